@@ -1,0 +1,31 @@
+/** Every move that a call can make. `Ledger` refuses any other. */
+const transitions = {
+  /** Not yet admitted: new, or queued behind another call on its resource. */
+  checking: ["held", "ready", "running", "succeeded", "failed", "denied", "expired", "cancelled", "repeated"],
+  held: ["ready", "denied", "expired", "cancelled"],
+  ready: ["held", "running", "unknown", "succeeded", "failed", "denied", "expired", "cancelled"],
+  running: ["succeeded", "failed", "unknown", "ready", "cancelled"],
+  unknown: ["succeeded", "failed", "ready"],
+  succeeded: [],
+  /** Dispatched, and known to have had no effect. */
+  failed: [],
+  /** Refused by a check or rejected by a person. */
+  denied: [],
+  expired: [],
+  cancelled: [],
+  /** A repeat of another call, whose outcome it shares. */
+  repeated: [],
+} as const;
+
+export type CallState = keyof typeof transitions;
+
+export const callStates = Object.keys(transitions) as CallState[];
+export const openStates: readonly CallState[] = callStates.filter((state) => transitions[state].length > 0);
+
+export function isOpen(state: CallState): boolean {
+  return transitions[state].length > 0;
+}
+
+export function canMove(from: CallState, to: CallState): boolean {
+  return from === to || (transitions[from] as readonly CallState[]).includes(to);
+}

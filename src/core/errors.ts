@@ -1,0 +1,87 @@
+export const errorCodes = [
+  "INVALID_ARGUMENT",
+  "UNKNOWN_TOOL",
+  "FORBIDDEN",
+  "CONFLICT",
+  "REJECTED",
+  "EXPIRED",
+  "RATE_LIMITED",
+  "UNAVAILABLE",
+  "TIMEOUT",
+  "CANCELLED",
+  "INTERNAL",
+] as const;
+
+export type ErrorCode = (typeof errorCodes)[number];
+
+/** One fault in the arguments. `path` is dotted (`items.0.amount`), and empty for the arguments as a whole. */
+export interface Issue {
+  path: string;
+  message: string;
+}
+
+export interface CallError {
+  code: ErrorCode;
+  /** Safe to show to the model and the user. */
+  message: string;
+  /** Whether the same proposal may succeed later. */
+  retryable: boolean;
+  /** Leads an operator to the cause: `countersign trace ID`. */
+  traceId: string;
+  issues?: Issue[];
+  retryAfterMs?: number;
+}
+
+export interface RefusalDetails {
+  issues?: Issue[];
+  /** The target's own wish, such as a `Retry-After` header. */
+  retryAfterMs?: number;
+  /** Defaults to true for `RATE_LIMITED`, `UNAVAILABLE` and `TIMEOUT`. */
+  retryable?: boolean;
+  /** Kept, redacted, for the operator. It never reaches the model. */
+  cause?: unknown;
+}
+
+// A registered symbol, so that a tool module with its own copy of this package is still understood.
+const refusalBrand = Symbol.for("countersign.refusal");
+const passingCodes: readonly ErrorCode[] = ["RATE_LIMITED", "UNAVAILABLE", "TIMEOUT"];
+
+/** A statement that nothing happened. Make one with `refuse`. */
+export class Refusal extends Error {
+  override readonly name = "Refusal";
+  readonly code: ErrorCode;
+  readonly retryable: boolean;
+  readonly issues: Issue[] | undefined;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: ErrorCode, message: string, details: RefusalDetails) {
+    super(message, { cause: details.cause });
+    this.code = code;
+    this.retryable = details.retryable ?? passingCodes.includes(code);
+    this.issues = details.issues;
+    this.retryAfterMs = details.retryAfterMs;
+    Object.defineProperty(this, refusalBrand, { value: true });
+  }
+}
+
+/** Says that **nothing happened**, with a message that is safe to show. Return it or throw it. */
+export function refuse(code: ErrorCode, message: string, details: RefusalDetails = {}): Refusal {
+  if (!errorCodes.includes(code)) {
+    throw new TypeError(`refuse() got the code ${JSON.stringify(code)}. Use one of ${errorCodes.join(", ")}.`);
+  }
+  return new Refusal(code, message, details);
+}
+
+export function isRefusal(value: unknown): value is Refusal {
+  return typeof value === "object" && value !== null && refusalBrand in value;
+}
+
+/** The store is down, locked, full or of a newer format. A commit that ends this way may or may not have landed. */
+export class StoreError extends Error {
+  override readonly name = "StoreError";
+}
+
+/** A mistake in a tool, agent, workflow or option, found before anything runs. */
+export class DefinitionError extends Error {
+  override readonly name = "DefinitionError";
+}

@@ -1,0 +1,36 @@
+/** Every bound that the pipeline keeps. Past one comes a quick refusal that names it. */
+export interface Limits {
+  argumentBytes: number;
+  argumentDepth: number;
+  callsPerResponse: number;
+  /** What the model is shown of one result. */
+  resultBytes: number;
+  /** What is kept of one result for paging. */
+  storedResultBytes: number;
+  /** Calls that one process works on at once. */
+  concurrency: number;
+  /** Calls that may wait for a place among those. */
+  queuedCalls: number;
+  /** Open changes on one resource. */
+  resourceQueue: number;
+  /** How long a proposal waits for a running change on its resource, or for an identical running call. */
+  resourceWaitMs: number;
+  /** How long the host's and a tool's functions other than `execute` and `reconcile` may take. */
+  guardMs: number;
+  /** Text that the provenance index takes from one conversation. Past it, `"if-influenced"` calls are held. */
+  provenanceBytes: number;
+}
+
+export const defaultLimits: Limits = {
+  argumentBytes: 1024 * 1024,
+  argumentDepth: 64,
+  callsPerResponse: 128,
+  resultBytes: 32 * 1024,
+  storedResultBytes: 16 * 1024 * 1024,
+  concurrency: 64,
+  queuedCalls: 4096,
+  resourceQueue: 128,
+  resourceWaitMs: 60_000,
+  guardMs: 30_000,
+  provenanceBytes: 8 * 1024 * 1024,
+};

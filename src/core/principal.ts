@@ -1,0 +1,19 @@
+import { nameOf } from "./digest.ts";
+
+/** Who a call is made for. It comes from the host's login, never from model output. */
+export interface Principal {
+  id: string;
+  tenant?: string;
+  roles?: readonly string[];
+  attributes?: Readonly<Record<string, unknown>>;
+}
+
+/** The stored name of one principal in one tenant. Everything that a principal owns is filed under it. */
+export function ownerOf(principal: Pick<Principal, "id" | "tenant">): string {
+  return nameOf(principal.tenant ?? "", principal.id);
+}
+
+/** The stored name of a conversation. Two principals who pick the same id get different conversations. */
+export function streamOf(owner: string, conversation: string): string {
+  return owner + nameOf(conversation);
+}

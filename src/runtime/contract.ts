@@ -1,0 +1,20 @@
+import type { ActorOptions, CallActor, Decider, RuntimeEvents } from "../core/api.ts";
+import type { RunActor } from "../runs/index.ts";
+
+/** The runtime as one signed-in principal may use it. */
+export interface Actor extends CallActor, RunActor {}
+
+export interface Runtime {
+  /**
+   * Migrates the store and starts background work: approved calls, recovery, expiry, runs and audit sealing.
+   * With `background: false` this process only serves what is asked of it.
+   */
+  start(options?: { background?: boolean }): Promise<void>;
+  /** Takes no more work, waits for what is running (default 30 s), then aborts the rest and closes the store. */
+  close(options?: { timeoutMs?: number }): Promise<void>;
+  as(principalId: string, options?: ActorOptions): Actor;
+  /** Someone with access to the store and its secret. They may decide anything, and are audited by this name. */
+  operator(name: string): Decider;
+  /** Returns a function that removes the listener. */
+  on<Name extends keyof RuntimeEvents>(name: Name, listener: (event: RuntimeEvents[Name]) => unknown): () => void;
+}

@@ -1,0 +1,27 @@
+import { defineConfig } from "vitest/config";
+
+const folders = "{src,test,examples,console}";
+/** Suites that need something beyond Node.js, named by their files: `ledger.postgres.test.ts`. */
+const suites = ["data", "postgres", "browser", "package"];
+
+function project(name: string, include: string, exclude: string[], testTimeout: number) {
+  return {
+    ssr: { resolve: { conditions: ["countersign-source", "node"] } },
+    test: {
+      name,
+      include: [include],
+      exclude: ["**/node_modules/**", ...exclude],
+      testTimeout,
+      hookTimeout: testTimeout,
+    },
+  };
+}
+
+export default defineConfig({
+  test: {
+    projects: [
+      project("unit", `${folders}/**/*.test.ts`, [`**/*.{${suites.join(",")}}.test.ts`], 60_000),
+      ...suites.map((suite) => project(suite, `${folders}/**/*.${suite}.test.ts`, [], 300_000)),
+    ],
+  },
+});
