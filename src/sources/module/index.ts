@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import { createJiti } from "jiti";
+import { DefinitionError } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import type { Tool } from "../../core/tools/definition.ts";
+
+function canResolve(specifier: string, from: string): boolean {
+  try {
+    createRequire(from).resolve(specifier);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Imports a user's TypeScript or JavaScript module, with no build step. Its `countersign` is the running copy, and
+ * `zod` is ours if it has none, so that a lone file beside a config works.
+ */
+export async function loadModule(file: string): Promise<Record<string, unknown>> {
+  const path = resolve(file);
+  if (!existsSync(path)) throw new DefinitionError(`There is no module at ${path}.`);
+  const ownName: string = "countersign";
+  const virtualModules: Record<string, unknown> = { [ownName]: await import(ownName) };
+  if (!canResolve("zod", path)) virtualModules.zod = await import("zod");
+  const fromSource = import.meta.url.endsWith(".ts");
+  // No disk cache: its fallback is the shared temporary folder, where another account could plant code.
+  const jiti = createJiti(path, { virtualModules, fsCache: false, interopDefault: false });
+  try {
+    if (!fromSource) return await jiti.import<Record<string, unknown>>(path);
+    return await jiti.import<Record<string, unknown>>(path, { conditions: ["countersign-source", "node", "import"] });
+  } catch (cause) {
+    const reason = cause instanceof Error ? cause.message : String(cause);
+    throw new DefinitionError(`Could not load ${path}: ${reason}`, { cause });
+  }
+}
+
+function isTool(value: unknown): value is Tool {
+  return isRecord(value) && typeof value.name === "string" && "effect" in value && typeof value.execute === "function";
+}
+
+/** The tools among a module's exports: each alone, in an array, or under a `tools` key, in the order found. */
+export function exportedTools(exports: Record<string, unknown>): Tool[] {
+  const candidates = Object.values(exports).flatMap((value) =>
+    isRecord(value) && !isTool(value) && Array.isArray(value.tools) ? value.tools : value,
+  );
+  return [...new Set(candidates.filter(isTool))];
+}
+
+/** Loads a module and returns the tools that it exports. Throws if there are none. */
+export async function moduleTools(file: string): Promise<Tool[]> {
+  const tools = exportedTools(await loadModule(file));
+  if (tools.length === 0) {
+    throw new DefinitionError(
+      `${resolve(file)} exports no tools. Export what defineTool() returns, or an array of them.`,
+    );
+  }
+  return tools;
+}
