@@ -1,0 +1,143 @@
+import { defineTool, type Refusal, refuse, type Tool } from "countersign";
+import { z } from "zod";
+import {
+  type Business,
+  Declined,
+  type Expense,
+  expenseStatuses,
+  managerApprovalAboveYuan,
+} from "../company/business.ts";
+
+export const expenseSchema = z.object({
+  id: z.string(),
+  status: z.enum(expenseStatuses),
+  amountYuan: z.number(),
+  reference: z.string().nullable(),
+});
+
+const expenseInput = z.object({
+  expense_id: z
+    .string()
+    .regex(/^EXP-\d{4}$/)
+    .describe("The claim's id, such as EXP-2002, from the user, create_expense_draft or list_my_receipts."),
+});
+
+/** Only the business system's own "no" proves that nothing happened. Any other error leaves the outcome unknown. */
+function orRefusal(change: () => Expense): Expense | Refusal {
+  try {
+    return change();
+  } catch (error) {
+    if (!(error instanceof Declined)) throw error;
+    return refuse(error.reason === "not_yours" ? "FORBIDDEN" : "CONFLICT", error.message);
+  }
+}
+
+function closing({ output }: { output: Expense }): { name: string; arguments: object } {
+  return { name: "close_expense", arguments: { expense_id: output.id } };
+}
+
+export function createExpenseDraft(business: Business): Tool {
+  return defineTool({
+    name: "create_expense_draft",
+    description:
+      "Create a draft expense claim from one of the user's receipts; the amount comes from the receipt. Returns " +
+      "the draft's id. Use it once the policy allows the amount. It does not ask for payment: submit_expense does.",
+    effect: "draft",
+    roles: ["employee"],
+    input: z.object({
+      receipt_id: z
+        .string()
+        .regex(/^RCP-\d{3,}$/)
+        .describe("The receipt's id from list_my_receipts, such as RCP-501."),
+      purpose: z.string().min(1).max(200).describe("The business reason, in one sentence."),
+    }),
+    output: expenseSchema,
+    trusted: true,
+    sinks: ["receipt_id"],
+    resource: ({ input }) => `receipt:${input.receipt_id}`,
+    load: ({ input }) => business.receipt(input.receipt_id),
+    authorize: ({ principal, target }) => target.owner === principal.id,
+    check: ({ target }) =>
+      target.expenseId ? refuse("CONFLICT", `That receipt is already on the claim ${target.expenseId}.`) : undefined,
+    // Runs unasked, unless third-party text may have chosen the receipt or written the purpose.
+    approval: "if-influenced",
+    preview: ({ target }) => ({ amountYuan: target.amountYuan, category: target.category, city: target.city }),
+    idempotent: true,
+    execute: ({ input, principal, idempotencyKey, attempt }) =>
+      orRefusal(() =>
+        business.createDraft(input.receipt_id, input.purpose, { person: principal.id, idempotencyKey, attempt }),
+      ),
+    undo: closing,
+  });
+}
+
+export function submitExpense(business: Business): Tool {
+  return defineTool({
+    name: "submit_expense",
+    description:
+      `Submit one of the user's draft claims for payment. The user confirms it, or above ${managerApprovalAboveYuan} ` +
+      "yuan a manager approves it. Returns the payment reference. Use it only when the user asks to submit. " +
+      "Do not use it before there is a draft.",
+    effect: "write",
+    roles: ["employee"],
+    input: expenseInput,
+    output: expenseSchema,
+    trusted: true,
+    sinks: ["expense_id"],
+    // A claim is submitted once, whichever turn or conversation asks again.
+    key: ({ input }) => input.expense_id,
+    resource: ({ input }) => `expense:${input.expense_id}`,
+    load: ({ input }) => business.expense(input.expense_id),
+    authorize: ({ principal, target }) => target.owner === principal.id,
+    check: ({ target }) => {
+      if (target.status !== "draft") return refuse("CONFLICT", `${target.id} is ${target.status}, not a draft.`);
+      const limitYuan = business.limitYuan(target.category, target.city);
+      return target.amountYuan > limitYuan ? refuse("CONFLICT", `The policy allows ${limitYuan} yuan.`) : undefined;
+    },
+    approval: ({ target }) => (target.amountYuan > managerApprovalAboveYuan ? { role: "manager" } : "self"),
+    preview: ({ target }) => ({
+      amountYuan: target.amountYuan,
+      policyLimitYuan: business.limitYuan(target.category, target.city),
+      purpose: target.purpose,
+      category: target.category,
+      city: target.city,
+      payee: target.owner,
+      version: target.version,
+      scope: "One claim. It can be closed until it is paid.",
+    }),
+    execute: ({ target, principal, idempotencyKey, attempt }) =>
+      orRefusal(() => business.submit(target.id, target.version, { person: principal.id, idempotencyKey, attempt })),
+    reconcile: ({ idempotencyKey, attempt }) => {
+      const output = business.enquire({ idempotencyKey, attempt });
+      return output ? { status: "applied", output } : { status: "absent" };
+    },
+    undo: closing,
+  });
+}
+
+/** What the other two changes are undone with. */
+export function closeExpense(business: Business): Tool {
+  return defineTool({
+    name: "close_expense",
+    description:
+      "Close one of the user's unpaid claims, which frees its receipt. Returns the closed claim. Use it when the " +
+      "user drops a draft or withdraws a submitted claim. Do not use it to change an amount.",
+    effect: "write",
+    roles: ["employee"],
+    input: expenseInput,
+    output: expenseSchema,
+    trusted: true,
+    sinks: ["expense_id"],
+    resource: ({ input }) => `expense:${input.expense_id}`,
+    load: ({ input }) => business.expense(input.expense_id),
+    authorize: ({ principal, target }) => target.owner === principal.id,
+    check: ({ target }) => (target.status === "closed" ? refuse("CONFLICT", "It is already closed.") : undefined),
+    approval: ({ target }) => (target.status === "draft" ? "never" : "self"),
+    preview: ({ target }) => ({ amountYuan: target.amountYuan, status: target.status, version: target.version }),
+    idempotent: true,
+    execute: ({ target, principal, idempotencyKey, attempt }) =>
+      orRefusal(() =>
+        business.closeExpense(target.id, target.version, { person: principal.id, idempotencyKey, attempt }),
+      ),
+  });
+}

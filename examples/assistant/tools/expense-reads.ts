@@ -1,0 +1,57 @@
+import { defineTool, type Tool } from "countersign";
+import { z } from "zod";
+import { type Business, categories, managerApprovalAboveYuan } from "../company/business.ts";
+
+export const policySchema = z.object({ limitYuan: z.number(), managerApprovalAboveYuan: z.number() });
+
+export const receiptsSchema = z.object({
+  receipts: z.array(
+    z.object({
+      id: z.string(),
+      category: z.enum(categories),
+      city: z.string(),
+      amountYuan: z.number(),
+      vendor: z.string(),
+      note: z.string(),
+      expenseId: z.string().nullable(),
+    }),
+  ),
+});
+
+export function getExpensePolicy(business: Business): Tool {
+  return defineTool({
+    name: "get_expense_policy",
+    description:
+      "Read the company's limit for one category of expense in one city. Returns the limit and the amount above " +
+      "which a manager must approve, both in yuan. Use it before drafting a claim. Do not use it to find receipts.",
+    effect: "read",
+    roles: ["employee"],
+    input: z.object({
+      category: z.enum(categories).describe("What the money was spent on."),
+      city: z.string().min(1).max(60).describe("Where it was spent, in English, such as Hangzhou."),
+    }),
+    output: policySchema,
+    trusted: true,
+    execute: ({ input }) => ({ limitYuan: business.limitYuan(input.category, input.city), managerApprovalAboveYuan }),
+  });
+}
+
+export function listMyReceipts(business: Business): Tool {
+  return defineTool({
+    name: "list_my_receipts",
+    description:
+      "List the receipts that the user has uploaded. Returns each one's id, city, amount in yuan, the vendor's " +
+      "note and the claim that it is on, if any. Use it to find a receipt's id. Do not use it for other people's.",
+    effect: "read",
+    roles: ["employee"],
+    input: z.object({
+      category: z.enum(categories).optional().describe("Only receipts of this category. Leave it out for all."),
+    }),
+    output: receiptsSchema,
+    // `vendor` and `note` are left out: whoever printed the receipt wrote them.
+    trusted: ["receipts.id", "receipts.category", "receipts.city", "receipts.amountYuan", "receipts.expenseId"],
+    execute: ({ input, principal }) => ({
+      receipts: business.receiptsOf(principal.id).filter(({ category }) => category === (input.category ?? category)),
+    }),
+  });
+}
