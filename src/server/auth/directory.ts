@@ -1,0 +1,105 @@
+import { nameOf } from "../../core/digest.ts";
+import type { Awaitable } from "../../core/json.ts";
+import { ownerOf, type Principal } from "../../core/principal.ts";
+import type { Store } from "../../core/store.ts";
+import { parseSettings } from "../http/settings.ts";
+import { type AuthRules, type AuthSettings, authSettings, profileSchema } from "./settings.ts";
+
+/** Knows the principals behind API keys and tokens. */
+export interface Directory {
+  /** For `createRuntime({ principal })`. It throws, so that execution waits, while someone's claims are too old. */
+  readonly principal: (id: string) => Promise<Principal | undefined>;
+  /** Whether any key or issuer is configured. */
+  readonly authenticates: boolean;
+  /** @internal */
+  readonly rules: AuthRules;
+  /** @internal Keeps the newest claims that an issuer has stated, and resolves to those. */
+  remember(principal: Principal, statedAt: number): Promise<Principal>;
+}
+
+export interface DirectoryOptions {
+  /** The runtime's own store. */
+  store: Store;
+  auth?: AuthSettings;
+  /** The host's own record of who holds which roles. It takes the place of stored claims. */
+  lookup?: (id: string) => Awaitable<Principal | null | undefined>;
+  now?: () => number;
+}
+
+export class StaleClaimsError extends Error {
+  override readonly name = "StaleClaimsError";
+}
+
+interface Claims {
+  principal: Principal;
+  statedAt: number;
+}
+
+const claimsKind = "claims";
+const lookupAnswer = profileSchema.strip();
+
+/** An issuer is a URL with no fragment, so two issuers can't give the same id. */
+export function issuedId(issuer: string, subject: string): string {
+  return `${issuer}#${subject}`;
+}
+
+function principalFrom(id: string, { name, attributes, ...rest }: AuthRules["principals"][string]): Principal {
+  return { id, ...rest, attributes: { ...attributes, ...(name && { name }) } };
+}
+
+async function askService(rules: AuthRules, id: string): Promise<Principal | undefined> {
+  const { url, headers, timeoutMs } = rules.lookup as NonNullable<AuthRules["lookup"]>;
+  const address = new URL(url);
+  address.searchParams.set("id", id);
+  const issuer = rules.issuers.find((each) => id.startsWith(issuedId(each.issuer, "")));
+  if (issuer) {
+    address.searchParams.set("issuer", issuer.issuer);
+    address.searchParams.set("subject", id.slice(issuer.issuer.length + 1));
+  }
+  const response = await fetch(address, { headers, redirect: "error", signal: AbortSignal.timeout(timeoutMs) });
+  const text = await response.text();
+  if (response.status === 404) return undefined;
+  if (!response.ok) throw new Error(`The role lookup answered ${response.status}.`);
+  return principalFrom(id, {
+    ...lookupAnswer.parse(JSON.parse(text)),
+    ...(issuer?.tenant && { tenant: issuer.tenant }),
+  });
+}
+
+export function createDirectory({ store, auth = {}, lookup, now = Date.now }: DirectoryOptions): Directory {
+  const rules = parseSettings("auth", authSettings, auth);
+  const listed = new Map(Object.entries(rules.principals).map(([id, entry]) => [id, principalFrom(id, entry)]));
+  const keyHolders = new Set(rules.apiKeys.map((key) => key.principal));
+
+  async function principal(id: string): Promise<Principal | undefined> {
+    const known = listed.get(id);
+    if (known) return known;
+    if (lookup) return (await lookup(id)) ?? undefined;
+    if (rules.lookup) return askService(rules, id);
+    // Stored claims stop counting when their issuer is taken out of the config.
+    if (!rules.issuers.some(({ issuer }) => id.startsWith(issuedId(issuer, "")))) {
+      return keyHolders.has(id) ? { id } : undefined;
+    }
+    const claims = (await store.record<Claims>(claimsKind, nameOf(id)))?.body;
+    if (claims && now() - claims.statedAt > rules.maxClaimAgeMs) {
+      throw new StaleClaimsError(`The roles stored for ${id} are too old. They must sign in again.`);
+    }
+    return claims?.principal;
+  }
+
+  async function remember(stated: Principal, statedAt: number): Promise<Principal> {
+    const id = nameOf(stated.id);
+    for (;;) {
+      const stored = await store.record<Claims>(claimsKind, id);
+      // An older token never brings back a role that a newer one has lost. Within one second, the later use wins.
+      if (stored && stored.body.statedAt > statedAt) return stored.body.principal;
+      const body = { principal: stated, statedAt };
+      if (JSON.stringify(stored?.body) === JSON.stringify(body)) return stated;
+      const version = (stored?.version ?? 0) + 1;
+      const record = { kind: claimsKind, id, version, owner: ownerOf(stated), body };
+      if (await store.commit([{ type: "record", record }])) return stated;
+    }
+  }
+
+  return { principal, remember, rules, authenticates: rules.apiKeys.length + rules.issuers.length > 0 };
+}

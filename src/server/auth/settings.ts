@@ -1,0 +1,82 @@
+import { z } from "zod";
+import { webAddress } from "../http/settings.ts";
+
+const name = z.string().min(1);
+
+const profile = z.strictObject({
+  name: name.optional().describe("Shown in the console."),
+  tenant: name.optional(),
+  roles: z.array(name).optional(),
+  attributes: z.record(z.string(), z.unknown()).optional().describe("Available to rules as principal.attributes."),
+});
+
+const apiKey = z.strictObject({
+  name: name.describe("Names the key in logs, and as an MCP client."),
+  hash: z
+    .string()
+    .regex(/^sha256:[0-9a-f]{64}$/, "Expected the sha256:… hash that `countersign keys create` prints, not the key."),
+  principal: name.describe("The id of the principal that the key acts as."),
+  canApprove: z.boolean().default(false).describe("Leave it off for any key that an agent can read."),
+  expiresAt: z.union([z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
+});
+
+const claimNames = z.strictObject({
+  roles: name.default("roles").describe("A claim's name, or a dotted path such as realm_access.roles."),
+  tenant: name.optional().describe("When it is set, a token without this claim is refused."),
+  attributes: z.array(name).default([]).describe("Claims to copy into principal.attributes."),
+});
+
+const issuer = z.strictObject({
+  issuer: webAddress.describe("Exactly as in the tokens' iss claim."),
+  audience: name.optional().describe("Accept bearer tokens that were issued for this audience."),
+  jwksUrl: webAddress.optional().describe("Default: from the issuer's OpenID configuration."),
+  tenant: name.optional().describe("Put everyone from this issuer in one tenant."),
+  claims: claimNames.prefault({}),
+  approveScope: name.default("countersign:approve").describe("A bearer token needs this scope to decide anything."),
+  signIn: z
+    .strictObject({
+      clientId: name,
+      clientSecret: name.optional().describe("Leave it out for a public client."),
+      scopes: z.array(name).default(["openid", "profile", "email"]),
+      label: name.optional().describe("Names the provider on the sign-in page."),
+    })
+    .optional()
+    .describe("Sign in to the console here. Register PUBLIC_URL/auth/callback as the redirect URI."),
+});
+
+/** The `auth` section of the config file. */
+export const authSettings = z.strictObject({
+  principals: z.record(name, profile).default({}).describe("People and services, by id. An entry overrides claims."),
+  apiKeys: z.array(apiKey).default([]),
+  issuers: z
+    .array(
+      issuer
+        .refine((each) => each.audience || each.signIn, "Give `audience` for bearer tokens, `signIn`, or both.")
+        .refine((each) => !(each.tenant && each.claims.tenant), "Give `tenant` or `claims.tenant`, not both."),
+    )
+    .default([])
+    .describe("OpenID Connect providers. Their users have the id ISSUER#SUBJECT."),
+  lookup: z
+    .strictObject({
+      url: webAddress.describe("Gets ?id=…&issuer=…&subject=…. Answers { tenant, roles, attributes }, or 404."),
+      headers: z.record(z.string(), z.string()).default({}),
+      timeoutMs: z.int().positive().default(5000),
+    })
+    .optional()
+    .describe("Asked for a principal's present roles at each use, in place of stored claims."),
+  maxClaimAgeMs: z
+    .int()
+    .positive()
+    .default(12 * 3_600_000)
+    .describe("With no lookup, an approved call waits for a fresh sign-in once someone's claims are this old."),
+  sessionMs: z
+    .int()
+    .positive()
+    .default(12 * 3_600_000)
+    .describe("How long a console sign-in lasts."),
+});
+
+export type AuthSettings = z.input<typeof authSettings>;
+export type AuthRules = z.output<typeof authSettings>;
+export type IssuerRules = AuthRules["issuers"][number];
+export const profileSchema = profile;

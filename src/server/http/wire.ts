@@ -1,0 +1,302 @@
+/**
+ * The JSON that the HTTP API takes and gives. Types only. Times are ISO 8601 unless a field says otherwise.
+ * Paths are relative to the console's own address. A POST has `content-type: application/json` and, from a page that
+ * signed in with a cookie, `x-csrf-token: Session.csrfToken`. Any status but 2xx carries a `Problem`.
+ */
+import type { Approval, CallView, Resolution } from "../../core/api.ts";
+import type { Outcome } from "../../core/calls/outcome.ts";
+import type { CallState } from "../../core/calls/states.ts";
+import type { ErrorCode, Issue } from "../../core/errors.ts";
+import type { Json, JsonSchema } from "../../core/json.ts";
+import type { Effect } from "../../core/tools/definition.ts";
+import type { Trace } from "../../quality/trace/trace.ts";
+
+export type { Preview } from "../../core/calls/outcome.ts";
+export type { ValueOrigin } from "../../core/provenance/facts.ts";
+export type { TraceCall, TraceEvent, TraceStep, TraceTurn } from "../../quality/trace/trace.ts";
+export type { Approval, CallState, CallView, Effect, ErrorCode, Json, Outcome, Resolution, Trace };
+
+/** Each route, with what it takes (`query`, `body`) and gives (`reply`, or `events` as server-sent events). */
+export interface Routes {
+  "GET api/session": { reply: Session };
+  "POST api/session/sign-out": { reply: Accepted };
+  /** Only where `Session.people` is given. The reply has a new `csrfToken`. */
+  "POST api/session/switch": { body: { principal: string }; reply: Session };
+
+  /** Oldest first. `view=decide` (the default): those one may decide. `view=requested`: one's own held calls. */
+  "GET api/approvals": { query: PageQuery & { view?: "decide" | "requested" }; reply: Page<ApprovalDetail> };
+  /** Also after it was decided: `call.state` then says what became of it. */
+  "GET api/approvals/:id": { reply: ApprovalDetail };
+  /** A stale digest gets 409 `CONFLICT`; a rule that wants a recent sign-in, 403 `FORBIDDEN`. */
+  "POST api/approvals/:id/approve": { body: { digest: string }; reply: Accepted };
+  "POST api/approvals/:id/reject": { body: { reason?: string }; reply: Accepted };
+  "POST api/approvals/:id/edit": { body: { arguments: Json; digest: string }; reply: Accepted & { outcome: Outcome } };
+
+  /** Newest first. One's own, or for an operator the tenant's. */
+  "GET api/calls": { query: CallsQuery & PageQuery; reply: Page<CallView> };
+  /** A download; link to it. At most 100,000 rows. */
+  "GET api/calls.csv": { query: CallsQuery };
+  "GET api/calls/:id": { reply: CallView };
+  "GET api/calls/:id/trace": { reply: Trace };
+  "GET api/calls/:id/outcome": { query: { waitMs?: number }; reply: Outcome };
+  "POST api/calls/:id/cancel": { body: { reason?: string }; reply: Accepted };
+  "POST api/calls/:id/undo": { reply: Outcome };
+  /** Needs `can.operate`. */
+  "POST api/calls/:id/resolve": { body: Resolution; reply: Accepted };
+  /** Needs `can.operate`. */
+  "GET api/attention": { query: PageQuery; reply: Attention };
+  /** Needs `can.administer`. */
+  "POST api/definitions/accept": { body: { tool: string; digest: string }; reply: Accepted };
+
+  /** Needs `can.administer`. */
+  "GET api/audit": { reply: AuditStatus };
+  /** Needs `can.administer`. Reads the whole ledger. */
+  "POST api/audit/verify": { reply: AuditVerdict };
+  /** Needs `can.operate`. The default is the last 24 hours. */
+  "GET api/overview": { query: { from?: string; before?: string; tool?: string }; reply: Overview };
+  /** As oneself; an operator may give `role` (empty for someone with none). */
+  "GET api/catalogue": { query: { role?: string; context?: string }; reply: Catalogue };
+
+  "GET api/agents": { reply: { agents: AgentSummary[]; workflows: WorkflowSummary[] } };
+  /** With `accept: text/event-stream` it streams until the run ends or waits. `api/events` tells of the rest. */
+  "POST api/agents/:name/runs": {
+    body: { conversation: string; prompt: string; context?: string };
+    reply: RunDetail;
+    events: RunEvent;
+  };
+  /** Newest first. One's own, or for an operator the tenant's. */
+  "GET api/runs": { query: PageQuery & { status?: RunStatus; name?: string }; reply: Page<RunSummary> };
+  "GET api/runs/:id": { reply: RunDetail };
+  "GET api/runs/:id/trace": { reply: Trace };
+  "POST api/runs/:id/cancel": { reply: Accepted };
+  /** One's own conversation, turn by turn: enough to redraw a chat. */
+  "GET api/conversations/:id/trace": { reply: Trace };
+
+  "GET api/events": { events: LiveEvent };
+}
+
+export interface Problem {
+  error: {
+    code: ErrorCode | "UNAUTHENTICATED" | "NOT_FOUND" | "TOO_LARGE";
+    message: string;
+    issues?: Issue[];
+    retryAfterMs?: number;
+  };
+}
+
+export interface Accepted {
+  accepted: true;
+}
+
+export interface PageQuery {
+  cursor?: string;
+  /** Default 50, at most 200. */
+  limit?: number;
+}
+
+/** A search may give a short or empty page that still has `nextCursor`. */
+export interface Page<Item> {
+  items: Item[];
+  nextCursor?: string;
+}
+
+export interface Person {
+  id: string;
+  /** The principal's `attributes.name`, or else the id. */
+  name: string;
+}
+
+/** Always 200. A failed sign-in returns to `#/sign-in?error=link` or `#/sign-in?error=provider`. */
+export interface Session {
+  user:
+    | (Person & {
+        tenant?: string;
+        roles: string[];
+        signedInAt?: string;
+        /** `operate`: the tenant's calls. `administer`: also what belongs to the whole server. */
+        can: { approve: boolean; operate: boolean; administer: boolean; signOut: boolean };
+      })
+    | null;
+  csrfToken?: string;
+  /** Navigate to `url`, adding `&next=` and the encoded hash route, and `&fresh=1` to force a new sign-in. */
+  providers: { label: string; url: string }[];
+  /** The people one may switch between, in a demonstration. */
+  people?: (Person & { roles: string[] })[];
+  /** Whether the host added routes under `api/extra/`, as the demonstration does. */
+  extra: boolean;
+}
+
+export interface ApprovalDetail extends Approval {
+  call: CallView;
+  /** Names for the requester, the delegate and the signers, by id. */
+  names: Record<string, string>;
+  /** What the requester wrote in that turn. */
+  said?: string;
+  /** The tool, where this server has it. `inputSchema` labels the arguments and shapes the edit form. */
+  about?: { description: string; effect: Effect; inputSchema: JsonSchema; canUndo: boolean };
+  /** Signatures still missing. With no `role`, the requester's. */
+  awaiting: { role?: string; count: number }[];
+  can: { decide: boolean; cancel: boolean };
+}
+
+export interface CallsQuery {
+  /** A call's or approval's id, or text in the tool, principal, conversation or arguments. */
+  q?: string;
+  tool?: string;
+  /** Comma-separated `CallState`s. */
+  states?: string;
+  code?: ErrorCode;
+  from?: string;
+  before?: string;
+}
+
+export interface AttentionItem {
+  /** The evidence is in `attention`, `attempts`, `lastAnswer`, `idempotencyKey` and `compensation`. */
+  call: CallView;
+  requester: Person;
+  actions: Resolution["action"][];
+}
+
+export interface DefinitionChange {
+  tool: string;
+  source: string;
+  digest: string;
+  seenAt: string;
+  pinned: Json;
+  offered: Json;
+  diff: { kind: "same" | "removed" | "added"; text: string }[];
+}
+
+export interface Attention extends Page<AttentionItem> {
+  /** Empty without `can.administer`. */
+  definitions: DefinitionChange[];
+}
+
+export interface AuditStatus {
+  events: number;
+  unsealed: number;
+  checkpoints: number;
+  lastSealedAt?: string;
+}
+
+export interface AuditVerdict {
+  intact: boolean;
+  events: number;
+  checkpoints: number;
+  problems: string[];
+}
+
+/** A figure with no data is null. */
+export interface Figures {
+  calls: number;
+  /** `repeated` counts replays. */
+  states: Partial<Record<CallState, number>>;
+  refusals: Partial<Record<ErrorCode, number>>;
+  approvals: number;
+  medianApprovalMs: number | null;
+  p95LatencyMs: number | null;
+  cost: number | null;
+}
+
+export interface Overview {
+  from: string;
+  before: string;
+  bucketMs: number;
+  total: Figures;
+  /** Every bucket, oldest first, empty ones included. */
+  buckets: { at: string; calls: number; states: Figures["states"] }[];
+  /** Busiest first. `variants` is empty for a tool that has none. */
+  tools: (Figures & { tool: string; variants: (Figures & { variant: string })[] })[];
+}
+
+export interface CatalogueTool {
+  name: string;
+  description: string;
+  effect: Effect;
+  inputSchema: JsonSchema;
+  outputSchema?: JsonSchema;
+  rules: {
+    /** "computed" is a function of the call. */
+    approval: "never" | "self" | "if-influenced" | "computed" | { role: string; count: number };
+    roles: string[];
+    contexts: string[];
+    requires: string[];
+    sinks: string[];
+    trusted: boolean | string[];
+    irreversible: boolean;
+    idempotent: boolean;
+    /** The functions that the tool gives. */
+    has: ("validate" | "load" | "authorize" | "check" | "preview" | "key" | "resource" | "reconcile" | "undo")[];
+    timeoutMs?: number;
+    rateLimit?: { calls: number; perMs: number };
+    variants: string[];
+  };
+  /** For operators. */
+  findings: Finding[];
+}
+
+export interface Finding {
+  rule: string;
+  severity: "error" | "warning";
+  message: string;
+  why: string;
+  fix: string;
+}
+
+export interface Catalogue {
+  /** Roles worth choosing between. Empty unless one is an operator. */
+  roles: string[];
+  tools: CatalogueTool[];
+  /** For operators: tools that the chosen role is not offered, and findings on the list as a whole. */
+  hidden: string[];
+  findings: Finding[];
+}
+
+export interface AgentSummary {
+  name: string;
+  description?: string;
+  model: { provider: string; name: string; scripted: boolean };
+  tools?: string[];
+}
+
+export interface WorkflowSummary {
+  name: string;
+  description?: string;
+}
+
+export type RunStatus = "running" | "waiting" | "completed" | "stopped" | "failed" | "cancelled";
+
+export interface RunSummary {
+  id: string;
+  kind: "agent" | "workflow";
+  name: string;
+  status: RunStatus;
+  principal: string;
+  conversation?: string;
+  createdAt: string;
+  endedAt?: string;
+}
+
+export interface RunDetail extends RunSummary {
+  text?: string;
+  output?: Json;
+  /** Why it stopped or failed. */
+  reason?: string;
+  steps: { name: string; kind: string; status: string; callId?: string; startedAt?: string; endedAt?: string }[];
+  waitingFor?: { kind: string; callIds?: string[]; name?: string; until?: string };
+  calls: CallView[];
+}
+
+/** The event's name is its `type`, and its data the whole object. */
+export type RunEvent =
+  | { type: "text"; delta: string }
+  | { type: "call"; call: CallView }
+  | { type: "run"; run: RunDetail }
+  | { type: "error"; error: Problem["error"] };
+
+/**
+ * The event's name is its `type`, and its data the whole object. Nothing is replayed: read lists again on "ready".
+ * Each person gets only what they may read.
+ */
+export type LiveEvent =
+  { type: "ready" } | { type: "call"; call: CallView } | { type: "run"; run: RunSummary } | { type: "definitions" };

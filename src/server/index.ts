@@ -1,0 +1,12 @@
+export type { Authenticate, Caller } from "./auth/caller.ts";
+export { createDirectory, type Directory, type DirectoryOptions } from "./auth/directory.ts";
+export type { AuthSettings } from "./auth/settings.ts";
+export { createHandler } from "./http/handler.ts";
+export { listen } from "./http/listen.ts";
+export { jsonLog } from "./http/log.ts";
+export type { Handler, HandlerOptions, Listener, Log } from "./http/options.ts";
+export type { ListenSettings } from "./http/settings.ts";
+export type * as wire from "./http/wire.ts";
+export { type NotifyOptions, notify } from "./notify/outbox.ts";
+export type { NotifySettings } from "./notify/settings.ts";
+export { verifyWebhook, type WebhookEvent } from "./notify/webhook.ts";

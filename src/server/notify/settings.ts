@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { webAddress } from "../http/settings.ts";
+
+const name = z.string().min(1);
+
+const routing = {
+  name: name.optional().describe("Names the channel in logs and in the outbox. Default: from its address."),
+  events: z
+    .array(z.enum(["approval", "attention"]))
+    .default(["approval", "attention"])
+    .describe("A call awaits approval; an unknown outcome or a failed compensation awaits an operator."),
+  tenant: name.optional().describe("Only this tenant's calls."),
+  roles: z.array(name).optional().describe('Only approvals that need one of these roles. "self" is the requester.'),
+  tools: z.array(name).optional().describe("Only calls to these tools."),
+  details: z.boolean().default(false).describe("Include the arguments and the preview, which the channel then holds."),
+  language: z.enum(["en", "zh"]).default("en"),
+};
+
+const channel = z.discriminatedUnion("type", [
+  z.strictObject({
+    type: z.literal("webhook"),
+    url: webAddress,
+    secret: z.string().min(16).describe("Signs each delivery as Standard Webhooks describes."),
+    ...routing,
+  }),
+  z.strictObject({ type: z.literal(["slack", "wecom"]), url: webAddress, ...routing }),
+  z.strictObject({
+    type: z.literal(["feishu", "dingtalk"]),
+    url: webAddress,
+    secret: name.optional().describe("The robot's signing secret."),
+    ...routing,
+  }),
+  z.strictObject({
+    type: z.literal("mail"),
+    url: z.url({ protocol: /^smtps?$/, error: "Expected an smtp:// or smtps:// address." }),
+    from: name,
+    to: z.array(z.email()).min(1),
+    ...routing,
+  }),
+]);
+
+/** The `notify` section of the config file. */
+export const notifySettings = z.array(channel);
+
+export type NotifySettings = z.input<typeof notifySettings>;
+export type Channel = z.output<typeof channel>;
