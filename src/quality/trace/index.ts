@@ -1,0 +1,2 @@
+export { readTrace, type TraceSubject } from "./read-trace.ts";
+export type { OfferedTool, Trace, TraceCall, TraceEvent, TraceStep, TraceTurn } from "./trace.ts";
