@@ -1,0 +1,32 @@
+import type { Issue } from "../errors.ts";
+import { isRecord } from "../json.ts";
+import { clip } from "../results/text.ts";
+import { nearestName } from "./nearest.ts";
+import { type Path, typesOf } from "./schema-walk.ts";
+
+/** More would not help a model to correct itself. */
+export const mostIssues = 10;
+const mostListedNames = 20;
+
+export function undeclaredIssue(parent: Path, name: string, declared: ReadonlySet<string>): Issue {
+  const nearest = nearestName(name, declared);
+  const known = [...declared].slice(0, mostListedNames).join(", ") + (declared.size > mostListedNames ? ", …" : "");
+  const hint = nearest ? `Did you mean "${nearest}"?` : `Remove it. Known fields: ${known || "none"}.`;
+  return { path: dotted([...parent, name]), message: `Unknown field. ${hint}` };
+}
+
+export function requiredIssue(path: Path, schema: unknown): Issue {
+  const types = isRecord(schema) ? typesOf([schema]).join(" or ") : "";
+  return {
+    path: dotted(path),
+    message: types ? `Required, but missing. Expected ${types}.` : "Required, but missing.",
+  };
+}
+
+export function dotted(path: Path): string {
+  return clip(path.join("."), 200);
+}
+
+export function describeType(value: unknown): string {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
