@@ -1,3 +1,4 @@
+import type { Archive } from "./audit/archive.ts";
 import type { AuditEvent } from "./audit/event.ts";
 import type { Call, Waker } from "./calls/call.ts";
 import type { CallState } from "./calls/states.ts";
@@ -114,7 +115,11 @@ export interface Store {
   /** The signing secret to use when the host gives none, if this kind of store keeps one. Called after `open`. */
   defaultSecret(): Promise<string | undefined>;
 
-  /** Applies all the writes durably and resolves true, or none of them and resolves false if a condition fails. */
+  /**
+   * Applies all the writes durably and resolves true, or none of them and resolves false if a condition fails.
+   * It writes each call, claim and record at most once, and its wake-ups apply last. A call's owner, tenant, tool,
+   * place in its response and creation time never change.
+   */
   commit(writes: readonly Write[]): Promise<boolean>;
 
   /** Those that exist, in any order. */
@@ -127,4 +132,6 @@ export interface Store {
   entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
   /** One chain, in index order. */
   events(chain: string): Promise<AuditEvent[]>;
+
+  readonly archive: Archive;
 }

@@ -1,0 +1,96 @@
+import { existsSync, statSync } from "node:fs";
+import { userInfo } from "node:os";
+import { Option } from "commander";
+import type { Decider } from "../core/api.ts";
+import type { Store } from "../core/store.ts";
+import type { Runtime } from "../runtime/contract.ts";
+
+const postgresUrl = /^postgres(ql)?:\/\//i;
+
+/** The `--store` option, for `command.addOption`. */
+export function storeOption(): Option {
+  return new Option("--store <file|url>", "an SQLite file, or a postgres:// URL")
+    .env("COUNTERSIGN_STORE")
+    .makeOptionMandatory();
+}
+
+/** The store at a path or URL, not yet opened. Opening it creates it if need be. */
+export async function storeAt(location: string): Promise<Store> {
+  if (postgresUrl.test(location)) return (await import("../stores/postgres/index.ts")).postgres(location);
+  return (await import("../stores/sqlite/index.ts")).sqlite(location);
+}
+
+/** Like `storeAt`, for commands that inspect: a mistyped name must not become a new, empty store. */
+async function existingStoreAt(location: string): Promise<Store> {
+  if (postgresUrl.test(location)) {
+    return (await import("../stores/postgres/index.ts")).postgres(location, { create: false });
+  }
+  // Anything else that looks like a URL is not repeated, since it may hold a password.
+  if (location.includes("://")) throw new Error("--store takes the path of an SQLite file, or a postgres:// URL.");
+  if (!existsSync(location) || statSync(location).size === 0) throw new Error(`There is no store at ${location}.`);
+  return storeAt(location);
+}
+
+/** Opens an existing store for the length of `work`. */
+export async function withStore<Result>(location: string, work: (store: Store) => Promise<Result>): Promise<Result> {
+  const store = await existingStoreAt(location);
+  await store.open();
+  try {
+    return await work(store);
+  } finally {
+    await store.close();
+  }
+}
+
+/** From the environment, or else the file beside an SQLite store. It never makes a new one. */
+export async function secretsFor(location: string, store: Store): Promise<string[]> {
+  const { COUNTERSIGN_SECRET: current, COUNTERSIGN_PREVIOUS_SECRET: previous } = process.env;
+  const { secretPathOf } = await import("../stores/sqlite/secret.ts");
+  const secret = current || (existsSync(secretPathOf(location)) ? await store.defaultSecret() : undefined);
+  if (!secret) throw new Error("This store has no secret file. Set COUNTERSIGN_SECRET to the runtime's secret.");
+  return previous ? [secret, previous] : [secret];
+}
+
+/** `secretsFor`, for commands that sign: a signature by the wrong secret would spoil an approval or the audit chain. */
+export async function signingSecretsFor(location: string, store: Store): Promise<string[]> {
+  const secrets = await secretsFor(location, store);
+  const { isSignedBy } = await import("../core/audit/checkpoint.ts");
+  const last = await store.archive.lastCheckpoint();
+  if (last && !isSignedBy(last, secrets)) {
+    throw new Error(
+      "The secret did not sign this store's last audit checkpoint. Set COUNTERSIGN_SECRET to the runtime's secret.",
+    );
+  }
+  return secrets;
+}
+
+/** The name under which the command line's decisions are audited. */
+export function operatorName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no account.
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+/** Acts as the operator on an existing store. The runtime has no tools and does no background work. */
+export function withOperator<Result>(
+  location: string,
+  work: (operator: Decider, runtime: Runtime) => Promise<Result>,
+): Promise<Result> {
+  return withStore(location, async (store) => {
+    const { createRuntime } = await import("../index.ts");
+    const runtime = createRuntime({
+      store,
+      principal: () => undefined,
+      secret: await signingSecretsFor(location, store),
+    });
+    await runtime.start({ background: false });
+    try {
+      return await work(runtime.operator(operatorName()), runtime);
+    } finally {
+      await runtime.close();
+    }
+  });
+}

@@ -1,0 +1,50 @@
+import { setImmediate } from "node:timers/promises";
+import type { Call } from "../calls/call.ts";
+import { StoreError } from "../errors.ts";
+import type { CallQuery, Store } from "../store.ts";
+import type { StreamSummary } from "./archive.ts";
+import type { Checkpoint } from "./checkpoint.ts";
+import type { AuditEvent } from "./event.ts";
+
+export const pageSize = 200;
+const commitTries = 50;
+
+/** Gives the event loop a turn between pages, since an embedded store answers without one. */
+async function* pages<Item>(
+  read: (last: Item | undefined) => Promise<Item[]>,
+  signal?: AbortSignal,
+): AsyncGenerator<Item[]> {
+  for (let last: Item | undefined; !signal?.aborted; await setImmediate()) {
+    const page = await read(last);
+    if (page.length === 0) return;
+    last = page.at(-1);
+    yield page;
+  }
+}
+
+export function pagesOfCalls(
+  store: Store,
+  query: Omit<CallQuery, "limit">,
+  signal?: AbortSignal,
+): AsyncGenerator<Call[]> {
+  return pages((last) => store.findCalls({ ...query, cursor: last?.id, limit: pageSize }), signal);
+}
+
+export function pagesOfEvents(store: Store, owner?: string): AsyncGenerator<AuditEvent[]> {
+  return pages((after) => store.archive.events({ owner, after, limit: pageSize }));
+}
+
+export function pagesOfCheckpoints(store: Store, afterNumber = 0): AsyncGenerator<Checkpoint[]> {
+  return pages((last) => store.archive.checkpoints(last?.number ?? afterNumber, 20));
+}
+
+export function pagesOfStreams(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[]> {
+  return pages((last) => store.archive.streams(last?.stream ?? "", pageSize), signal);
+}
+
+export async function untilCommitted(tryCommit: () => Promise<boolean>): Promise<void> {
+  for (let tries = 0; tries < commitTries; tries++) {
+    if (await tryCommit()) return;
+  }
+  throw new StoreError(`Other processes changed the same records ${commitTries} times in a row. Try again.`);
+}

@@ -1,0 +1,51 @@
+import type { PreparedWrite } from "./rows.ts";
+
+export type Value = string | number | null;
+export type Parameter = Value | readonly string[] | readonly number[];
+
+/** SQL that both databases understand, with `?` for each parameter. */
+export interface Query {
+  sql: string;
+  parameters: Parameter[];
+}
+
+export interface Change extends Query {
+  /** The transaction is abandoned unless this changes at least one row ("some"), or no row ("none"). */
+  expect?: "some" | "none";
+}
+
+export interface Dialect {
+  /** The test that a column is in the list given by one parameter. */
+  inList: string;
+  /** Follows a table's name, where the database can be told which index to use. */
+  using(index: string): string;
+}
+
+/** What differs between the SQL databases. Every method rejects with `StoreError`. */
+export interface Driver {
+  readonly dialect: Dialect;
+  open(): Promise<void>;
+  close(): Promise<void>;
+  defaultSecret(): Promise<string | undefined>;
+  select<Row>(query: Query): Promise<Row[]>;
+  /** The hot path: it shares a transaction with other commits. */
+  commit(writes: PreparedWrite[]): Promise<boolean>;
+  /** A transaction of its own. Resolves to the rows that each statement changed, or undefined if abandoned. */
+  transact(changes: readonly Change[]): Promise<number[] | undefined>;
+  scrub(): Promise<void>;
+}
+
+/** A commit that waits for its batch. */
+export interface QueuedCommit {
+  writes: PreparedWrite[];
+  resolve(applied: boolean): void;
+  reject(error: unknown): void;
+}
+
+export function meetsExpectation({ expect }: Change, changed: number): boolean {
+  return expect === undefined || (expect === "some") === changed > 0;
+}
+
+export function newerStoreMessage(store: string, found: number, known: number): string {
+  return `${store} has format ${found}, and this release of Countersign knows formats up to ${known}. Upgrade Countersign. The store was not changed.`;
+}

@@ -1,0 +1,151 @@
+import type { CallState } from "../../core/calls/states.ts";
+import type { CallQuery, EntryQuery, RecordQuery } from "../../core/store.ts";
+import type { Dialect, Parameter, Query } from "./driver.ts";
+import { indexed } from "./rows.ts";
+
+/** How far the time in a call's id may be from its `createdAt`. */
+const idDriftMs = 120_000;
+
+class Conditions {
+  readonly parameters: Parameter[] = [];
+  #sql = "";
+
+  add(sql: string, ...parameters: Parameter[]): void {
+    this.#sql += this.#sql ? ` and ${sql}` : ` where ${sql}`;
+    this.parameters.push(...parameters);
+  }
+
+  equal(column: string, text: string | undefined): void {
+    if (text !== undefined) this.add(`${column} = ?`, indexed(text));
+  }
+
+  past({ cursor, order }: Pick<CallQuery, "cursor" | "order">): void {
+    if (cursor !== undefined) this.add(order === "newest" ? "id < ?" : "id > ?", indexed(cursor));
+  }
+
+  toString(): string {
+    return this.#sql;
+  }
+}
+
+/** The narrowest index for a query, and whether it yields calls in id order. The planner is not left to guess. */
+function callIndex(query: CallQuery, state: CallState | undefined): [name: string | undefined, ordered: boolean] {
+  if (query.openOn !== undefined) return ["open_on", false];
+  if (query.inDoubt) return ["in_doubt", false];
+  if (query.unreported) return ["unreported", false];
+  if (query.stream !== undefined) return ["response", false];
+  if (query.dueBy !== undefined) return ["due", false];
+  if (query.needsAttention) return ["attention", true];
+  if (query.code !== undefined) return ["code", true];
+  if (state !== undefined && state !== "succeeded") return ["state", true];
+  if (query.owner !== undefined) return ["owner", true];
+  if (query.tool !== undefined) return ["tool", true];
+  if (query.tenant !== undefined) return ["tenant", true];
+  return [undefined, true];
+}
+
+/** Ids sort by time, so a call just outside the period bounds the part of any index that must be read. */
+function limitToPeriod(where: Conditions, { createdFrom, createdBefore }: CallQuery): void {
+  if (createdFrom !== undefined) {
+    where.add("created_at + 0 >= ?", createdFrom);
+    where.add(
+      "id > coalesce((select id from countersign_calls where created_at < ? order by created_at desc limit 1), '')",
+      createdFrom - idDriftMs,
+    );
+  }
+  if (createdBefore !== undefined) {
+    where.add("created_at + 0 < ?", createdBefore);
+    where.add(
+      "id < coalesce((select id from countersign_calls where created_at >= ? order by created_at limit 1), '~')",
+      createdBefore + idDriftMs,
+    );
+  }
+}
+
+function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly CallState[] | undefined): Query {
+  const state = states?.length === 1 ? states[0] : undefined;
+  const [index, ordered] = callIndex(query, state);
+  const where = new Conditions();
+  where.equal("tenant", query.tenant);
+  where.equal("owner", query.owner);
+  where.equal("stream", query.stream);
+  where.equal("turn_key", query.turnKey);
+  where.equal("response", query.response);
+  where.equal("tool", query.tool);
+  where.equal("code", query.code);
+  where.equal("open_on", query.openOn);
+  if (state) where.equal("state", state);
+  else if (states) where.add(`state ${dialect.inList}`, states.map(indexed));
+  if (index === "state") where.add("state <> 'succeeded'");
+  if (query.changesOnly) where.add("is_change = 1");
+  if (query.inDoubt) where.add("in_doubt = 1");
+  if (query.needsAttention) where.add("attention is not null");
+  if (query.unreported) where.add("unreported = 1");
+  if (query.dueBy !== undefined) where.add("due_at <= ?", query.dueBy);
+  limitToPeriod(where, query);
+  where.past(query);
+
+  const table = `countersign_calls${index ? dialect.using(`countersign_calls_${index}`) : ""}`;
+  // Sorting by an expression keeps a planner from walking the whole primary key in the hope of an early match.
+  const order = `${ordered ? "id" : "id || ''"}${query.order === "newest" ? " desc" : ""}`;
+  return {
+    sql: `select id, version, due_at, body from ${table}${where} order by ${order} limit ?`,
+    parameters: [...where.parameters, query.limit],
+  };
+}
+
+export function selectCalls(dialect: Dialect, query: CallQuery): Query {
+  const states = query.states && [...new Set(query.states)];
+  if (!states || states.length < 2 || callIndex(query, "held")[0] !== "state") {
+    return selectCallsIn(dialect, query, states);
+  }
+  // The state index is in id order only within one state, so take a page from each and merge them.
+  const parts = states.map((state) => selectCallsIn(dialect, query, [state]));
+  const union = parts.map(({ sql }) => `select * from (${sql}) as part`).join(" union all ");
+  return {
+    sql: `select * from (${union}) as parts order by id${query.order === "newest" ? " desc" : ""} limit ?`,
+    parameters: [...parts.flatMap(({ parameters }) => parameters), query.limit],
+  };
+}
+
+function recordIndex(query: RecordQuery): string | undefined {
+  if (query.dueBy !== undefined) return "due";
+  if (query.state !== undefined) return "state";
+  if (query.owner !== undefined) return "owner";
+  return query.tenant === undefined ? undefined : "tenant";
+}
+
+export function selectRecords(dialect: Dialect, query: RecordQuery): Query {
+  const where = new Conditions();
+  where.equal("kind", query.kind);
+  where.equal("owner", query.owner);
+  where.equal("tenant", query.tenant);
+  where.equal("state", query.state);
+  let order = query.order === "newest" ? "id desc" : "id";
+  if (query.dueBy === undefined) {
+    where.past(query);
+  } else {
+    where.add("due_at <= ?", query.dueBy);
+    order = "due_at, id";
+  }
+  const index = recordIndex(query);
+  const table = `countersign_records${index ? dialect.using(`countersign_records_${index}`) : ""}`;
+  return {
+    sql: `select version, due_at, body from ${table}${where} order by ${order} limit ?`,
+    parameters: [...where.parameters, query.limit],
+  };
+}
+
+export function selectEntries(dialect: Dialect, query: EntryQuery): Query {
+  const where = new Conditions();
+  where.equal("stream", query.stream);
+  where.add("sequence > cast(? as bigint)", query.afterSequence ?? 0);
+  if (query.kinds) where.add(`kind ${dialect.inList}`, query.kinds);
+  const table = `countersign_entries${dialect.using("countersign_entries_stream")}`;
+  return {
+    sql: `select sequence, kind, owner, at, body from ${table}${where} order by stream, sequence limit ?`,
+    parameters: [...where.parameters, query.limit],
+  };
+}
+
+export const eventColumns = 'chain, position as "index", type, at, owner, payload, salt, digest, previous, hash';
