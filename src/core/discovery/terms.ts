@@ -37,9 +37,36 @@ function termOf(word: string): string {
 
 /** A character says less than a pair, but it finds 订 in 预订, and one-character words. */
 const characterWeight = 0.3;
+const faintWeight = 0.5;
+const prefixWeight = 0.3;
+const phraseWeight = 0.2;
+const prefixLength = 4;
+
+/** Words with which people ask for anything at all. Like numbers, they say little about which tool is meant. */
+const requestWords = new Set(
+  `able assist best details find get give good help information interested know look make new possible provide really
+  recommend show specific suggest sure tell try use wondering`
+    .split(/\s+/)
+    .map(termOf),
+);
+
+type Visit = (term: string, weight: number) => void;
+
+/** Terms, and weaker signs of a match: a word's first letters, which join "finance" to "financial", and word pairs. */
+export function forEachFeature(text: string, visit: Visit): void {
+  let previous = "";
+  forEachTerm(text, (term, weight) => {
+    const numeric = /^\d/.test(term);
+    visit(term, numeric || requestWords.has(term) ? faintWeight : weight);
+    if (term.length >= prefixLength && !numeric) visit(`${term.slice(0, prefixLength)}*`, prefixWeight);
+    if (weight < 1) return;
+    if (previous) visit(`${previous} ${term}`, phraseWeight);
+    previous = term;
+  });
+}
 
 /** Visits the terms of a text in order. Chinese has no spaces and no dictionary knows a firm's terms, so it gives pairs. */
-export function forEachTerm(text: string, visit: (term: string, weight: number) => void): void {
+export function forEachTerm(text: string, visit: Visit): void {
   const visitWord = (word: string): void => {
     const term = termOf(word);
     if (term) visit(term, 1);

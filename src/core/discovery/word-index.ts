@@ -1,66 +1,142 @@
 import { isRecord } from "../json.ts";
 import { Best } from "./best.ts";
 import type { Searchable } from "./search.ts";
-import { forEachTerm } from "./terms.ts";
+import { forEachFeature, forEachTerm } from "./terms.ts";
 
-const saturation = 1.2;
-const lengthEffect = 0.75;
+/** BM25's k1 and b. */
+const saturation = 1.5;
+const lengthEffect = 0.4;
+const nameWeight = 2;
+const parameterWeight = 0.5;
+/** Relative to other parameter text: users say an enum's values aloud. */
+const choiceWeight = 3;
+const deepestSchema = 12;
+
+/** One number for each field: name, description and parameters. */
+type Fields = [number, number, number];
 
 interface Document {
-  name: string;
-  terms: string[];
-  length: number;
-  score: number;
+  tool: Searchable;
+  lengths: Fields;
 }
 
-/** BM25. */
+/** A posting list holds, for each tool with the term, its slot and the term's count in each field. */
+const stride = 4;
+
+/** BM25F over a tool's name, description and parameters, with postings in flat arrays so that a search allocates little. */
 export class WordIndex {
-  readonly #documents = new Map<string, Document>();
-  readonly #postings = new Map<string, Map<Document, number>>();
-  #totalLength = 0;
+  readonly #slots = new Map<string, number>();
+  readonly #postings = new Map<string, number[]>();
+  /** A removed tool leaves a hole, and its postings stay until holes outnumber tools. */
+  #documents: (Document | undefined)[] = [];
 
   add(tool: Searchable): void {
-    const counts = new Map<string, number>();
-    let length = 0;
-    const count = (text: string, field: number): void =>
-      forEachTerm(text, (term, weight) => {
-        counts.set(term, (counts.get(term) ?? 0) + field * weight);
-        length += field * weight;
-      });
-    count(tool.name, 2);
-    count(tool.description, 1);
-    count(JSON.stringify(isRecord(tool.inputSchema) ? (tool.inputSchema.properties ?? "") : ""), 1);
-    const document = { name: tool.name, terms: [...counts.keys()], length, score: 0 };
-    this.#documents.set(tool.name, document);
-    this.#totalLength += length;
-    for (const [term, frequency] of counts) {
-      this.#postings.set(term, (this.#postings.get(term) ?? new Map()).set(document, frequency));
-    }
+    const slot = this.#documents.length;
+    const lengths: Fields = [0, 0, 0];
+    const count = (field: 0 | 1 | 2, term: string, weight: number): void => {
+      let posting = this.#postings.get(term);
+      if (!posting) {
+        posting = [];
+        this.#postings.set(term, posting);
+      }
+      if (posting[posting.length - stride] !== slot) posting.push(slot, 0, 0, 0);
+      (posting[posting.length - stride + 1 + field] as number) += weight;
+      lengths[field] += 1;
+    };
+    forEachFeature(tool.name, (term) => count(0, term, 1));
+    forEachFeature(tool.description, (term) => count(1, term, 1));
+    forEachText(tool.inputSchema, 0, (text, weight) => forEachTerm(text, (term) => count(2, term, weight)));
+    this.#documents.push({ tool, lengths });
+    this.#slots.set(tool.name, slot);
   }
 
   remove(name: string): void {
-    const document = this.#documents.get(name);
-    if (!document) return;
-    this.#documents.delete(name);
-    this.#totalLength -= document.length;
-    for (const term of document.terms) this.#postings.get(term)?.delete(document);
+    const slot = this.#slots.get(name);
+    if (slot === undefined) return;
+    this.#slots.delete(name);
+    this.#documents[slot] = undefined;
+    if (this.#documents.length <= 2 * this.#slots.size) return;
+    const documents = this.#documents;
+    this.#documents = [];
+    this.#postings.clear();
+    for (const document of documents) if (document) this.add(document.tool);
   }
 
   search(query: string, limit: number, allow: (name: string) => boolean): string[] {
     const wanted = new Map<string, number>();
-    forEachTerm(query, (term, weight) => wanted.set(term, weight));
-    const total = this.#documents.size;
-    const scores = new Map<Document, number>();
-    for (const [term, weight] of wanted) {
-      const posting = this.#postings.get(term) ?? new Map<Document, number>();
-      const rarity = Math.log(1 + (total - posting.size + 0.5) / (posting.size + 0.5));
-      for (const [document, frequency] of posting) {
-        const norm = saturation * (1 - lengthEffect + (lengthEffect * document.length * total) / this.#totalLength);
-        scores.set(document, (scores.get(document) ?? 0) + (weight * rarity * frequency) / (frequency + norm));
-      }
-    }
+    forEachFeature(query, (term, weight) => wanted.set(term, weight));
+    const means = this.#meanLengths();
+    const scores = new Float64Array(this.#documents.length);
+    for (const [term, weight] of wanted) this.#score(this.#postings.get(term) ?? [], weight, means, scores);
+
     const best = new Best(limit, allow);
-    for (const [{ name }, score] of scores) best.offer(name, score);
+    // Whoever types a tool's very name means that tool.
+    const named = this.#slots.get(query);
+    if (named !== undefined) scores[named] = Number.POSITIVE_INFINITY;
+    this.#documents.forEach((document, slot) => {
+      if (document && scores[slot]) best.offer(document.tool.name, scores[slot]);
+    });
     return best.names();
+  }
+
+  #score(posting: readonly number[], weight: number, means: Fields, scores: Float64Array): void {
+    const documents = this.#documents;
+    let holders = 0;
+    for (let at = 0; at < posting.length; at += stride) if (documents[posting[at] as number]) holders += 1;
+    const worth = weight * Math.log(1 + (this.#slots.size - holders + 0.5) / (holders + 0.5));
+
+    for (let at = 0; at < posting.length; at += stride) {
+      const slot = posting[at] as number;
+      const lengths = documents[slot]?.lengths;
+      if (!lengths) continue;
+      const frequency =
+        nameWeight * normalised(posting[at + 1] as number, lengths[0], means[0]) +
+        normalised(posting[at + 2] as number, lengths[1], means[1]) +
+        parameterWeight * normalised(posting[at + 3] as number, lengths[2], means[2]);
+      (scores[slot] as number) += (worth * frequency) / (frequency + saturation);
+    }
+  }
+
+  #meanLengths(): Fields {
+    const mean = (field: 0 | 1 | 2): number => {
+      let total = 0;
+      for (const document of this.#documents) total += document?.lengths[field] ?? 0;
+      return total / this.#slots.size || 1;
+    };
+    return [mean(0), mean(1), mean(2)];
+  }
+}
+
+function normalised(count: number, length: number, meanLength: number): number {
+  return count && count / (1 - lengthEffect + (lengthEffect * length) / meanLength);
+}
+
+/** Visits what a schema says in words: the names, descriptions and choices of its parameters, however nested. */
+function forEachText(schema: unknown, depth: number, visit: (text: string, weight: number) => void): void {
+  if (!isRecord(schema) || depth > deepestSchema) return;
+  for (const [keyword, value] of Object.entries(schema)) {
+    switch (keyword) {
+      case "description":
+        if (typeof value === "string") visit(value, 1);
+        break;
+      case "enum":
+      case "const":
+        for (const choice of [value].flat()) if (typeof choice === "string") visit(choice, choiceWeight);
+        break;
+      case "properties":
+      case "$defs":
+      case "definitions":
+        for (const [name, child] of Object.entries(value ?? {})) {
+          visit(name, 1);
+          forEachText(child, depth + 1, visit);
+        }
+        break;
+      case "items":
+      case "prefixItems":
+      case "anyOf":
+      case "oneOf":
+      case "allOf":
+        for (const child of [value].flat()) forEachText(child, depth + 1, visit);
+    }
   }
 }
