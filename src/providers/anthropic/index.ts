@@ -1,0 +1,2 @@
+export type { ModelOptions } from "../model.ts";
+export { type AnthropicMessage, type AnthropicTool, anthropicMessages } from "./messages.ts";

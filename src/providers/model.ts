@@ -1,0 +1,79 @@
+import type { Codec, Model, ModelRequest, Prices, Reading, Usage } from "../core/codec.ts";
+import { DefinitionError } from "../core/errors.ts";
+import type { JsonSchema } from "../core/json.ts";
+import { modelError } from "./errors.ts";
+import type { Wire } from "./reading.ts";
+
+export interface ModelOptions {
+  model: string;
+  /** For a million tokens. With them, usage has a `cost`. */
+  prices?: Prices;
+  /** The name in traces, for a compatible server: "deepseek", say. */
+  provider?: string;
+  /** Anything else is sent with each request. `tools` adds the provider's own, such as web search. */
+  [parameter: string]: unknown;
+}
+
+/** The part of an official client that sends one kind of request. */
+export interface Endpoint {
+  create(body: never, options: { signal: AbortSignal }): PromiseLike<unknown>;
+}
+
+export function priced(usage: Usage | undefined, prices: Prices | undefined): Usage | undefined {
+  if (!usage || !prices) return usage;
+  const cached = usage.cachedInputTokens ?? 0;
+  const input = (usage.inputTokens - cached) * prices.input + cached * (prices.cachedInput ?? prices.input);
+  return { ...usage, cost: (input + usage.outputTokens * prices.output) / 1_000_000 };
+}
+
+/** Asks in words for structured output, where the provider cannot be given the schema. */
+export function askingForJson(instructions: string, schema: JsonSchema): string {
+  const request = `Give your final answer as JSON alone, with no code fence, matching this JSON Schema:\n${JSON.stringify(schema)}`;
+  return instructions ? `${instructions}\n\n${request}` : request;
+}
+
+/** `tools` and what goes with it. Providers refuse an empty list, and a choice with no list. */
+export function toolParameters(tools: readonly unknown[], choice: unknown, parameters: Wire): Wire {
+  const { tools: own = [], tool_choice = undefined, parallel_tool_calls, ...rest } = parameters;
+  if (tools.length + own.length === 0) return rest;
+  return { ...rest, tools: [...own, ...tools], tool_choice: choice ?? tool_choice, parallel_tool_calls };
+}
+
+interface Wiring<Message> {
+  provider: string;
+  codec: Codec<unknown, never, Message>;
+  client: unknown;
+  endpoint: Endpoint | undefined;
+  body(request: ModelRequest<Message>, parameters: Wire): Wire;
+  /** Undoes in a structured answer what `body` did to its schema. */
+  restoreAnswer?(text: string, schema: JsonSchema): string;
+}
+
+export function clientModel<Message>(options: ModelOptions, wiring: Wiring<Message>): Model<Message> {
+  const { codec, endpoint } = wiring;
+  if (typeof endpoint?.create !== "function") {
+    throw new DefinitionError(`${codec.name}.model() needs the provider's official client as its first argument.`);
+  }
+  if (typeof options?.model !== "string" || options.model === "") {
+    throw new DefinitionError(`${codec.name}.model() needs the model's name: { model: "..." }.`);
+  }
+  const { prices, provider = wiring.provider, stream: alwaysStreams, ...parameters } = options;
+
+  async function respond(request: ModelRequest<Message>): Promise<Reading<Message>> {
+    const { signal, output } = request;
+    const onText = request.onText ?? (alwaysStreams ? (): void => {} : undefined);
+    const body = wiring.body({ ...request, onText }, onText ? { ...parameters, stream: true } : parameters);
+    try {
+      const reading = await codec.read((await endpoint?.create(body as never, { signal })) as never, onText);
+      // A client ends an aborted stream quietly.
+      signal.throwIfAborted();
+      const text = output && wiring.restoreAnswer ? wiring.restoreAnswer(reading.text, output.schema) : reading.text;
+      return { ...reading, text, usage: priced(reading.usage, prices) };
+    } catch (error) {
+      signal.throwIfAborted();
+      const { apiKey, authToken } = wiring.client as Wire;
+      throw modelError(error, [apiKey, authToken]);
+    }
+  }
+  return { provider, name: options.model, codec, respond };
+}

@@ -1,0 +1,3 @@
+export type { ModelOptions } from "../model.ts";
+export { type ChatMessage, type ChatTool, openaiChat } from "./chat.ts";
+export { openaiResponses, type ResponsesItem, type ResponsesTool } from "./responses.ts";

@@ -1,0 +1,193 @@
+import type { Codec, Model, ModelRequest, Reading, Stop } from "../../core/codec.ts";
+import type { JsonSchema } from "../../core/json.ts";
+import type { ToolSpec } from "../../core/tools/definition.ts";
+import { modelError } from "../errors.ts";
+import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
+import {
+  countOf,
+  distinctIds,
+  type Events,
+  historyArguments,
+  historyName,
+  isStream,
+  recordsOf,
+  textOf,
+  type Wire,
+  wrongFormat,
+} from "../reading.ts";
+import { withoutStrictNulls } from "../schema/restore.ts";
+import { answerFormat, functionDefinition, restoreAnswer } from "./definitions.ts";
+import { assembleResponse } from "./responses-stream.ts";
+
+export interface ResponsesTool {
+  type: "function";
+  name: string;
+  description: string;
+  parameters: JsonSchema;
+  strict: boolean;
+}
+
+export type ResponsesToolChoice = "auto" | "none" | "required" | { type: "function"; name: string };
+
+/** An item of `input`. Those of the provider's own tools, such as `web_search_call`, also pass through unchanged. */
+export type ResponsesItem =
+  | { type: "message"; role: "user"; content: string }
+  | {
+      type: "message";
+      role: "assistant";
+      id: string;
+      status: "completed" | "incomplete";
+      content: ({ type: "output_text"; text: string; annotations: never[] } | { type: "refusal"; refusal: string })[];
+    }
+  | {
+      type: "reasoning";
+      id: string;
+      summary: { type: "summary_text"; text: string }[];
+      encrypted_content?: string | null;
+    }
+  | { type: "function_call"; call_id: string; name: string; arguments: string }
+  | { type: "function_call_output"; call_id: string; output: string }
+  | { type: "additional_tools"; role: "developer"; tools: ResponsesTool[] };
+
+export type ResponsesResponse = { id?: string; output: readonly object[] } | Events<object>;
+
+export interface ResponsesOptions {
+  /** By default each tool is strict if its schema allows. */
+  strict?: boolean;
+  /**
+   * How a discovered tool is added. "in-history", the default, uses an `additional_tools` item and keeps the prompt
+   * cache. "in-list" appends it to `tools`, for models and servers without that item.
+   */
+  discovered?: "in-history" | "in-list";
+}
+
+export interface ResponsesCodec extends Codec<ResponsesTool, ResponsesResponse, ResponsesItem, ResponsesToolChoice> {
+  /** An agent's model, behind your own `openai` client. */
+  model(client: { responses: Endpoint }, options: ModelOptions): Model<ResponsesItem>;
+  /** This codec with other options. */
+  with(options: ResponsesOptions): ResponsesCodec;
+}
+
+function stopOf(response: Wire, parts: Wire[], calls: Wire[]): Stop {
+  if (response.incomplete_details?.reason === "content_filter" || parts.some(({ type }) => type === "refusal")) {
+    return "refused";
+  }
+  const isWhole =
+    (response.status ?? "completed") === "completed" && calls.every(({ status }) => status !== "incomplete");
+  return isWhole ? "complete" : "truncated";
+}
+
+/** Leaves out what only a response may have, and what the client's `parse` helpers add. */
+function historyItem({ created_by, parsed_arguments, ...item }: Wire): Wire {
+  if (item.type === "message") return { ...item, content: recordsOf(item.content).map(({ parsed, ...part }) => part) };
+  if (item.type !== "function_call") return item;
+  return { ...item, name: historyName(item.name), arguments: historyArguments(item.arguments) };
+}
+
+function readResponse(response: Wire): Reading<ResponsesItem> {
+  if (response?.error || response?.status === "failed") throw modelError(response.error ?? {});
+  if (!Array.isArray(response?.output)) throw wrongFormat("openaiResponses", "a response", response);
+  if (response.status === "queued" || response.status === "in_progress") {
+    throw new TypeError(`This response is still ${response.status}. Retrieve it again once it has finished.`);
+  }
+  const output = recordsOf(response.output);
+  const calls = output.filter(({ type }) => type === "function_call");
+  const ids = distinctIds(
+    response.id,
+    calls.map(({ call_id }) => call_id),
+  );
+  const parts = output.flatMap((item) => (item.type === "message" ? recordsOf(item.content) : []));
+
+  const items = output.map(historyItem).filter((item) => item.type !== "message" || item.content.length > 0);
+  items
+    .filter(({ type }) => type === "function_call")
+    .forEach((item, position) => {
+      item.call_id = ids[position];
+    });
+  // OpenAI refuses a reasoning item without the item that it led to.
+  while (items.at(-1)?.type === "reasoning") items.pop();
+  const { usage } = response;
+  return {
+    id: textOf(response.id) || undefined,
+    model: textOf(response.model) || undefined,
+    messages: items as ResponsesItem[],
+    proposals: calls.map((call, position) => ({
+      id: ids[position] as string,
+      name: textOf(call.name),
+      arguments: call.arguments ?? "",
+    })),
+    stop: stopOf(response, parts, calls),
+    text: parts.map((part) => textOf(part.text ?? part.refusal)).join(""),
+    usage: usage
+      ? {
+          inputTokens: countOf(usage.input_tokens),
+          outputTokens: countOf(usage.output_tokens),
+          cachedInputTokens: countOf(usage.input_tokens_details?.cached_tokens),
+        }
+      : undefined,
+  };
+}
+
+function requestBody(
+  codec: ResponsesCodec,
+  strict: boolean,
+  request: ModelRequest<ResponsesItem>,
+  parameters: Wire,
+): Wire {
+  const { output, toolChoice, messages } = request;
+  const format = parameters.text?.format ? undefined : answerFormat(output, strict);
+  const instructions = output && !format ? askingForJson(request.instructions, output.schema) : request.instructions;
+  // A history that was shortened may have lost the item that added a tool. That tool goes back in the list.
+  const added = new Set(
+    messages.flatMap((item) => (item.type === "additional_tools" ? item.tools : [])).map(({ name }) => name),
+  );
+  const specs = request.tools.map((spec) =>
+    spec.discovered && !added.has(spec.name) ? { ...spec, discovered: false } : spec,
+  );
+  return {
+    ...toolParameters(codec.tools(specs), toolChoice && codec.toolChoice(toolChoice), parameters),
+    ...(format && { text: { ...parameters.text, format: { type: "json_schema", ...format } } }),
+    ...(instructions && { instructions }),
+    input: messages,
+  };
+}
+
+function responsesCodec(options: ResponsesOptions): ResponsesCodec {
+  const { strict = true, discovered = "in-history" } = options;
+  const wireTool = (spec: ToolSpec): ResponsesTool => ({ type: "function", ...functionDefinition(spec, strict) });
+  const codec: ResponsesCodec = {
+    name: "openaiResponses",
+    tools: (specs) => specs.filter((spec) => discovered === "in-list" || !spec.discovered).map(wireTool),
+    toolChoice: (choice) => (typeof choice === "string" ? choice : { type: "function", name: choice.name }),
+    async read(response, onText) {
+      if (isStream(response)) return readResponse(await assembleResponse(response, onText));
+      const reading = readResponse(response);
+      if (reading.text) onText?.(reading.text);
+      return reading;
+    },
+    restoreArguments: (parsed, schema) => (strict ? withoutStrictNulls(parsed, schema) : parsed),
+    results(results) {
+      const items = results.map(
+        ({ id, text }): ResponsesItem => ({ type: "function_call_output", call_id: id, output: text }),
+      );
+      const revealed = new Map(results.flatMap(({ reveals = [] }) => reveals).map((spec) => [spec.name, spec]));
+      if (discovered === "in-list" || revealed.size === 0) return items;
+      return [...items, { type: "additional_tools", role: "developer", tools: [...revealed.values()].map(wireTool) }];
+    },
+    userMessage: (text) => ({ type: "message", role: "user", content: text.toWellFormed() }),
+    model: (client, modelOptions) =>
+      clientModel(modelOptions, {
+        provider: "openai",
+        codec,
+        client,
+        endpoint: client?.responses,
+        body: (request, parameters) => requestBody(codec, strict, request, parameters),
+        restoreAnswer,
+      }),
+    with: (changes) => responsesCodec({ ...options, ...changes }),
+  };
+  return codec;
+}
+
+/** The OpenAI Responses API. */
+export const openaiResponses: ResponsesCodec = responsesCodec({});
