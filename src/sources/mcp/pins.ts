@@ -1,0 +1,161 @@
+import { diffLines } from "diff";
+import { type ChainHead, emptyChain, nextEvent } from "../../core/audit/event.ts";
+import { canonicalJson, nameOf } from "../../core/digest.ts";
+import type { Json } from "../../core/json.ts";
+import type { Store, StoredRecord } from "../../core/store.ts";
+
+const kind = "pin";
+const pageSize = 500;
+
+interface Version {
+  digest: string;
+  definition: Json;
+  seenAt: number;
+}
+
+/** The definition that a tool is served under, and a different one that its source now offers. */
+interface Pin {
+  tool: string;
+  source: string;
+  pinned: Version;
+  offered?: Version;
+  audit: ChainHead;
+}
+
+export interface DefinitionChange {
+  tool: string;
+  source: string;
+  /** Quote it to `acceptDefinition`: it names exactly what was shown. */
+  digest: string;
+  seenAt: string;
+  pinned: Json;
+  offered: Json;
+  /** Lines of indented JSON. The text is a third party's. */
+  diff: { kind: "same" | "removed" | "added"; text: string }[];
+}
+
+export type Acceptance = { accepted: true } | { accepted: false; reason: "not_found" | "stale"; message: string };
+
+/** The id of a tool's pin, and of the audit chain of its definitions. */
+export function pinIdOf(tool: string): string {
+  return `pin_${nameOf(tool)}`;
+}
+
+function save(store: Store, pin: Pin, version: number, type: string, at: number, details: object): Promise<boolean> {
+  const id = pinIdOf(pin.tool);
+  const event = nextEvent({ id, owner: "", audit: pin.audit }, type, at, {
+    tool: pin.tool,
+    source: pin.source,
+    ...details,
+  });
+  const body: Pin = { ...pin, audit: { count: event.index + 1, head: event.hash } };
+  const record = { kind, id, version: version + 1, state: pin.offered ? "changed" : "pinned", body };
+  return store.commit([
+    { type: "record", record },
+    { type: "event", event },
+  ]);
+}
+
+/** Pins a definition on first sight, and notes one that differs. Resolves true if the tool may be served under it. */
+export async function checkPin(
+  store: Store,
+  sight: { tool: string; source: string; digest: string; definition: Json; at: number },
+): Promise<boolean> {
+  const { tool, source, digest, definition, at } = sight;
+  const seen = { digest, definition, seenAt: at };
+  for (;;) {
+    const record = await store.record<Pin>(kind, pinIdOf(tool));
+    if (!record) {
+      if (await save(store, { tool, source, pinned: seen, audit: emptyChain }, 0, "definition_pinned", at, seen))
+        return true;
+      continue;
+    }
+    const { offered, ...pin } = record.body;
+    const matches = pin.pinned.digest === digest;
+    if (matches ? !offered : offered?.digest === digest) return matches;
+    const saved = matches
+      ? await save(store, pin, record.version, "definition_restored", at, { digest })
+      : await save(store, { ...pin, source, offered: seen }, record.version, "definition_changed", at, seen);
+    if (saved) return matches;
+  }
+}
+
+/** Only looks, so that two nodes that see different definitions don't overwrite each other's at every poll. */
+export async function isPinned(store: Store, tool: string, digest: string): Promise<boolean> {
+  return (await store.record<Pin>(kind, pinIdOf(tool)))?.body.pinned.digest === digest;
+}
+
+async function pins(store: Store, state?: "changed"): Promise<Pin[]> {
+  const found: StoredRecord<Pin>[] = [];
+  for (;;) {
+    const page = await store.findRecords<Pin>({ kind, state, cursor: found.at(-1)?.id, limit: pageSize });
+    found.push(...page);
+    if (page.length < pageSize) return found.map(({ body }) => body).sort((a, b) => a.tool.localeCompare(b.tool));
+  }
+}
+
+export async function pinnedDefinitions(
+  store: Store,
+): Promise<{ tool: string; source: string; digest: string; pinnedAt: string; changed: boolean }[]> {
+  return (await pins(store)).map(({ tool, source, pinned, offered }) => ({
+    tool,
+    source,
+    digest: pinned.digest,
+    pinnedAt: new Date(pinned.seenAt).toISOString(),
+    changed: offered !== undefined,
+  }));
+}
+
+function diffOf(pinned: Json, offered: Json): DefinitionChange["diff"] {
+  const [before = "", after = ""] = [pinned, offered].map(
+    (definition) => `${JSON.stringify(JSON.parse(canonicalJson(definition)), null, 2)}\n`,
+  );
+  // Two long texts with little in common take quadratic time; showing both whole says as much.
+  const parts = diffLines(before, after, { maxEditLength: 2000 }) ?? [
+    { value: before, added: false, removed: true },
+    { value: after, added: true, removed: false },
+  ];
+  return parts.flatMap(({ value, added, removed }) => {
+    const lines = value.slice(0, -1).split("\n");
+    return lines.map((text) => ({ kind: added ? "added" : removed ? "removed" : "same", text }) as const);
+  });
+}
+
+/** The tools that are out of service until an operator accepts their new definitions. */
+export async function changedDefinitions(store: Store): Promise<DefinitionChange[]> {
+  return (await pins(store, "changed")).flatMap(({ tool, source, pinned, offered }) => {
+    if (!offered) return [];
+    const { digest, definition, seenAt } = offered;
+    const diff = diffOf(pinned.definition, definition);
+    return {
+      tool,
+      source,
+      digest,
+      seenAt: new Date(seenAt).toISOString(),
+      pinned: pinned.definition,
+      offered: definition,
+      diff,
+    };
+  });
+}
+
+/** Pins the changed definition that has this digest. Running gateways then put the tool back in service. */
+export async function acceptDefinition(
+  store: Store,
+  { tool, digest, by, at }: { tool: string; digest: string; by: string; at: number },
+): Promise<Acceptance> {
+  for (;;) {
+    const record = await store.record<Pin>(kind, pinIdOf(tool));
+    if (!record?.body.offered) {
+      return { accepted: false, reason: "not_found", message: "No changed definition of that tool awaits acceptance." };
+    }
+    const { offered, ...pin } = record.body;
+    if (offered.digest !== digest) {
+      return { accepted: false, reason: "stale", message: "The definition has changed again. Review the new diff." };
+    }
+    const details = { by, digest, replaces: pin.pinned.digest };
+    if (await save(store, { ...pin, pinned: offered }, record.version, "definition_accepted", at, details)) {
+      return { accepted: true };
+    }
+  }
+}

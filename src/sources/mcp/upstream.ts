@@ -1,0 +1,291 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Client, Tool as McpTool, ServerCapabilities } from "@modelcontextprotocol/client";
+import { digestOf } from "../../core/digest.ts";
+import { refuse } from "../../core/errors.ts";
+import type { Awaitable } from "../../core/json.ts";
+import type { Authenticate, Caller } from "../remote/caller.ts";
+import { unreachable } from "../remote/refusals.ts";
+import { Connection, type ListName, type McpAddress, readPages, withSecrets } from "./connection.ts";
+import { breaksConnection } from "./failures.ts";
+
+export interface UpstreamOptions {
+  /** Callers with different answers get different sessions, or different child processes. */
+  authenticate?: Authenticate;
+  /** For connecting and for each page of a list. Default 60,000. */
+  connectTimeoutMs?: number;
+  preferModern?: boolean;
+  /** Given the tools after every listing. Calls wait until it is done. */
+  onTools?: (tools: OfferedTool[]) => Awaitable<void>;
+  onListChanged?: (list: Exclude<ListName, "tools">) => void;
+  onResourceUpdated?: (uri: string) => void;
+  onWarning?: (message: string) => void;
+  onStderr?: (line: string) => void;
+}
+
+/** The parts of a tool's definition that reach a model or decide how it is governed, and their digest. */
+export interface OfferedTool {
+  definition: McpTool;
+  digest: string;
+}
+
+const firstBackoffMs = 100;
+const longestBackoffMs = 30_000;
+/** A waiting call brings the next attempt forward, but no closer to the last than this. */
+const longestCallBackoffMs = 1000;
+/** A connection that lasted this long was no crash loop. */
+const steadyMs = 10_000;
+/** Not every server announces changes, and an announcement can be lost. */
+const relistMs = 60_000;
+const personalIdleMs = 10 * 60_000;
+const mostPersonalConnections = 256;
+const mostWatchedResources = 1000;
+
+function offered({ name, title, description, inputSchema, outputSchema, annotations }: McpTool): OfferedTool {
+  const parts = { name, title, description, inputSchema, outputSchema, annotations };
+  const definition = JSON.parse(JSON.stringify(parts)) as McpTool;
+  return { definition, digest: digestOf(definition) };
+}
+
+function reasonOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Keeps one MCP server connected and its tool list fresh. It never sends a request twice. */
+export class Upstream {
+  /** As last seen. */
+  tools: ReadonlyMap<string, OfferedTool> = new Map();
+  capabilities: ServerCapabilities = {};
+  readonly #address: McpAddress;
+  readonly #options: UpstreamOptions;
+  readonly #closing = new AbortController();
+  readonly #personal = new Map<string, { opening: Promise<Connection>; open?: Connection }>();
+  readonly #watched = new Set<string>();
+  readonly #upkeep: NodeJS.Timeout;
+  #main: Connection | undefined;
+  #connecting: Promise<Connection> | undefined;
+  #listing: Promise<void> | undefined;
+  #listAgain = false;
+  #failures = 0;
+  #failedAt = 0;
+  #retry: NodeJS.Timeout | undefined;
+
+  constructor(address: McpAddress, options: UpstreamOptions = {}) {
+    this.#address = address;
+    this.#options = options;
+    this.#upkeep = setInterval(() => this.#keepUp(), relistMs).unref();
+  }
+
+  get isConnected(): boolean {
+    return this.#main !== undefined;
+  }
+
+  /** Resolves once connected and listed. After a failure it keeps trying in the background until closed. */
+  async connect(): Promise<Connection> {
+    if (this.#listing) await this.#listing;
+    if (this.#main) return this.#main;
+    this.#connecting ??= this.#open().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  /** Runs one request on the caller's connection. If there is none to be had, it refuses: nothing was sent. */
+  async request<Result>(caller: Caller, send: (client: Client, isModern: boolean) => Promise<Result>): Promise<Result> {
+    const secrets = await this.#options.authenticate?.(caller);
+    let connection: Connection;
+    try {
+      connection = await this.connect();
+      if (secrets && Object.keys(secrets).length > 0) connection = await this.#personalConnection(secrets);
+    } catch (cause) {
+      throw unreachable(cause);
+    }
+    if (connection.retired) throw unreachable(new Error("The connection closed before the request was sent."));
+    try {
+      return await connection.use((client) => send(client, connection.isModern));
+    } catch (error) {
+      if (breaksConnection(error)) this.#lose(connection, reasonOf(error));
+      throw error;
+    }
+  }
+
+  /** Has the server report changes to this resource from now on, across reconnections. */
+  async watch(uri: string): Promise<void> {
+    if (this.#watched.has(uri) || !this.capabilities.resources?.subscribe) return;
+    if (this.#watched.size >= mostWatchedResources) {
+      throw refuse("RATE_LIMITED", `At most ${mostWatchedResources} resources of one server can be watched.`);
+    }
+    await this.#subscribe(await this.connect(), uri);
+    this.#watched.add(uri);
+  }
+
+  warn = (message: string): void => this.#options.onWarning?.(message);
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    clearInterval(this.#upkeep);
+    clearTimeout(this.#retry);
+    const connections = [this.#main, this.#connecting, ...[...this.#personal.values()].map(({ opening }) => opening)];
+    this.#main = undefined;
+    await Promise.allSettled(connections.map(async (connection) => (await connection)?.close()));
+  }
+
+  get #timeoutMs(): number {
+    return this.#options.connectTimeoutMs ?? 60_000;
+  }
+
+  get #backoffMs(): number {
+    return this.#failures === 0 ? 0 : Math.min(firstBackoffMs * 2 ** (this.#failures - 1), longestBackoffMs);
+  }
+
+  async #dial(address: McpAddress): Promise<Connection> {
+    const { signal } = this.#closing;
+    signal.throwIfAborted();
+    const { preferModern = false, onStderr } = this.#options;
+    const connection = await Connection.open(address, { timeoutMs: this.#timeoutMs, preferModern, signal, onStderr });
+    connection.client.onclose = () => this.#lose(connection, "It closed the connection.");
+    return connection;
+  }
+
+  async #open(): Promise<Connection> {
+    clearTimeout(this.#retry);
+    const waitMs = this.#failedAt + Math.min(this.#backoffMs, longestCallBackoffMs) - Date.now();
+    if (waitMs > 0) await delay(waitMs, undefined, { signal: this.#closing.signal });
+    let connection: Connection | undefined;
+    try {
+      connection = await this.#dial(this.#address);
+      this.capabilities = connection.client.getServerCapabilities() ?? {};
+      await this.#listen(connection);
+      await this.#list(connection);
+      if (connection.retired) throw new Error("It closed the connection.");
+    } catch (error) {
+      await connection?.close();
+      this.#scheduleRetry();
+      throw error;
+    }
+    this.#main = connection;
+    // A change announced during the first listing may have missed it.
+    if (this.#listAgain) this.#relist();
+    for (const list of ["prompts", "resources"] as const) {
+      if (this.capabilities[list]) this.#options.onListChanged?.(list);
+    }
+    return connection;
+  }
+
+  #scheduleRetry(): void {
+    if (this.#closing.signal.aborted) return;
+    this.#failures += 1;
+    this.#failedAt = Date.now();
+    const retry = (): void => {
+      this.connect().catch((error) => {
+        if (!this.#closing.signal.aborted) this.warn(`Could not reconnect: ${reasonOf(error)}`);
+      });
+    };
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(retry, this.#backoffMs * (1 + Math.random() / 4)).unref();
+  }
+
+  #lose(connection: Connection, reason: string): void {
+    if (connection.retired) return;
+    connection.retire();
+    if (connection !== this.#main) {
+      // A personal session that broke may mean a restart, with other definitions.
+      if (this.#main) this.#relist();
+      return;
+    }
+    this.#main = undefined;
+    if (Date.now() - connection.openedAt > steadyMs) this.#failures = 0;
+    this.warn(`Lost the connection, and will reconnect. ${reason}`);
+    this.#scheduleRetry();
+  }
+
+  async #listen(connection: Connection): Promise<void> {
+    const { client } = connection;
+    const { onListChanged, onResourceUpdated } = this.#options;
+    client.setNotificationHandler("notifications/tools/list_changed", () => this.#relist());
+    client.setNotificationHandler("notifications/prompts/list_changed", () => onListChanged?.("prompts"));
+    client.setNotificationHandler("notifications/resources/list_changed", () => onListChanged?.("resources"));
+    client.setNotificationHandler("notifications/resources/updated", ({ params }) => onResourceUpdated?.(params.uri));
+    for (const uri of this.#watched) await this.#subscribe(connection, uri).catch(() => this.#watched.delete(uri));
+    const { tools, prompts, resources } = this.capabilities;
+    const filter = {
+      toolsListChanged: tools?.listChanged,
+      promptsListChanged: prompts?.listChanged,
+      resourcesListChanged: resources?.listChanged,
+    };
+    if (!connection.isModern || !Object.values(filter).includes(true)) return;
+    try {
+      const subscription = await client.listen(filter, { timeout: this.#timeoutMs });
+      void subscription.closed.then(() => this.#lose(connection, "Its stream of changes ended."));
+    } catch (error) {
+      this.warn(`It would not announce changes, so its tools are listed once a minute: ${reasonOf(error)}`);
+    }
+  }
+
+  async #subscribe({ client, isModern }: Connection, uri: string): Promise<void> {
+    const options = { timeout: this.#timeoutMs };
+    await (isModern
+      ? client.listen({ resourceSubscriptions: [uri] }, options)
+      : client.subscribeResource({ uri }, options));
+  }
+
+  async #list({ client }: Connection): Promise<void> {
+    this.#listAgain = false;
+    const page = async (params: { cursor?: string }): Promise<{ items: McpTool[]; nextCursor?: string }> => {
+      const { tools, nextCursor } = await client.request(
+        { method: "tools/list", params },
+        { timeout: this.#timeoutMs },
+      );
+      return { items: tools, nextCursor };
+    };
+    const tools = this.capabilities.tools ? (await readPages(page, ({ name }) => name, this.warn)).map(offered) : [];
+    this.tools = new Map(tools.map((tool) => [tool.definition.name, tool]));
+    await this.#options.onTools?.(tools);
+  }
+
+  #relist(): void {
+    this.#listAgain = true;
+    const connection = this.#main;
+    if (!connection || this.#listing) return;
+    this.#listing = this.#list(connection)
+      .catch((error) => this.#lose(connection, `Listing its tools failed: ${reasonOf(error)}`))
+      .finally(() => {
+        this.#listing = undefined;
+        // The pause keeps a server that announces without end from holding up every call.
+        if (this.#listAgain) setTimeout(() => this.#relist(), firstBackoffMs).unref();
+      });
+  }
+
+  #keepUp(): void {
+    if (this.#main) this.#relist();
+    for (const [key, { open }] of this.#personal) {
+      if (!open || !(open.retired || (open.isIdle && Date.now() - open.usedAt > personalIdleMs))) continue;
+      open.retire();
+      this.#personal.delete(key);
+    }
+  }
+
+  #personalConnection(secrets: Record<string, string>): Promise<Connection> {
+    const key = digestOf(secrets);
+    const known = this.#personal.get(key);
+    this.#personal.delete(key);
+    if (known && !known.open?.retired) {
+      this.#personal.set(key, known);
+      return known.opening;
+    }
+    if (this.#personal.size >= mostPersonalConnections) {
+      const [oldestKey, oldest] = [...this.#personal].find(([, { open }]) => open?.isIdle) ?? [];
+      if (oldestKey === undefined) throw new Error(`All ${mostPersonalConnections} personal connections are busy.`);
+      oldest?.open?.retire();
+      this.#personal.delete(oldestKey);
+    }
+    const entry: { opening: Promise<Connection>; open?: Connection } = {
+      opening: this.#dial(withSecrets(this.#address, secrets)),
+    };
+    this.#personal.set(key, entry);
+    entry.opening.then(
+      (open) => Object.assign(entry, { open }),
+      () => this.#personal.delete(key),
+    );
+    return entry.opening;
+  }
+}

@@ -1,0 +1,47 @@
+import { type ErrorCode, type Refusal, refuse } from "../../core/errors.ts";
+
+/** An error from another system that is known to mean that nothing happened. All its conditions must hold. */
+export interface RefusalRule {
+  /** Searched for in the error's text. */
+  match?: { test(text: string): boolean };
+  /** An HTTP status, or a JSON-RPC error code. */
+  status?: number;
+  /** Default `CONFLICT`. */
+  code?: ErrorCode;
+  /** Shown in place of the system's own text. */
+  message?: string;
+}
+
+const shownCharacters = 2000;
+
+export function shownText(text: string): string {
+  if (text.trim() === "") return "The system refused the request and gave no reason.";
+  return text.length > shownCharacters ? `${text.slice(0, shownCharacters).toWellFormed()}… (cut)` : text;
+}
+
+export function configuredRefusal(
+  rules: readonly RefusalRule[] | undefined,
+  text: string,
+  status?: number,
+): Refusal | undefined {
+  const rule = rules?.find(
+    (candidate) =>
+      (candidate.match !== undefined || candidate.status !== undefined) &&
+      (candidate.status === undefined || candidate.status === status) &&
+      (candidate.match?.test(text) ?? true),
+  );
+  return rule && refuse(rule.code ?? "CONFLICT", rule.message ?? shownText(text));
+}
+
+const unsentCodes = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
+
+/** Whether a request failed before a connection existed, so that no byte of it can have arrived. */
+export function wasNeverSent(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  if (error instanceof AggregateError) return error.errors.every(wasNeverSent);
+  return unsentCodes.has((error as NodeJS.ErrnoException).code ?? "") || wasNeverSent(error.cause);
+}
+
+export function unreachable(cause: unknown): Refusal {
+  return refuse("UNAVAILABLE", "The system behind this tool can't be reached just now.", { cause });
+}
