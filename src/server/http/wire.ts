@@ -10,11 +10,27 @@ import type { ErrorCode, Issue } from "../../core/errors.ts";
 import type { Json, JsonSchema } from "../../core/json.ts";
 import type { Effect } from "../../core/tools/definition.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
+import type { Run, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "../../runs/api.ts";
 
 export type { Preview } from "../../core/calls/outcome.ts";
 export type { ValueOrigin } from "../../core/provenance/facts.ts";
 export type { TraceCall, TraceEvent, TraceStep, TraceTurn } from "../../quality/trace/trace.ts";
-export type { Approval, CallState, CallView, Effect, ErrorCode, Json, Outcome, Resolution, Trace };
+export type { RunStatus, RunStep, RunWait } from "../../runs/api.ts";
+export type {
+  Approval,
+  CallState,
+  CallView,
+  Effect,
+  ErrorCode,
+  Json,
+  Outcome,
+  Resolution,
+  Run,
+  RunEvent,
+  Runnable,
+  RunSummary,
+  Trace,
+};
 
 /** Each route, with what it takes (`query`, `body`) and gives (`reply`, or `events` as server-sent events). */
 export interface Routes {
@@ -57,18 +73,20 @@ export interface Routes {
   /** As oneself; an operator may give `role` (empty for someone with none). */
   "GET api/catalogue": { query: { role?: string; context?: string }; reply: Catalogue };
 
-  "GET api/agents": { reply: { agents: AgentSummary[]; workflows: WorkflowSummary[] } };
-  /** With `accept: text/event-stream` it streams until the run ends or waits. `api/events` tells of the rest. */
-  "POST api/agents/:name/runs": {
-    body: { conversation: string; prompt: string; context?: string };
-    reply: RunDetail;
-    events: RunEvent;
-  };
+  "GET api/agents": { reply: { agents: Runnable[]; workflows: Runnable[] } };
+  /**
+   * Answers when the run ends or waits. With `accept: text/event-stream` it streams until then, or with `follow` to the
+   * end. An event's name is its `type` and its id its `cursor`. A stream that breaks off ends with a "problem" event.
+   */
+  "POST api/runs": { body: RunRequest & { name: string; follow?: boolean }; reply: Run; events: RunEvent };
   /** Newest first. One's own, or for an operator the tenant's. */
-  "GET api/runs": { query: PageQuery & { status?: RunStatus; name?: string }; reply: Page<RunSummary> };
-  "GET api/runs/:id": { reply: RunDetail };
+  "GET api/runs": { query: RunFilter; reply: Page<RunSummary> };
+  "GET api/runs/:id": { reply: Run };
+  /** From the start, or from `after` or the `Last-Event-ID` header. */
+  "GET api/runs/:id/events": { query: { after?: string; follow?: boolean }; events: RunEvent };
+  "POST api/runs/:id/events": { body: { name: string; payload?: Json; id?: string }; reply: Accepted };
   "GET api/runs/:id/trace": { reply: Trace };
-  "POST api/runs/:id/cancel": { reply: Accepted };
+  "POST api/runs/:id/cancel": { body: { reason?: string }; reply: Accepted };
   /** One's own conversation, turn by turn: enough to redraw a chat. */
   "GET api/conversations/:id/trace": { reply: Trace };
 
@@ -251,48 +269,6 @@ export interface Catalogue {
   hidden: string[];
   findings: Finding[];
 }
-
-export interface AgentSummary {
-  name: string;
-  description?: string;
-  model: { provider: string; name: string; scripted: boolean };
-  tools?: string[];
-}
-
-export interface WorkflowSummary {
-  name: string;
-  description?: string;
-}
-
-export type RunStatus = "running" | "waiting" | "completed" | "stopped" | "failed" | "cancelled";
-
-export interface RunSummary {
-  id: string;
-  kind: "agent" | "workflow";
-  name: string;
-  status: RunStatus;
-  principal: string;
-  conversation?: string;
-  createdAt: string;
-  endedAt?: string;
-}
-
-export interface RunDetail extends RunSummary {
-  text?: string;
-  output?: Json;
-  /** Why it stopped or failed. */
-  reason?: string;
-  steps: { name: string; kind: string; status: string; callId?: string; startedAt?: string; endedAt?: string }[];
-  waitingFor?: { kind: string; callIds?: string[]; name?: string; until?: string };
-  calls: CallView[];
-}
-
-/** The event's name is its `type`, and its data the whole object. */
-export type RunEvent =
-  | { type: "text"; delta: string }
-  | { type: "call"; call: CallView }
-  | { type: "run"; run: RunDetail }
-  | { type: "error"; error: Problem["error"] };
 
 /**
  * The event's name is its `type`, and its data the whole object. Nothing is replayed: read lists again on "ready".
