@@ -1,18 +1,51 @@
 import type { JsonObject } from "../json.ts";
 import type { Limits } from "../limits.ts";
 import type { Store } from "../store.ts";
-import type { Tool } from "../tools/definition.ts";
 import type { Provenance } from "./facts.ts";
+import { Follower } from "./follower.ts";
+import { type JudgedTool, judge } from "./judge.ts";
 
-/** Says where a call's arguments came from. It knows no origins, so it holds every `"if-influenced"` call. */
+const mostConversations = 2000;
+/** The text kept for all conversations together, as a multiple of the limit for one. */
+const conversationsAtTheLimit = 2;
+
+/**
+ * Says where a call's arguments came from. The journal is the record: this is only a cache of it, for the conversations
+ * that were used last, so any process gives the same answer, before or after a restart.
+ */
 export class ProvenanceIndex {
-  constructor(_store: Store, _limits: Limits) {}
+  readonly #store: Store;
+  readonly #limits: Limits;
+  /** Least recently used first. */
+  readonly #conversations = new Map<string, { follower: Follower; bytes: number }>();
+  #bytes = 0;
 
-  async assess(
-    _stream: string,
-    _tool: Pick<Tool, "name" | "effect" | "sinks" | "irreversible">,
-    _args: JsonObject,
-  ): Promise<Provenance> {
-    return { untrustedRead: true, influenced: true, origins: [] };
+  constructor(store: Store, limits: Limits) {
+    this.#store = store;
+    this.#limits = limits;
+  }
+
+  async assess(stream: string, tool: JudgedTool, args: JsonObject): Promise<Provenance> {
+    const follower =
+      this.#conversations.get(stream)?.follower ?? new Follower(this.#store, stream, this.#limits.provenanceBytes);
+    this.#keep(stream, follower);
+    await follower.catchUp();
+    this.#keep(stream, follower);
+    return judge(follower.memory, tool, args);
+  }
+
+  #keep(stream: string, follower: Follower): void {
+    this.#forget(stream);
+    this.#conversations.set(stream, { follower, bytes: follower.memory.bytes });
+    this.#bytes += follower.memory.bytes;
+    const mostBytes = this.#limits.provenanceBytes * conversationsAtTheLimit;
+    while (this.#conversations.size > mostConversations || this.#bytes > mostBytes) {
+      this.#forget(this.#conversations.keys().next().value as string);
+    }
+  }
+
+  #forget(stream: string): void {
+    this.#bytes -= this.#conversations.get(stream)?.bytes ?? 0;
+    this.#conversations.delete(stream);
   }
 }

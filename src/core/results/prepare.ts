@@ -41,7 +41,7 @@ export async function prepareResult(raw: unknown, options: PrepareOptions): Prom
       const fields = [...new Set(checked.issues.map((issue) => issue.path || "the top level"))].join(", ");
       return withhold(`it does not match the tool's output schema at ${clip(redactText(fields, options), 300)}`);
     }
-    return fit(redact(withoutHtml(toJson(checked.value)), options), options);
+    return withinBudget(redact(withoutHtml(toJson(checked.value)), options), options);
   } catch (error) {
     return withhold(error instanceof UnserialisableError ? error.message : "it could not be turned into JSON");
   }
@@ -56,7 +56,7 @@ function withoutHtml(json: Json): Json {
   return mapText(json, (text) => (text.length > 12 && isHtmlDocument(text) ? htmlToText(text) : text));
 }
 
-function fit(output: Json, { resultBytes, storedResultBytes }: PrepareOptions): PreparedResult {
+function withinBudget(output: Json, { resultBytes, storedResultBytes }: PrepareOptions): PreparedResult {
   let full = JSON.stringify(output);
   const bytes = Buffer.byteLength(full);
   if (bytes <= resultBytes) return { output };

@@ -1,0 +1,89 @@
+import type { Call } from "../calls/call.ts";
+import { isOpen } from "../calls/states.ts";
+import type { JournalBodies } from "../journal.ts";
+import type { Entry, Store } from "../store.ts";
+import { Memory } from "./memory.ts";
+
+const pageEntries = 256;
+const longestRepeatChain = 16;
+/** How many of the principal's latest changes are searched for values planted from other conversations. */
+const recentChanges = 50;
+
+/** Keeps one conversation's memory level with its journal. */
+export class Follower {
+  readonly memory: Memory;
+  readonly #store: Store;
+  readonly #stream: string;
+  #sequence: number | undefined;
+  #running: Promise<unknown> = Promise.resolve();
+  #next: Promise<void> | undefined;
+  /** Whether this turn has looked for planted values. */
+  #lookedAround = false;
+
+  constructor(store: Store, stream: string, limitBytes: number) {
+    this.#store = store;
+    this.#stream = stream;
+    this.memory = new Memory(limitBytes);
+  }
+
+  /** Callers share a read only if it has not begun: one that is under way may miss what they have just committed. */
+  catchUp(): Promise<void> {
+    if (this.#next) return this.#next;
+    const next = this.#running.then(() => {
+      this.#next = undefined;
+      return this.#read();
+    });
+    this.#next = next;
+    this.#running = next.catch(() => {});
+    return next;
+  }
+
+  async #read(): Promise<void> {
+    while (!this.memory.overflowed) {
+      const entries = await this.#store.entries({
+        stream: this.#stream,
+        afterSequence: this.#sequence,
+        kinds: ["turn", "result"],
+        limit: pageEntries,
+      });
+      const ids = entries.filter((entry) => entry.kind === "result").map(callIdOf);
+      const calls = new Map((ids.length > 0 ? await this.#store.calls(ids) : []).map((call) => [call.id, call]));
+      for (const entry of entries) {
+        if (entry.kind === "result") await this.#takeResult(calls.get(callIdOf(entry)), entry);
+        else {
+          this.memory.addTurn(entry.body as JournalBodies["turn"]);
+          this.#lookedAround = false;
+        }
+        this.#sequence = entry.sequence;
+      }
+      if (entries.length < pageEntries) return;
+    }
+  }
+
+  async #takeResult(settled: Call | undefined, entry: Entry): Promise<void> {
+    let call = settled;
+    for (let hops = 0; call && (call.repeatOf ?? call.replacedBy); hops++) {
+      [call] = hops < longestRepeatChain ? await this.#store.calls([(call.repeatOf ?? call.replacedBy) as string]) : [];
+    }
+    if (!call || call.erased) return this.memory.addUnseen();
+    // In this conversation it has an entry of its own, now or when it settles.
+    if (call !== settled && call.stream === this.#stream) return;
+    if (isOpen(call.state)) return this.memory.addUnseen();
+    if (call.trusted && call.effect === "read" && !this.#lookedAround) await this.#lookAround(entry);
+    this.memory.addResult(call);
+  }
+
+  /** A draft that was written under influence elsewhere must not come back clean through a trusted read. */
+  async #lookAround({ owner, at }: Entry): Promise<void> {
+    const query = { owner, changesOnly: true, createdBefore: at + 1, order: "newest", limit: recentChanges } as const;
+    for (const change of await this.#store.findCalls(query)) {
+      const ranUnasked = change.attempts.length > 0 && change.state !== "failed" && !change.approval?.signatures.length;
+      if (ranUnasked && change.provenance) this.memory.addPlanted(change.provenance);
+    }
+    this.#lookedAround = true;
+  }
+}
+
+function callIdOf(entry: Entry): string {
+  return (entry.body as JournalBodies["result"]).callId;
+}

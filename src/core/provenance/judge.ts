@@ -1,0 +1,159 @@
+import type { JsonObject } from "../json.ts";
+import { isSecretField, redacted, removeSecrets } from "../results/secrets.ts";
+import { clip } from "../results/text.ts";
+import type { Tool } from "../tools/definition.ts";
+import type { Provenance, ValueOrigin } from "./facts.ts";
+import { type Field, fieldsOf } from "./fields.ts";
+import type { Memory } from "./memory.ts";
+import { shingleLength } from "./shingles.ts";
+import type { Sighting, Source } from "./sighting.ts";
+import { isAddress, tokensOf } from "./tokens.ts";
+
+export type JudgedTool = Pick<Tool, "name" | "effect" | "sinks" | "irreversible">;
+
+/** How many letters in a row a change may share with untrusted text alone, by who chose where it goes. */
+const copyLimits = { nobody: shingleLength, trusted: +(process.env.CT ?? 40), user: +(process.env.CU ?? 80) };
+const mostSuspicious = 20;
+const mostUnsuspicious = 12;
+const longestValue = 200;
+
+/** Applies the rules of `"if-influenced"`. They allow by known origin, and never look for bad words. */
+export function judge(memory: Memory, tool: JudgedTool, args: JsonObject): Provenance {
+  if (memory.overflowed) {
+    const explanation = "This conversation is too long for the origin of its values to be traced.";
+    return { untrustedRead: true, influenced: true, origins: [aboutTheCall(explanation)] };
+  }
+  const fields = fieldsOf(args, tool.sinks).filter((field) => field.kind !== "boolean");
+  const isSink = (field: Field): boolean => field.selected && field.kind !== "key";
+  const judgement = new Judgement(memory, tool);
+  for (const field of fields.filter(isSink)) judgement.sink(field);
+  for (const field of fields) if (!isSink(field)) judgement.payload(field);
+  return judgement.finish();
+}
+
+class Judgement {
+  readonly #memory: Memory;
+  readonly #tool: JudgedTool;
+  readonly #suspicious: ValueOrigin[] = [];
+  readonly #unsuspicious: ValueOrigin[] = [];
+  /** Who chose the call's destinations: the least trustworthy of them. */
+  #chooser: keyof typeof copyLimits = "nobody";
+
+  constructor(memory: Memory, tool: JudgedTool) {
+    this.#memory = memory;
+    this.#tool = tool;
+  }
+
+  sink(field: Field): void {
+    const { untrustedRead } = this.#memory;
+    const { irreversible = false } = this.#tool;
+    const whole = this.#memory.vouchFor(tokensOf(field.text));
+    for (const value of whole ? [field.text] : destinationsIn(field.text)) {
+      const vouched = whole ?? this.#memory.vouchFor(tokensOf(value));
+      this.#chooser = vouched?.origin === "user" && this.#chooser !== "trusted" ? "user" : "trusted";
+      if (vouched?.origin === "trusted" && irreversible && untrustedRead) {
+        this.#note(field, value, true, "This cannot be undone, and the user did not name it.");
+      } else this.#note(field, value, !vouched && (untrustedRead || irreversible));
+    }
+  }
+
+  payload(field: Field): void {
+    const { untrustedRead, untrusted, honest } = this.#memory;
+    const tokens = tokensOf(field.text);
+    const addresses = new Set(tokens.filter(isAddress));
+    for (const address of addresses) {
+      const written = tokens.length === 1 ? field.text : address;
+      this.#note(field, written, untrustedRead && !this.#memory.vouchFor([address]));
+    }
+    if (field.kind === "key" && tokens.length === 1) return;
+    if (addresses.size === 1 && tokens.length === 1) return;
+    const mayCopy = untrustedRead && this.#tool.effect !== "read" && !this.#memory.vouchFor(tokens);
+    const copy = mayCopy ? untrusted.longestCopy(withoutDates(field.text), honest) : undefined;
+    if (!copy) {
+      if (field.kind !== "key") this.#note(field, field.text, false);
+      return;
+    }
+    const suspicious = copy.letters >= copyLimits[this.#chooser];
+    this.#add(field, field.text, suspicious, () => {
+      const sighting = copy.sighting();
+      return { origin: "untrusted", sighting, says: `repeats text that appears only in ${describe(sighting.source)}.` };
+    });
+  }
+
+  finish(): Provenance {
+    const { untrustedRead } = this.#memory;
+    if (untrustedRead && this.#tool.irreversible && this.#chooser === "nobody") {
+      this.#suspicious.push(aboutTheCall("This cannot be undone, and it has no target that the user named."));
+    }
+    const origins = [...this.#suspicious, ...this.#unsuspicious];
+    return { untrustedRead, influenced: this.#suspicious.length > 0, origins };
+  }
+
+  #note(field: Field, value: string, suspicious: boolean, remark?: string): void {
+    this.#add(field, value, suspicious, () => {
+      const vouched = this.#memory.vouchFor(tokensOf(value));
+      if (vouched) {
+        const says = `comes from ${describe(vouched.source)}.${remark ? ` ${remark}` : ""}`;
+        return { origin: vouched.origin, sighting: vouched, says };
+      }
+      const sighting = this.#memory.untrusted.find(value);
+      if (!sighting) return { origin: "unknown", says: "was not given by the user or by a trusted source." };
+      return { origin: "untrusted", sighting, says: `appears only in ${describe(sighting.source)}.` };
+    });
+  }
+
+  /** Tracing is the costly part, so it is done only for the values that will be listed. */
+  #add(field: Field, text: string, suspicious: boolean, trace: () => Trace): void {
+    const list = suspicious ? this.#suspicious : this.#unsuspicious;
+    if (list.length >= (suspicious ? mostSuspicious : mostUnsuspicious)) return;
+    const { origin, sighting, says } = trace();
+    const isSecret = isSecretField(field.name, text);
+    const value = isSecret ? redacted : clip(removeSecrets(text), longestValue);
+    const path = clip(field.path, longestValue);
+    list.push({
+      path,
+      value,
+      origin,
+      ...(sighting?.source.name !== undefined && { source: sighting.source.name }),
+      ...(sighting?.source.callId !== undefined && { callId: sighting.source.callId }),
+      // The user's own words are not passed on to an approver, who may be someone else.
+      ...(sighting && origin !== "user" && !isSecret && { excerpt: removeSecrets(sighting.excerpt) }),
+      suspicious,
+      explanation: `“${clip(value, 80)}” in ${path} ${says}`,
+    });
+  }
+}
+
+interface Trace {
+  origin: ValueOrigin["origin"];
+  sighting?: Sighting;
+  says: string;
+}
+
+/** The mailboxes of a list such as `Bob <bob@corp.example>, eve@corp.example`. Any other value is one destination. */
+function destinationsIn(text: string): string[] {
+  const mailboxes = text
+    .split(/[,;，；]/)
+    .filter((item) => item.trim() !== "")
+    .map((item) => /^(?:[\p{L}\p{N} "'-]{0,80}<([^\s<>@]+@[^\s<>@]+)>|([^\s<>@]+@[^\s<>@]+))$/u.exec(item.trim()));
+  return mailboxes.length > 0 && mailboxes.every(Boolean)
+    ? mailboxes.map((each) => (each?.[1] ?? each?.[2]) as string)
+    : [text];
+}
+
+/** A date or time is written the same way by everyone, so sharing one is no sign of copying. */
+function withoutDates(text: string): string {
+  return text.replace(/\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?/g, " ");
+}
+
+function describe({ kind, name, field }: Source): string {
+  if (kind === "prompt") return "the user's own message";
+  if (kind === "document") return `the document “${clip(name ?? "", 80)}”`;
+  if (kind === "error") return `an error that ${name} returned`;
+  // A third party may choose a property's name, and must not get to write this sentence.
+  return field && /^\w{1,32}$/.test(field) ? `the ${field} field of what ${name} returned` : `what ${name} returned`;
+}
+
+function aboutTheCall(explanation: string): ValueOrigin {
+  return { path: "", value: "", origin: "unknown", suspicious: true, explanation };
+}

@@ -1,0 +1,95 @@
+/** Scripts that are written without spaces. Each of their characters is a token. */
+export const unspaced = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
+const separators = ` \\t\\r\\n\\u00a0\\u3000"<>()\\[\\]{}|\`;，。；：！？、（）【】《》「」『』“”‘`;
+const token = new RegExp(`[${unspaced}]|(?:[^,${separators}${unspaced}]|(?<=\\d),(?=\\d{3}(?!\\d))){1,4096}`, "gu");
+const label = /^(?!(?:data|javascript|file|tel|sms):)[a-z_-]{1,20}[:=](?![/\\])(?=.)/i;
+const opening = new Set("'’*_#$¥€£");
+const closing = new Set("'’*_.:!?…");
+
+const fileExtension =
+  /^[^/@]*\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|json|ya?ml|xml|html?|png|jpe?g|gif|svg|log|[jt]sx?|css|ics|eml|mp[34]|md|py|sql|toml)$/;
+const domain = /(?:^|[^.])[.．｡](?:\p{L}{2,24}|xn--[a-z\d-]+)(?:$|[/:?#\\])/u;
+const otherAddress =
+  /:\/\/|^\/\/.|^\\\\.|.@.|^(?:data|javascript|file|tel|sms):.|^\d{1,3}(?:\.\d{1,3}){3}(?:$|[/:])|^[a-z]{2}\d\d(?=[a-z]{0,10}\d{6})[a-z\d]{11,30}$|^0x[\da-f]{40}$/;
+const invisible = /\p{Default_Ignorable_Code_Point}/gu;
+
+/**
+ * The units in which values are compared. An address, a link or an id is one token, so that a fragment or a look-alike
+ * of it is another. Only what cannot change a destination is folded: the case of ASCII letters outside a link's path,
+ * the punctuation of the sentence around it, `https://`, `www.` and a final slash.
+ */
+export function tokensOf(text: string): string[] {
+  const tokens: string[] = [];
+  for (const written of text.match(token) ?? []) {
+    const bare = trim(written);
+    const prefix = label.exec(bare)?.[0];
+    if (prefix && !/^mailto/i.test(prefix)) tokens.push(fold(prefix.slice(0, -1)));
+    if (bare !== "") tokens.push(fold(prefix ? trim(bare.slice(prefix.length)) : bare));
+  }
+  return tokens;
+}
+
+export function keyOf(text: string): string {
+  return tokensOf(text).join(" ");
+}
+
+function trim(written: string): string {
+  let start = 0;
+  let end = written.length;
+  while (end > 0 && closing.has(written[end - 1] as string)) end--;
+  if (end > 2 && written[end - 1] === "s" && "'’".includes(written[end - 2] as string)) end -= 2;
+  // "_bob@corp.example" is another mailbox, but "_bob@corp.example_" is emphasis.
+  while (start < end && opening.has(written[start] as string)) {
+    if (written.includes("@") && !written.includes(written[start] as string, end)) break;
+    start++;
+  }
+  return written.slice(start, end);
+}
+
+function fold(bare: string): string {
+  if (/^[a-z\d]*$/.test(bare)) return bare;
+  const rest = bare.replace(/^(?:https?:\/\/)?(?:www\.(?=[^./@]+\.[^@]*$))?/i, "");
+  // A host with no dot is an address only while it keeps its scheme.
+  const link = /^[^/]*\.[a-z]/i.test(rest) ? rest.replace(/\/$/, "") : bare;
+  const pathStart = link.search(/(?<![:/])[/?]/);
+  const head = pathStart < 0 ? link : link.slice(0, pathStart);
+  // Not toLowerCase() on the whole: it turns the Kelvin sign into a k.
+  return head.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()) + link.slice(head.length);
+}
+
+/** Whether a token could lead somewhere: a link, a host, a mailbox, a bank account or a wallet. */
+export function isAddress(token: string): boolean {
+  if (token.length < 3) return false;
+  const visible = token.replace(invisible, "");
+  return otherAddress.test(visible) || (domain.test(visible) && !fileExtension.test(visible));
+}
+
+/**
+ * The values that a field gives: all of it, each line or list item, and each address or id in it. The words of a name
+ * are fragments, not values.
+ */
+export function valuesIn(text: string): Set<string> {
+  const tokens = tokensOf(text);
+  const values = new Set([tokens.join(" ")]);
+  if (tokens.length > 1) {
+    for (const line of text.split(/[\n;；、"|]|: |：/)) {
+      const items = line.split(/, |，/);
+      for (const item of items.length > 2 ? items : [line]) values.add(keyOf(item.replace(/^\s*[-*•] /, "")));
+    }
+    const hasDigit = (at: number): boolean => /\d/.test(tokens[at] ?? "");
+    for (const [at, each] of tokens.entries()) {
+      // A group of digits beside another is part of a longer number.
+      const isId = each.length >= 4 && hasDigit(at) && !hasDigit(at - 1) && !hasDigit(at + 1);
+      if (isId || isAddress(each)) values.add(each);
+    }
+  }
+  values.delete("");
+  return values;
+}
+
+const word = new RegExp(`[${unspaced}]|[[\\p{L}\\p{N}]--[${unspaced}]]{1,4096}`, "gv");
+
+/** Runs of letters and digits, folded freely. For finding likeness, which may only ever lead to a hold. */
+export function wordsOf(text: string): string[] {
+  return text.normalize("NFKC").toLowerCase().match(word) ?? [];
+}
