@@ -100,7 +100,7 @@ export type Resolution = { reason?: string } & (
   | { action: "absent" }
   | { action: "resend" }
   /** It happened and is to be taken back through the tool's `undo`. Also retries a failed compensation. */
-  | { action: "compensate" }
+  | { action: "compensate"; output?: unknown }
   /** Clears a failed compensation or a late result that was dealt with elsewhere. */
   | { action: "dismiss" }
 );

@@ -19,6 +19,9 @@ export interface Limits {
   guardMs: number;
   /** Text that the provenance index takes from one conversation. Past it, `"if-influenced"` calls are held. */
   provenanceBytes: number;
+  /** Faults in a row after which a tool is paused, and for how long. */
+  breakerFaults: number;
+  breakerPauseMs: number;
 }
 
 export const defaultLimits: Limits = {
@@ -33,4 +36,6 @@ export const defaultLimits: Limits = {
   resourceWaitMs: 60_000,
   guardMs: 30_000,
   provenanceBytes: 8 * 1024 * 1024,
+  breakerFaults: 10,
+  breakerPauseMs: 10_000,
 };

@@ -123,6 +123,8 @@ export interface Call {
   approval?: StoredApproval;
   /** A policy deferred it until then. */
   notBefore?: number;
+  /** How often a passing fault in a check has put off its next attempt. */
+  postponed?: number;
   attempts: Attempt[];
   doubt?: Doubt;
   /** The run that does this call's work and will settle it. No lease is held meanwhile. */
@@ -138,7 +140,7 @@ export interface Call {
   error?: CallError;
   /** When the requester was first given the final outcome. */
   deliveredAt?: number;
-  /** The model was last told that it is still open. */
+  /** The model was last told that it, or the call that it repeats, is still open. */
   unreported?: true;
 
   repeatOf?: string;
@@ -147,7 +149,7 @@ export interface Call {
   edit?: { of: string; editors: string[] };
   /** Set on a compensating call. */
   undoes?: string;
-  compensation?: { state: "requested" | "open" | "succeeded" | "failed"; by: string; callId?: string; error?: string };
+  compensation?: { state: "open" | "succeeded" | "failed"; by: string; operator?: true; callId: string; error?: string };
 
   /** The length and last hash of its audit chain. */
   audit: { count: number; head: string };

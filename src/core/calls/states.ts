@@ -3,8 +3,8 @@ const transitions = {
   /** Not yet admitted: new, or queued behind another call on its resource. */
   checking: ["held", "ready", "running", "succeeded", "failed", "denied", "expired", "cancelled", "repeated"],
   held: ["ready", "denied", "expired", "cancelled"],
-  ready: ["held", "running", "unknown", "succeeded", "failed", "denied", "expired", "cancelled"],
-  running: ["succeeded", "failed", "unknown", "ready", "cancelled"],
+  ready: ["running", "unknown", "succeeded", "failed", "denied", "expired", "cancelled"],
+  running: ["succeeded", "failed", "unknown", "ready"],
   unknown: ["succeeded", "failed", "ready"],
   succeeded: [],
   /** Dispatched, and known to have had no effect. */

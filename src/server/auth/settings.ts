@@ -1,9 +1,15 @@
 import { z } from "zod";
+import { isLoopback } from "../http/loopback.ts";
 import { webAddress } from "../http/settings.ts";
 
 const name = z.string().min(1);
 
-const profile = z.strictObject({
+const secureAddress = webAddress.refine(
+  (url) => !URL.canParse(url) || url.startsWith("https:") || isLoopback(new URL(url).hostname),
+  "Use https://. Signing keys can't be trusted over plain HTTP, except on loopback.",
+);
+
+export const profileSchema = z.strictObject({
   name: name.optional().describe("Shown in the console."),
   tenant: name.optional(),
   roles: z.array(name).optional(),
@@ -27,9 +33,9 @@ const claimNames = z.strictObject({
 });
 
 const issuer = z.strictObject({
-  issuer: webAddress.describe("Exactly as in the tokens' iss claim."),
+  issuer: secureAddress.describe("Exactly as in the tokens' iss claim."),
   audience: name.optional().describe("Accept bearer tokens that were issued for this audience."),
-  jwksUrl: webAddress.optional().describe("Default: from the issuer's OpenID configuration."),
+  jwksUrl: secureAddress.optional().describe("Default: from the issuer's OpenID configuration."),
   tenant: name.optional().describe("Put everyone from this issuer in one tenant."),
   claims: claimNames.prefault({}),
   approveScope: name.default("countersign:approve").describe("A bearer token needs this scope to decide anything."),
@@ -46,7 +52,7 @@ const issuer = z.strictObject({
 
 /** The `auth` section of the config file. */
 export const authSettings = z.strictObject({
-  principals: z.record(name, profile).default({}).describe("People and services, by id. An entry overrides claims."),
+  principals: z.record(name, profileSchema).default({}).describe("People and services, by id. An entry overrides claims."),
   apiKeys: z.array(apiKey).default([]),
   issuers: z
     .array(
@@ -79,4 +85,3 @@ export const authSettings = z.strictObject({
 export type AuthSettings = z.input<typeof authSettings>;
 export type AuthRules = z.output<typeof authSettings>;
 export type IssuerRules = AuthRules["issuers"][number];
-export const profileSchema = profile;

@@ -21,8 +21,8 @@ export const handlerSettings = z.strictObject({
   limits: z
     .strictObject({
       bodyBytes: count.default(4 * 1024 * 1024),
-      requestsPerMinute: count.default(60_000).describe("For each principal, in each process."),
-      failedSignInsPerMinute: count.default(120).describe("For each client address."),
+      requestsPerMinute: count.default(6000).describe("For each principal, in each process."),
+      signInsPerMinute: count.default(600).describe("Sign-ins and refused credentials, for each client address."),
       streams: count.default(16).describe("Event streams that one principal may have open."),
     })
     .prefault({}),

@@ -1,0 +1,144 @@
+import { Check, CircleDashed, Clock } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useApi } from "../api/queries.ts";
+import type { ApprovalDetail } from "../api/wire.ts";
+import { Ago, Avatar, Badge, EffectBadge, StateBadge, useNow } from "../parts/marks.tsx";
+import { Loaded } from "../parts/states.tsx";
+import { inWords, Plain, Value } from "../parts/values.tsx";
+import { linkTo } from "../shell/route.ts";
+import { useFormat, useText } from "../text/index.ts";
+import { Decision } from "./decision.tsx";
+import { OriginMark, Warnings } from "./warnings.tsx";
+
+const urgentMs = 15 * 60_000;
+
+function TimeLeft({ until }: { until: string }): ReactNode {
+  const t = useText();
+  const format = useFormat();
+  const leftMs = Date.parse(until) - useNow(1000);
+  return (
+    <Badge tone={leftMs < urgentMs ? "warn" : "plain"}>
+      <Clock />
+      <time dateTime={until} title={format.moment(until)}>
+        {leftMs > 0 ? t.approval.left(format.roughly(leftMs)) : t.callStates.expired}
+      </time>
+    </Badge>
+  );
+}
+
+function Signatures({ approval }: { approval: ApprovalDetail }): ReactNode {
+  const t = useText();
+  const { names, requester } = approval;
+  const awaiting = approval.call.state === "held" ? approval.awaiting : [];
+  if (awaiting.length + approval.signedBy.length === 0) return null;
+  return (
+    <section>
+      <h3>{t.approval.signatures}</h3>
+      <ul className="signatures">
+        {approval.signedBy.map((id) => (
+          <li key={id} className="signed">
+            <Check /> <Plain>{t.approval.signed(names[id] ?? id)}</Plain>
+          </li>
+        ))}
+        {awaiting.map(({ role, count }) => (
+          <li key={role ?? ""}>
+            <CircleDashed />
+            <Plain>{role ? t.approval.awaitsRole(role, count) : t.approval.awaitsSelf(names[requester] ?? requester)}</Plain>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+interface Placement {
+  /** In a chat, where the asker and their words are already on the page. */
+  inline?: boolean;
+  /** The link to the next approval in the list. */
+  next?: string;
+}
+
+function ApprovalDocument({ approval, inline, next }: Placement & { approval: ApprovalDetail }): ReactNode {
+  const t = useText();
+  const [seenDigest, setSeenDigest] = useState(approval.digest);
+  const { preview, names, call, about, delegate } = approval;
+  const requester = names[approval.requester] ?? approval.requester;
+  return (
+    <article className={`approval ${inline ? "inline" : ""}`} aria-label={inWords(approval.tool)}>
+      <header>
+        <div className="row spread wrap">
+          <h2>{inWords(approval.tool)}</h2>
+          {call.state === "held" ? <TimeLeft until={approval.expiresAt} /> : <StateBadge state={call.state} />}
+        </div>
+        <div className="row wrap faint">
+          <code>{approval.tool}</code>
+          {preview.resource && (
+            <code title={t.approval.target}>
+              <Plain>{preview.resource}</Plain>
+            </code>
+          )}
+          {call.effect && <EffectBadge effect={call.effect} />}
+          {about?.canUndo && !preview.irreversible && <Badge>{t.approval.undoable}</Badge>}
+        </div>
+      </header>
+
+      {!inline && (
+        <div className="asker">
+          <Avatar name={requester} />
+          <div>
+            <p>
+              <strong>
+                <Plain>{requester}</Plain>
+              </strong>{" "}
+              <span className="faint">
+                {delegate && <Plain>{`${t.approval.through(names[delegate] ?? delegate)} · `}</Plain>}
+                <Ago at={approval.requestedAt} />
+              </span>
+            </p>
+            {approval.said && (
+              <blockquote>
+                <Plain>{approval.said}</Plain>
+              </blockquote>
+            )}
+          </div>
+        </div>
+      )}
+
+      <Warnings preview={preview} />
+
+      <section>
+        <h3>{t.approval.willRun}</h3>
+        <div className="sheet">
+          <Value value={preview.arguments} beside={(name) => <OriginMark origins={preview.origins} name={name} />} />
+        </div>
+      </section>
+      {preview.details !== null && (
+        <section>
+          <h3>{t.approval.targetAndScope}</h3>
+          <div className="sheet">
+            <Value value={preview.details} />
+          </div>
+        </section>
+      )}
+      <Signatures approval={approval} />
+
+      {!inline && (
+        <p className="row wrap faint small">
+          <a href={linkTo("activity", "calls", approval.callId)}>{t.approval.trace}</a>
+          <span title={approval.digest}>
+            {t.approval.digest} <code>{approval.digest.slice(0, 16)}</code>
+          </span>
+        </p>
+      )}
+      <Decision approval={approval} seenDigest={seenDigest} onSeen={() => setSeenDigest(approval.digest)} next={next} />
+    </article>
+  );
+}
+
+export function ApprovalById({ id, ...placement }: Placement & { id: string }): ReactNode {
+  return (
+    <Loaded query={useApi("GET api/approvals/:id", { id })}>
+      {(approval) => <ApprovalDocument key={id} approval={approval} {...placement} />}
+    </Loaded>
+  );
+}

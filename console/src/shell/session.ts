@@ -1,0 +1,30 @@
+import { type UseMutationResult, useMutation } from "@tanstack/react-query";
+import { createContext, use } from "react";
+import { api } from "../api/client.ts";
+import { queryClient, sessionKey } from "../api/queries.ts";
+import type { Session } from "../api/wire.ts";
+
+export type SignedIn = Session & { user: NonNullable<Session["user"]> };
+
+export const SessionContext = createContext<SignedIn | undefined>(undefined);
+
+export function useSession(): SignedIn {
+  return use(SessionContext) as SignedIn;
+}
+
+/** Becomes another of a demonstration's people, and goes to a page of theirs. */
+export function useSwitch(): UseMutationResult<void, Error, { principal: string; to: string }> {
+  return useMutation({
+    async mutationFn({ principal, to }) {
+      const session = await api("POST api/session/switch", { body: { principal } });
+      location.hash = to;
+      queryClient.setQueryData(sessionKey, session);
+    },
+  });
+}
+
+/** Signs in at a provider and comes back to this page. `fresh` makes the provider ask again who it is. */
+export function signInUrl(provider: Session["providers"][number], { fresh = false } = {}): string {
+  const next = location.hash.startsWith("#/sign-in") ? "#/" : location.hash || "#/";
+  return `${provider.url}&next=${encodeURIComponent(next)}${fresh ? "&fresh=1" : ""}`;
+}

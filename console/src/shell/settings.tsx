@@ -1,0 +1,98 @@
+import { useMutation } from "@tanstack/react-query";
+import { Languages, LogOut, Monitor, Moon, Sun } from "lucide-react";
+import type { ReactNode } from "react";
+import { api } from "../api/client.ts";
+import { Avatar } from "../parts/marks.tsx";
+import { Refused } from "../parts/states.tsx";
+import { useText } from "../text/index.ts";
+import { language, theme, themes } from "./preferences.ts";
+import { linkTo } from "./route.ts";
+import { useSession, useSwitch } from "./session.ts";
+
+const themeIcons = { system: Monitor, light: Sun, dark: Moon };
+
+export function Preferences(): ReactNode {
+  const t = useText();
+  const other = language.use() === "en" ? "zh-CN" : "en";
+  const chosen = theme.use();
+  return (
+    <div className="preferences">
+      <button type="button" className="button quiet" lang={other} onClick={() => language.set(other)}>
+        <Languages /> {other === "en" ? "English" : "中文"}
+      </button>
+      <fieldset className="segments" aria-label={t.shell.theme}>
+        {themes.map((each) => {
+          const Icon = themeIcons[each];
+          const label = t.shell.themes[each];
+          return (
+            <button
+              key={each}
+              type="button"
+              aria-label={label}
+              title={label}
+              aria-pressed={each === chosen}
+              onClick={() => theme.set(each)}
+            >
+              <Icon />
+            </button>
+          );
+        })}
+      </fieldset>
+    </div>
+  );
+}
+
+function homeOf(roles: string[]): string {
+  if (roles.includes("operator")) return linkTo("attention");
+  return linkTo(roles.includes("manager") ? "inbox" : "playground");
+}
+
+export function Account(): ReactNode {
+  const t = useText();
+  const { user, people } = useSession();
+  const switching = useSwitch();
+  const signOut = useMutation({
+    mutationFn: () => api("POST api/session/sign-out"),
+    onSuccess: () => location.reload(),
+  });
+  return (
+    <div className="account">
+      {people ? (
+        <fieldset className="people">
+          <legend>{t.shell.demoAccounts}</legend>
+          {people.map(({ id, name, roles }) => (
+            <button
+              key={id}
+              type="button"
+              aria-pressed={id === user.id}
+              onClick={() => switching.mutate({ principal: id, to: homeOf(roles) })}
+            >
+              <Avatar name={name} /> {name}
+            </button>
+          ))}
+        </fieldset>
+      ) : (
+        <div className="me">
+          <Avatar name={user.name} />
+          <div>
+            <strong>{user.name}</strong>
+            <small>{[user.tenant, ...user.roles].filter(Boolean).join(" · ")}</small>
+          </div>
+          {user.can.signOut && (
+            <button
+              type="button"
+              className="button quiet icon"
+              aria-label={t.shell.signOut}
+              title={t.shell.signOut}
+              onClick={() => signOut.mutate()}
+            >
+              <LogOut />
+            </button>
+          )}
+        </div>
+      )}
+      <Refused error={switching.error ?? signOut.error} />
+      <Preferences />
+    </div>
+  );
+}

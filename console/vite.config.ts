@@ -1,0 +1,18 @@
+import { fileURLToPath } from "node:url";
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  root: fileURLToPath(new URL(".", import.meta.url)),
+  // Relative, so that the console works wherever the handler is mounted.
+  base: "./",
+  plugins: [react()],
+  build: {
+    outDir: "../dist/console",
+    emptyOutDir: true,
+    // The content security policy allows no data: URL.
+    assetsInlineLimit: 0,
+    license: { fileName: "licenses.md" },
+    reportCompressedSize: false,
+  },
+});

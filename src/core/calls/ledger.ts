@@ -1,0 +1,180 @@
+import type { CallEventDetails, CallEventType } from "../audit/details.ts";
+import { nextEvent } from "../audit/event.ts";
+import type { Clock } from "../clock.ts";
+import { StoreError } from "../errors.ts";
+import { redact } from "../results/redact.ts";
+import type { CallQuery, Store, Write } from "../store.ts";
+import type { Call } from "./call.ts";
+import { canMove, isOpen } from "./states.ts";
+
+/** One change to a call. Without `event` it is bookkeeping, such as a heartbeat, and may not change the state. */
+export interface Step {
+  set: Partial<Call>;
+  event?: CallEventType;
+  details?: Omit<CallEventDetails, "state" | "proposal">;
+  /** Further writes in the same transaction. */
+  writes?: readonly Write[];
+}
+
+/** A call as it was read, and what to do to it. Version 0 is a call that is not stored yet. */
+export type Move = readonly [Call, Step];
+
+type AppendedEntry = Extract<Write, { type: "append" }>["entry"];
+export type CallObserver = (call: Call, before: Call | undefined) => void;
+
+const mostConflicts = 1000;
+const pageSize = 200;
+
+/** The only writer of calls. A transition, its audit event and the wake-ups that it causes commit together. */
+export class Ledger {
+  readonly writers: ((call: Call, before: Call | undefined) => readonly Write[])[] = [];
+  readonly callObservers = new Set<CallObserver>();
+  readonly entryObservers = new Set<(entry: AppendedEntry) => void>();
+  readonly #store: Store;
+  readonly #clock: Clock;
+  readonly #report: (error: unknown) => void;
+  readonly #wakeAt: (time: number) => void;
+  readonly #watchers = new Map<string, Set<() => void>>();
+
+  constructor(store: Store, clock: Clock, report: (error: unknown) => void, wakeAt: (time: number) => void) {
+    this.#store = store;
+    this.#clock = clock;
+    this.#report = report;
+    this.#wakeAt = wakeAt;
+  }
+
+  async get(id: string): Promise<Call | undefined> {
+    return (await this.#store.calls([id]))[0];
+  }
+
+  /** The call that decides this one's outcome: itself, or what it repeats or was edited into. */
+  async final(call: Call): Promise<Call> {
+    let current = call;
+    for (let id = call.repeatOf ?? call.replacedBy; id; id = current.repeatOf ?? current.replacedBy) {
+      const next = await this.get(id);
+      if (!next) break;
+      current = next;
+    }
+    return current;
+  }
+
+  async *scan(query: Omit<CallQuery, "limit">): AsyncGenerator<Call> {
+    for (let cursor = query.cursor; ; ) {
+      const page = await this.#store.findCalls({ ...query, cursor, limit: pageSize });
+      yield* page;
+      if (page.length < pageSize) return;
+      cursor = page.at(-1)?.id;
+    }
+  }
+
+  /** Resolves with the first call as stored, or undefined if any of the calls or claims has moved since it was read. */
+  async commit(move: Move, ...others: Move[]): Promise<Call | undefined> {
+    const moves = [move, ...others];
+    const writes: Write[] = [];
+    const calls = moves.map(([before, step]) => this.#stage(before, step, writes));
+    if (!(await this.write(writes))) return undefined;
+    moves.forEach(([before], index) => {
+      const call = calls[index] as Call;
+      for (const observe of this.callObservers) this.#observe(() => observe(call, before.version ? before : undefined));
+      this.#notify(call.id);
+      if (call.dueAt !== undefined) this.#wakeAt(call.dueAt);
+    });
+    return calls[0];
+  }
+
+  /** Asks `decide` again, with the call as it then is, until its step commits or it has none. */
+  async update(known: Call, decide: (call: Call) => Step | undefined | Promise<Step | undefined>): Promise<Call> {
+    let call = known;
+    for (let conflicts = 0; conflicts < mostConflicts; conflicts++) {
+      const step = await decide(call);
+      if (!step) return call;
+      const stored = await this.commit([call, step]);
+      if (stored) return stored;
+      const current = await this.get(call.id);
+      if (!current) return call;
+      call = current;
+    }
+    throw new StoreError(`Call ${known.id} changed ${mostConflicts} times while it was being updated.`);
+  }
+
+  async write(writes: readonly Write[]): Promise<boolean> {
+    if (!(await this.#store.commit(writes))) return false;
+    for (const write of writes) {
+      if (write.type === "append") {
+        for (const observe of this.entryObservers) this.#observe(() => observe(write.entry));
+      } else if (write.type === "wake") {
+        this.#notify(write.waker.id);
+        this.#wakeAt(write.at);
+      }
+    }
+    return true;
+  }
+
+  /** Resolves when this process changes the call, after `timeoutMs`, or when a signal aborts. */
+  changed(id: string, timeoutMs: number, ...signals: (AbortSignal | undefined)[]): Promise<void> {
+    return new Promise((resolve) => {
+      const watchers = this.#watchers.get(id) ?? new Set();
+      const finish = (): void => {
+        cancelTimer();
+        for (const signal of signals) signal?.removeEventListener("abort", finish);
+        watchers.delete(finish);
+        if (watchers.size === 0) this.#watchers.delete(id);
+        resolve();
+      };
+      const cancelTimer = this.#clock.after(timeoutMs, finish);
+      for (const signal of signals) signal?.addEventListener("abort", finish);
+      this.#watchers.set(id, watchers.add(finish));
+    });
+  }
+
+  #stage(before: Call, step: Step, writes: Write[]): Call {
+    const call: Call = { ...before, ...step.set, version: before.version + 1 };
+    if (!canMove(before.state, call.state) || (before.state !== call.state && !step.event)) {
+      throw new Error(`Call ${call.id} may not go from ${before.state} to ${call.state}.`);
+    }
+    const now = this.#clock.now();
+    const settles = isOpen(before.state) && !isOpen(call.state);
+    if (step.writes) writes.push(...step.writes);
+    if (settles) {
+      call.settledAt = now;
+      call.dueAt = step.set.dueAt;
+      call.attention = step.set.attention;
+      call.doubt = undefined;
+      for (const waker of call.wakes ?? []) writes.push({ type: "wake", waker, at: now });
+      call.wakes = undefined;
+      writes.push(resultEntry(call, now));
+    }
+    if (step.event) {
+      const details: CallEventDetails = { state: call.state, ...step.details };
+      if (before.audit.count === 0) {
+        const { tool, principal, delegate, conversation, turn } = call;
+        details.proposal = { tool, arguments: redact(call.arguments), principal, delegate, conversation, turn };
+      }
+      const event = nextEvent(before, step.event, now, details);
+      call.audit = { count: event.index + 1, head: event.hash };
+      writes.push({ type: "event", event });
+    }
+    writes.push({ type: "call", call });
+    for (const writesFor of this.writers) writes.push(...writesFor(call, before.version ? before : undefined));
+    return call;
+  }
+
+  #notify(id: string): void {
+    const watchers = this.#watchers.get(id);
+    if (watchers) for (const finish of [...watchers]) finish();
+  }
+
+  #observe(observe: () => void): void {
+    try {
+      observe();
+    } catch (error) {
+      this.#report(error);
+    }
+  }
+}
+
+/** Tells the conversation's journal that the model may have read this call's output or error. */
+export function resultEntry(call: Call, at: number): Write {
+  const { stream, owner, turnKey } = call;
+  return { type: "append", entry: { stream, kind: "result", owner, turn: turnKey, at, body: { callId: call.id } } };
+}

@@ -1,0 +1,38 @@
+import type { Call } from "../calls/call.ts";
+import { nameOf } from "../digest.ts";
+import { refuse } from "../errors.ts";
+import type { Services } from "../services.ts";
+import type { Write } from "../store.ts";
+
+/** Calls, grouped so that the record stays small. A group counts until its last call leaves the period. */
+type Groups = { first: number; last: number; calls: number }[];
+
+const groupsPerPeriod = 32;
+
+export function rateName(call: Call): string {
+  return nameOf(call.owner, call.tool);
+}
+
+/** The write that counts this call, which conflicts if another was counted first. Refuses past the limit. */
+export async function countCall(
+  { store, clock }: Services,
+  call: Call,
+  limit: { calls: number; perMs: number },
+): Promise<Write> {
+  const id = rateName(call);
+  const record = await store.record<Groups>("rate", id);
+  const now = clock.now();
+  const groups = (record?.body ?? []).filter((group) => group.last + limit.perMs > now);
+  if (groups.reduce((sum, group) => sum + group.calls, 0) >= limit.calls) {
+    const retryAfterMs = (groups[0]?.last ?? now) + limit.perMs - now;
+    const message = `"${call.tool}" allows ${limit.calls} calls in ${limit.perMs} ms for each user.`;
+    throw refuse("RATE_LIMITED", message, { retryAfterMs });
+  }
+  const newest = groups.at(-1);
+  if (newest && now - newest.first < limit.perMs / groupsPerPeriod) {
+    newest.last = Math.max(newest.last, now);
+    newest.calls += 1;
+  } else groups.push({ first: now, last: now, calls: 1 });
+  const version = (record?.version ?? 0) + 1;
+  return { type: "record", record: { kind: "rate", id, version, closedAt: Math.ceil(now + limit.perMs), body: groups } };
+}

@@ -1,0 +1,113 @@
+import type { Clock } from "../clock.ts";
+
+const pollMs = 200;
+
+/** Finds due items and starts each through `Background.run`. */
+type Sweep = () => Promise<void>;
+
+/** Polls for due work, and knows what this process has in hand. Pokes only speed the polling up. */
+export class Background {
+  readonly #clock: Clock;
+  readonly #report: (error: unknown) => void;
+  readonly #sweeps: Sweep[] = [];
+  readonly #inHand = new Set<string>();
+  readonly #tracked = new Set<Promise<unknown>>();
+  #enabled = false;
+  #sweeping = false;
+  #nextAt = Number.POSITIVE_INFINITY;
+  #cancelTimer: (() => void) | undefined;
+  #failing = false;
+
+  constructor(clock: Clock, report: (error: unknown) => void) {
+    this.#clock = clock;
+    this.#report = report;
+  }
+
+  get enabled(): boolean {
+    return this.#enabled;
+  }
+
+  add(sweep: Sweep): void {
+    this.#sweeps.push(sweep);
+  }
+
+  every(periodMs: number, work: () => Promise<void>): void {
+    const name = `every:${this.#sweeps.length}`;
+    let dueAt = 0;
+    this.add(async () => {
+      if (this.#clock.now() < dueAt) return;
+      dueAt = this.#clock.now() + periodMs;
+      this.run(name, work);
+    });
+  }
+
+  async start(): Promise<void> {
+    this.#enabled = true;
+    await this.track(this.#sweep());
+  }
+
+  stop(): void {
+    this.#enabled = false;
+    this.#cancelTimer?.();
+  }
+
+  /** Has the next sweep start by `time`. */
+  wakeAt(time: number): void {
+    if (!this.#enabled || time >= this.#nextAt) return;
+    this.#nextAt = time;
+    if (!this.#sweeping) this.#arm();
+  }
+
+  /** Keeps sweeps away from an item while the caller works on it. False if it is in hand already. */
+  take(name: string): boolean {
+    if (this.#inHand.has(name)) return false;
+    this.#inHand.add(name);
+    return true;
+  }
+
+  drop(name: string): void {
+    this.#inHand.delete(name);
+  }
+
+  /** Starts `work` unless the item is in hand. */
+  run(name: string, work: () => Promise<unknown>): boolean {
+    if (!this.#enabled || !this.take(name)) return false;
+    this.track(work())
+      .catch(this.#report)
+      .finally(() => this.drop(name));
+    return true;
+  }
+
+  track<Result>(work: Promise<Result>): Promise<Result> {
+    const forget = (): boolean => this.#tracked.delete(done);
+    const done: Promise<unknown> = work.then(forget, forget);
+    this.#tracked.add(done);
+    return work;
+  }
+
+  async drained(): Promise<void> {
+    while (this.#tracked.size > 0) await Promise.all(this.#tracked);
+  }
+
+  #arm(): void {
+    this.#cancelTimer?.();
+    const delayMs = this.#nextAt - this.#clock.now();
+    // Work that is due now doesn't wait for a timer, which a fake clock might never fire.
+    if (delayMs <= 0) this.track(this.#sweep());
+    else this.#cancelTimer = this.#clock.after(delayMs, () => this.track(this.#sweep()));
+  }
+
+  async #sweep(): Promise<void> {
+    this.#sweeping = true;
+    await undefined;
+    this.#nextAt = Number.POSITIVE_INFINITY;
+    const results = await Promise.allSettled(this.#enabled ? this.#sweeps.map((sweep) => sweep()) : []);
+    const failure = results.find((result) => result.status === "rejected");
+    // An outage is reported when it begins, not five times a second.
+    if (failure && !this.#failing) this.#report(failure.reason);
+    this.#failing = failure !== undefined;
+    this.#sweeping = false;
+    this.#nextAt = Math.min(this.#nextAt, this.#clock.now() + pollMs);
+    if (this.#enabled) this.#arm();
+  }
+}

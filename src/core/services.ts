@@ -1,0 +1,51 @@
+import type { Signer } from "./approvals/signer.ts";
+import type { Ledger } from "./calls/ledger.ts";
+import type { Clock } from "./clock.ts";
+import type { CredentialsProvider, Exposure, Policy, Stage } from "./host.ts";
+import type { Awaitable } from "./json.ts";
+import type { Limits } from "./limits.ts";
+import type { Principal } from "./principal.ts";
+import type { ProvenanceIndex } from "./provenance/index.ts";
+import type { Mask } from "./results/redact.ts";
+import type { Background } from "./scheduling/background.ts";
+import type { Breakers } from "./scheduling/breaker.ts";
+import type { Semaphores } from "./scheduling/semaphore.ts";
+import type { Slots } from "./scheduling/slots.ts";
+import type { Store } from "./store.ts";
+import type { Registry } from "./tools/registry.ts";
+
+/** The parts of one runtime that every step of the pipeline works with. */
+export interface Services {
+  store: Store;
+  ledger: Ledger;
+  registry: Registry;
+  signer: Signer;
+  provenance: ProvenanceIndex;
+  background: Background;
+  slots: Slots;
+  breakers: Breakers;
+  /** Only spares the store from lost races within this process. Claims are what make admission safe. */
+  locks: Semaphores;
+  /** The attempts whose `execute` has not returned in this process, by call id. Each can be told to stop. */
+  inFlight: Map<string, () => void>;
+
+  host: {
+    principal: (id: string) => Awaitable<Principal | null | undefined>;
+    policy?: Policy;
+    credentials?: CredentialsProvider;
+    stage?: Stage | ((principal: Principal) => Awaitable<Stage>);
+    expose?: Exposure;
+  };
+  limits: Limits;
+  masks: readonly Mask[];
+  leaseMs: number;
+  approvalTtlMs: number;
+  operatorRole: string;
+  discoveryThreshold: number;
+
+  clock: Clock;
+  random: () => number;
+  newId: (prefix: string) => string;
+  closing: AbortSignal;
+  report: (error: unknown) => void;
+}

@@ -1,0 +1,161 @@
+import { DefinitionError } from "../errors.ts";
+import { isRecord } from "../json.ts";
+import type { ApprovalRule, Schema, Tool, ToolDefinition } from "./definition.ts";
+import { nearestName } from "./nearest.ts";
+import { type CompiledSchema, compileSchema } from "./schema.ts";
+
+type FieldRule = [expected: string, accepts: (value: unknown) => boolean];
+
+const isPositive = (value: unknown): boolean => typeof value === "number" && Number.isFinite(value) && value > 0;
+const isCount = (value: unknown): boolean => Number.isInteger(value) && isPositive(value);
+const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
+const isTextList = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
+
+function hasOnly(value: unknown, fields: Record<string, (value: unknown) => boolean>, ...required: string[]): boolean {
+  return (
+    isRecord(value) &&
+    required.every((name) => value[name] !== undefined) &&
+    Object.entries(value).every(([name, field]) => field === undefined || fields[name]?.(field) === true)
+  );
+}
+
+export function isApprovalRule(value: unknown): value is ApprovalRule {
+  return (
+    value === "never" ||
+    value === "self" ||
+    value === "if-influenced" ||
+    hasOnly(value, { role: isText, count: isCount, signedInWithinMs: isPositive }, "role") ||
+    hasOnly(value, { self: (self) => self === true, signedInWithinMs: isPositive }, "self")
+  );
+}
+
+const callback: FieldRule = ["a function", (value) => typeof value === "function"];
+const flag: FieldRule = ["true or false", (value) => typeof value === "boolean"];
+const names: FieldRule = ["a list of names", isTextList];
+const count: FieldRule = ["a whole number above 0", isCount];
+const texts: FieldRule = ["an object of texts", (value) => isRecord(value) && Object.values(value).every(isText)];
+const schema: FieldRule = ["a Standard Schema or JSON Schema", (value) => isRecord(value) || typeof value === "function"];
+
+const fieldRules: Record<keyof Tool, FieldRule> = {
+  name: [
+    "1 to 128 characters, with no control characters or outer spaces",
+    (value) => typeof value === "string" && /^[^\p{C}]{1,128}$/u.test(value) && value === value.trim(),
+  ],
+  description: ["text", (value) => typeof value === "string"],
+  effect: ['"read", "draft" or "write"', (value) => value === "read" || value === "draft" || value === "write"],
+  input: schema,
+  output: schema,
+  roles: names,
+  contexts: names,
+  validate: callback,
+  key: callback,
+  resource: callback,
+  load: callback,
+  authorize: callback,
+  check: callback,
+  preview: callback,
+  approval: [
+    '"never", "self", "if-influenced", { role, count? } or a function',
+    (value) => typeof value === "function" || isApprovalRule(value),
+  ],
+  requires: names,
+  execute: callback,
+  timeoutMs: ["a number of milliseconds above 0", isPositive],
+  idempotent: [
+    "true, false or { windowMs }",
+    (value) => typeof value === "boolean" || hasOnly(value, { windowMs: isPositive }, "windowMs"),
+  ],
+  reconcile: callback,
+  undo: callback,
+  retry: [
+    "{ attempts?, baseDelayMs?, maxDelayMs? }, each above 0",
+    (value) => hasOnly(value, { attempts: isCount, baseDelayMs: isPositive, maxDelayMs: isPositive }),
+  ],
+  concurrency: count,
+  trusted: ["true, false or a list of dotted paths", (value) => typeof value === "boolean" || isTextList(value)],
+  sinks: ["a list of dotted paths", isTextList],
+  irreversible: flag,
+  version: ["text or a number", (value) => typeof value === "string" || typeof value === "number"],
+  rateLimit: [
+    "{ calls, perMs }, each above 0",
+    (value) => hasOnly(value, { calls: isCount, perMs: isPositive }, "calls", "perMs"),
+  ],
+  variants: texts,
+  pinned: flag,
+  resultBytes: count,
+  lint: texts,
+};
+
+export interface ToolSchemas {
+  input: CompiledSchema;
+  output: CompiledSchema | undefined;
+}
+
+function checkFields(tool: Tool, fault: (field: string, problem: string) => Error): void {
+  for (const field of ["name", "description", "effect", "input", "execute"] as const) {
+    if (tool[field] === undefined) throw fault(field, "is required");
+  }
+  for (const [field, value] of Object.entries(tool)) {
+    if (!Object.hasOwn(fieldRules, field)) {
+      const nearest = nearestName(field, Object.keys(fieldRules));
+      throw fault(field, `is not a field of a tool${nearest ? `; did you mean "${nearest}"?` : ""}`);
+    }
+    const [expected, accepts] = fieldRules[field as keyof Tool];
+    if (value !== undefined && !accepts(value)) throw fault(field, `must be ${expected}`);
+  }
+  if (tool.effect !== "read" && !tool.authorize) {
+    throw fault("authorize", "is required for a change; write `() => true` if everyone may make it");
+  }
+  if (tool.effect === "write" && tool.approval === undefined) {
+    throw fault("approval", 'is required for a write; write "never" if it needs none');
+  }
+  if (tool.load && !tool.preview && canAskForApproval(tool)) {
+    throw fault("preview", "is required with `load` and `approval`, or the target could change unseen");
+  }
+}
+
+/** A sink that names no argument would protect nothing. */
+function checkSinks(tool: Tool, input: CompiledSchema, fault: (field: string, problem: string) => Error): void {
+  const { properties, additionalProperties, patternProperties, allOf, anyOf, oneOf, $ref } = input.json;
+  if (!isRecord(properties) || additionalProperties || patternProperties || allOf || anyOf || oneOf || $ref) return;
+  for (const sink of tool.sinks ?? []) {
+    if (Object.hasOwn(properties, sink) || Object.hasOwn(properties, sink.split(".")[0] ?? "")) continue;
+    throw fault("sinks", `names "${sink}", which is not one of its arguments`);
+  }
+}
+
+export function canAskForApproval(tool: Tool): boolean {
+  return tool.approval !== undefined && tool.approval !== "never";
+}
+
+const checked = new WeakMap<Tool, ToolSchemas>();
+
+/** Throws a `DefinitionError` that names the tool and the field. */
+export function checkTool(tool: Tool): ToolSchemas {
+  if (!isRecord(tool as unknown)) throw new DefinitionError("A tool must be an object, as defineTool() returns.");
+  const known = checked.get(tool);
+  if (known) return known;
+  const fault = (field: string, problem: string): Error =>
+    new DefinitionError(`Tool ${JSON.stringify(tool.name ?? "(unnamed)")}: "${field}" ${problem}`.replace(/[^.?]$/, "$&."));
+  const compile = (role: "input" | "output", definition: Schema): CompiledSchema => {
+    try {
+      return compileSchema(definition, role);
+    } catch (error) {
+      throw fault(role, `is not a usable schema: ${(error as Error).message}`);
+    }
+  };
+  checkFields(tool, fault);
+  const schemas = { input: compile("input", tool.input), output: tool.output && compile("output", tool.output) };
+  if (tool.sinks) checkSinks(tool, schemas.input, fault);
+  if (Object.isFrozen(tool)) checked.set(tool, schemas);
+  return schemas;
+}
+
+/** Checks a tool's definition, and infers the types that its functions receive. */
+export function defineTool<InputSchema extends Schema, Target = undefined, Result = unknown>(
+  definition: ToolDefinition<InputSchema, Target, Result>,
+): Tool<InputSchema, Target, Result> {
+  const tool = Object.freeze({ ...definition }) as Tool<InputSchema, Target, Result>;
+  checkTool(tool);
+  return tool;
+}

@@ -1,0 +1,63 @@
+import type { Model } from "../../core/codec.ts";
+import { DefinitionError } from "../../core/errors.ts";
+import type { Awaitable } from "../../core/json.ts";
+import type { Principal } from "../../core/principal.ts";
+import { checkFields, checkLimits, checkModel, checkName, checkNames } from "../definition-checks.ts";
+
+/** The bounds of one run. Each has a `RunReason` of its own. */
+export interface AgentLimits {
+  /** Answers from the model. Default 25. */
+  steps: number;
+  /** Proposals. Nothing runs from an answer that would go past it. Default 100. */
+  calls: number;
+  /** Input and output tokens together. Default: none. */
+  tokens: number;
+  /** In the currency of the model's `prices`. Default: none. */
+  cost: number;
+  /** Working time, which leaves out waits for a person. Default 10 minutes. */
+  timeMs: number;
+  /** The same call with the same result. The model is warned before it. Default 5. */
+  repeats: number;
+  /** Answers in a row of which every call was refused. Default 5. */
+  refusals: number;
+}
+
+export interface Agent {
+  name: string;
+  description?: string;
+  /** Read when a conversation begins and kept for it, since providers bind reasoning and caches to the prefix. */
+  instructions: string | ((context: { principal: Principal }) => Awaitable<string>);
+  // biome-ignore lint/suspicious/noExplicitAny: each codec has its own message type
+  model: Model<any>;
+  /** An allow-list of tool names. Without one, the agent gets only the reads. */
+  tools?: readonly string[];
+  /** Whether it is offered the runtime's skills. Default true. */
+  skills?: boolean;
+  /** Only holders of one of these roles may run it. */
+  roles?: readonly string[];
+  limits?: Partial<AgentLimits>;
+}
+
+export const defaultAgentLimits: AgentLimits = {
+  steps: 25,
+  calls: 100,
+  tokens: Number.POSITIVE_INFINITY,
+  cost: Number.POSITIVE_INFINITY,
+  timeMs: 600_000,
+  repeats: 5,
+  refusals: 5,
+};
+
+/** Throws `DefinitionError` for a definition that could not run. */
+export function defineAgent(agent: Agent): Agent {
+  const subject = checkName("agent", agent);
+  checkFields(subject, agent, ["name", "description", "instructions", "model", "tools", "skills", "roles", "limits"]);
+  if (typeof agent.instructions !== "string" && typeof agent.instructions !== "function") {
+    throw new DefinitionError(`${subject} needs instructions: text, or a function that returns text.`);
+  }
+  checkModel(subject, agent.model);
+  checkNames(subject, "tools", agent.tools);
+  checkNames(subject, "roles", agent.roles);
+  checkLimits(subject, agent.limits, Object.keys(defaultAgentLimits));
+  return agent;
+}

@@ -1,0 +1,309 @@
+import type { Outcome } from "../../core/calls/outcome.ts";
+import type { Reading } from "../../core/codec.ts";
+import { nameOf } from "../../core/digest.ts";
+import type { KernelTurn } from "../../core/kernel.ts";
+import type { Principal } from "../../core/principal.ts";
+import { ask, modelFailure } from "../ask.ts";
+import { callsOf, isSettled, waitFor, wakeAfter, withdraw } from "../calls.ts";
+import type { Lease, Verdict } from "../lease.ts";
+import type { LogBodies, LogEntry } from "../log.ts";
+import type { Ending, StoredRequest } from "../record.ts";
+import { describeCause, quoteUntrusted } from "../values.ts";
+import type { LiveEvent } from "../watchers.ts";
+import { type Agent, type AgentLimits, defaultAgentLimits } from "./definition.ts";
+import { Progress, stopped } from "./progress.ts";
+
+export interface AgentTask {
+  agent: Agent;
+  principal: Principal;
+  stream: string;
+  history: readonly LogEntry[];
+  /** Used unless the history shows that this run has begun. */
+  request: StoredRequest | undefined;
+  limits?: Partial<AgentLimits>;
+  /** The workflow step that runs it. Its prompt was then written by code, not by the user. */
+  step?: string;
+}
+
+type Answer = LogBodies["answer"];
+
+/** One pass of an agent: from wherever its history stands, until it finishes, stops or waits. */
+export class AgentLoop {
+  readonly #lease: Lease;
+  readonly #task: AgentTask;
+  readonly #limits: AgentLimits;
+  readonly #progress: Progress;
+  readonly #messages: unknown[] = [];
+  /** Aborts the request to the model. */
+  readonly #asking = new AbortController();
+  /** Aborts calls. Closing the process does not, since that would turn a change under way into an unknown one. */
+  readonly #calling = new AbortController();
+  #prefix: LogBodies["prompt"]["prefix"];
+  #request: StoredRequest | undefined;
+  #begun = false;
+  /** The stored answer that has no results yet. */
+  #unanswered: Answer | undefined;
+  #toldOfOpenCalls = false;
+  #stop: Ending | undefined;
+  #outcomes: Outcome[] | undefined = [];
+
+  constructor(lease: Lease, task: AgentTask) {
+    this.#lease = lease;
+    this.#task = task;
+    this.#request = task.request;
+    this.#limits = { ...defaultAgentLimits, ...task.agent.limits, ...task.limits };
+    this.#progress = new Progress(this.#limits, lease.kernel.tools);
+    for (const entry of task.history) this.#recall(entry);
+  }
+
+  /** The outcomes of the whole run, if this pass saw them all. */
+  get outcomes(): Outcome[] | undefined {
+    return this.#outcomes;
+  }
+
+  get text(): string {
+    return this.#progress.text;
+  }
+
+  /** Withdraws the open calls, gives each its result, and ends this way. */
+  stop(ending: Ending): void {
+    this.#stop ??= ending;
+    this.#asking.abort();
+    this.#calling.abort();
+  }
+
+  interrupt(): void {
+    this.#asking.abort();
+  }
+
+  async run(): Promise<Verdict> {
+    const { timeMs } = this.#limits;
+    const cancelTimer = this.#lease.kernel.clock.after(Math.max(0, timeMs - this.#progress.elapsedMs), () =>
+      this.stop(stopped("time_limit", `The agent reached its time limit of ${timeMs} ms.`)),
+    );
+    try {
+      const verdict = await this.#loop();
+      return "status" in verdict ? { text: this.text, ...verdict } : verdict;
+    } finally {
+      cancelTimer();
+    }
+  }
+
+  #recall(entry: LogEntry): void {
+    const ours = entry.turn === this.#lease.id;
+    if (entry.kind === "prompt") {
+      this.#prefix ??= entry.body.prefix;
+      if (ours) [this.#begun, this.#request, this.#outcomes] = [true, entry.body, undefined];
+    } else if (entry.kind === "answer") {
+      const { reading, elapsedMs } = entry.body;
+      this.#unanswered = reading.proposals.length > 0 ? entry.body : undefined;
+      this.#messages.push(...reading.messages);
+      if (ours) this.#progress.answered(reading, elapsedMs);
+    } else if (entry.kind === "results") {
+      const { outcomes, elapsedMs } = entry.body;
+      if (ours) this.#progress.settled(this.#unanswered?.reading.proposals ?? [], outcomes, elapsedMs);
+      this.#toldOfOpenCalls ||= !outcomes.every(isSettled);
+      this.#unanswered = undefined;
+    }
+    if ("messages" in entry.body) this.#messages.push(...entry.body.messages);
+  }
+
+  async #loop(): Promise<Verdict> {
+    const { codec } = this.#task.agent.model;
+    if (this.#prefix && this.#prefix.codec !== codec.name) {
+      await this.#withdraw("The agent's model changed.");
+      const message = `This conversation is stored in the ${this.#prefix.codec} format, and the agent's model now uses ${codec.name}. Start a new conversation.`;
+      return stopped("code_changed", message);
+    }
+    const turn = this.#openTurn();
+    const unfit = this.#begun ? undefined : (this.#stop ?? (await this.#begin(turn)));
+    if (unfit) return unfit;
+
+    for (;;) {
+      this.#lease.throwIfInterrupted();
+      const verdict = this.#unanswered
+        ? await this.#handle(turn, this.#unanswered)
+        : (this.#stop ?? this.#progress.limit() ?? (await this.#ask(turn)));
+      if (verdict) return verdict;
+    }
+  }
+
+  #openTurn(): KernelTurn {
+    const { kernel, body, id } = this.#lease;
+    const { agent, step } = this.#task;
+    const skillTools = agent.skills === false ? [] : (kernel.skills?.tools ?? []);
+    return kernel.turn(body.identity, {
+      conversation: body.conversation,
+      id,
+      runId: id,
+      context: body.context,
+      listing: step === undefined ? agent.name : `${id}/${step}`,
+      tools: agent.tools && [...agent.tools, ...skillTools.map(({ name }) => name)],
+      readsOnly: !agent.tools,
+      ...(step === undefined ? { prompt: this.#request?.prompt, untrusted: this.#request?.untrusted } : { detached: true }),
+    });
+  }
+
+  async #begin(turn: KernelTurn): Promise<Ending | undefined> {
+    const { agent, principal, stream, history, step } = this.#task;
+    const { codec } = agent.model;
+    let prefix: LogBodies["prompt"]["prefix"];
+    try {
+      prefix = this.#prefix ? undefined : { codec: codec.name, instructions: await this.#instructions(principal) };
+    } catch (cause) {
+      this.#lease.kernel.report(cause);
+      const message = "The agent's instructions could not be made.";
+      return { status: "failed", reason: "error", error: { code: "INTERNAL", message, detail: describeCause(cause) } };
+    }
+    // An earlier run ended without a word, as when its principal was removed. Its calls still need their results.
+    if (this.#unanswered) {
+      const { proposals } = this.#unanswered.reading;
+      const text = "No result was recorded for this call. It may have run: check before you propose it again.";
+      const messages = codec.results(proposals.map(({ id, name }) => ({ id, name, text, isError: true })));
+      this.#tell("results", { ids: [], outcomes: [], messages, elapsedMs: 0 });
+      this.#unanswered = undefined;
+    }
+    await this.#tellUpdates(turn);
+    const { prompt = "", untrusted = [] } = this.#request ?? {};
+    const messages = [codec.userMessage([...untrusted.map(quoteUntrusted), prompt].join("\n\n"))];
+    this.#prefix ??= prefix;
+    this.#begun = true;
+    this.#tell("prompt", { ...this.#request, messages, prefix });
+    if (step === undefined && stream === this.#lease.body.log) {
+      this.#lease.change({ request: undefined, logStart: history.at(-1)?.sequence ?? 0 });
+    }
+    return undefined;
+  }
+
+  async #instructions(principal: Principal): Promise<string> {
+    const { instructions, skills } = this.#task.agent;
+    const own = typeof instructions === "string" ? instructions : await instructions({ principal });
+    if (typeof own !== "string") throw new TypeError("An agent's instructions function must return text.");
+    const catalogue = skills === false ? undefined : this.#lease.kernel.skills?.instructions;
+    return catalogue ? `${own}\n\n${catalogue}` : own;
+  }
+
+  #tell<Kind extends "prompt" | "results" | "updates">(kind: Kind, body: LogBodies[Kind]): void {
+    this.#messages.push(...body.messages);
+    this.#lease.append(this.#task.stream, kind, body);
+  }
+
+  async #tellUpdates(turn: KernelTurn): Promise<void> {
+    if (!this.#toldOfOpenCalls) return;
+    const messages = await turn.updates(this.#task.agent.model.codec);
+    if (messages.length === 0) return;
+    this.#tell("updates", { messages });
+    await this.#lease.commit();
+  }
+
+  async #ask(turn: KernelTurn): Promise<Ending | undefined> {
+    const lease = this.#lease;
+    const { clock } = lease.kernel;
+    const { agent, step, stream } = this.#task;
+    const response = step === undefined ? `answer-${this.#progress.steps}` : nameOf(step, this.#progress.steps);
+    if (this.#progress.steps > 0) await this.#tellUpdates(turn);
+    const tools = await turn.specs();
+    const streamed = step === undefined && lease.watchers.wantDeltas(lease.id);
+    // Readers must have what came before the deltas.
+    if (streamed) await lease.commit();
+    else lease.commitSoon();
+
+    const publish = (event: LiveEvent): void => lease.watchers.notify(lease.id, event);
+    const startedAt = clock.now();
+    let reading: Reading<unknown>;
+    try {
+      reading = await ask(
+        agent.model,
+        {
+          instructions: this.#prefix?.instructions ?? "",
+          messages: [...this.#messages],
+          tools,
+          signal: this.#asking.signal,
+          onText: streamed ? (text) => publish({ type: "delta", text, response }) : undefined,
+        },
+        {
+          clock,
+          random: () => lease.kernel.random(),
+          spend: (usage) => lease.spend(usage),
+          onRetry: (attempt) => publish({ type: "retry", attempt, response }),
+        },
+      );
+    } catch (cause) {
+      lease.throwIfInterrupted();
+      if (this.#stop) return this.#stop;
+      lease.kernel.report(cause);
+      return { status: "failed", ...modelFailure(cause) };
+    }
+
+    const answer = { response, reading, elapsedMs: clock.now() - startedAt };
+    this.#progress.answered(reading, answer.elapsedMs);
+    this.#messages.push(...reading.messages);
+    if (reading.proposals.length > 0) {
+      lease.append(stream, "answer", answer);
+      await lease.commit();
+      this.#unanswered = answer;
+      return undefined;
+    }
+    await turn.handleReading(agent.model.codec, reading, { response, latencyMs: answer.elapsedMs });
+    // The caller commits a last answer with the ending, so no history ends in one while its run is open.
+    lease.append(stream, "answer", answer);
+    return reading.stop === "paused" ? undefined : endingOf(reading);
+  }
+
+  async #handle(turn: KernelTurn, { response, reading, elapsedMs: latencyMs }: Answer): Promise<Verdict | undefined> {
+    const lease = this.#lease;
+    const { agent, stream, step } = this.#task;
+    const { codec } = agent.model;
+    const overLimit = this.#progress.callLimit();
+    if (overLimit) this.stop(overLimit);
+    const stop = this.#stop;
+    if (stop) await this.#withdraw(stop.error?.message ?? "The run stopped.");
+
+    const startedAt = lease.kernel.clock.now();
+    const handled = await turn.handleReading(codec, reading, { response, latencyMs, signal: this.#calling.signal });
+    const { outcomes } = handled;
+    const ids = reading.proposals.map(({ id }) => id);
+    const open = outcomes.filter((outcome) => !isSettled(outcome));
+    const superseded = step === undefined && lease.body.ahead !== undefined;
+    if (open.length > 0 && !stop) {
+      if (this.#stop) return undefined;
+      if (!superseded) {
+        if (!(await wakeAfter(lease, open))) return undefined;
+        const state = nameOf(lease.id, response, ...outcomes.map(({ callId, status }) => callId + status));
+        lease.append(stream, "open", { ids, outcomes }, state);
+        this.#outcomes?.push(...outcomes);
+        return { waitingFor: open.map((outcome) => waitFor(outcome, step)) };
+      }
+    }
+
+    const elapsedMs = lease.kernel.clock.now() - startedAt;
+    const warnings = this.#progress.settled(reading.proposals, outcomes, elapsedMs);
+    const messages = warnings.some(Boolean)
+      ? codec.results(
+          reading.proposals.map((proposal, position) => {
+            const result = turn.resultFor(proposal, outcomes[position] as Outcome);
+            return warnings[position] ? { ...result, text: `${result.text}\n\n${warnings[position]}` } : result;
+          }),
+        )
+      : handled.messages.slice(reading.messages.length);
+    this.#tell("results", { ids, outcomes, messages, elapsedMs });
+    this.#outcomes?.push(...outcomes);
+    this.#unanswered = undefined;
+    if (stop) return stop;
+    if (open.length > 0) return stopped("superseded", "A new message came while the run waited.");
+    return reading.stop === "refused" ? endingOf(reading) : undefined;
+  }
+
+  async #withdraw(reason: string): Promise<void> {
+    const response = this.#unanswered?.response;
+    const calls = await callsOf(this.#lease.kernel, this.#lease.record);
+    const own = this.#task.step === undefined ? calls : calls.filter((call) => call.response === response);
+    await withdraw(this.#lease, own, reason);
+  }
+}
+
+function endingOf({ stop, text }: Reading<unknown>): Ending {
+  if (stop === "refused") return stopped("model_refused", "The model refused to answer.");
+  if (stop === "truncated") return stopped("model_truncated", "The model's answer was cut off.");
+  return { status: "completed", reason: "finished", text };
+}

@@ -1,0 +1,68 @@
+import { type Clock, sleep } from "../core/clock.ts";
+import { type Model, ModelError, type ModelRequest, type Reading, type Usage } from "../core/codec.ts";
+import type { RunError, RunReason } from "./api.ts";
+import { describeCause } from "./values.ts";
+
+export interface Asking {
+  clock: Clock;
+  random(): number;
+  /** Told of the tokens of each answer, discarded ones included. */
+  spend(usage: Usage | undefined): void;
+  onRetry?(attempt: number): void;
+}
+
+const attempts = 3;
+const baseDelayMs = 500;
+const longestDelayMs = 60_000;
+
+/** Rejects as soon as `signal` aborts, even if the work takes no notice of it. */
+export function abortable<Result>(work: PromiseLike<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** Asking a model changes nothing, so a passing failure is tried again. Rejects with the last failure. */
+export async function ask(model: Model, request: ModelRequest<unknown>, asking: Asking): Promise<Reading<unknown>> {
+  for (let attempt = 1; ; attempt++) {
+    request.signal.throwIfAborted();
+    try {
+      const reading = await abortable(model.respond(request), request.signal);
+      asking.spend(reading.usage);
+      if (reading.stop !== "discarded") return reading;
+      throw new ModelError("unavailable", "The provider said that its response must not be used.");
+    } catch (error) {
+      const passing = error instanceof ModelError && (error.kind === "rate_limited" || error.kind === "unavailable");
+      if (!passing || attempt === attempts || request.signal.aborted) throw error;
+      const delayMs = error.retryAfterMs ?? baseDelayMs * 2 ** (attempt - 1) * (0.5 + asking.random() / 2);
+      if (delayMs > longestDelayMs) throw error;
+      asking.onRetry?.(attempt + 1);
+      await sleep(asking.clock, delayMs, request.signal);
+    }
+  }
+}
+
+const modelFailures: Record<ModelError["kind"], Pick<RunError, "code" | "message">> = {
+  context_full: { code: "INVALID_ARGUMENT", message: "The model's context window is full. Start a new conversation." },
+  rate_limited: { code: "RATE_LIMITED", message: "The model's provider is limiting requests. Try again later." },
+  unavailable: { code: "UNAVAILABLE", message: "The model's provider is unavailable. Try again later." },
+  unauthorized: { code: "INTERNAL", message: "The model's provider refused the application's credentials." },
+  bad_request: { code: "INTERNAL", message: "The model's provider refused the request." },
+};
+
+/** A provider's own words may quote a key or an address, so they go to the operator alone. */
+export function modelFailure(cause: unknown): { reason: RunReason; error: RunError } {
+  const detail = describeCause(cause);
+  if (!(cause instanceof ModelError)) {
+    return { reason: "model_error", error: { code: "INTERNAL", message: "The model could not be asked.", detail } };
+  }
+  return {
+    reason: cause.kind === "context_full" ? "context_full" : "model_error",
+    error: { ...modelFailures[cause.kind], provider: cause.kind, detail },
+  };
+}

@@ -1,0 +1,230 @@
+import type { Usage } from "../core/codec.ts";
+import type { Kernel } from "../core/kernel.ts";
+import type { Write } from "../core/store.ts";
+import type { RunWait } from "./api.ts";
+import type { LogBodies, LogKind } from "./log.ts";
+import { addUsage, type Ending, type RunBody, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
+import type { Watchers } from "./watchers.ts";
+
+/** This worker must let go of the run: another has it, or the process is closing. */
+export class Interrupted extends Error {
+  override readonly name = "Interrupted";
+}
+
+export interface Parking {
+  waitingFor: RunWait[];
+  wakeAt?: number;
+}
+
+/** How a pass over a run ends. */
+export type Verdict = Parking | Ending;
+
+export interface LeaseSetting {
+  kernel: Kernel;
+  watchers: Watchers;
+  /** Whether due times in the store bring the run back, as they do unless an engine was given. */
+  embedded: boolean;
+}
+
+/** Staged writes wait this long for a commit to ride with. */
+const stagingMs = 20;
+/** How often a worker looks for a cancellation from another process. */
+const lookMs = 1000;
+
+/** Names a new holder in a run's record. */
+export function leased({ kernel, embedded }: LeaseSetting, record: RunRecord): RunRecord {
+  const lease = { holder: kernel.newId("lease"), until: kernel.clock.now() + kernel.leaseMs };
+  return {
+    ...record,
+    version: record.version + 1,
+    state: "running",
+    dueAt: embedded ? lease.until : undefined,
+    body: { ...record.body, lease, waitingFor: [] },
+  };
+}
+
+/**
+ * One worker's hold on a run. Every write goes with a conditional write of the run's record, so a worker that has
+ * lost the run can add nothing to its history.
+ */
+export class Lease {
+  record: RunRecord;
+  /** Someone else wrote to the record during this pass, so what the pass saw may be out of date. */
+  woken = false;
+  /** Called when that happens, or when the run is halted or interrupted. */
+  onChange: (() => void) | undefined;
+  /** Why work must stop, if it must. After "cancelled" the run still tidies up. */
+  halt: "cancelled" | "interrupted" | undefined;
+  readonly kernel: Kernel;
+  readonly watchers: Watchers;
+  readonly #embedded: boolean;
+  readonly #holder: string | undefined;
+  #change: Partial<RunBody> = {};
+  #writes: Write[] = [];
+  #usage: Usage;
+  #last: Promise<unknown> = Promise.resolve();
+  #cancelFlush: (() => void) | undefined;
+  #cancelLook: (() => void) | undefined;
+  #dropped = false;
+
+  constructor({ kernel, watchers, embedded }: LeaseSetting, record: RunRecord) {
+    this.kernel = kernel;
+    this.watchers = watchers;
+    this.record = record;
+    this.#embedded = embedded;
+    this.#holder = record.body.lease?.holder;
+    this.#usage = record.body.usage;
+    if (record.body.cancel) this.halt = "cancelled";
+    this.#lookLater();
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  get body(): RunBody {
+    return this.record.body;
+  }
+
+  /** Stages an entry for the next commit. */
+  append<Kind extends LogKind>(stream: string, kind: Kind, body: LogBodies[Kind], key?: string): void {
+    const { owner, id } = this.record;
+    this.write({ type: "append", entry: { stream, kind, key, owner, turn: id, at: this.kernel.clock.now(), body } });
+  }
+
+  write(write: Write): void {
+    this.#writes.push(write);
+  }
+
+  /** Stages a change to the record for the next commit. */
+  change(change: Partial<RunBody>): void {
+    Object.assign(this.#change, change);
+  }
+
+  spend(usage: Usage | undefined): void {
+    this.#usage = addUsage(this.#usage, usage);
+  }
+
+  /** Commits what is staged. Throws `Interrupted` if the run is no longer ours. */
+  async commit(): Promise<void> {
+    await this.#commit((record) => {
+      const lease = { holder: this.#holder ?? "", until: this.kernel.clock.now() + this.kernel.leaseMs };
+      return { ...record, dueAt: this.#embedded ? lease.until : undefined, body: { ...record.body, lease } };
+    });
+  }
+
+  /** For writes that a crash may lose: they ride with the next commit, unless that is slow to come. */
+  commitSoon(): void {
+    this.#cancelFlush ??= this.kernel.clock.after(stagingMs, () => this.#inBackground(this.commit()));
+  }
+
+  /** Lets go until a wake-up or `wakeAt`. If it was woken meanwhile, resolves false and keeps the lease. */
+  async park({ waitingFor, wakeAt }: Parking, despiteWaking = false): Promise<boolean> {
+    await this.#commit((record) => {
+      if (this.woken && !despiteWaking) return record;
+      const waits = waitingFor.some(({ type }) => type !== "run");
+      const body = { ...record.body, lease: undefined, waitingFor };
+      return { ...record, state: waits ? "waiting" : "running", dueAt: this.#embedded ? wakeAt : undefined, body };
+    });
+    return this.body.lease === undefined;
+  }
+
+  async finish(ending: Ending): Promise<void> {
+    await this.#commit((record) => {
+      const body = { ...record.body, lease: undefined, text: undefined, waitingFor: [], ending };
+      return { ...record, state: ending.status, dueAt: undefined, closedAt: this.kernel.clock.now(), body };
+    });
+  }
+
+  interrupt(): void {
+    this.halt = "interrupted";
+    this.onChange?.();
+  }
+
+  throwIfInterrupted(): void {
+    if (this.halt === "interrupted") throw new Interrupted();
+  }
+
+  /** Reads the record, to learn of a cancellation or a wake-up, and renews the lease when a third of it is gone. */
+  async look(): Promise<void> {
+    await this.#inTurn(() => this.#reread());
+    const { clock, leaseMs } = this.kernel;
+    const until = this.body.lease?.until;
+    if (this.#embedded && until !== undefined && until - clock.now() <= (leaseMs * 2) / 3) await this.commit();
+  }
+
+  /** Stops the timers. Nothing is written afterwards. */
+  drop(): void {
+    this.#dropped = true;
+    this.#cancelLook?.();
+    this.#cancelFlush?.();
+  }
+
+  #lookLater(): void {
+    this.#cancelLook = this.kernel.clock.after(Math.min(lookMs, this.kernel.leaseMs / 3), () => {
+      this.#inBackground(this.look().finally(() => this.#dropped || this.#lookLater()));
+    });
+  }
+
+  #inBackground(work: Promise<void>): void {
+    work.catch((error) => error instanceof Interrupted || this.kernel.report(error));
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#last.then(work, work);
+    this.#last = done;
+    return done;
+  }
+
+  async #reread(): Promise<void> {
+    if (this.#dropped) throw new Interrupted();
+    const record = await readRun(this.kernel, this.id);
+    if (!record || record.body.lease?.holder !== this.#holder) throw this.#lose();
+    if (record.version === this.record.version) return;
+    this.record = record;
+    this.woken = true;
+    if (record.body.cancel) this.halt ??= "cancelled";
+    this.onChange?.();
+  }
+
+  #lose(): Interrupted {
+    this.drop();
+    this.interrupt();
+    return new Interrupted();
+  }
+
+  #commit(move: (record: RunRecord) => RunRecord): Promise<void> {
+    this.#cancelFlush?.();
+    this.#cancelFlush = undefined;
+    return this.#inTurn(async () => {
+      if (this.#dropped) throw new Interrupted();
+      const change = { ...this.#change, usage: this.#usage };
+      const staged = this.#writes;
+      this.#change = {};
+      this.#writes = [];
+      try {
+        while (!(await this.#tryCommit(move, change, staged))) await this.#reread();
+      } catch (error) {
+        // Nobody knows whether it landed, so a later commit could leave a gap in the history.
+        this.#lose();
+        throw error;
+      }
+      if (!this.body.lease) this.drop();
+      this.watchers.notify(this.id);
+    });
+  }
+
+  async #tryCommit(
+    move: (record: RunRecord) => RunRecord,
+    change: Partial<RunBody>,
+    staged: readonly Write[],
+  ): Promise<boolean> {
+    const { version, body } = this.record;
+    const record = move({ ...this.record, kind: runKind, version: version + 1, body: { ...body, ...change } });
+    const writes: Write[] = [{ type: "record", record }, ...staged];
+    if (record.closedAt !== undefined) for (const id of body.ahead ?? []) writes.push(wakeRun(id, record.closedAt));
+    if (!(await this.kernel.store.commit(writes))) return false;
+    this.record = record;
+    return true;
+  }
+}

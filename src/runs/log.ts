@@ -1,0 +1,62 @@
+import type { Outcome } from "../core/calls/outcome.ts";
+import type { Reading } from "../core/codec.ts";
+import type { ErrorCode } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { Kernel } from "../core/kernel.ts";
+import type { Principal } from "../core/principal.ts";
+import type { Entry } from "../core/store.ts";
+import type { StepKind } from "./api.ts";
+import type { StoredRequest } from "./record.ts";
+
+/** What a run appends, by entry kind. An entry's `turn` is the run's id. */
+export interface LogBodies {
+  /** An agent's run began. The first in a history also fixes its `prefix`. */
+  prompt: StoredRequest & { messages: unknown[]; prefix?: { codec: string; instructions: string } };
+  /** The model answered. `response` identifies its proposals to the pipeline. */
+  answer: { response: string; reading: Reading<unknown>; elapsedMs: number };
+  /** Some of the last answer's calls are open, and the run waits for them. */
+  open: { ids: string[]; outcomes: Outcome[] };
+  /** The model was given one result for each call of the last answer. */
+  results: { ids: string[]; outcomes: Outcome[]; messages: unknown[]; elapsedMs: number };
+  /** The model was told of calls that settled after it had their results. */
+  updates: { messages: unknown[] };
+
+  /** A workflow began. */
+  begun: StoredRequest & { principal: Principal; version: number };
+  /** A step began, and may have had its effect. `digest` covers what it was asked to do. */
+  step: { name: string; kind: StepKind; digest: string; tool?: string; arguments?: Json };
+  parked: { name: string; outcome?: Outcome };
+  /** The code is given results in the order of these entries, so that a race ends the same way each time. */
+  done: StepResult & { name: string };
+  event: { name: string; payload: Json };
+}
+
+export interface StepResult {
+  output?: Json;
+  error?: { code: ErrorCode; message: string };
+  /** The call's outcome. Its `output` is left to the field above. */
+  outcome?: Outcome;
+  /** The sequence of the event that the step took. */
+  took?: number;
+}
+
+export type LogKind = keyof LogBodies;
+export type LogEntry<Kind extends LogKind = LogKind> = {
+  [Each in Kind]: Entry<LogBodies[Each]> & { kind: Each };
+}[Kind];
+
+const pageSize = 1000;
+
+export async function readLog<Kind extends LogKind = LogKind>(
+  kernel: Kernel,
+  stream: string,
+  { afterSequence, kinds }: { afterSequence?: number; kinds?: readonly Kind[] } = {},
+): Promise<LogEntry<Kind>[]> {
+  const entries: Entry[] = [];
+  for (;;) {
+    const after = entries.at(-1)?.sequence ?? afterSequence;
+    const page = await kernel.store.entries({ stream, afterSequence: after, kinds, limit: pageSize });
+    entries.push(...page);
+    if (page.length < pageSize) return entries as LogEntry<Kind>[];
+  }
+}

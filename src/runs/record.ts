@@ -1,0 +1,111 @@
+import type { Usage } from "../core/codec.ts";
+import type { UntrustedText } from "../core/journal.ts";
+import type { Json } from "../core/json.ts";
+import type { Identity, Kernel } from "../core/kernel.ts";
+import type { StoredRecord, Write } from "../core/store.ts";
+import type { RunError, RunKind, RunReason, RunStatus, RunSummary, RunWait } from "./api.ts";
+
+export const runKind = "run";
+
+export interface StoredRequest {
+  prompt?: string;
+  input?: Json;
+  untrusted?: UntrustedText[];
+}
+
+export interface Ending {
+  status: "completed" | "stopped" | "failed";
+  reason: RunReason;
+  error?: RunError;
+  text?: string;
+  output?: Json;
+}
+
+/** It is rewritten at each step, so nothing in it grows with the run: that goes in the log. */
+export interface RunBody {
+  kind: RunKind;
+  name: string;
+  identity: Identity;
+  conversation: string;
+  context?: string[];
+  title?: string;
+  createdAt: number;
+  /** Until the run begins, when it moves to the log. */
+  request?: StoredRequest;
+  /** The stream of its entries, and the last sequence there before it began. An agent's runs share one. */
+  log: string;
+  logStart?: number;
+  usage: Usage;
+  waitingFor: RunWait[];
+  /** What an agent had said when it parked. */
+  text?: string;
+  /** Whoever works on it. Every commit of theirs is conditional on still being named here. */
+  lease?: { holder: string; until: number };
+  /** Passes in a row that ended in an unexpected error. */
+  faults?: number;
+
+  /** Earlier runs in the conversation that were open when it came, and later ones to wake when it finishes. */
+  behind?: string[];
+  ahead?: string[];
+  cancel?: { by: string; reason?: string };
+  events?: number;
+
+  /** For a workflow started as a tool: the call, and how many runs lie above it. */
+  callId?: string;
+  depth?: number;
+  /** A workflow has it before it finishes, while it withdraws and compensates. */
+  ending?: Ending;
+  compensation?: RunSummary["compensation"];
+}
+
+export interface RunRecord extends StoredRecord<RunBody> {
+  owner: string;
+  state: RunStatus;
+}
+
+export function isFinished(record: RunRecord): boolean {
+  return record.closedAt !== undefined;
+}
+
+export function readRun(kernel: Kernel, runId: string): Promise<RunRecord | undefined> {
+  return kernel.store.record<RunBody>(runKind, runId) as Promise<RunRecord | undefined>;
+}
+
+export function wakeRun(runId: string, at: number): Write {
+  return { type: "wake", waker: { kind: runKind, id: runId }, at };
+}
+
+/** Changes an open run from outside and makes it due. Resolves false if it has finished, or `amend` gives nothing. */
+export async function amendRun(
+  kernel: Kernel,
+  runId: string,
+  amend: (body: RunBody) => Partial<RunBody> | undefined,
+  writes: readonly Write[] = [],
+): Promise<boolean> {
+  for (;;) {
+    const record = await readRun(kernel, runId);
+    const change = record && !isFinished(record) && amend(record.body);
+    if (!change) return false;
+    const body = { ...record.body, ...change };
+    const next = { ...record, version: record.version + 1, dueAt: kernel.clock.now(), body };
+    if (await kernel.store.commit([{ type: "record", record: next }, ...writes])) return true;
+  }
+}
+
+export function addUsage(total: Usage, more: Usage | undefined): Usage {
+  if (!more) return total;
+  const sum: Usage = {
+    inputTokens: total.inputTokens + more.inputTokens,
+    outputTokens: total.outputTokens + more.outputTokens,
+  };
+  for (const field of ["cachedInputTokens", "cost"] as const) {
+    if (field in total || more[field] !== undefined) sum[field] = (total[field] ?? 0) + (more[field] ?? 0);
+  }
+  return sum;
+}
+
+export const noUsage: Usage = Object.freeze({ inputTokens: 0, outputTokens: 0 });
+
+export function isoTime(at: number): string {
+  return new Date(at).toISOString();
+}

@@ -1,0 +1,106 @@
+import { sha256 } from "../../core/digest.ts";
+import type { Kernel } from "../../core/kernel.ts";
+import type { Principal } from "../../core/principal.ts";
+import type { Actor } from "../../runtime/contract.ts";
+import { isLoopback } from "../http/loopback.ts";
+import type { HandlerOptions } from "../http/options.ts";
+import { HttpProblem } from "../http/problem.ts";
+import { isSafeMethod } from "../http/site.ts";
+import { keyChecker } from "./api-keys.ts";
+import { tokenChecker } from "./bearer-tokens.ts";
+import type { Caller } from "./caller.ts";
+import { StaleClaimsError } from "./directory.ts";
+import type { Sessions } from "./sessions.ts";
+
+interface Credential {
+  caller: Caller;
+  anonymous?: true;
+  /** Present when the credential is a console session. */
+  csrfToken?: string;
+}
+
+/** A caller, with their rights as they stand now. */
+export interface Visitor extends Credential {
+  /** Whom calls run as and belong to. */
+  principal: Principal;
+  actor: Actor;
+  /** Holds the operator role, and so sees the tenant's calls. */
+  operates: boolean;
+  /** Operates the home tenant, and so sees what belongs to the whole server. */
+  administers: boolean;
+}
+
+/** Finds out who sent a request. */
+export class Visitors {
+  readonly #options: HandlerOptions;
+  readonly #kernel: Kernel;
+  readonly #sessions: Sessions;
+  readonly #checkBearer: (token: string) => Promise<Caller | undefined>;
+
+  constructor(options: HandlerOptions, kernel: Kernel, sessions: Sessions) {
+    this.#options = options;
+    this.#kernel = kernel;
+    this.#sessions = sessions;
+    const now = (): number => kernel.clock.now();
+    const checkKey = keyChecker(options.directory?.rules.apiKeys ?? [], now);
+    const checkToken = options.directory && tokenChecker(options.directory, now);
+    this.#checkBearer = async (token) => checkKey(token) ?? checkToken?.(token);
+  }
+
+  /** Throws `UNAUTHENTICATED` unless the request comes from a principal who exists now. */
+  async identify(request: Request, address: string | undefined): Promise<Visitor> {
+    return this.admit(await this.#credential(request, address));
+  }
+
+  async admit(credential: Credential): Promise<Visitor> {
+    const { principal: id, onBehalfOf, signedInAt } = credential.caller;
+    const signedIn = await this.#present(id);
+    const principal = onBehalfOf === undefined ? signedIn : await this.#present(onBehalfOf);
+    const operates = onBehalfOf === undefined && (principal.roles?.includes(this.#kernel.operatorRole) ?? false);
+    const administers = operates && (!principal.tenant || principal.tenant === this.#options.homeTenant);
+    const actor = this.#options.runtime.as(id, { onBehalfOf, signedInAt });
+    return { ...credential, principal, actor, operates, administers };
+  }
+
+  async #present(id: string): Promise<Principal> {
+    const principal = await this.#kernel.principal(id).catch((error: Error) => {
+      if ((error.cause ?? error) instanceof StaleClaimsError) {
+        throw new HttpProblem("UNAUTHENTICATED", "Your sign-in is too old to vouch for your roles. Sign in again.");
+      }
+      throw new HttpProblem("UNAVAILABLE", "Your roles could not be looked up. Try again shortly.", { cause: error });
+    });
+    if (!principal) throw new HttpProblem("UNAUTHENTICATED", "The credential is for a principal who does not exist.");
+    return principal;
+  }
+
+  async #credential(request: Request, address: string | undefined): Promise<Credential> {
+    const authorization = request.headers.get("authorization");
+    const token = authorization?.match(/^Bearer +(\S+)$/i)?.[1];
+    const bearer = token && (await this.#checkBearer(token));
+    if (bearer) return { caller: bearer };
+
+    const session = token ? undefined : await this.#sessions.read(request);
+    if (session) {
+      const { principal, signedInAt, csrfToken } = session;
+      if (!isSafeMethod(request) && sha256(request.headers.get("x-csrf-token") ?? "") !== sha256(csrfToken)) {
+        throw new HttpProblem("FORBIDDEN", "The X-CSRF-Token header is missing or out of date. Reload the page.");
+      }
+      return { caller: { principal, signedInAt, canApprove: true }, csrfToken };
+    }
+
+    const hosts = await this.#options.authenticate?.(request);
+    if (hosts) {
+      if (typeof hosts.principal !== "string") throw new TypeError("authenticate() must give { principal, canApprove }.");
+      return { caller: { ...hosts, canApprove: hosts.canApprove === true } };
+    }
+    if (authorization !== null) throw new HttpProblem("UNAUTHENTICATED", "The API key or token is unknown or has expired.");
+
+    const { anonymous } = this.#options;
+    // A proxy on this machine would make a stranger look local.
+    const relayed = request.headers.has("x-forwarded-for") || request.headers.has("forwarded");
+    if (anonymous !== undefined && !relayed && (address === undefined || isLoopback(address))) {
+      return { caller: { principal: anonymous, canApprove: false }, anonymous: true };
+    }
+    throw new HttpProblem("UNAUTHENTICATED", "Sign in, or send an Authorization: Bearer header.");
+  }
+}

@@ -1,0 +1,133 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { DefinitionError } from "../../core/errors.ts";
+import { kernelOf } from "../../runtime/internals.ts";
+import { ProviderSignIn } from "../auth/provider-sign-in.ts";
+import { Sessions } from "../auth/sessions.ts";
+import { authSettings } from "../auth/settings.ts";
+import { issueSignInLink, sweepTickets } from "../auth/tickets.ts";
+import { Visitors } from "../auth/visitors.ts";
+import { ChangeFeed } from "./change-feed.ts";
+import { causeOf, silentLog } from "./log.ts";
+import { createMetrics } from "./metrics.ts";
+import type { Handler, HandlerOptions } from "./options.ts";
+import { HttpProblem, problemOf, problemResponse } from "./problem.ts";
+import { createQuotas } from "./quotas.ts";
+import { createRouter } from "./router.ts";
+import { challengeFor } from "./routes/resource-metadata.ts";
+import type { Exchange, Service } from "./service.ts";
+import { handlerSettings, parseSettings } from "./settings.ts";
+import { Site } from "./site.ts";
+
+const services = new WeakMap<Handler, Service>();
+/** A probe comes to an address, not a name, and must be answered while the server drains. */
+const probes = ["/healthz", "/readyz"];
+
+export function serviceOf(handler: Handler): Service {
+  const service = services.get(handler);
+  if (!service) throw new TypeError("Expected what createHandler() returned.");
+  return service;
+}
+
+function assemble(options: HandlerOptions, draining: AbortSignal): Service {
+  const { runtime, directory, authenticate, publicUrl, allowedHosts, allowedOrigins, homeTenant, limits } = options;
+  const rules = parseSettings("server", handlerSettings, { publicUrl, allowedHosts, allowedOrigins, homeTenant, limits });
+  const localOnly = options.anonymous !== undefined || options.switchBetween !== undefined;
+  const site = new Site(rules, options.basePath ?? "", authenticate !== undefined && !localOnly);
+  if (localOnly && site.exposed) {
+    throw new DefinitionError(
+      "publicUrl or allowedHosts names a host beyond loopback, which needs authentication. Configure API keys or an issuer.",
+    );
+  }
+  const kernel = kernelOf(runtime);
+  const auth = directory?.rules ?? authSettings.parse({});
+  const sessions = new Sessions(kernel, site, auth.sessionMs);
+  sweepTickets(kernel);
+  return {
+    options,
+    limits: rules.limits,
+    kernel,
+    site,
+    sessions,
+    visitors: new Visitors(options, kernel, sessions),
+    providers: auth.issuers.flatMap((issuer) =>
+      directory && issuer.signIn ? new ProviderSignIn(kernel, directory, issuer, issuer.signIn) : [],
+    ),
+    quotas: createQuotas(rules.limits),
+    feed: new ChangeFeed(kernel),
+    metrics: createMetrics(kernel, draining),
+    log: options.log ?? silentLog,
+    draining,
+  };
+}
+
+/** The HTTP API and the console as one fetch handler. Mount it in your own server, or give it to `listen`. */
+export function createHandler(options: HandlerOptions): Handler {
+  const draining = new AbortController();
+  setMaxListeners(0, draining.signal);
+  const service = assemble(options, draining.signal);
+  const { site, log, metrics, kernel } = service;
+  const dispatch = createRouter(options);
+  const inProgress = new Set<Promise<Response>>();
+
+  async function answer(exchange: Exchange): Promise<Response> {
+    const { request, url, path } = exchange;
+    if (!probes.includes(path)) {
+      site.check(request, url);
+      if (draining.signal.aborted) {
+        throw new HttpProblem("UNAVAILABLE", "The server is shutting down. Nothing was done.", { retryAfterMs: 1000 });
+      }
+    }
+    if (request.method === "OPTIONS") return new Response(null, { status: 204 });
+    const response = await dispatch(exchange);
+    // The host's own responses may have headers that can't be changed.
+    return exchange.route === "/api/extra" ? new Response(response.body, response) : response;
+  }
+
+  async function serve(request: Request, address: string | undefined): Promise<Response> {
+    const startedAt = performance.now();
+    const url = new URL(request.url);
+    const mounted = `${url.pathname}/`.startsWith(`${site.basePath}/`);
+    const path = mounted ? url.pathname.slice(site.basePath.length) : `/outside${url.pathname}`;
+    const exchange: Exchange = { service, request, url, path, address, route: "other" };
+    let problem: HttpProblem | undefined;
+    const response = await answer(exchange).catch((error) => {
+      problem = problemOf(error);
+      return problemResponse(problem);
+    });
+
+    const { headers, status } = response;
+    const requestId = randomUUID();
+    site.protect(request, headers);
+    headers.set("x-request-id", requestId);
+    if (status === 401) headers.set("www-authenticate", challengeFor(exchange));
+
+    const ms = Math.round((performance.now() - startedAt) * 10) / 10;
+    const { route, principal } = exchange;
+    metrics.request(route, status, ms);
+    // The route's pattern is logged, never the address, which may hold a sign-in token or searched text.
+    const entry = { requestId, method: request.method, route, status, ms, principal, code: problem?.details.code };
+    if (problem?.cause) log.error({ ...entry, cause: causeOf(problem.cause) }, "request failed");
+    else if (!probes.includes(path)) log.info(entry, "request");
+    return response;
+  }
+
+  const handler: Handler = {
+    fetch(request, connection) {
+      const response = serve(request, connection?.address).finally(() => inProgress.delete(response));
+      inProgress.add(response);
+      return response;
+    },
+    async signInLink(principal, { url = site.publicUrl, next } = {}) {
+      if (!url) throw new DefinitionError("signInLink needs the console's address. Give `url`, or set publicUrl.");
+      if (!(await kernel.principal(principal))) throw new DefinitionError(`There is no principal "${principal}".`);
+      return issueSignInLink(kernel.store, { url, principal, next, now: kernel.clock.now() });
+    },
+    async close() {
+      draining.abort();
+      await Promise.allSettled(inProgress);
+    },
+  };
+  services.set(handler, service);
+  return handler;
+}

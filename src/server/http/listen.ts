@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { DefinitionError } from "../../core/errors.ts";
+import { serviceOf } from "./handler.ts";
+import { isLoopback } from "./loopback.ts";
+import type { Handler, Listener } from "./options.ts";
+import { type ListenSettings, listenSettings, parseSettings } from "./settings.ts";
+
+/** Serves a handler on a port: by default 8787, on loopback. */
+export async function listen(handler: Handler, settings: ListenSettings = {}): Promise<Listener> {
+  const { host, port: wanted, drainMs } = parseSettings("listening", listenSettings, settings);
+  const { options, site, log } = serviceOf(handler);
+  if (!isLoopback(host)) {
+    const authenticates = options.authenticate !== undefined || options.directory?.authenticates;
+    if (!authenticates || options.anonymous !== undefined || options.switchBetween) {
+      throw new DefinitionError(
+        `Won't serve ${host} without authentication. Configure API keys or an issuer, or listen on 127.0.0.1.`,
+      );
+    }
+  }
+
+  let closing: Promise<void> | undefined;
+  const serve = getRequestListener(
+    (request, { incoming }) => handler.fetch(request, { address: incoming.socket.remoteAddress?.replace("::ffff:", "") }),
+    { overrideGlobalObjects: false },
+  );
+  const server = createServer({ requestTimeout: 60_000, keepAliveTimeout: 65_000 }, serve);
+  await once(server.listen(wanted, host), "listening").catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "EADDRINUSE") throw error;
+    throw Object.assign(new Error(`Port ${wanted} on ${host} is in use. Stop what has it, or choose another.`), { code: error.code });
+  });
+
+  const { port } = server.address() as AddressInfo;
+  const reachable = host === "0.0.0.0" || host === "::" ? "localhost" : host.includes(":") ? `[${host}]` : host;
+  const url = site.publicUrl ?? `http://${reachable}:${port}${site.basePath}`;
+  log.info({ host, port, url }, "listening");
+
+  async function drain(): Promise<void> {
+    const closed = once(server, "close");
+    const deadline = setTimeout(() => server.close().closeAllConnections(), drainMs);
+    // The port stays open meanwhile, so that a load balancer sees readiness fail.
+    await Promise.race([handler.close(), closed]);
+    if (server.listening) server.close();
+    // A connection that was sending its last reply when the port closed would stay open for reuse.
+    const sweep = setInterval(() => server.closeIdleConnections(), 20);
+    await closed;
+    clearInterval(sweep);
+    clearTimeout(deadline);
+    log.info({}, "closed");
+  }
+
+  return {
+    url,
+    port,
+    signInLink: (principalId, link) => handler.signInLink(principalId, { url, ...link }),
+    close: () => (closing ??= drain()),
+  };
+}

@@ -1,0 +1,4 @@
+/** Takes a host name with no port. An IPv6 address may have brackets or not. */
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(hostname);
+}

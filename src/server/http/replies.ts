@@ -1,0 +1,155 @@
+/** The replies' schemas, for the OpenAPI document. A reply may have fields beyond these. */
+import { z } from "zod";
+import { callStates } from "../../core/calls/states.ts";
+import { errorCodes } from "../../core/errors.ts";
+import { statusByCode } from "./problem.ts";
+
+export const namedReplies = z.registry<{ id: string }>();
+
+function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
+  namedReplies.add(schema, { id });
+  return schema;
+}
+
+const object = z.looseObject;
+const text = z.string();
+const time = z.string().meta({ format: "date-time" });
+const anything = z.unknown().optional();
+const records = z.array(object({}));
+const issues = z.array(object({ path: text, message: text })).optional();
+const effect = z.enum(["read", "draft", "write"]);
+const retryAfterMs = z.number().optional();
+
+export const problem = named("Problem", object({ error: object({ code: z.enum(Object.keys(statusByCode)), message: text, issues, retryAfterMs }) }));
+export const acceptance = named("Accepted", object({ accepted: z.literal(true) }));
+
+const callError = named("CallError", object({ code: z.enum(errorCodes), message: text, retryable: z.boolean(), traceId: text, issues, retryAfterMs }));
+const preview = named(
+  "Preview",
+  object({
+    tool: text,
+    arguments: anything,
+    details: anything,
+    resource: text.optional(),
+    irreversible: z.boolean(),
+    notes: z.array(object({ kind: text, message: text, callId: text.optional() })),
+    origins: z.array(object({ path: text, value: text, origin: text, suspicious: z.boolean(), explanation: text })),
+  }),
+);
+const held = { id: text, digest: text, preview, expiresAt: time };
+const ofCall = { callId: text, tool: text };
+
+export const outcome = named(
+  "Outcome",
+  z.discriminatedUnion("status", [
+    object({ ...ofCall, status: z.literal("succeeded"), output: anything, replayed: z.boolean() }),
+    object({ ...ofCall, status: z.literal("held"), approval: object(held) }),
+    object({ ...ofCall, status: z.literal("pending") }),
+    object({ ...ofCall, status: z.literal("unknown") }),
+    object({ ...ofCall, status: z.literal("failed"), error: callError }),
+  ]),
+);
+
+const belonging = { principal: text, delegate: text.optional(), tenant: text.optional(), conversation: text };
+
+export const call = named(
+  "Call",
+  object({
+    id: text,
+    tool: text,
+    effect: effect.optional(),
+    state: z.enum(callStates),
+    ...belonging,
+    turn: text,
+    runId: text.optional(),
+    arguments: anything,
+    createdAt: time,
+    settledAt: time.optional(),
+    output: anything,
+    error: callError.optional(),
+    approval: object(held).optional(),
+    idempotencyKey: text.optional(),
+    attempts: z.array(object({ startedAt: z.number(), endedAt: z.number().optional(), end: text.optional() })),
+    attention: text.optional(),
+  }),
+);
+
+const signers = z.array(object({ role: text.optional(), count: z.number() }));
+
+export const approval = named(
+  "Approval",
+  object({
+    ...held,
+    ...ofCall,
+    requester: text,
+    requestedAt: time,
+    requirements: signers,
+    signedBy: z.array(text),
+    awaiting: signers,
+    said: text.optional(),
+    names: z.record(text, text),
+    call,
+    can: object({ decide: z.boolean(), cancel: z.boolean() }),
+  }),
+);
+
+const runFields = {
+  runId: text,
+  kind: z.enum(["agent", "workflow"]),
+  name: text,
+  status: z.enum(["running", "waiting", "completed", "stopped", "failed"]),
+  reason: text.optional(),
+  ...belonging,
+  createdAt: time,
+  finishedAt: time.optional(),
+  waitingFor: z.array(object({ type: text })),
+};
+const steps = z.array(object({ name: text, kind: text, status: text, callId: text.optional() }));
+
+export const runSummary = named("RunSummary", object(runFields));
+export const run = named("Run", object({ ...runFields, text, output: anything, outcomes: z.array(outcome), steps }));
+export const runnables = named("Runnables", object({ agents: z.array(object({ name: text })), workflows: z.array(object({ name: text })) }));
+export const trace = named(
+  "Trace",
+  object({ conversation: text, turns: z.array(object({ id: text, prompt: text.optional(), state: text, offered: records, steps: records })) }),
+);
+
+function page(item: z.ZodType, more: z.ZodRawShape = {}): z.ZodType {
+  return object({ items: z.array(item), nextCursor: text.optional(), ...more });
+}
+
+export const calls = named("CallPage", page(call));
+export const approvals = named("ApprovalPage", page(approval));
+export const runs = named("RunPage", page(runSummary));
+export const attention = named(
+  "Attention",
+  page(object({ call, actions: z.array(text) }), { definitions: z.array(object({ tool: text, digest: text, diff: records })) }),
+);
+export const edit = named("Edit", object({ accepted: z.literal(true), outcome }));
+export const tools = named("Tools", object({ tools: records }));
+export const turn = named("Turn", object({ conversation: text, turn: text, tools: records, messages: records }));
+export const handled = named("Handled", object({ messages: records, outcomes: z.array(outcome), unhandled: records, text }));
+export const catalogue = named(
+  "Catalogue",
+  object({
+    roles: z.array(text),
+    hidden: z.array(text),
+    findings: records,
+    tools: z.array(object({ name: text, description: text, effect, inputSchema: object({}), rules: object({}), findings: records })),
+  }),
+);
+export const overview = named(
+  "Overview",
+  object({ from: time, before: time, bucketMs: z.number(), total: object({ calls: z.number() }), buckets: records, tools: records }),
+);
+export const auditStatus = named("AuditStatus", object({ events: z.number(), unsealed: z.number(), checkpoints: z.number() }));
+export const auditVerdict = named("AuditVerdict", object({ intact: z.boolean(), events: z.number(), problems: z.array(text) }));
+export const session = named(
+  "Session",
+  object({
+    user: object({ id: text, name: text, roles: z.array(text), can: z.record(text, z.boolean()) }).nullable(),
+    csrfToken: text.optional(),
+    providers: z.array(object({ label: text, url: text })),
+  }),
+);
+export const health = named("Health", object({ status: z.literal("ok") }));
