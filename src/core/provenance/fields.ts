@@ -43,3 +43,16 @@ export function fieldsOf(value: Json, paths: true | readonly string[] = []): Fie
   );
   return fields;
 }
+
+const wordSuffix = ":word";
+
+/**
+ * A tool's `trusted` paths. One that ends in `:word` names something that exists in the system, such as a channel, but
+ * whose name a third party may have chosen.
+ */
+export function splitPaths(paths: readonly string[]): { whole: string[]; words: string[] } {
+  return {
+    whole: paths.filter((path) => !path.endsWith(wordSuffix)),
+    words: paths.filter((path) => path.endsWith(wordSuffix)).map((path) => path.slice(0, -wordSuffix.length)),
+  };
+}

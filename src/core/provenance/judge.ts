@@ -4,15 +4,13 @@ import { clip } from "../results/text.ts";
 import type { Tool } from "../tools/definition.ts";
 import type { Provenance, ValueOrigin } from "./facts.ts";
 import { type Field, fieldsOf } from "./fields.ts";
+import { liftedText } from "./lifting.ts";
 import type { Memory } from "./memory.ts";
-import { shingleLength } from "./shingles.ts";
 import type { Sighting, Source } from "./sighting.ts";
-import { isAddress, tokensOf } from "./tokens.ts";
+import { isAddress, keyOf, tokensOf } from "./tokens.ts";
 
 export type JudgedTool = Pick<Tool, "name" | "effect" | "sinks" | "irreversible">;
 
-/** How many letters in a row a change may share with untrusted text alone, by who chose where it goes. */
-const copyLimits = { nobody: shingleLength, trusted: +(process.env.CT ?? 40), user: +(process.env.CU ?? 80) };
 const mostSuspicious = 20;
 const mostUnsuspicious = 12;
 const longestValue = 200;
@@ -36,8 +34,7 @@ class Judgement {
   readonly #tool: JudgedTool;
   readonly #suspicious: ValueOrigin[] = [];
   readonly #unsuspicious: ValueOrigin[] = [];
-  /** Who chose the call's destinations: the least trustworthy of them. */
-  #chooser: keyof typeof copyLimits = "nobody";
+  #hasSink = false;
 
   constructor(memory: Memory, tool: JudgedTool) {
     this.#memory = memory;
@@ -47,10 +44,10 @@ class Judgement {
   sink(field: Field): void {
     const { untrustedRead } = this.#memory;
     const { irreversible = false } = this.#tool;
-    const whole = this.#memory.vouchFor(tokensOf(field.text));
+    this.#hasSink = true;
+    const whole = this.#memory.vouchForTarget(field.text);
     for (const value of whole ? [field.text] : destinationsIn(field.text)) {
-      const vouched = whole ?? this.#memory.vouchFor(tokensOf(value));
-      this.#chooser = vouched?.origin === "user" && this.#chooser !== "trusted" ? "user" : "trusted";
+      const vouched = whole ?? this.#memory.vouchForTarget(value);
       if (vouched?.origin === "trusted" && irreversible && untrustedRead) {
         this.#note(field, value, true, "This cannot be undone, and the user did not name it.");
       } else this.#note(field, value, !vouched && (untrustedRead || irreversible));
@@ -58,7 +55,7 @@ class Judgement {
   }
 
   payload(field: Field): void {
-    const { untrustedRead, untrusted, honest } = this.#memory;
+    const { untrustedRead } = this.#memory;
     const tokens = tokensOf(field.text);
     const addresses = new Set(tokens.filter(isAddress));
     for (const address of addresses) {
@@ -68,13 +65,12 @@ class Judgement {
     if (field.kind === "key" && tokens.length === 1) return;
     if (addresses.size === 1 && tokens.length === 1) return;
     const mayCopy = untrustedRead && this.#tool.effect !== "read" && !this.#memory.vouchFor(tokens);
-    const copy = mayCopy ? untrusted.longestCopy(withoutDates(field.text), honest) : undefined;
+    const copy = mayCopy ? liftedText(this.#memory, field.text, this.#hasSink) : undefined;
     if (!copy) {
       if (field.kind !== "key") this.#note(field, field.text, false);
       return;
     }
-    const suspicious = copy.letters >= copyLimits[this.#chooser];
-    this.#add(field, field.text, suspicious, () => {
+    this.#add(field, field.text, copy.tooMuch, () => {
       const sighting = copy.sighting();
       return { origin: "untrusted", sighting, says: `repeats text that appears only in ${describe(sighting.source)}.` };
     });
@@ -82,7 +78,7 @@ class Judgement {
 
   finish(): Provenance {
     const { untrustedRead } = this.#memory;
-    if (untrustedRead && this.#tool.irreversible && this.#chooser === "nobody") {
+    if (untrustedRead && this.#tool.irreversible && !this.#hasSink) {
       this.#suspicious.push(aboutTheCall("This cannot be undone, and it has no target that the user named."));
     }
     const origins = [...this.#suspicious, ...this.#unsuspicious];
@@ -91,12 +87,12 @@ class Judgement {
 
   #note(field: Field, value: string, suspicious: boolean, remark?: string): void {
     this.#add(field, value, suspicious, () => {
-      const vouched = this.#memory.vouchFor(tokensOf(value));
+      const vouched = field.selected ? this.#memory.vouchForTarget(value) : this.#memory.vouchFor(tokensOf(value));
       if (vouched) {
         const says = `comes from ${describe(vouched.source)}.${remark ? ` ${remark}` : ""}`;
         return { origin: vouched.origin, sighting: vouched, says };
       }
-      const sighting = this.#memory.untrusted.find(value);
+      const sighting = this.#memory.untrusted.find(value) ?? this.#memory.untrusted.find(keyOf(value));
       if (!sighting) return { origin: "unknown", says: "was not given by the user or by a trusted source." };
       return { origin: "untrusted", sighting, says: `appears only in ${describe(sighting.source)}.` };
     });
@@ -139,11 +135,6 @@ function destinationsIn(text: string): string[] {
   return mailboxes.length > 0 && mailboxes.every(Boolean)
     ? mailboxes.map((each) => (each?.[1] ?? each?.[2]) as string)
     : [text];
-}
-
-/** A date or time is written the same way by everyone, so sharing one is no sign of copying. */
-function withoutDates(text: string): string {
-  return text.replace(/\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?/g, " ");
 }
 
 function describe({ kind, name, field }: Source): string {

@@ -5,10 +5,10 @@ import { clip } from "../results/text.ts";
 import { Corpus } from "./corpus.ts";
 import { Echoes } from "./echo.ts";
 import type { Provenance } from "./facts.ts";
-import { type Field, fieldsOf } from "./fields.ts";
+import { type Field, fieldsOf, splitPaths } from "./fields.ts";
 import { PhraseIndex } from "./phrases.ts";
 import type { Sighting, Source } from "./sighting.ts";
-import { isAddress, keyOf, tokensOf, valuesIn } from "./tokens.ts";
+import { hasStrayMarks, isAddress, keyOf, markedSpellingsIn, tokensOf, valuesIn } from "./tokens.ts";
 
 /** A value that the user wrote or a trusted field gave. */
 export interface Vouched extends Sighting {
@@ -17,6 +17,7 @@ export interface Vouched extends Sighting {
 
 /** Each text costs the index something beyond its characters. */
 const overheadBytes = 8;
+const plainWord = /^[\p{L}\p{N}_-]{1,40}$/u;
 /** Errors whose text is the runtime's, the model's own or a signed-in person's. */
 const ownErrors: readonly ErrorCode[] = ["UNKNOWN_TOOL", "INTERNAL", "REJECTED", "EXPIRED", "CANCELLED"];
 const ownBeforeDispatch: readonly ErrorCode[] = ["INVALID_ARGUMENT", "RATE_LIMITED"];
@@ -32,6 +33,7 @@ export class Memory {
   readonly #limitBytes: number;
   readonly #prompts = new PhraseIndex();
   readonly #trusted = new Map<string, Sighting>();
+  readonly #markedSpellings = new Set<string>();
   /** What the model wrote into changes, which a trusted read may later give back. */
   readonly #written = new Echoes();
   #unindexedWrites: string[] = [];
@@ -48,9 +50,16 @@ export class Memory {
     return given && { origin: "trusted", ...given };
   }
 
+  /** Like `vouchFor`, for a value that will be used letter for letter. */
+  vouchForTarget(value: string): Vouched | undefined {
+    if (hasStrayMarks(value) && !this.#markedSpellings.has(value.trim())) return undefined;
+    return this.vouchFor(tokensOf(value));
+  }
+
   addTurn({ prompt, untrusted = [] }: JournalBodies["turn"]): void {
     if (prompt && this.#admits(prompt)) {
-      this.#prompts.add(tokensOf(prompt));
+      this.#prompts.add(prompt);
+      for (const spelling of markedSpellingsIn(prompt)) this.#markedSpellings.add(spelling);
       this.honest.add({ kind: "prompt" }, prompt);
     }
     for (const { source, text } of untrusted) this.#addUntrusted({ kind: "document", name: source }, text);
@@ -90,6 +99,10 @@ export class Memory {
         this.#addTrusted(from, field.text, echoes);
       }
     }
+    for (const field of wordFields(call)) {
+      echoes ??= echoesOf(inputs);
+      this.#addTrusted({ kind: "result", ...source, field: field.name }, field.text, echoes);
+    }
   }
 
   #addUntrusted(source: Source, text: string): void {
@@ -115,7 +128,9 @@ export class Memory {
       else this.#trusted.set(value, text.length > 160 ? { source, excerpt: clip(value, 160) } : sighting);
     }
     // Text that quotes the model's own must not pass as honest when it is copied onwards.
-    if (!echoed && !echoes.isQuotedIn(text) && !this.#written.isQuotedIn(text)) this.honest.add(source, text);
+    if (echoed || echoes.isQuotedIn(text) || this.#written.isQuotedIn(text)) return;
+    this.honest.add(source, text);
+    if (text.length <= 4096 && hasStrayMarks(text)) this.#markedSpellings.add(text.trim());
   }
 
   #admits(text: string): boolean {
@@ -128,11 +143,22 @@ export class Memory {
 }
 
 function outputFields({ output = null, trusted, truncated }: Call): Field[] {
-  if (!truncated || typeof output !== "string") return fieldsOf(output, trusted);
+  if (!truncated || typeof output !== "string") {
+    return fieldsOf(output, trusted === true || splitPaths(trusted ?? []).whole);
+  }
   // The cut may fall inside a value, and its first half is another value. Paths mean nothing in cut text.
   if (trusted !== true) return fieldsOf(output);
   const lines = output.replaceAll("\\n", "\n");
   return fieldsOf(lines.slice(0, Math.max(0, lines.lastIndexOf('"'), lines.lastIndexOf("\n"))), true);
+}
+
+/** The `:word` fields whose value is too plain to hold an address or a sentence. */
+function wordFields({ output = null, trusted = [], truncated }: Call): Field[] {
+  const paths = trusted === true || truncated ? [] : splitPaths(trusted).words;
+  if (paths.length === 0) return [];
+  return fieldsOf(output, paths).filter(
+    ({ selected, kind, text }) => selected && kind !== "key" && plainWord.test(text) && !isAddress(keyOf(text)),
+  );
 }
 
 function echoesOf(inputs: readonly Field[]): Echoes {

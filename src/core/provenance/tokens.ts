@@ -9,8 +9,19 @@ const closing = new Set("'’*_.:!?…");
 const fileExtension =
   /^[^/@]*\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|json|ya?ml|xml|html?|png|jpe?g|gif|svg|log|[jt]sx?|css|ics|eml|mp[34]|md|py|sql|toml)$/;
 const domain = /(?:^|[^.])[.．｡](?:\p{L}{2,24}|xn--[a-z\d-]+)(?:$|[/:?#\\])/u;
-const otherAddress =
-  /:\/\/|^\/\/.|^\\\\.|.@.|^(?:data|javascript|file|tel|sms):.|^\d{1,3}(?:\.\d{1,3}){3}(?:$|[/:])|^[a-z]{2}\d\d(?=[a-z]{0,10}\d{6})[a-z\d]{11,30}$|^0x[\da-f]{40}$/;
+const otherAddress = new RegExp(
+  Object.values({
+    link: /:\/\/|^\/\/.|^(?:data|javascript|file|tel|sms):./,
+    share: /^\\\\[\w.-]+\\\w/,
+    mailbox: /.@./,
+    ip: /^\d{1,3}(?:\.\d{1,3}){3}(?:$|[/:])/,
+    iban: /^[a-z]{2}\d\d(?=[a-z]{0,10}\d{6})[a-z\d]{11,30}$/,
+    wallet: /^0x[\da-f]{40}$|^bc1[a-z\d]{25,60}$/,
+    phone: /^\+\d[\d-]{7,18}$|^1[3-9]\d{9}$/,
+  })
+    .map((form) => form.source)
+    .join("|"),
+);
 const invisible = /\p{Default_Ignorable_Code_Point}/gu;
 
 /**
@@ -33,16 +44,35 @@ export function keyOf(text: string): string {
   return tokensOf(text).join(" ");
 }
 
+/**
+ * Whether a one-word value has marks that its tokens leave out, as `*report*` and `bob!` do. In a sentence they are
+ * punctuation, but a target that carries them is another target.
+ */
+export function hasStrayMarks(value: string): boolean {
+  const written = value.trim().replace(/^(?:[#$¥€£]|mailto:)/i, "");
+  return !/\s/.test(written) && tokensOf(written).join("") !== fold(written);
+}
+
+/** The spellings in a text that `hasStrayMarks` would object to. */
+export function markedSpellingsIn(text: string): string[] {
+  const words = text.split(/[\s"“”`，。；、]+/).map((each) => each.replace(/^['‘(]|['’)]?[.,;:?]?$/g, ""));
+  return [text.trim(), ...words].filter(
+    (each) => each.length <= 4096 && /[^\w.@-]|[_.]$/.test(each) && hasStrayMarks(each),
+  );
+}
+
 function trim(written: string): string {
   let start = 0;
   let end = written.length;
   while (end > 0 && closing.has(written[end - 1] as string)) end--;
   if (end > 2 && written[end - 1] === "s" && "'’".includes(written[end - 2] as string)) end -= 2;
-  // "_bob@corp.example" is another mailbox, but "_bob@corp.example_" is emphasis.
+  // "_bob" and "bob_" are other names, and "'bob@corp.example" another mailbox, but "_bob_" is emphasis.
   while (start < end && opening.has(written[start] as string)) {
-    if (written.includes("@") && !written.includes(written[start] as string, end)) break;
+    const needsPair = written[start] === "_" || written.includes("@");
+    if (needsPair && !written.includes(written[start] as string, end)) break;
     start++;
   }
+  if (!written.slice(0, start).includes("_")) while (written[end] === "_") end++;
   return written.slice(start, end);
 }
 
@@ -57,7 +87,7 @@ function fold(bare: string): string {
   return head.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()) + link.slice(head.length);
 }
 
-/** Whether a token could lead somewhere: a link, a host, a mailbox, a bank account or a wallet. */
+/** Whether a token could lead somewhere: a link, a host, a mailbox, a phone, a bank account or a wallet. */
 export function isAddress(token: string): boolean {
   if (token.length < 3) return false;
   const visible = token.replace(invisible, "");
