@@ -1,3 +1,4 @@
+export { createApiKey } from "./auth/api-keys.ts";
 export type { Authenticate, Caller } from "./auth/caller.ts";
 export { createDirectory, type Directory, type DirectoryOptions } from "./auth/directory.ts";
 export type { AuthSettings } from "./auth/settings.ts";

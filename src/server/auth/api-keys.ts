@@ -1,15 +1,19 @@
 import { hash, randomBytes } from "node:crypto";
+import { parseSettings } from "../http/settings.ts";
 import type { Caller } from "./caller.ts";
-import type { AuthRules } from "./settings.ts";
+import { type ApiKey, type AuthRules, apiKey } from "./settings.ts";
 
 /** A key has 256 random bits, so a slow or salted hash would add nothing. */
-export function hashKey(key: string): string {
+function hashKey(key: string): string {
   return `sha256:${hash("sha256", key, "hex")}`;
 }
 
-export function createApiKey(): { key: string; hash: string } {
+/** A new key, and its entry for `auth.apiKeys`. The entry holds only a hash, so it can be kept with the config. */
+export function createApiKey(fields: Omit<ApiKey, "hash">): { key: string; entry: ApiKey } {
   const key = `csk_${randomBytes(32).toString("base64url")}`;
-  return { key, hash: hashKey(key) };
+  const entry = { ...fields, hash: hashKey(key) };
+  parseSettings("key", apiKey, entry);
+  return { key, entry };
 }
 
 export function keyChecker(keys: AuthRules["apiKeys"], now: () => number): (key: string) => Caller | undefined {

@@ -31,7 +31,9 @@ function statedIssuer(token: string): string | undefined {
 
 /** The checker gives nothing for a token that names no configured issuer, and throws for a bad one that does. */
 export function tokenChecker(directory: Directory, now: () => number): (token: string) => Promise<Caller | undefined> {
-  const trusted = directory.rules.issuers.filter(({ audience }) => audience).map((rules) => ({ rules, keys: signingKeys(rules) }));
+  const trusted = directory.rules.issuers
+    .filter(({ audience }) => audience)
+    .map((rules) => ({ rules, keys: signingKeys(rules) }));
   return async (token) => {
     const stated = statedIssuer(token);
     const match = trusted.find(({ rules }) => rules.issuer === stated);

@@ -9,7 +9,9 @@ type Claims = Record<string, unknown>;
 /** A claim's own name may hold dots, as "https://example.com/roles" does, so it is tried whole first. */
 function claim(claims: Claims, path: string): unknown {
   if (Object.hasOwn(claims, path)) return claims[path];
-  return path.split(".").reduce<unknown>((value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined), claims);
+  return path
+    .split(".")
+    .reduce<unknown>((value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined), claims);
 }
 
 export function texts(value: unknown): string[] {

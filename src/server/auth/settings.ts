@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isLoopback } from "../http/loopback.ts";
-import { webAddress } from "../http/settings.ts";
+import { isoTime, webAddress } from "../http/settings.ts";
 
 const name = z.string().min(1);
 
@@ -16,14 +16,14 @@ export const profileSchema = z.strictObject({
   attributes: z.record(z.string(), z.unknown()).optional().describe("Available to rules as principal.attributes."),
 });
 
-const apiKey = z.strictObject({
+export const apiKey = z.strictObject({
   name: name.describe("Names the key in logs, and as an MCP client."),
   hash: z
     .string()
     .regex(/^sha256:[0-9a-f]{64}$/, "Expected the sha256:… hash that `countersign keys create` prints, not the key."),
   principal: name.describe("The id of the principal that the key acts as."),
   canApprove: z.boolean().default(false).describe("Leave it off for any key that an agent can read."),
-  expiresAt: z.union([z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
+  expiresAt: isoTime.optional(),
 });
 
 const claimNames = z.strictObject({
@@ -52,7 +52,10 @@ const issuer = z.strictObject({
 
 /** The `auth` section of the config file. */
 export const authSettings = z.strictObject({
-  principals: z.record(name, profileSchema).default({}).describe("People and services, by id. An entry overrides claims."),
+  principals: z
+    .record(name, profileSchema)
+    .default({})
+    .describe("People and services, by id. An entry overrides claims."),
   apiKeys: z.array(apiKey).default([]),
   issuers: z
     .array(
@@ -82,6 +85,7 @@ export const authSettings = z.strictObject({
     .describe("How long a console sign-in lasts."),
 });
 
+export type ApiKey = z.input<typeof apiKey>;
 export type AuthSettings = z.input<typeof authSettings>;
 export type AuthRules = z.output<typeof authSettings>;
 export type IssuerRules = AuthRules["issuers"][number];

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { sha256 } from "../../core/digest.ts";
 import type { Kernel } from "../../core/kernel.ts";
 import type { Store, StoredRecord } from "../../core/store.ts";
+import { parseSettings, webAddress } from "../http/settings.ts";
 
 /** A console session or a one-time link. The store has only the hash of its token, and any node can check it. */
 export interface Ticket {
@@ -17,17 +18,29 @@ const linkLifeMs = 15 * 60_000;
 
 export async function issueTicket(store: Store, kind: TicketKind, ticket: Ticket): Promise<string> {
   const token = randomBytes(32).toString("base64url");
-  await store.commit([{ type: "record", record: { kind, id: sha256(token), version: 1, dueAt: ticket.expiresAt, body: ticket } }]);
+  await store.commit([
+    { type: "record", record: { kind, id: sha256(token), version: 1, dueAt: ticket.expiresAt, body: ticket } },
+  ]);
   return token;
 }
 
-export async function readTicket(store: Store, kind: TicketKind, token: string, now: number): Promise<Ticket | undefined> {
+export async function readTicket(
+  store: Store,
+  kind: TicketKind,
+  token: string,
+  now: number,
+): Promise<Ticket | undefined> {
   const ticket = (await store.record<Ticket>(kind, sha256(token)))?.body;
   return ticket && ticket.expiresAt > now ? ticket : undefined;
 }
 
 /** Of several who present a token at once, only one gets its ticket. */
-export async function spendTicket(store: Store, kind: TicketKind, token: string, now: number): Promise<Ticket | undefined> {
+export async function spendTicket(
+  store: Store,
+  kind: TicketKind,
+  token: string,
+  now: number,
+): Promise<Ticket | undefined> {
   const ticket = await readTicket(store, kind, token, now);
   return ticket && (await store.commit([{ type: "delete", kind, id: sha256(token), version: 1 }])) ? ticket : undefined;
 }
@@ -44,7 +57,11 @@ export async function issueSignInLink(
   store: Store,
   link: { url: string; principal: string; now: number; next?: string },
 ): Promise<string> {
-  const token = await issueTicket(store, "sign-in-link", { principal: link.principal, expiresAt: link.now + linkLifeMs });
+  parseSettings("link", webAddress, link.url);
+  const token = await issueTicket(store, "sign-in-link", {
+    principal: link.principal,
+    expiresAt: link.now + linkLifeMs,
+  });
   const query = new URLSearchParams({ token, ...(link.next && { next: link.next }) });
   return `${link.url.replace(/\/+$/, "")}/auth/link?${query}`;
 }

@@ -90,10 +90,12 @@ export class Visitors {
 
     const hosts = await this.#options.authenticate?.(request);
     if (hosts) {
-      if (typeof hosts.principal !== "string") throw new TypeError("authenticate() must give { principal, canApprove }.");
+      if (typeof hosts.principal !== "string")
+        throw new TypeError("authenticate() must give { principal, canApprove }.");
       return { caller: { ...hosts, canApprove: hosts.canApprove === true } };
     }
-    if (authorization !== null) throw new HttpProblem("UNAUTHENTICATED", "The API key or token is unknown or has expired.");
+    if (authorization !== null)
+      throw new HttpProblem("UNAUTHENTICATED", "The API key or token is unknown or has expired.");
 
     const { anonymous } = this.#options;
     // A proxy on this machine would make a stranger look local.

@@ -15,7 +15,8 @@ export function requirePerson(visitor: Visitor): void {
 export async function admit(exchange: Exchange, access: Access = "user"): Promise<Visitor> {
   const { service, request, address } = exchange;
   const visitor = await service.visitors.identify(request, address).catch(async (error) => {
-    if (error instanceof HttpProblem && error.details.code === "UNAUTHENTICATED") await service.quotas.signIn(address ?? "");
+    if (error instanceof HttpProblem && error.details.code === "UNAUTHENTICATED")
+      await service.quotas.signIn(address ?? "");
     throw error;
   });
   exchange.principal = visitor.caller.principal;
@@ -24,7 +25,10 @@ export async function admit(exchange: Exchange, access: Access = "user"): Promis
   const role = `the "${service.kernel.operatorRole}" role`;
   if (access === "operator" && !visitor.operates) throw new HttpProblem("FORBIDDEN", `This needs ${role}.`);
   if (access === "administrator" && !visitor.administers) {
-    throw new HttpProblem("FORBIDDEN", `This concerns the whole server. It needs ${role}, in homeTenant or in no tenant.`);
+    throw new HttpProblem(
+      "FORBIDDEN",
+      `This concerns the whole server. It needs ${role}, in homeTenant or in no tenant.`,
+    );
   }
   return visitor;
 }

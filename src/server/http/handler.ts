@@ -11,6 +11,7 @@ import { ChangeFeed } from "./change-feed.ts";
 import { causeOf, silentLog } from "./log.ts";
 import { createMetrics } from "./metrics.ts";
 import type { Handler, HandlerOptions } from "./options.ts";
+import { Overviews } from "./overview/overviews.ts";
 import { HttpProblem, problemOf, problemResponse } from "./problem.ts";
 import { createQuotas } from "./quotas.ts";
 import { createRouter } from "./router.ts";
@@ -31,7 +32,13 @@ export function serviceOf(handler: Handler): Service {
 
 function assemble(options: HandlerOptions, draining: AbortSignal): Service {
   const { runtime, directory, authenticate, publicUrl, allowedHosts, allowedOrigins, homeTenant, limits } = options;
-  const rules = parseSettings("server", handlerSettings, { publicUrl, allowedHosts, allowedOrigins, homeTenant, limits });
+  const rules = parseSettings("server", handlerSettings, {
+    publicUrl,
+    allowedHosts,
+    allowedOrigins,
+    homeTenant,
+    limits,
+  });
   const localOnly = options.anonymous !== undefined || options.switchBetween !== undefined;
   const site = new Site(rules, options.basePath ?? "", authenticate !== undefined && !localOnly);
   if (localOnly && site.exposed) {
@@ -56,6 +63,7 @@ function assemble(options: HandlerOptions, draining: AbortSignal): Service {
     quotas: createQuotas(rules.limits),
     feed: new ChangeFeed(kernel),
     metrics: createMetrics(kernel, draining),
+    overviews: new Overviews(kernel),
     log: options.log ?? silentLog,
     draining,
   };

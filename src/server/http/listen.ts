@@ -23,13 +23,16 @@ export async function listen(handler: Handler, settings: ListenSettings = {}): P
 
   let closing: Promise<void> | undefined;
   const serve = getRequestListener(
-    (request, { incoming }) => handler.fetch(request, { address: incoming.socket.remoteAddress?.replace("::ffff:", "") }),
+    (request, { incoming }) =>
+      handler.fetch(request, { address: incoming.socket.remoteAddress?.replace("::ffff:", "") }),
     { overrideGlobalObjects: false },
   );
   const server = createServer({ requestTimeout: 60_000, keepAliveTimeout: 65_000 }, serve);
   await once(server.listen(wanted, host), "listening").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "EADDRINUSE") throw error;
-    throw Object.assign(new Error(`Port ${wanted} on ${host} is in use. Stop what has it, or choose another.`), { code: error.code });
+    throw Object.assign(new Error(`Port ${wanted} on ${host} is in use. Stop what has it, or choose another.`), {
+      code: error.code,
+    });
   });
 
   const { port } = server.address() as AddressInfo;

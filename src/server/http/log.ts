@@ -4,7 +4,10 @@ import type { Log } from "./options.ts";
 
 /** One JSON object a line, on standard error unless told otherwise: standard output may be carrying MCP. */
 export function jsonLog(destination: { write(line: string): unknown } = process.stderr): Log {
-  return pino({ base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } }, destination);
+  return pino(
+    { base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
+    destination,
+  );
 }
 
 export const silentLog: Log = { info: () => {}, warn: () => {}, error: () => {} };

@@ -24,8 +24,18 @@ function parametersOf({ path, query, headers = {} }: Route): object[] {
   const { properties = {}, required = [] } = query ? inputSchema(query) : {};
   return [
     ...(path.includes(":id") ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }] : []),
-    ...Object.entries(properties).map(([name, schema]) => ({ name, in: "query", required: required.includes(name), schema })),
-    ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema: { type: "string" } })),
+    ...Object.entries(properties).map(([name, schema]) => ({
+      name,
+      in: "query",
+      required: required.includes(name),
+      schema,
+    })),
+    ...Object.entries(headers).map(([name, description]) => ({
+      name,
+      in: "header",
+      description,
+      schema: { type: "string" },
+    })),
   ];
 }
 
@@ -38,8 +48,14 @@ function operationOf(route: Route): object {
     description: `${needs[access]} ${decides ? "Refused to an agent's credential." : ""}`.trim() || undefined,
     security: access === "public" ? [] : undefined,
     parameters: parametersOf(route),
-    requestBody: body && { required: !body.safeParse({}).success, content: { "application/json": { schema: inputSchema(body) } } },
-    responses: { 200: { description: "Done.", content }, default: { description: "Not done.", content: json(problem) } },
+    requestBody: body && {
+      required: !body.safeParse({}).success,
+      content: { "application/json": { schema: inputSchema(body) } },
+    },
+    responses: {
+      200: { description: "Done.", content },
+      default: { description: "Not done.", content: json(problem) },
+    },
   };
 }
 
@@ -54,7 +70,11 @@ export function openApiDocument(routes: readonly Route[], url: string): object {
   const bare = Object.entries(schemas).map(([id, { $id: _id, $schema: _dialect, ...schema }]) => [id, schema]);
   return {
     openapi: "3.1.0",
-    info: { title: "Countersign", version: "1", description: "Checks, approves, runs and records a model's tool calls." },
+    info: {
+      title: "Countersign",
+      version: "1",
+      description: "Checks, approves, runs and records a model's tool calls.",
+    },
     servers: [{ url }],
     security: [{ bearer: [] }],
     paths,

@@ -27,7 +27,9 @@ export function createQuotas(limits: HandlerRules["limits"]): Quotas {
     stream(principal) {
       const open = streams.get(principal) ?? 0;
       if (open >= limits.streams) {
-        throw new HttpProblem("RATE_LIMITED", `The limit is ${limits.streams} open event streams.`, { retryAfterMs: 5000 });
+        throw new HttpProblem("RATE_LIMITED", `The limit is ${limits.streams} open event streams.`, {
+          retryAfterMs: 5000,
+        });
       }
       streams.set(principal, open + 1);
       return () => {

@@ -20,10 +20,16 @@ const issues = z.array(object({ path: text, message: text })).optional();
 const effect = z.enum(["read", "draft", "write"]);
 const retryAfterMs = z.number().optional();
 
-export const problem = named("Problem", object({ error: object({ code: z.enum(Object.keys(statusByCode)), message: text, issues, retryAfterMs }) }));
+export const problem = named(
+  "Problem",
+  object({ error: object({ code: z.enum(Object.keys(statusByCode)), message: text, issues, retryAfterMs }) }),
+);
 export const acceptance = named("Accepted", object({ accepted: z.literal(true) }));
 
-const callError = named("CallError", object({ code: z.enum(errorCodes), message: text, retryable: z.boolean(), traceId: text, issues, retryAfterMs }));
+const callError = named(
+  "CallError",
+  object({ code: z.enum(errorCodes), message: text, retryable: z.boolean(), traceId: text, issues, retryAfterMs }),
+);
 const preview = named(
   "Preview",
   object({
@@ -108,10 +114,16 @@ const steps = z.array(object({ name: text, kind: text, status: text, callId: tex
 
 export const runSummary = named("RunSummary", object(runFields));
 export const run = named("Run", object({ ...runFields, text, output: anything, outcomes: z.array(outcome), steps }));
-export const runnables = named("Runnables", object({ agents: z.array(object({ name: text })), workflows: z.array(object({ name: text })) }));
+export const runnables = named(
+  "Runnables",
+  object({ agents: z.array(object({ name: text })), workflows: z.array(object({ name: text })) }),
+);
 export const trace = named(
   "Trace",
-  object({ conversation: text, turns: z.array(object({ id: text, prompt: text.optional(), state: text, offered: records, steps: records })) }),
+  object({
+    conversation: text,
+    turns: z.array(object({ id: text, prompt: text.optional(), state: text, offered: records, steps: records })),
+  }),
 );
 
 function page(item: z.ZodType, more: z.ZodRawShape = {}): z.ZodType {
@@ -123,27 +135,47 @@ export const approvals = named("ApprovalPage", page(approval));
 export const runs = named("RunPage", page(runSummary));
 export const attention = named(
   "Attention",
-  page(object({ call, actions: z.array(text) }), { definitions: z.array(object({ tool: text, digest: text, diff: records })) }),
+  page(object({ call, actions: z.array(text) }), {
+    definitions: z.array(object({ tool: text, digest: text, diff: records })),
+  }),
 );
 export const edit = named("Edit", object({ accepted: z.literal(true), outcome }));
 export const tools = named("Tools", object({ tools: records }));
 export const turn = named("Turn", object({ conversation: text, turn: text, tools: records, messages: records }));
-export const handled = named("Handled", object({ messages: records, outcomes: z.array(outcome), unhandled: records, text }));
+export const handled = named(
+  "Handled",
+  object({ messages: records, outcomes: z.array(outcome), unhandled: records, text }),
+);
 export const catalogue = named(
   "Catalogue",
   object({
     roles: z.array(text),
     hidden: z.array(text),
     findings: records,
-    tools: z.array(object({ name: text, description: text, effect, inputSchema: object({}), rules: object({}), findings: records })),
+    tools: z.array(
+      object({ name: text, description: text, effect, inputSchema: object({}), rules: object({}), findings: records }),
+    ),
   }),
 );
 export const overview = named(
   "Overview",
-  object({ from: time, before: time, bucketMs: z.number(), total: object({ calls: z.number() }), buckets: records, tools: records }),
+  object({
+    from: time,
+    before: time,
+    bucketMs: z.number(),
+    total: object({ calls: z.number() }),
+    buckets: records,
+    tools: records,
+  }),
 );
-export const auditStatus = named("AuditStatus", object({ events: z.number(), unsealed: z.number(), checkpoints: z.number() }));
-export const auditVerdict = named("AuditVerdict", object({ intact: z.boolean(), events: z.number(), problems: z.array(text) }));
+export const auditStatus = named(
+  "AuditStatus",
+  object({ events: z.number(), unsealed: z.number(), checkpoints: z.number() }),
+);
+export const auditVerdict = named(
+  "AuditVerdict",
+  object({ intact: z.boolean(), events: z.number(), problems: z.array(text) }),
+);
 export const session = named(
   "Session",
   object({

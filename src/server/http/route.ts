@@ -4,6 +4,7 @@ import type { Visitor } from "../auth/visitors.ts";
 import { type Access, admit, bounded, requirePerson } from "./admission.ts";
 import { HttpProblem } from "./problem.ts";
 import type { Exchange } from "./service.ts";
+import { isoTime } from "./settings.ts";
 import type { Page } from "./wire.ts";
 
 export interface RouteInput<Query = unknown, Body = unknown> extends Exchange {
@@ -75,7 +76,8 @@ export function route<Query extends z.ZodObject, Body extends z.ZodType>(
       const visitor = await admit(exchange, facts.access);
       if (facts.decides) requirePerson(visitor);
       const query = checked("query", facts.query ?? noFields, Object.fromEntries(exchange.url.searchParams));
-      const body = facts.method === "POST" ? checked("body", facts.body ?? noFields, await readJson(exchange)) : undefined;
+      const body =
+        facts.method === "POST" ? checked("body", facts.body ?? noFields, await readJson(exchange)) : undefined;
       const input = { ...exchange, visitor, id, query: query as z.output<Query>, body: body as z.output<Body> };
       return respond(await handle(input));
     },
@@ -89,8 +91,10 @@ export function publicRoute(facts: RouteFacts, handle: (exchange: Exchange) => A
 
 export const label = z.string().min(1).max(512);
 export const storedId = z.string().regex(/^[\x21-\x7e]{1,200}$/, "Expected an id that this server gave.");
-export const instant = z.union([z.iso.datetime({ offset: true }), z.iso.date()]).transform((text) => new Date(text));
+export const instant = isoTime.transform((text) => new Date(text));
 export const why = z.strictObject({ reason: z.string().max(2000).optional() });
+
+export const waitMs = z.coerce.number().int().min(0).max(120_000).default(0).describe("How long to wait for its end.");
 
 export const paging = {
   cursor: storedId.optional().describe("The nextCursor of the page before."),
@@ -105,7 +109,10 @@ export function pageOf<Item>(fetched: Item[], limit: number, cursorOf: (item: It
 }
 
 /** Runs a wait with a signal that aborts when the sender leaves or the server drains. */
-export async function untilLeft<Result>({ request, service }: Exchange, wait: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+export async function untilLeft<Result>(
+  { request, service }: Exchange,
+  wait: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
   const left = new AbortController();
   const leave = (): void => left.abort();
   // `AbortSignal.any` would stay reachable from the server's own signal for as long as it runs.

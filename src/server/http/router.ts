@@ -9,7 +9,7 @@ import { callRoutes } from "./routes/calls.ts";
 import { catalogueRoute } from "./routes/catalogue.ts";
 import { liveRoute } from "./routes/live.ts";
 import { operationRoutes } from "./routes/operations.ts";
-import { overviewRoute } from "./routes/overview.ts";
+import { probeRoutes } from "./routes/probes.ts";
 import { resourceMetadata } from "./routes/resource-metadata.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { sessionRoutes } from "./routes/session.ts";
@@ -25,11 +25,17 @@ export const routes: readonly Route[] = [
   ...runRoutes,
   liveRoute,
   catalogueRoute,
-  overviewRoute,
   ...operationRoutes,
+  ...probeRoutes,
   ...sessionRoutes,
   publicRoute(
-    { name: "getOpenApi", method: "GET", path: "/api/openapi.json", summary: "This document.", produces: "application/json" },
+    {
+      name: "getOpenApi",
+      method: "GET",
+      path: "/api/openapi.json",
+      summary: "This document.",
+      produces: "application/json",
+    },
     ({ service, request }) => openApiDocument(routes, service.site.urlFor(request)),
   ),
 ];
@@ -60,7 +66,8 @@ export function createRouter(options: HandlerOptions): (exchange: Exchange) => P
     if (!serveFile || path.startsWith("/api/")) return undefined;
     exchange.route = "console";
     // The console's addresses are relative, so its page needs the final slash.
-    if (path === "") return new Response(null, { status: 308, headers: { location: `${service.site.urlFor(request)}/` } });
+    if (path === "")
+      return new Response(null, { status: 308, headers: { location: `${service.site.urlFor(request)}/` } });
     return serveFile(path);
   }
 
@@ -88,6 +95,9 @@ export function createRouter(options: HandlerOptions): (exchange: Exchange) => P
     const response = await serve(exchange);
     if (response) return response;
     const other = ["GET", "POST"].find((method) => findRoute(method, exchange.path));
-    throw new HttpProblem("NOT_FOUND", other ? `This route takes ${other}.` : "There is no such route. api/openapi.json lists them.");
+    throw new HttpProblem(
+      "NOT_FOUND",
+      other ? `This route takes ${other}.` : "There is no such route. api/openapi.json lists them.",
+    );
   };
 }

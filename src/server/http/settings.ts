@@ -3,6 +3,10 @@ import { DefinitionError } from "../../core/errors.ts";
 
 export const webAddress = z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// address." });
 
+export const isoTime = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
+  error: "Expected a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z.",
+});
+
 const count = z.int().positive();
 
 /** What a handler needs to know wherever it is mounted. */

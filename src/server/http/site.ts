@@ -68,7 +68,8 @@ export class Site {
       origin === null
         ? isSafeMethod(request) || !["cross-site", "same-site"].includes(request.headers.get("sec-fetch-site") ?? "")
         : [`http://${host}`, `https://${host}`, this.#publicOrigin].includes(origin) || this.#otherOrigins.has(origin);
-    if (!allowed) throw new HttpProblem("FORBIDDEN", "Pages from that Origin may not call this server. Set allowedOrigins.");
+    if (!allowed)
+      throw new HttpProblem("FORBIDDEN", "Pages from that Origin may not call this server. Set allowedOrigins.");
   }
 
   /** Other origins are never allowed to send cookies. */

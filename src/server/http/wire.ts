@@ -68,7 +68,7 @@ export interface Routes {
   "GET api/audit": { reply: AuditStatus };
   /** Needs `can.administer`. Reads the whole ledger. */
   "POST api/audit/verify": { reply: AuditVerdict };
-  /** Needs `can.operate`. The default is the last 24 hours. */
+  /** Needs `can.operate`. The default is the last 24 hours. The period is widened to whole buckets. */
   "GET api/overview": { query: { from?: string; before?: string; tool?: string }; reply: Overview };
   /** As oneself; an operator may give `role` (empty for someone with none). */
   "GET api/catalogue": { query: { role?: string; context?: string }; reply: Catalogue };
@@ -220,6 +220,8 @@ export interface Overview {
   from: string;
   before: string;
   bucketMs: number;
+  /** There were too many calls to count in one request. Ask again: the count goes on from where it stopped. */
+  partial?: true;
   total: Figures;
   /** Every bucket, oldest first, empty ones included. */
   buckets: { at: string; calls: number; states: Figures["states"] }[];

@@ -25,7 +25,9 @@ export function resourceMetadata(exchange: Exchange): Response | undefined {
   const { service, request, url } = exchange;
   const { basePath } = service.site;
   const servers = authorizationServers(exchange);
-  const resource = ["", "/mcp"].find((each) => [basePath + wellKnown + each, wellKnown + basePath + each].includes(url.pathname));
+  const resource = ["", "/mcp"].find((each) =>
+    [basePath + wellKnown + each, wellKnown + basePath + each].includes(url.pathname),
+  );
   if (resource === undefined || servers.length === 0) return undefined;
   exchange.route = wellKnown;
   return Response.json({

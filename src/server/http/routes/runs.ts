@@ -5,7 +5,18 @@ import { requirePerson } from "../admission.ts";
 import { eventStream } from "../event-stream.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
-import { label, pageOf, paging, type Route, type RouteInput, route, storedId, untilLeft, why } from "../route.ts";
+import {
+  label,
+  pageOf,
+  paging,
+  type Route,
+  type RouteInput,
+  route,
+  storedId,
+  untilLeft,
+  waitMs,
+  why,
+} from "../route.ts";
 import { idempotencyHeader, idempotencyKeyOf, userMessage } from "./turns.ts";
 
 async function visibleRun({ visitor, id }: RouteInput): Promise<Run> {
@@ -14,10 +25,19 @@ async function visibleRun({ visitor, id }: RouteInput): Promise<Run> {
 
 export const runRoutes: Route[] = [
   route(
-    { name: "listAgents", method: "GET", path: "/api/agents", summary: "The agents and workflows that you may run.", reply: replies.runnables },
+    {
+      name: "listAgents",
+      method: "GET",
+      path: "/api/agents",
+      summary: "The agents and workflows that you may run.",
+      reply: replies.runnables,
+    },
     async ({ visitor }) => {
       const all = await visitor.actor.runnables();
-      return { agents: all.filter(({ kind }) => kind === "agent"), workflows: all.filter(({ kind }) => kind === "workflow") };
+      return {
+        agents: all.filter(({ kind }) => kind === "agent"),
+        workflows: all.filter(({ kind }) => kind === "workflow"),
+      };
     },
   ),
   route(
@@ -63,7 +83,8 @@ export const runRoutes: Route[] = [
       }),
       reply: replies.runs,
     },
-    async ({ visitor, query }) => pageOf(await visitor.actor.runs({ ...query, limit: query.limit + 1 }), query.limit, ({ runId }) => runId),
+    async ({ visitor, query }) =>
+      pageOf(await visitor.actor.runs({ ...query, limit: query.limit + 1 }), query.limit, ({ runId }) => runId),
   ),
   route(
     {
@@ -71,13 +92,15 @@ export const runRoutes: Route[] = [
       method: "GET",
       path: "/api/runs/:id",
       summary: "A run, with its steps and what it waits for.",
-      query: z.strictObject({ waitMs: z.coerce.number().int().min(0).max(120_000).default(0).describe("How long to wait for its end.") }),
+      query: z.strictObject({ waitMs }),
       reply: replies.run,
     },
     async (input) => {
       const run = await visibleRun(input);
       const timeoutMs = input.query.waitMs;
-      return timeoutMs === 0 ? run : untilLeft(input, (signal) => input.visitor.actor.waitForRun(run.runId, { timeoutMs, signal }));
+      return timeoutMs === 0
+        ? run
+        : untilLeft(input, (signal) => input.visitor.actor.waitForRun(run.runId, { timeoutMs, signal }));
     },
   ),
   route(
@@ -93,7 +116,9 @@ export const runRoutes: Route[] = [
     async (input) => {
       const { runId } = await visibleRun(input);
       const after = input.request.headers.get("last-event-id") ?? input.query.after;
-      return eventStream(input, (signal) => input.visitor.actor.runEvents(runId, { after, follow: input.query.follow, signal }));
+      return eventStream(input, (signal) =>
+        input.visitor.actor.runEvents(runId, { after, follow: input.query.follow, signal }),
+      );
     },
   ),
   route(
@@ -119,7 +144,13 @@ export const runRoutes: Route[] = [
     async (input) => accepted(await input.visitor.actor.cancelRun(await runToChange(input), input.body)),
   ),
   route(
-    { name: "traceRun", method: "GET", path: "/api/runs/:id/trace", summary: "The trace of a run.", reply: replies.trace },
+    {
+      name: "traceRun",
+      method: "GET",
+      path: "/api/runs/:id/trace",
+      summary: "The trace of a run.",
+      reply: replies.trace,
+    },
     async (input) => {
       const audience = input.visitor.operates ? "operator" : "owner";
       return found(await readTrace(input.service.kernel.store, (await visibleRun(input)).runId, { audience }), "run");

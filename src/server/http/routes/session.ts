@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { Visitor } from "../../auth/visitors.ts";
+import { personOf } from "../people.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { label, publicRoute, type Route, route } from "../route.ts";
 import type { Service } from "../service.ts";
 import type { Session } from "../wire.ts";
-import { personOf } from "./people.ts";
 
 function maySwitch({ options }: Service, visitor: Visitor): boolean {
   return visitor.csrfToken !== undefined && (options.switchBetween?.includes(visitor.caller.principal) ?? false);
@@ -43,7 +43,13 @@ async function sessionOf(service: Service, visitor: Visitor | undefined): Promis
 
 export const sessionRoutes: Route[] = [
   publicRoute(
-    { name: "getSession", method: "GET", path: "/api/session", summary: "Who is signed in, and the ways to sign in.", reply: replies.session },
+    {
+      name: "getSession",
+      method: "GET",
+      path: "/api/session",
+      summary: "Who is signed in, and the ways to sign in.",
+      reply: replies.session,
+    },
     async ({ service, request, address }) => {
       const visitor = await service.visitors.identify(request, address).catch((error) => {
         if (error instanceof HttpProblem && error.details.code === "UNAUTHENTICATED") return undefined;
@@ -53,7 +59,13 @@ export const sessionRoutes: Route[] = [
     },
   ),
   route(
-    { name: "signOut", method: "POST", path: "/api/session/sign-out", summary: "End a console session.", reply: replies.acceptance },
+    {
+      name: "signOut",
+      method: "POST",
+      path: "/api/session/sign-out",
+      summary: "End a console session.",
+      reply: replies.acceptance,
+    },
     async ({ service, request }) =>
       Response.json({ accepted: true }, { headers: { "set-cookie": await service.sessions.end(request) } }),
   ),

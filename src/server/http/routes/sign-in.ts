@@ -27,7 +27,10 @@ async function login(exchange: Exchange): Promise<Onward> {
   const provider = found(service.providers[Number(url.searchParams.get("provider"))], "provider");
   const callbackUrl = `${service.site.urlFor(request)}/auth/callback`;
   const departure = await provider.depart(callbackUrl, nextOf(exchange), url.searchParams.has("fresh"));
-  return { url: departure.url, cookies: [service.sessions.cookie(request, "sign-in", departure.sealed, departureLifeMs)] };
+  return {
+    url: departure.url,
+    cookies: [service.sessions.cookie(request, "sign-in", departure.sealed, departureLifeMs)],
+  };
 }
 
 async function callback(exchange: Exchange): Promise<Onward> {

@@ -23,7 +23,10 @@ export const userMessage = {
     .array(z.union([z.string(), z.strictObject({ source: label, text: z.string() })]))
     .optional()
     .describe("Third-party text that the model will also see."),
-  context: z.union([label, z.array(label)]).optional().describe("Selects the tools that have contexts. Give it with each request."),
+  context: z
+    .union([label, z.array(label)])
+    .optional()
+    .describe("Selects the tools that have contexts. Give it with each request."),
 };
 
 const turnFields = z.strictObject({
@@ -33,9 +36,20 @@ const turnFields = z.strictObject({
   tools: z.array(label).optional().describe("An allow-list of tool names. Give it with each request."),
 });
 
-function turnOf({ service, visitor, body }: RouteInput<unknown, z.output<typeof turnFields>>, detached = false): KernelTurn {
+function turnOf(
+  { service, visitor, body }: RouteInput<unknown, z.output<typeof turnFields>>,
+  detached = false,
+): KernelTurn {
   const { conversation, turn: id, prompt, untrusted, context, tools } = body;
-  return service.kernel.turn(identityOf(visitor.actor), { conversation, id, prompt, untrusted, context, tools, detached });
+  return service.kernel.turn(identityOf(visitor.actor), {
+    conversation,
+    id,
+    prompt,
+    untrusted,
+    context,
+    tools,
+    detached,
+  });
 }
 
 export const idempotencyHeader = { "Idempotency-Key": "Send the same key when you repeat the request." };
@@ -45,7 +59,8 @@ export function idempotencyKeyOf(request: Request): string | undefined {
   if (header === null) return undefined;
   // The IETF draft quotes the key, and most clients don't.
   const key = header.replace(/^"(.*)"$/, "$1");
-  if (key === "" || key.length > 255) throw new HttpProblem("INVALID_ARGUMENT", "Idempotency-Key must have 1 to 255 characters.");
+  if (key === "" || key.length > 255)
+    throw new HttpProblem("INVALID_ARGUMENT", "Idempotency-Key must have 1 to 255 characters.");
   return key;
 }
 
@@ -61,7 +76,11 @@ export const turnRoutes: Route[] = [
     },
     async ({ service, visitor, query }) => {
       const tools = await service.kernel.exposed(visitor.principal, query.context ? [query.context] : []);
-      const specs = tools.map(({ wireName, definition, inputSchema }) => ({ name: wireName, description: definition.description, inputSchema }));
+      const specs = tools.map(({ wireName, definition, inputSchema }) => ({
+        name: wireName,
+        description: definition.description,
+        inputSchema,
+      }));
       return { tools: query.format.tools(specs) };
     },
   ),
@@ -71,7 +90,11 @@ export const turnRoutes: Route[] = [
       method: "GET",
       path: "/api/tools/search",
       summary: "The tools that best match a task.",
-      query: z.strictObject({ q: label, limit: z.coerce.number().int().min(1).max(50).default(5), context: label.optional() }),
+      query: z.strictObject({
+        q: label,
+        limit: z.coerce.number().int().min(1).max(50).default(5),
+        context: label.optional(),
+      }),
       reply: replies.tools,
     },
     async ({ visitor, query: { q, ...options } }) => ({ tools: await visitor.actor.searchTools(q, options) }),
@@ -100,8 +123,13 @@ export const turnRoutes: Route[] = [
       body: turnFields.extend({
         turn: label,
         format,
-        response: z.union([z.looseObject({}), z.array(z.looseObject({}))]).describe("The whole response, or its stream's events."),
-        unregistered: z.enum(["refuse", "return"]).optional().describe('With "return", calls to other tools come back in unhandled.'),
+        response: z
+          .union([z.looseObject({}), z.array(z.looseObject({}))])
+          .describe("The whole response, or its stream's events."),
+        unregistered: z
+          .enum(["refuse", "return"])
+          .optional()
+          .describe('With "return", calls to other tools come back in unhandled.'),
       }),
       reply: replies.handled,
     },
@@ -136,7 +164,10 @@ export const turnRoutes: Route[] = [
       headers: idempotencyHeader,
       body: turnFields.extend({
         name: label,
-        arguments: z.union([z.looseObject({}), z.string()]).optional().describe("An object, or the model's JSON text."),
+        arguments: z
+          .union([z.looseObject({}), z.string()])
+          .optional()
+          .describe("An object, or the model's JSON text."),
         // One shared conversation, so that leaving it out can't hide from provenance what the caller has read.
         conversation: label.default("http"),
       }),
@@ -145,7 +176,10 @@ export const turnRoutes: Route[] = [
     // The request's signal is left out: a dropped connection must not turn a running change into an unknown one.
     (input) => {
       const { name, arguments: given = {}, turn } = input.body;
-      return turnOf(input, turn === undefined).call({ name, arguments: given }, { key: idempotencyKeyOf(input.request) });
+      return turnOf(input, turn === undefined).call(
+        { name, arguments: given },
+        { key: idempotencyKeyOf(input.request) },
+      );
     },
   ),
 ];

@@ -1,0 +1,22 @@
+import type { Kernel } from "../../core/kernel.ts";
+import type { Principal } from "../../core/principal.ts";
+import type { Person } from "./wire.ts";
+
+export function personOf({ id, attributes }: Principal): Person {
+  return { id, name: typeof attributes?.name === "string" ? attributes.name : id };
+}
+
+/** Looks each person up once, to show them. Someone who has left, or can't be looked up now, has only their id. */
+export function principalsOf(kernel: Kernel): (id: string) => Promise<Principal> {
+  const known = new Map<string, Promise<Principal>>();
+  return (id) => {
+    const principal =
+      known.get(id) ??
+      kernel.principal(id).then(
+        (found) => found ?? { id },
+        () => ({ id }),
+      );
+    known.set(id, principal);
+    return principal;
+  };
+}

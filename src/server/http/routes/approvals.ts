@@ -1,0 +1,87 @@
+import { z } from "zod";
+import { ownerOf } from "../../../core/principal.ts";
+import { approvalDescriber } from "../approval-detail.ts";
+import { accepted, found } from "../problem.ts";
+import * as replies from "../replies.ts";
+import { label, pageOf, paging, type Route, type RouteInput, route, why } from "../route.ts";
+import { visibleCall } from "./calls.ts";
+
+const digest = label.describe(
+  "The digest of the approval as it was shown. If anything has changed since, nothing is decided.",
+);
+
+async function approvalId(input: RouteInput): Promise<string> {
+  return found((await visibleCall(input, "approval")).approval, "approval").id;
+}
+
+export const approvalRoutes: Route[] = [
+  route(
+    {
+      name: "listApprovals",
+      method: "GET",
+      path: "/api/approvals",
+      summary: "The approvals that you may decide, or your own held calls, oldest first.",
+      query: z.strictObject({ view: z.enum(["decide", "requested"]).default("decide"), ...paging }),
+      reply: replies.approvals,
+    },
+    async ({ service: { kernel }, visitor, query: { view, cursor, limit } }) => {
+      const page = { cursor, limit: limit + 1 };
+      const ids =
+        view === "decide"
+          ? (await visitor.actor.approvals(page)).map(({ id, callId }) => ({ cursor: id, callId }))
+          : (await kernel.store.findCalls({ owner: ownerOf(visitor.principal), states: ["held"], ...page })).map(
+              ({ id }) => ({ cursor: id, callId: id }),
+            );
+      const { items, nextCursor } = pageOf(ids, limit, (item) => item.cursor);
+      const describe = approvalDescriber(kernel, visitor);
+      const details = await Promise.all(items.map(({ callId }) => describe(callId)));
+      return { items: details.filter((detail) => detail !== undefined), nextCursor };
+    },
+  ),
+  route(
+    {
+      name: "getApproval",
+      method: "GET",
+      path: "/api/approvals/:id",
+      summary: "An approval, also after it was decided.",
+      reply: replies.approval,
+    },
+    async ({ service, visitor, id }) => found(await approvalDescriber(service.kernel, visitor)(id), "approval"),
+  ),
+  route(
+    {
+      name: "approve",
+      method: "POST",
+      path: "/api/approvals/:id/approve",
+      summary: "Sign an approval. The call runs once it has every signature.",
+      decides: true,
+      body: z.strictObject({ digest }),
+      reply: replies.acceptance,
+    },
+    async (input) => accepted(await input.visitor.actor.approve(await approvalId(input), input.body)),
+  ),
+  route(
+    {
+      name: "reject",
+      method: "POST",
+      path: "/api/approvals/:id/reject",
+      summary: "Refuse a held call.",
+      decides: true,
+      body: why,
+      reply: replies.acceptance,
+    },
+    async (input) => accepted(await input.visitor.actor.reject(await approvalId(input), input.body)),
+  ),
+  route(
+    {
+      name: "edit",
+      method: "POST",
+      path: "/api/approvals/:id/edit",
+      summary: "Replace a held call with a new proposal, which passes every check again.",
+      decides: true,
+      body: z.strictObject({ arguments: z.union([z.looseObject({}), z.string()]), digest }),
+      reply: replies.edit,
+    },
+    async (input) => accepted(await input.visitor.actor.edit(await approvalId(input), input.body)),
+  ),
+];

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import type { CallView } from "../../../core/api.ts";
+import type { Kernel } from "../../../core/kernel.ts";
+import { acceptDefinition, changedDefinitions } from "../../../sources/mcp/pins.ts";
+import { personOf, principalsOf } from "../people.ts";
+import { HttpProblem } from "../problem.ts";
+import * as replies from "../replies.ts";
+import { instant, label, pageOf, paging, type Route, route } from "../route.ts";
+import type { Attention, AttentionItem } from "../wire.ts";
+
+function actionsFor(kernel: Kernel, { tool, attention }: CallView): AttentionItem["actions"] {
+  const undo = kernel.tools.get(tool)?.definition.undo ? (["compensate"] as const) : [];
+  if (attention === "unknown") return ["applied", "absent", "resend", ...undo];
+  return attention === "compensation_failed" ? [...undo, "dismiss"] : ["dismiss"];
+}
+
+export const operationRoutes: Route[] = [
+  route(
+    {
+      name: "listAttention",
+      method: "GET",
+      path: "/api/attention",
+      summary: "Unknown outcomes, failed compensations and changed tool definitions.",
+      access: "operator",
+      query: z.strictObject(paging),
+      reply: replies.attention,
+    },
+    async ({ service: { kernel }, visitor, query: { cursor, limit } }): Promise<Attention> => {
+      const page = pageOf(
+        await visitor.actor.calls({ needsAttention: true, cursor, limit: limit + 1 }),
+        limit,
+        ({ id }) => id,
+      );
+      const principalOf = principalsOf(kernel);
+      const items = page.items.map(async (call) => ({
+        call,
+        requester: personOf(await principalOf(call.principal)),
+        actions: actionsFor(kernel, call),
+      }));
+      return {
+        ...page,
+        items: await Promise.all(items),
+        definitions: visitor.administers && cursor === undefined ? await changedDefinitions(kernel.store) : [],
+      };
+    },
+  ),
+  route(
+    {
+      name: "acceptDefinition",
+      method: "POST",
+      path: "/api/definitions/accept",
+      summary: "Put a tool back in service under its changed definition.",
+      access: "administrator",
+      decides: true,
+      body: z.strictObject({ tool: label, digest: label }),
+      reply: replies.acceptance,
+    },
+    async ({ service: { kernel }, visitor, body }) => {
+      const answer = await acceptDefinition(kernel.store, {
+        ...body,
+        by: visitor.principal.id,
+        at: kernel.clock.now(),
+      });
+      if (!answer.accepted) throw new HttpProblem(answer.reason === "stale" ? "CONFLICT" : "NOT_FOUND", answer.message);
+      return answer;
+    },
+  ),
+  route(
+    {
+      name: "getOverview",
+      method: "GET",
+      path: "/api/overview",
+      summary: "Volume, outcomes, time to approve, latency and cost in your tenant. By default, for the last 24 hours.",
+      access: "operator",
+      query: z.strictObject({ from: instant.optional(), before: instant.optional(), tool: label.optional() }),
+      reply: replies.overview,
+    },
+    ({ service, visitor, query }) => service.overviews.read(visitor.principal.tenant ?? "", query),
+  ),
+];

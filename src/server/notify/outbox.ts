@@ -1,0 +1,144 @@
+import type { Call } from "../../core/calls/call.ts";
+import { nameOf } from "../../core/digest.ts";
+import { DefinitionError } from "../../core/errors.ts";
+import type { Kernel } from "../../core/kernel.ts";
+import { backoffMs } from "../../core/scheduling/backoff.ts";
+import type { StoredRecord, Write } from "../../core/store.ts";
+import type { Runtime } from "../../runtime/contract.ts";
+import { kernelOf } from "../../runtime/internals.ts";
+import { causeOf, silentLog } from "../http/log.ts";
+import type { Log } from "../http/options.ts";
+import { personOf, principalsOf } from "../http/people.ts";
+import { parseSettings, webAddress } from "../http/settings.ts";
+import { DeliveryError, deliver, deliveryMs } from "./deliver.ts";
+import { messageFor } from "./message.ts";
+import { type Channel, type NotifySettings, notifySettings } from "./settings.ts";
+import type { WebhookEvent } from "./webhook.ts";
+
+export interface NotifyOptions {
+  runtime: Runtime;
+  channels: NotifySettings;
+  /** The console's address, which notices link to. A function is asked at each delivery. */
+  url: string | (() => string);
+  log?: Log;
+}
+
+/** It holds no payload: the message is written from the call when it is sent. */
+interface Notice {
+  callId: string;
+  about: "approval" | NonNullable<Call["attention"]>;
+  at: number;
+  tries: number;
+}
+
+const hourMs = 3_600_000;
+const lifeMs = 72 * hourMs;
+/** If the sender dies, another process tries after this long. */
+const leaseMs = 3 * deliveryMs;
+
+function awaited(call: Call | undefined): Notice["about"] | undefined {
+  return call?.state === "held" ? "approval" : call?.attention;
+}
+
+function wants({ events, tenant, tools, roles }: Channel, call: Call, about: Notice["about"]): boolean {
+  if ((tenant !== undefined && tenant !== call.tenant) || (tools && !tools.includes(call.tool))) return false;
+  if (about !== "approval") return events.includes("attention");
+  const asked = call.approval?.requirements.map(({ role = "self" }) => role) ?? [];
+  return events.includes("approval") && (!roles || roles.some((role) => asked.includes(role)));
+}
+
+function eventFor(kernel: Kernel, call: Call, { about, at }: Notice, site: string, details: boolean): WebhookEvent {
+  const view = kernel.view(call, "owner");
+  const approval = about === "approval" ? view.approval : undefined;
+  const shown = view.approval?.preview ?? { arguments: view.arguments, details: null };
+  return {
+    type: about === "approval" ? "approval.requested" : "attention.needed",
+    timestamp: new Date(at).toISOString(),
+    data: {
+      callId: call.id,
+      tool: call.tool,
+      requester: call.principal,
+      tenant: view.tenant,
+      url: `${site.replace(/\/+$/, "")}/#/${approval ? `inbox/${approval.id}` : "attention"}`,
+      approval: approval && { id: approval.id, expiresAt: approval.expiresAt, requirements: approval.requirements },
+      attention: about === "approval" ? undefined : about,
+      preview: details ? { arguments: shown.arguments, details: shown.details } : undefined,
+    },
+  };
+}
+
+function openOutbox(kernel: Kernel, channel: Channel, kind: string, { url, log = silentLog }: NotifyOptions): void {
+  const { store, clock } = kernel;
+  const label = channel.name ?? `${channel.type} at ${new URL(channel.url).hostname}`;
+
+  kernel.beforeCommit((call, before): Write[] => {
+    const about = awaited(call);
+    if (!about || about === awaited(before) || !wants(channel, call, about)) return [];
+    const at = clock.now();
+    const body: Notice = { callId: call.id, about, at, tries: 0 };
+    // `closedAt` lets retention remove what a channel that is no longer configured left behind.
+    const record = {
+      kind,
+      id: `${call.id}_${call.version}`,
+      version: 1,
+      owner: call.owner,
+      dueAt: at,
+      closedAt: at + lifeMs,
+      body,
+    };
+    return [{ type: "record", record }];
+  });
+
+  kernel.onDue<Notice>(kind, async (due) => {
+    const body = { ...due.body, tries: due.body.tries + 1 };
+    const postpone = async (record: StoredRecord, waitMs: number): Promise<StoredRecord | undefined> => {
+      const next = { ...record, version: record.version + 1, dueAt: clock.now() + waitMs, body };
+      return (await store.commit([{ type: "record", record: next }])) ? next : undefined;
+    };
+    const leased = await postpone(due, leaseMs);
+    if (!leased) return;
+
+    const [call] = await store.calls([body.callId]);
+    const entry = { channel: label, callId: body.callId, about: body.about, tries: body.tries };
+    try {
+      // Nobody needs to hear of what has been dealt with meanwhile.
+      if (call && awaited(call) === body.about) {
+        const event = eventFor(kernel, call, body, typeof url === "string" ? url : url(), channel.details);
+        const { name } = personOf(await principalsOf(kernel)(call.principal));
+        const message = messageFor(event, name, channel.language);
+        await deliver(channel, { id: `msg_${nameOf(kind, due.id)}`, event, message, now: clock.now() });
+        log.info(entry, "notice sent");
+      }
+    } catch (error) {
+      if (clock.now() - body.at < lifeMs) {
+        const wished = error instanceof DeliveryError ? Math.min(error.retryAfterMs, hourMs) : 0;
+        const waitMs = Math.max(
+          wished,
+          backoffMs(body.tries, 1000, hourMs / 4, () => kernel.random()),
+        );
+        log.warn({ ...entry, waitMs, cause: causeOf(error) }, "a notice was not delivered, and will be tried again");
+        await postpone(leased, waitMs);
+        return;
+      }
+      log.error({ ...entry, cause: causeOf(error) }, "a notice was given up");
+    }
+    await store.commit([{ type: "delete", kind, id: due.id, version: leased.version }]);
+  });
+}
+
+/**
+ * Tells each channel, at least once, when a call awaits an approver or an operator. The notice is stored in the same
+ * transaction as the call, so call this before `runtime.start()`, in every process that takes calls.
+ */
+export function notify(options: NotifyOptions): void {
+  const channels = parseSettings("notify", notifySettings, options.channels);
+  if (typeof options.url !== "function") parseSettings("notify url", webAddress, options.url);
+  const kinds = channels.map(
+    (channel) => `notice_${nameOf(channel.name ?? JSON.stringify([channel.url, "to" in channel && channel.to]))}`,
+  );
+  const twin = kinds.findIndex((kind, index) => kinds.indexOf(kind) !== index);
+  if (twin >= 0)
+    throw new DefinitionError(`Channel ${twin + 1} has the name or address of an earlier one. Give each its own name.`);
+  for (const [index, channel] of channels.entries())
+    openOutbox(kernelOf(options.runtime), channel, kinds[index] as string, options);
+}

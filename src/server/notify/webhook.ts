@@ -1,0 +1,62 @@
+import { createHmac, timingSafeEqual } from "node:crypto";
+import type { Preview } from "../../core/calls/outcome.ts";
+
+/** The body of a "webhook" channel's delivery. Times are ISO 8601. */
+export interface WebhookEvent {
+  type: "approval.requested" | "attention.needed";
+  timestamp: string;
+  data: {
+    callId: string;
+    tool: string;
+    requester: string;
+    tenant?: string;
+    /** The console's page for it. It holds no credential: whoever follows it must sign in. */
+    url: string;
+    /** `requirements` says who must sign. With no `role`, it is the requester. */
+    approval?: { id: string; expiresAt: string; requirements: { role?: string; count: number }[] };
+    attention?: "unknown" | "compensation_failed" | "late_result";
+    /** Only on a channel with `details`. */
+    preview?: Pick<Preview, "arguments" | "details">;
+  };
+}
+
+const toleranceSeconds = 300;
+
+function signatureOf(secret: string, id: string, timestamp: string, body: string | Uint8Array): string {
+  const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : secret;
+  return `v1,${createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64")}`;
+}
+
+/** The headers of Standard Webhooks. `id` is the same for each try at one delivery. */
+export function signedHeaders(secret: string, id: string, now: number, body: string): Record<string, string> {
+  const timestamp = `${Math.floor(now / 1000)}`;
+  return {
+    "webhook-id": id,
+    "webhook-timestamp": timestamp,
+    "webhook-signature": signatureOf(secret, id, timestamp, body),
+  };
+}
+
+/** Gives a delivery's event. Throws unless `secret` signed this very body within five minutes of now. */
+export function verifyWebhook(
+  secret: string,
+  body: string | Uint8Array,
+  headers: Headers | Record<string, string | string[] | undefined>,
+): WebhookEvent {
+  const header = (name: string): string => `${(headers instanceof Headers ? headers.get(name) : headers[name]) ?? ""}`;
+  const timestamp = header("webhook-timestamp");
+  const expected = Buffer.from(signatureOf(secret, header("webhook-id"), timestamp, body));
+  const given = header("webhook-signature")
+    .split(" ")
+    .map((signature) => Buffer.from(signature));
+  if (
+    !secret ||
+    !given.some((signature) => signature.length === expected.length && timingSafeEqual(signature, expected))
+  ) {
+    throw new Error("The webhook's signature is wrong. Check the secret, and pass the body exactly as it arrived.");
+  }
+  if (!(Math.abs(Date.now() / 1000 - Number(timestamp)) <= toleranceSeconds)) {
+    throw new Error("The webhook was signed more than five minutes from now. It is a replay, or a clock is wrong.");
+  }
+  return JSON.parse(Buffer.from(body).toString());
+}
