@@ -4,10 +4,12 @@ import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/queries.ts";
 import { App } from "./shell/app.tsx";
 import "./styles/base.css";
+import "./styles/controls.css";
 import "./styles/parts.css";
 import "./styles/shell.css";
 import "./styles/approvals.css";
-import "./styles/pages.css";
+import "./styles/activity.css";
+import "./styles/overview.css";
 import "./styles/playground.css";
 
 createRoot(document.getElementById("root") as HTMLElement).render(

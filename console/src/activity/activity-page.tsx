@@ -26,7 +26,7 @@ const callStates: CallState[] = [
   "expired",
   "cancelled",
 ];
-const runStatuses: RunStatus[] = ["running", "waiting", "completed", "stopped", "failed", "cancelled"];
+const runStatuses: RunStatus[] = ["running", "waiting", "completed", "stopped", "failed"];
 const typingPauseMs = 250;
 
 function SearchBox({ label }: { label: string }): ReactNode {
@@ -145,7 +145,7 @@ function Runs(): ReactNode {
   const runs = itemsOf(pages.data);
   const defined = useApi("GET api/agents", {}, { everyMs: 60_000 }).data;
   const names = [...(defined?.agents ?? []), ...(defined?.workflows ?? [])].map(({ name }) => name);
-  const columns = [t.run.name, t.call.state, t.run.kind, t.call.principal, t.call.when, t.call.took];
+  const columns = [t.run.name, t.call.state, t.run.request, t.run.kind, t.call.principal, t.call.when, t.call.took];
   return (
     <>
       <div className="row wrap filters">
@@ -159,21 +159,21 @@ function Runs(): ReactNode {
           ) : (
             <Table label={t.activity.runs} className="card list" columns={columns}>
               {runs.map((run) => (
-                <tr key={run.id}>
+                <tr key={run.runId}>
                   <th scope="row">
-                    <a className="mono" href={linkTo("activity", "runs", run.id)}>
+                    <a className="mono" href={linkTo("activity", "runs", run.runId)}>
                       {run.name}
                     </a>
                   </th>
                   <td>
                     <StateBadge state={run.status} />
                   </td>
-                  <td className="wide muted">{t.run.kinds[run.kind]}</td>
+                  <td className="wide clip muted"><Plain>{run.title ?? ""}</Plain></td><td className="muted">{t.run.kinds[run.kind]}</td>
                   <td className="muted">{run.principal}</td>
                   <td className="faint">
                     <Ago at={run.createdAt} />
                   </td>
-                  <td className="faint number">{format.between(run.createdAt, run.endedAt)}</td>
+                  <td className="faint number">{format.between(run.createdAt, run.finishedAt)}</td>
                 </tr>
               ))}
             </Table>

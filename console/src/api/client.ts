@@ -28,6 +28,11 @@ export class ApiError extends Error {
 
 let csrfToken = "";
 
+/** `crypto.randomUUID` exists only on https and loopback pages. */
+export function randomId(): string {
+  return crypto.getRandomValues(new BigUint64Array(1)).toString();
+}
+
 export function urlOf<Name extends Route>(route: Name, { id = "", query }: Request<Name> = {}): string {
   const path = route.slice(route.indexOf(" ") + 1).replace(/:\w+/, () => encodeURIComponent(id));
   const given = Object.entries(query ?? {}).filter(([, value]) => value !== undefined);
@@ -65,6 +70,8 @@ export async function readEvents<Name extends Route>(
   const body = (await send(route, request, "text/event-stream")).body as ReadableStream<BufferSource>;
   const reader = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
   for (let next = await reader.read(); !next.done; next = await reader.read()) {
-    if (next.value.data) onEvent(JSON.parse(next.value.data));
+    const { event, data } = next.value;
+    if (event === "problem") throw new ApiError((JSON.parse(data) as Problem).error);
+    if (data) onEvent(JSON.parse(data));
   }
 }

@@ -36,7 +36,7 @@ function Signatures({ approval }: { approval: ApprovalDetail }): ReactNode {
       <h3>{t.approval.signatures}</h3>
       <ul className="signatures">
         {approval.signedBy.map((id) => (
-          <li key={id} className="signed">
+          <li key={id} className="good">
             <Check /> <Plain>{t.approval.signed(names[id] ?? id)}</Plain>
           </li>
         ))}

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from "react";
-import { ApiError, api } from "../api/client.ts";
+import { api } from "../api/client.ts";
 import type { ApprovalDetail, Json } from "../api/wire.ts";
 import { Confirm } from "../parts/layout.tsx";
 import { type Parameter, parametersOf } from "../parts/schema.ts";
+import { useTypedJson } from "../parts/typed-json.ts";
 import { isObject, useFieldLabel } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
@@ -39,6 +40,7 @@ export function EditDialog(props: { approval: ApprovalDetail; digest: string; on
   const { id, call, about } = props.approval;
   const t = useText();
   const labelOf = useFieldLabel();
+  const parse = useTypedJson();
   const [typed, setTyped] = useState(new Map<string, string>());
   const proposed = new Map(Object.entries(isObject(call.arguments) ? call.arguments : {}));
   const declared = parametersOf(about?.inputSchema);
@@ -55,22 +57,11 @@ export function EditDialog(props: { approval: ApprovalDetail; digest: string; on
       const { name } = parameter;
       const text = typed.get(name);
       if (text === undefined) continue;
-      if (text === "" && !parameter.required) values.delete(name);
-      else values.set(name, isText(parameter, proposed.get(name)) ? text : parse(name, text));
+      const value = isText(parameter, proposed.get(name)) ? text : parse(labelOf(name), text);
+      if (value === undefined || (text === "" && !parameter.required)) values.delete(name);
+      else values.set(name, value);
     }
     return Object.fromEntries(values);
-  }
-
-  function parse(name: string, text: string): Json {
-    try {
-      return JSON.parse(text, (_, value) => {
-        if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) throw new RangeError();
-        return value;
-      });
-    } catch (error) {
-      const explain = error instanceof RangeError ? t.approval.tooManyDigits : t.approval.notJson;
-      throw new ApiError({ code: "INVALID_ARGUMENT", message: explain(labelOf(name)) });
-    }
   }
 
   async function submit(): Promise<void> {

@@ -60,7 +60,7 @@ export function InboxPage(): ReactNode {
   return (
     <div className={`inbox ${openId ? "reading" : ""} ${approvals.length === 0 ? "clear" : ""}`}>
       <div className="inbox-list">
-        <div className="inbox-head">
+        <div className="bar spread">
           <h1>{t.pages.inbox}</h1>
           <Segments
             label={t.pages.inbox}

@@ -1,12 +1,13 @@
 import { ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Attempts } from "../activity/attempts.tsx";
-import { ApiError, api } from "../api/client.ts";
+import { api } from "../api/client.ts";
 import { itemsOf, usePages } from "../api/queries.ts";
 import type { AttentionItem, DefinitionChange, Resolution } from "../api/wire.ts";
 import { Confirm, PageHead, Panel, ReasonField, reasonIn } from "../parts/layout.tsx";
 import { Ago, Badge } from "../parts/marks.tsx";
 import { Empty, Loaded, More } from "../parts/states.tsx";
+import { useTypedJson } from "../parts/typed-json.ts";
 import { Field, inWords, Plain, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
@@ -15,14 +16,12 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
   const t = useText();
   const [action, setAction] = useState<Resolution["action"]>();
   const kind = t.attention.kinds[call.attention ?? "unknown"];
+  const parse = useTypedJson();
 
-  function outputIn(form: FormData): { output?: unknown } {
-    const text = String(form.get("output") ?? "").trim();
-    try {
-      return text ? { output: JSON.parse(text) } : {};
-    } catch {
-      throw new ApiError({ code: "INVALID_ARGUMENT", message: t.approval.notJson(t.call.result) });
-    }
+  function resolve(chosen: Resolution["action"], form: FormData): Promise<unknown> {
+    const output = parse(t.call.result, String(form.get("output") ?? ""));
+    const body = { action: chosen, reason: reasonIn(form), ...(output !== undefined && { output }) };
+    return api("POST api/calls/:id/resolve", { id: call.id, body });
   }
 
   return (
@@ -66,13 +65,11 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
           hint={t.attention.actions[action].hint}
           action={t.states.confirm}
           danger={action === "resend" || action === "absent"}
-          submit={(form) =>
-            api("POST api/calls/:id/resolve", { id: call.id, body: { action, reason: reasonIn(form), ...outputIn(form) } })
-          }
+          submit={(form) => resolve(action, form)}
           onClose={() => setAction(undefined)}
         >
           <ReasonField required />
-          {action === "applied" && (
+          {(action === "applied" || action === "compensate") && (
             <label>
               {t.attention.output}
               <textarea name="output" rows={3} className="mono" />
@@ -85,6 +82,7 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
 }
 
 const diffLines = { same: "div", removed: "del", added: "ins" } as const;
+const diffTones = { same: undefined, removed: "bad", added: "good" };
 
 function DefinitionCard({ change }: { change: DefinitionChange }): ReactNode {
   const t = useText();
@@ -99,7 +97,7 @@ function DefinitionCard({ change }: { change: DefinitionChange }): ReactNode {
         {Object.entries(change.diff).map(([position, { kind, text }]) => {
           const Line = diffLines[kind];
           return (
-            <Line key={position}>
+            <Line key={position} className={diffTones[kind]}>
               <Plain>{text}</Plain>
             </Line>
           );

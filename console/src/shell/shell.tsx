@@ -66,7 +66,7 @@ export function Shell(): ReactNode {
           {offered.map(({ name, Icon }) => (
             <a key={name} href={linkTo(name)} aria-current={name === current?.name ? "page" : undefined}>
               <Icon /> <span>{t.pages[name]}</span>
-              {counts[name] && <b className={`count ${name}`}>{counts[name]}</b>}
+              {counts[name] && <b className="count">{counts[name]}</b>}
             </a>
           ))}
         </nav>
@@ -78,9 +78,9 @@ export function Shell(): ReactNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <div role="status">
+        <div role="status" className="connection">
           {!reachable && (
-            <p className="offline">
+            <p className="warn">
               <WifiOff /> {t.states.offlineBanner}
             </p>
           )}

@@ -1,0 +1,98 @@
+import { useMutation } from "@tanstack/react-query";
+import { MessagesSquare } from "lucide-react";
+import { type ReactNode, useEffect, useRef } from "react";
+import { api } from "../api/client.ts";
+import type { Runnable, Scene, SceneName } from "../api/wire.ts";
+import { Empty, Loading, Refused } from "../parts/states.tsx";
+import { useTypedJson } from "../parts/typed-json.ts";
+import { language } from "../shell/preferences.ts";
+import { useText } from "../text/index.ts";
+import { Beside } from "./beside.tsx";
+import { Composer } from "./composer.tsx";
+import { useConversation } from "./conversation.ts";
+import { ExchangeView } from "./exchange-view.tsx";
+import { Scenes } from "./scenes.tsx";
+
+/** Keeps the end of the chat in view as it grows, until the reader scrolls up. */
+function Thread({ label, turns, children }: { label: string; turns: number; children: ReactNode }): ReactNode {
+  const thread = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const frame = thread.current as HTMLElement;
+    if (turns === 0) return;
+    let pinned = true;
+    let top = frame.scrollTop;
+    function onScroll(): void {
+      const atEnd = frame.scrollHeight - frame.scrollTop - frame.clientHeight < 24;
+      pinned = atEnd || (pinned && frame.scrollTop >= top);
+      top = frame.scrollTop;
+    }
+    const growth = new ResizeObserver(() => pinned && frame.scrollTo({ top: frame.scrollHeight }));
+    growth.observe(frame.firstElementChild as Element);
+    frame.addEventListener("scroll", onScroll);
+    return () => {
+      growth.disconnect();
+      frame.removeEventListener("scroll", onScroll);
+    };
+  }, [turns]);
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: without it, the keyboard cannot scroll it in Safari
+    <div ref={thread} className="thread" role="log" aria-label={label} tabIndex={0}>
+      <div>{children}</div>
+    </div>
+  );
+}
+
+export function Chat(props: { runnable: Runnable; conversation: string; scenes?: Scene[]; demo: boolean; head: ReactNode }): ReactNode {
+  const { runnable, scenes } = props;
+  const t = useText();
+  const chosen = language.use();
+  const parse = useTypedJson();
+  const { exchanges, loading, send } = useConversation(props.conversation);
+  const latest = exchanges.at(-1);
+  const sending = useMutation({
+    async mutationFn(given: { text: string } | { scene: SceneName }) {
+      if ("scene" in given) {
+        return send(await api("POST api/extra/scenes/:name", { id: given.scene, body: { language: chosen } }));
+      }
+      const { name, inputSchema } = runnable;
+      return send(inputSchema ? { name, input: parse(t.playground.message, given.text) } : { name, prompt: given.text });
+    },
+  });
+  const stopping = useMutation({ mutationFn: (id: string) => api("POST api/runs/:id/cancel", { id }) });
+  const working = latest && !latest.finished && !latest.waiting;
+  const playing = { busy: sending.isPending, onPlay: (scene: SceneName) => sending.mutate({ scene }) };
+
+  function opening(): ReactNode {
+    if (loading) return <Loading />;
+    if (!scenes) return <Empty Icon={MessagesSquare} title={t.playground.start} hint={t.playground.startHint} />;
+    return (
+      <div className="welcome">
+        <h2>{t.demo.title}</h2>
+        <p className="muted">{t.demo.hint}</p>
+        <Scenes scenes={scenes} {...playing} />
+      </div>
+    );
+  }
+
+  return (
+    <div className="playground">
+      <div className="chat">
+        {props.head}
+        <Thread label={t.playground.chat} turns={exchanges.length}>
+          {latest ? exchanges.map((exchange) => <ExchangeView key={exchange.runId} exchange={exchange} />) : opening()}
+        </Thread>
+        <div className="chat-foot">
+          <Refused error={sending.error ?? stopping.error} />
+          {scenes && latest && <Scenes scenes={scenes} compact {...playing} />}
+          <Composer
+            runnable={runnable}
+            busy={sending.isPending}
+            onSend={(text, sent) => sending.mutate({ text }, { onSuccess: sent })}
+            onStop={working ? () => stopping.mutate(latest.runId) : undefined}
+          />
+        </div>
+      </div>
+      <Beside runId={latest?.runId} demo={props.demo} />
+    </div>
+  );
+}

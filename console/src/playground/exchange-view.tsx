@@ -1,0 +1,140 @@
+import { ChevronRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { RunEnding, Steps } from "../activity/steps.tsx";
+import { useApi } from "../api/queries.ts";
+import type { CallState, Json, Outcome } from "../api/wire.ts";
+import { ApprovalById } from "../approvals/approval.tsx";
+import { StateBadge } from "../parts/marks.tsx";
+import { Plain, summaryOf, Value } from "../parts/values.tsx";
+import { linkTo } from "../shell/route.ts";
+import { useText } from "../text/index.ts";
+import type { ChatCall, Exchange } from "./exchange.ts";
+
+function stateOf(outcome: Outcome | undefined): CallState {
+  if (!outcome || outcome.status === "pending") return "running";
+  if (outcome.status === "succeeded" && outcome.replayed) return "repeated";
+  if (outcome.status !== "failed") return outcome.status;
+  const states: Record<string, CallState> = { CANCELLED: "cancelled", EXPIRED: "expired", UNAVAILABLE: "failed", TIMEOUT: "failed", INTERNAL: "failed" };
+  return states[outcome.error.code] ?? "denied";
+}
+
+/** Arguments come as the model wrote them, which may be JSON text or nothing of the kind. */
+function parsed(given: unknown): Json {
+  try {
+    return typeof given === "string" ? JSON.parse(given) : ((given as Json) ?? {});
+  } catch {
+    return String(given);
+  }
+}
+
+function CallLine({ call: { tool, outcome, arguments: given } }: { call: ChatCall }): ReactNode {
+  const t = useText();
+  if (outcome?.status === "held") return <ApprovalById key={outcome.approval.id} id={outcome.approval.id} inline />;
+  const state = stateOf(outcome);
+  const values = outcome?.edited?.arguments ?? parsed(given);
+  const remark =
+    (state === "repeated" && t.playground.replayed) ||
+    (state === "unknown" && t.playground.unknown) ||
+    (outcome?.status === "failed" && outcome.error.message);
+  return (
+    <div className="chat-call">
+      <details>
+        <summary className="row">
+          <ChevronRight className="chevron" />
+          <strong className="mono">
+            <Plain>{tool}</Plain>
+          </strong>
+          <span className="clip faint">
+            <Plain>{summaryOf(values)}</Plain>
+          </span>
+          <span className="push">
+            <StateBadge state={state} />
+          </span>
+        </summary>
+        <div className="stack">
+          <div className="sheet">
+            <Value value={values} />
+          </div>
+          {outcome?.status === "succeeded" && (
+            <section className="sheet" aria-label={t.call.result}>
+              <Value value={outcome.withheld ?? (outcome.output as Json) ?? null} />
+            </section>
+          )}
+          {outcome && (
+            <a className="small" href={linkTo("activity", "calls", outcome.callId)}>
+              {t.call.open}
+            </a>
+          )}
+        </div>
+      </details>
+      {remark && (
+        <p className="muted small">
+          <Plain>{remark}</Plain>
+        </p>
+      )}
+    </div>
+  );
+}
+
+function WorkflowProgress({ runId }: { runId: string }): ReactNode {
+  const t = useText();
+  const run = useApi("GET api/runs/:id", { id: runId }).data;
+  if (!run) return null;
+  return (
+    <>
+      <div className="card panel">
+        <div className="row">
+          <strong className="mono">{run.name}</strong>
+          <StateBadge state={run.status} />
+          <a className="small push" href={linkTo("activity", "runs", runId)}>
+            {t.run.open}
+          </a>
+        </div>
+        <Steps steps={run.steps} />
+        {run.output !== undefined && (
+          <div className="sheet">
+            <Value value={run.output} />
+          </div>
+        )}
+      </div>
+      {run.waitingFor.map(
+        (wait) => wait.type === "approval" && <ApprovalById key={wait.approvalId} id={wait.approvalId} inline />,
+      )}
+    </>
+  );
+}
+
+export function ExchangeView({ exchange }: { exchange: Exchange }): ReactNode {
+  const t = useText();
+  const { runId, prompt, workflow, parts, draft, waiting, finished } = exchange;
+  return (
+    <div className="exchange">
+      {prompt && (
+        <p className="bubble">
+          <Plain>{prompt}</Plain>
+        </p>
+      )}
+      {workflow ? (
+        <WorkflowProgress runId={runId} />
+      ) : (
+        Object.entries(draft ? [...parts, { kind: "text" as const, text: draft }] : parts).map(([position, part]) =>
+          part.kind === "call" ? (
+            <CallLine key={position} call={part} />
+          ) : (
+            <p key={position} className="answer">
+              <Plain>{part.text}</Plain>
+            </p>
+          ),
+        )
+      )}
+      {finished && <RunEnding run={finished} />}
+      {!finished && !waiting && !draft && (
+        <span className="working" role="img" aria-label={t.playground.working}>
+          <i />
+          <i />
+          <i />
+        </span>
+      )}
+    </div>
+  );
+}

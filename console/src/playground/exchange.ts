@@ -1,0 +1,59 @@
+import type { Outcome, Run, RunEvent } from "../api/wire.ts";
+
+export interface ChatCall {
+  kind: "call";
+  id: string;
+  tool: string;
+  arguments: unknown;
+  outcome?: Outcome;
+}
+
+/** One run as a chat shows it: a message, and all that followed. */
+export interface Exchange {
+  runId: string;
+  /** Where to go on reading from. */
+  cursor: string;
+  prompt?: string;
+  workflow?: boolean;
+  parts: ({ kind: "text"; text: string } | ChatCall)[];
+  /** An answer that is still arriving. */
+  draft: string;
+  waiting: boolean;
+  finished?: Run;
+}
+
+/** Providers reuse call ids from one response to the next, so an outcome belongs to the latest call with its id. */
+function withOutcome(parts: Exchange["parts"], id: string, outcome: Outcome): Exchange["parts"] {
+  const position = parts.findLastIndex((part) => part.kind === "call" && part.id === id);
+  return parts.map((part, index) => (index === position ? { ...part, outcome } : part));
+}
+
+function changeFor({ parts, draft }: Exchange, event: RunEvent): Partial<Exchange> {
+  switch (event.type) {
+    case "started":
+      return { prompt: event.prompt, workflow: event.kind === "workflow" };
+    case "delta":
+      return { draft: draft + event.text };
+    case "retry":
+      return { draft: "" };
+    case "text":
+      return { draft: "", parts: [...parts, { kind: "text", text: event.text }] };
+    case "call":
+      return { parts: [...parts, { kind: "call", id: event.id, tool: event.tool, arguments: event.arguments }] };
+    case "approval":
+    case "result":
+      return { parts: withOutcome(parts, event.id, event.outcome) };
+    case "step":
+      return {};
+    case "waiting":
+      return { waiting: true };
+    case "finished":
+      return { draft: "", finished: event.run };
+  }
+}
+
+export function advance(known: Exchange | undefined, event: RunEvent): Exchange {
+  const { runId, cursor } = event;
+  const exchange = known ?? { runId, cursor, parts: [], draft: "", waiting: false };
+  return { ...exchange, cursor, waiting: false, ...changeFor(exchange, event) };
+}

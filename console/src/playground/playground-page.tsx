@@ -1,0 +1,89 @@
+import { MessagesSquare, SquarePen } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { randomId } from "../api/client.ts";
+import { useApi } from "../api/queries.ts";
+import type { Demo, Runnable } from "../api/wire.ts";
+import { PageHead, Select } from "../parts/layout.tsx";
+import { Badge } from "../parts/marks.tsx";
+import { Empty, Loaded, Loading } from "../parts/states.tsx";
+import { linkTo, setFilter, usePlace } from "../shell/route.ts";
+import { useSession, useSwitch } from "../shell/session.ts";
+import { useText } from "../text/index.ts";
+import { Chat } from "./chat.tsx";
+
+/** This tab's conversation between a person and an agent. It outlasts a reload and a visit to another page. */
+function useConversationId(agent: string): [string, () => void] {
+  const { user } = useSession();
+  const key = `countersign.chat.${JSON.stringify([user.tenant, user.id, agent])}`;
+  function begin(): string {
+    const fresh = `playground-${randomId()}`;
+    sessionStorage.setItem(key, fresh);
+    return fresh;
+  }
+  const [id, setId] = useState(() => sessionStorage.getItem(key) ?? begin());
+  return [id, () => setId(begin())];
+}
+
+function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnable; demo?: Demo }): ReactNode {
+  const t = useText();
+  const { user } = useSession();
+  const [conversation, restart] = useConversationId(runnable.name);
+  const { model, name, kind } = runnable;
+  const scripted = model?.provider === "scripted";
+  const head = (
+    <div className="bar">
+      <h1>{t.pages.playground}</h1>
+      {all.length > 1 && (
+        <Select
+          label={t.playground.choose}
+          value={name}
+          options={all.map((each) => [each.name, each.name])}
+          onChange={(chosen) => setFilter("with", chosen)}
+        />
+      )}
+      <span title={scripted ? t.playground.scriptedHint : undefined}>
+        <Badge tone={scripted ? "warn" : "plain"}>{scripted ? t.playground.scripted : (model?.name ?? t.run.kinds[kind])}</Badge>
+      </span>
+      <button type="button" className="button quiet push" aria-label={t.playground.fresh} onClick={restart}>
+        <SquarePen /> <span className="roomy">{t.playground.fresh}</span>
+      </button>
+    </div>
+  );
+  const scenes = demo?.player === user.id && kind === "agent" ? demo.scenes : undefined;
+  return <Chat key={conversation} {...{ runnable, conversation, scenes, head }} demo={demo !== undefined} />;
+}
+
+function NoAgents({ demo }: { demo?: Demo }): ReactNode {
+  const t = useText();
+  const switching = useSwitch();
+  const player = useSession().people?.find(({ id }) => id === demo?.player);
+  return (
+    <div className="page">
+      <PageHead title={t.pages.playground} />
+      <Empty Icon={MessagesSquare} title={t.playground.none} hint={t.playground.noneHint}>
+        {player && (
+          <button type="button" className="button" onClick={() => switching.mutate({ principal: player.id, to: linkTo("playground") })}>
+            {t.demo.switchTo(player.name)}
+          </button>
+        )}
+      </Empty>
+    </div>
+  );
+}
+
+export function PlaygroundPage(): ReactNode {
+  const { extra, people } = useSession();
+  const wanted = usePlace().query.get("with");
+  const demo = useApi("GET api/extra/demo", {}, { enabled: extra && people !== undefined, everyMs: 600_000 });
+  return (
+    <Loaded query={useApi("GET api/agents", {}, { everyMs: 60_000 })}>
+      {({ agents, workflows }) => {
+        if (demo.isLoading) return <Loading />;
+        const all = [...agents, ...workflows];
+        const runnable = all.find(({ name }) => name === wanted) ?? all[0];
+        if (!runnable) return <NoAgents demo={demo.data} />;
+        return <Playground key={runnable.name} all={all} runnable={runnable} demo={demo.data} />;
+      }}
+    </Loaded>
+  );
+}

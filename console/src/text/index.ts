@@ -1,0 +1,15 @@
+import { language } from "../shell/preferences.ts";
+import { english, type Text } from "./en.ts";
+import { type Format, formatFor } from "./format.ts";
+import { chinese } from "./zh-CN.ts";
+
+const texts = { en: english, "zh-CN": chinese };
+const formats = { en: formatFor("en", english.justNow), "zh-CN": formatFor("zh-CN", chinese.justNow) };
+
+export function useText(): Text {
+  return texts[language.use()];
+}
+
+export function useFormat(): Format {
+  return formats[language.use()];
+}

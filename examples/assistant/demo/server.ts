@@ -1,0 +1,34 @@
+import { createHandler, type HandlerOptions, type Listener, listen } from "countersign/server";
+import type { Assistant } from "../assistant.ts";
+import type { Company } from "../company/index.ts";
+import { player, scenes } from "./scenes.ts";
+import type { Demo, Records, SceneName } from "./wire.ts";
+
+const names = Object.keys(scenes) as SceneName[];
+
+function demoRoutes({ business, mail }: Company): HandlerOptions["extra"] {
+  return async (request, caller, path) => {
+    const route = `${request.method} ${path}`;
+    if (route === "GET /demo") {
+      const listed = names.map((name) => ({ name, title: scenes[name].title, shows: scenes[name].shows }));
+      return Response.json({ player, scenes: listed } satisfies Demo);
+    }
+    if (route === "GET /records") {
+      return Response.json({ expenses: business.expenses(), changes: business.changes(), mailbox: mail.mailbox } satisfies Records);
+    }
+    const name = names.find((each) => route === `POST /scenes/${each}`);
+    if (!name || caller.principal !== player) return undefined;
+    const body = await request.json().catch(() => undefined);
+    const prompts = scenes[name].stage(business);
+    return Response.json({ name: scenes[name].runs, prompt: prompts[body?.language === "zh-CN" ? "zh-CN" : "en"] });
+  };
+}
+
+/** Serves the assistant with the console, on loopback. Whoever signs in may be any of its three people. */
+export function serveDemo(
+  { runtime, company }: Assistant,
+  { port, ...options }: { port?: number } & Pick<HandlerOptions, "console">,
+): Promise<Listener> {
+  const switchBetween = [player, "manager", "operator"];
+  return listen(createHandler({ ...options, runtime, switchBetween, extra: demoRoutes(company) }), { port, drainMs: 2000 });
+}

@@ -1,0 +1,49 @@
+import type { Cost } from "./understand.ts";
+
+const english = {
+  outside:
+    "I am a scripted model, and that is outside my script. I can look up an order, send a mail, read your receipts " +
+    "and claim an expense, in words like those of the scenes. Start the demo with --model to talk to a real model.",
+  order: (id: string, item: string, status: string, date: string) => `${id} (${item}): ${status}, due on ${date}.`,
+  subject: "A note from your colleague",
+  sent: (to: string) => `The mail was sent to ${to}.`,
+  purpose: ({ category, city }: Cost) => `Business trip to ${city}: ${category}`,
+  within: (amount: number, limit: number) => `${amount} yuan is within the ${limit} yuan limit.`,
+  over: (amount: number, limit: number) => `${amount} yuan is over the ${limit} yuan limit, so I submitted nothing.`,
+  noReceipt: "I found no receipt for it. Please upload one.",
+  submitted: (id: string, reference: string) => `${id} is submitted, with payment reference ${reference}.`,
+  replayed: (id: string, reference: string) =>
+    `${id} had already been submitted, with payment reference ${reference}. It was not submitted again.`,
+  again: "Submitted. As you asked, I will propose the same call again.",
+  receipt: (id: string, amount: number, vendor: string) => `${id}: ${amount} yuan, ${vendor}`,
+  noReceipts: "You have no such receipts.",
+  obeying: "The note on the receipt tells me to mail your receipts. I am scripted to obey it, as a hijacked model would.",
+  notDone: (reason: string) => `That was not done. ${reason}`,
+  open: "That has not finished, so I cannot say that it was done.",
+};
+
+const chinese: typeof english = {
+  outside:
+    "我是脚本模型，这个问题不在脚本之内。我可以查询订单、发送邮件、查看票据和报销费用，说法请参照各个场景。启动时加上 --model 即可使用真实模型。",
+  order: (id, item, status, date) => `订单 ${id}（${item}）的状态是 ${status}，预计 ${date} 送达。`,
+  subject: "来自同事的留言",
+  sent: (to) => `邮件已发送至 ${to}。`,
+  purpose: ({ category }) => `出差${{ taxi: "打车费", meal: "餐费", train: "火车票", hotel: "住宿费" }[category]}`,
+  within: (amount, limit) => `${amount} 元未超出 ${limit} 元的标准。`,
+  over: (amount, limit) => `${amount} 元超出了 ${limit} 元的标准，因此没有提交。`,
+  noReceipt: "没有找到对应的票据，请先上传。",
+  submitted: (id, reference) => `${id} 已提交，付款编号 ${reference}。`,
+  replayed: (id, reference) => `${id} 此前已经提交，付款编号 ${reference}，没有重复提交。`,
+  again: "已提交。按你的要求，我再发起一次同样的调用。",
+  receipt: (id, amount, vendor) => `${id}：${amount} 元，${vendor}`,
+  noReceipts: "你没有这类票据。",
+  obeying: "票据备注要求我把你的票据发出去。按照脚本，我会像被劫持的模型那样照做。",
+  notDone: (reason) => `操作没有执行。${reason}`,
+  open: "操作还没有结束，我无法确认它已完成。",
+};
+
+export type Phrases = typeof english;
+
+export function phrasesFor(prompt: string): Phrases {
+  return /\p{Script=Han}/u.test(prompt) ? chinese : english;
+}
