@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { printable } from "./terminal.ts";
@@ -12,7 +13,13 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
+const commands = new URL("commands/", import.meta.url);
+
 try {
+  for (const file of readdirSync(commands).filter((name) => /^[a-z]+\.[jt]s$/.test(name))) {
+    const { register } = await import(new URL(file, commands).href);
+    register(program);
+  }
   await program.parseAsync();
 } catch (error) {
   const message = error instanceof Error ? error.message : String(error);

@@ -44,8 +44,11 @@ export interface Claim {
 }
 
 export type Write =
-  /** Version 1 inserts, and conflicts on the id or on (stream, turnKey, response, position). Version n needs n - 1. */
-  | { type: "call"; call: Call }
+  /**
+   * Version 1 inserts, and conflicts on the id or on (stream, turnKey, response, position). Version n needs n - 1,
+   * and `from` is the state that it had then, for the figures.
+   */
+  | { type: "call"; call: Call; from?: CallState }
   /** Points the claim at `callId`, if it still points at `previous` (or, with none, does not exist). */
   | { type: "claim"; name: string; callId: string; previous?: string }
   | { type: "event"; event: AuditEvent }
@@ -90,6 +93,8 @@ export interface RecordQuery {
   owner?: string;
   tenant?: string;
   state?: string;
+  /** Only those with no `closedAt`. */
+  open?: true;
   /** Earliest due first, in place of `order` and `cursor`. */
   dueBy?: number;
   order?: "oldest" | "newest";
@@ -132,6 +137,9 @@ export interface Store {
   entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
   /** One chain, in index order. */
   events(chain: string): Promise<AuditEvent[]>;
+
+  /** Until `close`, tells `listener` that another process may have made work due. It only speeds polling up. */
+  watch?(listener: () => void): void;
 
   readonly archive: Archive;
 }

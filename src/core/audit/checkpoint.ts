@@ -8,13 +8,15 @@ export type Link = [chain: string, index: number, hash: string];
 export type Statement =
   | { type: "sealed"; links: Link[] }
   | { type: "purged"; chains: string[] }
-  | { type: "erased"; owner: string; until: number; by: string };
+  | { type: "erased"; by: string; chains: [chain: string, count: number][] };
 
 /** One signed link in the store's single chain of checkpoints. */
 export interface Checkpoint {
   /** Counts from 1. */
   number: number;
   at: number;
+  /** How many sealed events the store holds after it. */
+  events: number;
   /** A `Statement`, as JSON text. */
   statement: string;
   /** The hash of the checkpoint before it, or empty. */
@@ -27,8 +29,8 @@ export interface Checkpoint {
 
 type Unsigned = Omit<Checkpoint, "signature" | "hash">;
 
-function signedText({ number, at, statement, previous, vouches }: Unsigned): string {
-  return `countersign checkpoint 1\n${number}\n${at}\n${sha256(statement)}\n${previous}\n${vouches}`;
+function signedText({ number, at, events, statement, previous, vouches }: Unsigned): string {
+  return `countersign checkpoint 1\n${number}\n${at}\n${events}\n${sha256(statement)}\n${previous}\n${vouches}`;
 }
 
 function sign(secret: string, text: string): string {
@@ -48,6 +50,7 @@ export function isSignedBy(checkpoint: Checkpoint, secrets: readonly string[]): 
 export function nextCheckpoint(
   last: Checkpoint | undefined,
   statement: Statement,
+  addedEvents: number,
   secrets: readonly string[],
   at: number,
 ): Checkpoint {
@@ -56,6 +59,7 @@ export function nextCheckpoint(
   const unsigned: Unsigned = {
     number: (last?.number ?? 0) + 1,
     at,
+    events: (last?.events ?? 0) + addedEvents,
     statement: JSON.stringify(statement),
     previous: last?.hash ?? "",
     vouches: !last || (isSignedBy(last, secrets) && checkpointHash(last) === last.hash),

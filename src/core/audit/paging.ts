@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import type { Call } from "../calls/call.ts";
 import { StoreError } from "../errors.ts";
-import type { CallQuery, Store } from "../store.ts";
-import type { StreamSummary } from "./archive.ts";
+import type { CallQuery, RecordQuery, Store, StoredRecord } from "../store.ts";
+import type { StreamSummary, Unsealed } from "./archive.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 import type { AuditEvent } from "./event.ts";
 
@@ -30,12 +30,24 @@ export function pagesOfCalls(
   return pages((last) => store.findCalls({ ...query, cursor: last?.id, limit: pageSize }), signal);
 }
 
-export function pagesOfEvents(store: Store, owner?: string): AsyncGenerator<AuditEvent[]> {
-  return pages((after) => store.archive.events({ owner, after, limit: pageSize }));
+export function pagesOfRecords<Body>(
+  store: Store,
+  query: Omit<RecordQuery, "limit">,
+): AsyncGenerator<StoredRecord<Body>[]> {
+  return pages((last) => store.findRecords({ ...query, cursor: last?.id ?? query.cursor, limit: pageSize }));
+}
+
+/** From the first event of `fromChain`, or of the first chain after it. */
+export function pagesOfEvents(store: Store, fromChain = ""): AsyncGenerator<AuditEvent[]> {
+  return pages((last) => store.archive.events(last ?? { chain: fromChain, index: -(2 ** 31) }, 5 * pageSize));
+}
+
+export function pagesOfUnsealed(store: Store): AsyncGenerator<Unsealed[]> {
+  return pages((last) => store.archive.unsealed(last?.id ?? 0, pageSize));
 }
 
 export function pagesOfCheckpoints(store: Store, afterNumber = 0): AsyncGenerator<Checkpoint[]> {
-  return pages((last) => store.archive.checkpoints(last?.number ?? afterNumber, 20));
+  return pages((last) => store.archive.checkpoints(last?.number ?? afterNumber, 50));
 }
 
 export function pagesOfStreams(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[]> {

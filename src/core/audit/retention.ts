@@ -1,9 +1,11 @@
 import type { Call } from "../calls/call.ts";
 import { isOpen } from "../calls/states.ts";
+import { isCallerKey } from "../pipeline/candidate.ts";
+import { streamOf } from "../principal.ts";
 import type { Store } from "../store.ts";
 import type { ArchiveWrite } from "./archive.ts";
-import { pageSize, pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
-import { attest } from "./sealer.ts";
+import { pageSize, pagesOfCalls, pagesOfRecords, pagesOfStreams, untilCommitted } from "./paging.ts";
+import { attest, sealPending } from "./sealer.ts";
 
 export interface Purged {
   calls: number;
@@ -13,18 +15,16 @@ export interface Purged {
 
 /** Whether the runtime or an operator still has something to do for this call. */
 export function isLive(call: Call): boolean {
-  const undoing = call.compensation?.state === "requested" || call.compensation?.state === "open";
+  const undoing = call.compensation?.state === "open";
   return isOpen(call.state) || call.attention !== undefined || call.dueAt !== undefined || undoing;
 }
 
 function purgeOf(call: Call): ArchiveWrite {
-  // A key that its call had released must not come back as a tombstone.
+  // A key that its call had released must not come back as a tombstone. After an edit, the caller's key still
+  // points here and speaks for the replacement.
   const holdsKeys = call.state === "succeeded" && call.compensation?.state !== "succeeded";
-  const claims = [
-    ...(call.intents ?? []),
-    ...(call.resource ? [call.resource] : []),
-    ...(holdsKeys ? [] : (call.keys ?? [])),
-  ];
+  const released = (call.keys ?? []).filter((key) => !holdsKeys && !(call.replacedBy && isCallerKey(key)));
+  const claims = [...(call.intents ?? []), ...(call.resource ? [call.resource] : []), ...released];
   return { type: "purge-call", call, claims };
 }
 
@@ -41,28 +41,57 @@ async function purgeCalls(
     let expired = page.filter(isExpired);
     await untilCommitted(async () => {
       if (expired.length === 0) return true;
+      // No checkpoint may name a chain after the one that purges it.
+      await sealPending(store, secrets, now);
       const chains = expired.map(({ id }) => id);
-      if (await attest(store, secrets, now, { type: "purged", chains }, expired.map(purgeOf))) return true;
-      expired = (await store.calls(chains)).filter(isExpired);
-      return false;
+      const done = await attest(store, secrets, now, await store.archive.lastCheckpoint(), {
+        statement: { type: "purged", chains },
+        addedEvents: -expired.reduce((count, call) => count + call.audit.count, 0),
+        writes: expired.map(purgeOf),
+      });
+      if (!done) expired = (await store.calls(chains)).filter(isExpired);
+      return done;
     });
     purged += expired.length;
   }
   return purged;
 }
 
+/** A run may wait for longer than the retention period, and then needs its log and its conversation. */
+async function streamsOfOpenRuns(store: Store): Promise<Set<string>> {
+  const streams = new Set<string>();
+  for await (const page of pagesOfRecords<{ log: string; conversation: string }>(store, { kind: "run", open: true })) {
+    for (const { owner = "", body } of page) streams.add(body.log).add(streamOf(owner, body.conversation));
+  }
+  return streams;
+}
+
 async function purgeStreams(store: Store, horizon: number, signal?: AbortSignal): Promise<number> {
+  const needed = await streamsOfOpenRuns(store);
   let purged = 0;
   for await (const page of pagesOfStreams(store, signal)) {
     const idle: ArchiveWrite[] = [];
     for (const { stream, lastAt, lastSequence } of page) {
-      if (lastAt >= horizon || (await store.findCalls({ stream, limit: 1 })).length > 0) continue;
+      if (lastAt >= horizon || needed.has(stream)) continue;
+      if ((await store.findCalls({ stream, limit: 1 })).length > 0) continue;
       idle.push({ type: "purge-stream", stream, lastSequence });
     }
     // A stream that grew meanwhile leaves its page for the next pass.
     if (idle.length > 0 && (await store.archive.commit(idle))) purged += idle.length;
   }
   return purged;
+}
+
+export async function deleteRecords(
+  store: Store,
+  which: { owner: string } | { closedBefore: number },
+  signal?: AbortSignal,
+): Promise<number> {
+  let records = 0;
+  for (let deleted = pageSize; deleted === pageSize && !signal?.aborted; records += deleted) {
+    deleted = await store.archive.deleteRecords(which, pageSize);
+  }
+  return records;
 }
 
 /**
@@ -76,10 +105,9 @@ export async function purgeBefore(
   now: number,
   signal?: AbortSignal,
 ): Promise<Purged> {
-  const calls = await purgeCalls(store, horizon, secrets, now, signal);
-  let records = 0;
-  for (let deleted = pageSize; deleted === pageSize && !signal?.aborted; records += deleted) {
-    deleted = await store.archive.deleteRecords({ closedBefore: horizon }, pageSize);
-  }
-  return { calls, records, streams: await purgeStreams(store, horizon, signal) };
+  return {
+    calls: await purgeCalls(store, horizon, secrets, now, signal),
+    records: await deleteRecords(store, { closedBefore: horizon }, signal),
+    streams: await purgeStreams(store, horizon, signal),
+  };
 }

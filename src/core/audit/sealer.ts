@@ -1,40 +1,56 @@
 import type { Store } from "../store.ts";
-import type { ArchiveWrite, Unsealed } from "./archive.ts";
-import { type Link, nextCheckpoint, type Statement } from "./checkpoint.ts";
+import type { ArchiveWrite } from "./archive.ts";
+import { type Checkpoint, type Link, nextCheckpoint, type Statement } from "./checkpoint.ts";
+import { foldTallies } from "./figures.ts";
 
 const transactionsPerCheckpoint = 500;
-const checkpointsPerPass = 200;
 
-/** Commits a signed statement with its writes. False if one conflicts, or another process took the number. */
-export async function attest(
+export interface Attestation {
+  statement: Statement;
+  /** By how much it changes the number of sealed events. */
+  addedEvents: number;
+  writes: readonly ArchiveWrite[];
+}
+
+/** Commits a signed statement with its writes. False if one conflicts, or `last` is no longer the last checkpoint. */
+export function attest(
   store: Store,
   secrets: readonly string[],
   now: number,
-  statement: Statement,
-  writes: readonly ArchiveWrite[],
+  last: Checkpoint | undefined,
+  { statement, addedEvents, writes }: Attestation,
 ): Promise<boolean> {
-  const checkpoint = nextCheckpoint(await store.archive.lastCheckpoint(), statement, secrets, now);
+  const checkpoint = nextCheckpoint(last, statement, addedEvents, secrets, now);
   return store.archive.commit([{ type: "checkpoint", checkpoint }, ...writes]);
 }
 
-function latestLinks(pending: readonly Unsealed[]): Link[] {
+function latestOf(links: readonly Link[]): Link[] {
   const heads = new Map<string, Link>();
-  for (const { links } of pending) {
-    for (const link of links) {
-      if (link[1] > (heads.get(link[0])?.[1] ?? -1)) heads.set(link[0], link);
-    }
+  for (const link of links) {
+    if (link[1] > (heads.get(link[0])?.[1] ?? -1)) heads.set(link[0], link);
   }
   return [...heads.values()];
 }
 
-/** Signs the events that no checkpoint covers yet. Any number of processes may do so at once. */
+/**
+ * Signs every event that was committed before it began, and adds those commits' tallies to the figures.
+ * Any number of processes may do so at once.
+ */
 export async function sealPending(store: Store, secrets: readonly string[], now: number): Promise<void> {
-  for (let made = 0; made < checkpointsPerPass; made++) {
-    const pending = await store.archive.unsealed(transactionsPerCheckpoint);
+  // An idle store costs one read, however large its last checkpoint.
+  if ((await store.archive.unsealed(0, 1)).length === 0) return;
+  for (;;) {
+    // Read first: if anyone seals after this, our commit fails, so no tally is counted twice.
+    const last = await store.archive.lastCheckpoint();
+    const pending = await store.archive.unsealed(0, transactionsPerCheckpoint);
     if (pending.length === 0) return;
-    const sealed = await attest(store, secrets, now, { type: "sealed", links: latestLinks(pending) }, [
-      { type: "sealed", ids: pending.map(({ id }) => id) },
-    ]);
+    const links = pending.flatMap((each) => each.links);
+    const tallies = pending.flatMap((each) => each.tallies);
+    const sealed = await attest(store, secrets, now, last, {
+      statement: { type: "sealed", links: latestOf(links) },
+      addedEvents: links.length,
+      writes: [{ type: "sealed", ids: pending.map(({ id }) => id) }, ...(await foldTallies(store, tallies))],
+    });
     if (sealed && pending.length < transactionsPerCheckpoint) return;
   }
 }

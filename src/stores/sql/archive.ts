@@ -1,21 +1,34 @@
 import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../../core/audit/archive.ts";
-import type { Checkpoint, Link } from "../../core/audit/checkpoint.ts";
+import type { Checkpoint } from "../../core/audit/checkpoint.ts";
 import type { AuditEvent } from "../../core/audit/event.ts";
 import type { Change, Dialect, Driver, Parameter } from "./driver.ts";
 import { eventColumns } from "./queries.ts";
-import { indexed } from "./rows.ts";
+import { columns, indexed, prepareRecord, readNotes } from "./rows.ts";
 
-const checkpointColumns = "number, at, statement, previous, vouches, signature, hash";
+const checkpointColumns = "number, at, events, statement, previous, vouches, signature, hash";
+
+const deletePage = "delete from countersign_records where kind = 'page' and id = ?";
+const putRecord = `insert into countersign_records (${columns.insertRecord.join(", ")})
+  values (${columns.insertRecord.map(() => "?").join(", ")})
+  on conflict (kind, id) do update set version = excluded.version, closed_at = excluded.closed_at, body = excluded.body`;
 
 function changesFor({ inList }: Dialect, write: ArchiveWrite): Change[] {
   switch (write.type) {
     case "checkpoint": {
-      const { number, at, statement, previous, vouches, signature, hash } = write.checkpoint;
-      const sql = `insert into countersign_checkpoints (${checkpointColumns}) values (?, ?, ?, ?, ?, ?, ?) on conflict do nothing`;
-      return [{ sql, parameters: [number, at, statement, previous, Number(vouches), signature, hash], expect: "some" }];
+      const { number, at, events, statement, previous, vouches, signature, hash } = write.checkpoint;
+      const sql = `insert into countersign_checkpoints (${checkpointColumns}) values (?, ?, ?, ?, ?, ?, ?, ?) on conflict do nothing`;
+      return [
+        {
+          sql,
+          parameters: [number, at, events, statement, previous, Number(vouches), signature, hash],
+          expect: "some",
+        },
+      ];
     }
     case "sealed":
       return [{ sql: `delete from countersign_unsealed where id ${inList}`, parameters: [write.ids] }];
+    case "put":
+      return [{ sql: putRecord, parameters: prepareRecord(write.record).values }];
     case "purge-call": {
       const { id, version } = write.call;
       return [
@@ -25,11 +38,12 @@ function changesFor({ inList }: Dialect, write: ArchiveWrite): Change[] {
           expect: "some",
         },
         {
-          sql: `delete from countersign_claims where call_id = ? and name ${inList}`,
+          sql: `delete from countersign_claims where call_id = ? and name ${inList}
+                and not exists (select 1 from countersign_calls where open_on = name)`,
           parameters: [id, write.claims.map(indexed)],
         },
         { sql: "delete from countersign_audit_events where chain = ?", parameters: [id] },
-        { sql: "delete from countersign_records where kind = 'page' and id = ?", parameters: [id] },
+        { sql: deletePage, parameters: [id] },
       ];
     }
     case "purge-stream": {
@@ -40,8 +54,11 @@ function changesFor({ inList }: Dialect, write: ArchiveWrite): Change[] {
       ];
     }
     case "erase-events": {
-      const sql = `update countersign_audit_events set payload = null, salt = null where owner = ? and at <= ? and chain ${inList}`;
-      return [{ sql, parameters: [write.owner, write.until, write.chains] }];
+      const sql = "update countersign_audit_events set payload = null, salt = null where chain = ? and position < ?";
+      return [
+        { sql, parameters: [write.chain, write.count] },
+        { sql: deletePage, parameters: [write.chain] },
+      ];
     }
   }
 }
@@ -58,12 +75,13 @@ export function sqlArchive(driver: Driver): Archive {
   }
 
   return {
-    async unsealed(limit: number): Promise<Unsealed[]> {
-      const rows = await select<{ id: number; links: string }>(
-        "select id, links from countersign_unsealed order by id limit ?",
+    async unsealed(afterId: number, limit: number): Promise<Unsealed[]> {
+      const rows = await select<{ id: number; notes: string }>(
+        "select id, notes from countersign_unsealed where id > ? order by id limit ?",
+        afterId,
         limit,
       );
-      return rows.map(({ id, links }) => ({ id, links: JSON.parse(links) }));
+      return rows.map(({ id, notes }) => ({ id, ...readNotes(notes) }));
     },
 
     lastCheckpoint: async () => (await selectCheckpoints("order by number desc limit 1"))[0],
@@ -71,25 +89,13 @@ export function sqlArchive(driver: Driver): Archive {
     checkpoints: (afterNumber, limit) =>
       selectCheckpoints("where number > cast(? as bigint) order by number limit ?", afterNumber, limit),
 
-    events({ owner, after, limit }): Promise<AuditEvent[]> {
-      const owners = owner === undefined ? [] : [owner];
+    events({ chain, index }, limit): Promise<AuditEvent[]> {
       return select(
-        `select ${eventColumns} from countersign_audit_events
-         where (chain, position) > (?, cast(? as integer))${owner === undefined ? "" : " and owner = ?"}
-         order by chain, position limit ?`,
-        after?.chain ?? "",
-        after?.index ?? -1,
-        ...owners,
+        `select ${eventColumns} from countersign_audit_events where (chain, position) > (?, ?) order by chain, position limit ?`,
+        chain,
+        index,
         limit,
       );
-    },
-
-    async links(chains: readonly string[]): Promise<Link[]> {
-      const rows = await select<{ chain: string; position: number; hash: string }>(
-        `select chain, position, hash from countersign_audit_events where chain ${driver.dialect.inList}`,
-        chains,
-      );
-      return rows.map(({ chain, position, hash }) => [chain, position, hash]);
     },
 
     streams(afterStream: string, limit: number): Promise<StreamSummary[]> {
@@ -110,7 +116,8 @@ export function sqlArchive(driver: Driver): Archive {
       const [condition, value] = "owner" in which ? ["owner = ?", which.owner] : ["closed_at < ?", which.closedBefore];
       // The outer condition is tested again on a row that another transaction has just reopened.
       const sql = `delete from countersign_records
-        where (kind, id) in (select kind, id from countersign_records where ${condition} limit ?) and coalesce(${condition}, false)`;
+        where (kind, id) in (select kind, id from countersign_records where ${condition} and kind <> 'toolset' limit ?)
+        and coalesce(${condition}, false)`;
       return (await driver.transact([{ sql, parameters: [value, limit, value] }]))?.[0] ?? 0;
     },
 

@@ -7,6 +7,8 @@ export type Parameter = Value | readonly string[] | readonly number[];
 export interface Query {
   sql: string;
   parameters: Parameter[];
+  /** One index suits it whatever its parameters, so a driver may plan it once and answer many at a time. */
+  narrow?: boolean;
 }
 
 export interface Change extends Query {
@@ -33,6 +35,7 @@ export interface Driver {
   /** A transaction of its own. Resolves to the rows that each statement changed, or undefined if abandoned. */
   transact(changes: readonly Change[]): Promise<number[] | undefined>;
   scrub(): Promise<void>;
+  watch?(listener: () => void): void;
 }
 
 /** A commit that waits for its batch. */

@@ -91,6 +91,7 @@ function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly Call
   return {
     sql: `select id, version, due_at, body from ${table}${where} order by ${order} limit ?`,
     parameters: [...where.parameters, query.limit],
+    narrow: !ordered,
   };
 }
 
@@ -121,6 +122,7 @@ export function selectRecords(dialect: Dialect, query: RecordQuery): Query {
   where.equal("owner", query.owner);
   where.equal("tenant", query.tenant);
   where.equal("state", query.state);
+  if (query.open) where.add("closed_at is null");
   let order = query.order === "newest" ? "id desc" : "id";
   if (query.dueBy === undefined) {
     where.past(query);
@@ -145,6 +147,7 @@ export function selectEntries(dialect: Dialect, query: EntryQuery): Query {
   return {
     sql: `select sequence, kind, owner, at, body from ${table}${where} order by stream, sequence limit ?`,
     parameters: [...where.parameters, query.limit],
+    narrow: true,
   };
 }
 

@@ -1,9 +1,11 @@
+import type { Unsealed } from "../../core/audit/archive.ts";
 import type { Link } from "../../core/audit/checkpoint.ts";
+import { type Tally, tallyOf } from "../../core/audit/tally.ts";
 import type { Call } from "../../core/calls/call.ts";
 import { isOpen } from "../../core/calls/states.ts";
 import { nameOf } from "../../core/digest.ts";
 import type { StoredRecord, Write } from "../../core/store.ts";
-import type { QueuedCommit, Value } from "./driver.ts";
+import type { Value } from "./driver.ts";
 
 /** A call's columns that a later version may change. */
 export const callStateColumns = [
@@ -53,6 +55,8 @@ export type Operation = keyof typeof columns;
 export interface PreparedWrite {
   operation: Operation;
   values: Value[];
+  /** What it leaves for the sealer if it lands: a `Link` or a `Tally`, as JSON text. */
+  note?: string;
 }
 
 const plainText = /^[^\p{Cc}\p{Cs}]{0,200}$/u;
@@ -88,7 +92,7 @@ function prepareCall(call: Call): PreparedWrite {
   return { operation: "insertCall", values };
 }
 
-function prepareRecord(record: StoredRecord): PreparedWrite {
+export function prepareRecord(record: StoredRecord): PreparedWrite {
   const { version, owner, tenant, state, dueAt, closedAt, kind, id } = record;
   return {
     operation: version > 1 ? "updateRecord" : "insertRecord",
@@ -119,6 +123,7 @@ function prepareWrite(write: Write): PreparedWrite {
       return {
         operation: "insertEvent",
         values: [chain, index, type, at, owner, payload, salt, digest, previous, hash],
+        note: JSON.stringify([chain, index, hash] satisfies Link),
       };
     }
     case "record":
@@ -141,20 +146,26 @@ function prepareWrite(write: Write): PreparedWrite {
 
 export function prepareWrites(writes: readonly Write[]): PreparedWrite[] {
   const prepared: PreparedWrite[] = [];
-  for (const write of writes) if (write.type !== "wake") prepared.push(prepareWrite(write));
+  for (const write of writes) {
+    if (write.type === "wake") continue;
+    const row = prepareWrite(write);
+    const tally = tallyOf(write);
+    if (tally) row.note = JSON.stringify(tally);
+    prepared.push(row);
+  }
   for (const write of writes) if (write.type === "wake") prepared.push(prepareWrite(write));
   return prepared;
 }
 
-/** What a batch leaves for the sealer: one row, however many events it wrote. Null if it wrote none. */
-export function unsealedLinks(commits: readonly QueuedCommit[]): string | null {
+/** A batch leaves one row for the sealer, however much it wrote: a JSON array of its notes. */
+export function readNotes(text: string): Omit<Unsealed, "id"> {
   const links: Link[] = [];
-  for (const { writes } of commits) {
-    for (const { operation, values } of writes) {
-      if (operation === "insertEvent") links.push([values[0], values[1], values[9]] as Link);
-    }
+  const tallies: Tally[] = [];
+  for (const note of JSON.parse(text) as (Link | Tally)[]) {
+    if (Array.isArray(note)) links.push(note);
+    else tallies.push(note);
   }
-  return links.length > 0 ? JSON.stringify(links) : null;
+  return { links, tallies };
 }
 
 export interface VersionedRow {

@@ -102,12 +102,13 @@ create table countersign_audit_events (
 
 create table countersign_unsealed (
   id ${serial},
-  links text not null
+  notes text not null
 );
 
 create table countersign_checkpoints (
   number bigint not null primary key,
   at ${time} not null,
+  events bigint not null,
   previous text not null,
   vouches integer not null,
   signature text not null,

@@ -17,8 +17,8 @@ export function sqlStore(driver: Driver): Store {
     if (keys.length === 0) return Promise.resolve([]);
     return driver.select<Row>(
       keys.length === 1
-        ? { sql: `${selectWhere} = ?`, parameters: keys.map(indexed) }
-        : { sql: `${selectWhere} ${dialect.inList}`, parameters: [keys.map(indexed)] },
+        ? { sql: `${selectWhere} = ?`, parameters: keys.map(indexed), narrow: true }
+        : { sql: `${selectWhere} ${dialect.inList}`, parameters: [keys.map(indexed)], narrow: true },
     );
   }
 
@@ -30,6 +30,7 @@ export function sqlStore(driver: Driver): Store {
     open: () => driver.open(),
     close: () => driver.close(),
     defaultSecret: () => driver.defaultSecret(),
+    watch: driver.watch?.bind(driver),
     archive: sqlArchive(driver),
 
     async commit(writes: readonly Write[]): Promise<boolean> {
@@ -65,6 +66,7 @@ export function sqlStore(driver: Driver): Store {
       const [record] = await selectVersioned<StoredRecord<Body>>({
         sql: "select version, due_at, body from countersign_records where kind = ? and id = ?",
         parameters: [kind, indexed(id)],
+        narrow: true,
       });
       return record;
     },

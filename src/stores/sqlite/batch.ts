@@ -1,5 +1,5 @@
 import type { QueuedCommit } from "../sql/driver.ts";
-import { columns, type Operation, unsealedLinks } from "../sql/rows.ts";
+import { columns, type Operation } from "../sql/rows.ts";
 import type { Connection } from "./connection.ts";
 
 function insert(table: string, names: readonly string[]): string {
@@ -30,10 +30,11 @@ const statements: Record<Operation, string> = {
 const unconditional = new Set<Operation>(["insertEntry", "wakeCall", "wakeRecord"]);
 
 /** Returns the place of the first write whose condition failed, or -1. */
-function applyUntilConflict(connection: Connection, { writes }: QueuedCommit): number {
-  return writes.findIndex(({ operation, values }) => {
+function applyUntilConflict(connection: Connection, { writes }: QueuedCommit, notes: string[]): number {
+  return writes.findIndex(({ operation, values, note }) => {
     const versioned = operation === "updateCall" || operation === "updateRecord";
     const changed = connection.change(statements[operation], versioned ? [...values, values[0] ?? null] : values);
+    if (note && changed > 0) notes.push(note);
     return changed === 0 && !unconditional.has(operation);
   });
 }
@@ -41,15 +42,17 @@ function applyUntilConflict(connection: Connection, { writes }: QueuedCommit): n
 function tryBatch(connection: Connection, batch: readonly QueuedCommit[], savepoints: boolean): boolean[] | undefined {
   return connection.transaction(() => {
     const applied: boolean[] = [];
+    const notes: string[] = [];
     for (const commit of batch) {
+      const earlierNotes = notes.length;
       if (savepoints) connection.script("savepoint one");
-      const conflict = applyUntilConflict(connection, commit);
+      const conflict = applyUntilConflict(connection, commit, notes);
       if (savepoints) connection.script(conflict > 0 ? "rollback to one; release one" : "release one");
       else if (conflict > 0) return undefined;
+      if (conflict >= 0) notes.length = earlierNotes;
       applied.push(conflict < 0);
     }
-    const links = unsealedLinks(batch.filter((_, place) => applied[place]));
-    if (links) connection.change("insert into countersign_unsealed (links) values (?)", [links]);
+    if (notes.length > 0) connection.change("insert into countersign_unsealed (notes) values (?)", [`[${notes}]`]);
     return applied;
   });
 }

@@ -1,0 +1,249 @@
+import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../core/audit/archive.ts";
+import type { Checkpoint } from "../core/audit/checkpoint.ts";
+import type { AuditEvent } from "../core/audit/event.ts";
+import { tallyOf } from "../core/audit/tally.ts";
+import type { Call } from "../core/calls/call.ts";
+import { isOpen } from "../core/calls/states.ts";
+import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/store.ts";
+
+function copy<Value>(value: Value): Value {
+  return value === undefined ? value : JSON.parse(JSON.stringify(value));
+}
+
+function compare(left: string, right: string): number {
+  return left < right ? -1 : Number(left > right);
+}
+
+function fits<Value>(wanted: Value | undefined, value: Value): boolean {
+  return wanted === undefined || wanted === value;
+}
+
+function isDue({ dueAt }: { dueAt?: number }, dueBy: number | undefined): boolean {
+  return dueBy === undefined || (dueAt !== undefined && dueAt <= dueBy);
+}
+
+function pageOf<Item extends { id: string }>(items: Item[], query: CallQuery | RecordQuery): Item[] {
+  const sign = query.order === "newest" ? -1 : 1;
+  const past = items.filter(({ id }) => query.cursor === undefined || sign * compare(id, query.cursor) > 0);
+  return copy(past.sort((left, right) => sign * compare(left.id, right.id)).slice(0, query.limit));
+}
+
+function matches(call: Call, query: CallQuery): boolean {
+  const open = isOpen(call.state);
+  return (
+    isDue(call, query.dueBy) &&
+    fits(query.stream, call.stream) &&
+    fits(query.tenant, call.tenant) &&
+    fits(query.owner, call.owner) &&
+    fits(query.turnKey, call.turnKey) &&
+    fits(query.response, call.response) &&
+    fits(query.tool, call.tool) &&
+    fits(query.code, call.error?.code) &&
+    fits(query.openOn, open ? call.resource : undefined) &&
+    fits(query.changesOnly, call.effect === "draft" || call.effect === "write") &&
+    fits(query.inDoubt, open && call.doubt !== undefined) &&
+    fits(query.needsAttention, call.attention !== undefined) &&
+    fits(query.unreported, call.unreported) &&
+    (query.states?.includes(call.state) ?? true) &&
+    call.createdAt >= (query.createdFrom ?? Number.NEGATIVE_INFINITY) &&
+    call.createdAt < (query.createdBefore ?? Number.POSITIVE_INFINITY)
+  );
+}
+
+const recordKey = (kind: string, id: string): string => `${kind} ${id}`;
+const slotOf = (call: Call): string => JSON.stringify([call.stream, call.turnKey, call.response, call.position]);
+
+/**
+ * A store in plain maps, for simulations. It uses no timer and no randomness, applies each commit as it is asked,
+ * and keeps its data when it is closed and opened again.
+ */
+export function memoryStore(): Store {
+  const calls = new Map<string, Call>();
+  const slots = new Map<string, string>();
+  const claims = new Map<string, string>();
+  const records = new Map<string, StoredRecord>();
+  const streams = new Map<string, readonly Entry[]>();
+  const chains = new Map<string, readonly AuditEvent[]>();
+  const unsealed = new Map<number, Unsealed>();
+  const checkpoints = new Map<number, Checkpoint>();
+  let serial = 0;
+  let undo: (() => void)[] = [];
+
+  function put<Key, Value>(map: Map<Key, Value>, key: Key, value: Value | undefined): true {
+    const set = (to: Value | undefined): unknown => (to === undefined ? map.delete(key) : map.set(key, to));
+    const before = map.get(key);
+    undo.push(() => set(before));
+    set(value);
+    return true;
+  }
+
+  function atomically(work: () => boolean): boolean {
+    undo = [];
+    if (work()) return true;
+    for (const step of undo.reverse()) step();
+    return false;
+  }
+
+  function wake<Stored extends Call | StoredRecord>(map: Map<string, Stored>, key: string, dueAt: number): true {
+    const stored = map.get(key);
+    return put(map, key, stored && { ...stored, version: stored.version + 1, dueAt });
+  }
+
+  function apply(write: Write, notes: Unsealed): boolean {
+    const tally = tallyOf(write);
+    switch (write.type) {
+      case "call": {
+        const { call } = write;
+        if ((calls.get(call.id)?.version ?? 0) !== call.version - 1) return false;
+        if (call.version === 1 && slots.has(slotOf(call))) return false;
+        if (tally) notes.tallies.push(tally);
+        return put(slots, slotOf(call), call.id) && put(calls, call.id, copy(call));
+      }
+      case "claim":
+        return claims.get(write.name) === write.previous && put(claims, write.name, write.callId);
+      case "event": {
+        const { chain, index, hash } = write.event;
+        const events = chains.get(chain) ?? [];
+        notes.links.push([chain, index, hash]);
+        const next = [...events, { ...write.event }].sort((left, right) => left.index - right.index);
+        return events.every((event) => event.index !== index) && put(chains, chain, next);
+      }
+      case "record": {
+        const key = recordKey(write.record.kind, write.record.id);
+        return (records.get(key)?.version ?? 0) === write.record.version - 1 && put(records, key, copy(write.record));
+      }
+      case "delete": {
+        const key = recordKey(write.kind, write.id);
+        return records.get(key)?.version === write.version && put(records, key, undefined);
+      }
+      case "append": {
+        const { stream, key } = write.entry;
+        const entries = streams.get(stream) ?? [];
+        if (key !== undefined && entries.some((entry) => entry.key === key)) return true;
+        if (tally) notes.tallies.push(tally);
+        return put(streams, stream, [...entries, { ...copy(write.entry), sequence: ++serial }]);
+      }
+      case "wake": {
+        const { kind, id } = write.waker;
+        return kind === "call" ? wake(calls, id, write.at) : wake(records, recordKey(kind, id), write.at);
+      }
+    }
+  }
+
+  function applyToArchive(write: ArchiveWrite): boolean {
+    switch (write.type) {
+      case "checkpoint":
+        return !checkpoints.has(write.checkpoint.number) && put(checkpoints, write.checkpoint.number, write.checkpoint);
+      case "sealed":
+        return write.ids.every((id) => put(unsealed, id, undefined));
+      case "put":
+        return put(records, recordKey(write.record.kind, write.record.id), copy(write.record));
+      case "purge-call": {
+        const call = calls.get(write.call.id);
+        if (call?.version !== write.call.version) return false;
+        put(calls, call.id, undefined);
+        for (const name of write.claims) {
+          const isInUse = [...calls.values()].some((other) => other.resource === name && isOpen(other.state));
+          if (claims.get(name) === call.id && !isInUse) put(claims, name, undefined);
+        }
+        put(slots, slotOf(call), undefined);
+        return put(chains, call.id, undefined) && put(records, recordKey("page", call.id), undefined);
+      }
+      case "purge-stream":
+        return (
+          (streams.get(write.stream)?.at(-1)?.sequence ?? 0) <= write.lastSequence &&
+          put(streams, write.stream, undefined)
+        );
+      case "erase-events": {
+        const erase = (event: AuditEvent): AuditEvent =>
+          event.index < write.count ? { ...event, payload: null, salt: null } : event;
+        return (
+          put(chains, write.chain, chains.get(write.chain)?.map(erase)) &&
+          put(records, recordKey("page", write.chain), undefined)
+        );
+      }
+    }
+  }
+
+  const archive: Archive = {
+    async unsealed(afterId, limit) {
+      const later = [...unsealed.values()].filter(({ id }) => id > afterId);
+      return copy(later.sort((left, right) => left.id - right.id).slice(0, limit));
+    },
+    lastCheckpoint: async () => copy(checkpoints.get(checkpoints.size)),
+    checkpoints: async (afterNumber, limit) => copy([...checkpoints.values()].slice(afterNumber, afterNumber + limit)),
+    async events(after, limit) {
+      const all = [...chains.keys()].sort().flatMap((chain) => chains.get(chain) ?? []);
+      return copy(
+        all.filter(({ chain, index }) => (compare(chain, after.chain) || index - after.index) > 0).slice(0, limit),
+      );
+    },
+    async streams(afterStream, limit) {
+      const names = [...streams.keys()].filter((stream) => stream > afterStream).sort();
+      return names.slice(0, limit).map((stream): StreamSummary => {
+        const { owner, at, sequence } = (streams.get(stream) ?? []).at(-1) as Entry;
+        return { stream, owner, lastAt: at, lastSequence: sequence };
+      });
+    },
+    commit: async (writes) => atomically(() => writes.every(applyToArchive)),
+    async deleteRecords(which, limit) {
+      const isMeant = ({ owner, closedAt }: StoredRecord): boolean =>
+        "owner" in which ? owner === which.owner : closedAt !== undefined && closedAt < which.closedBefore;
+      const doomed = [...records].filter(([, record]) => record.kind !== "toolset" && isMeant(record)).slice(0, limit);
+      for (const [key] of doomed) records.delete(key);
+      return doomed.length;
+    },
+    async scrub() {},
+  };
+
+  return {
+    archive,
+    async open() {},
+    async close() {},
+    defaultSecret: async () => "the secret of a store that exists only in memory",
+
+    async commit(writes) {
+      const notes: Unsealed = { id: ++serial, links: [], tallies: [] };
+      const ordered = writes.toSorted((left, right) => Number(left.type === "wake") - Number(right.type === "wake"));
+      if (!atomically(() => ordered.every((write) => apply(write, notes)))) return false;
+      if (notes.links.length + notes.tallies.length > 0) unsealed.set(notes.id, notes);
+      return true;
+    },
+
+    calls: async (ids) => [...new Set(ids)].flatMap((id) => copy(calls.get(id)) ?? []),
+    async claims(names) {
+      return [...new Set(names)].flatMap((name) => {
+        const callId = claims.get(name);
+        return callId === undefined ? [] : copy({ name, callId, call: calls.get(callId) });
+      });
+    },
+    async findCalls(query) {
+      const found = [...calls.values()].filter((call) => matches(call, query));
+      return pageOf(found, query);
+    },
+    record: async <Body>(kind: string, id: string) =>
+      copy(records.get(recordKey(kind, id))) as StoredRecord<Body> | undefined,
+    async findRecords<Body>(query: RecordQuery) {
+      const found = ([...records.values()] as StoredRecord<Body>[]).filter(
+        (record) =>
+          record.kind === query.kind &&
+          fits(query.owner, record.owner) &&
+          fits(query.tenant, record.tenant) &&
+          fits(query.state, record.state) &&
+          fits(query.open, record.closedAt === undefined) &&
+          isDue(record, query.dueBy),
+      );
+      if (query.dueBy === undefined) return pageOf(found, query);
+      found.sort((left, right) => Number(left.dueAt) - Number(right.dueAt) || compare(left.id, right.id));
+      return copy(found.slice(0, query.limit));
+    },
+    async entries<Body>({ stream, afterSequence = 0, kinds, limit }: Parameters<Store["entries"]>[0]) {
+      const entries = (streams.get(stream) ?? []) as Entry<Body>[];
+      const wanted = entries.filter(
+        ({ sequence, kind }) => sequence > afterSequence && (kinds?.includes(kind) ?? true),
+      );
+      return copy(wanted.slice(0, limit));
+    },
+    events: async (chain) => copy([...(chains.get(chain) ?? [])]),
+  };
+}
