@@ -25,7 +25,7 @@ export interface JournalBodies {
   /** Fixes one of the conversation's tool lists. */
   listing: { name: string; toolset: string };
   /** A tool joined the conversation's lists, through a search or a cut result. */
-  discovered: OfferedTool;
+  discovered: OfferedTool & { callId: string };
   /** A model's response was handled. `key` is the `response` of its calls. */
   response: {
     key: string;
@@ -37,6 +37,6 @@ export interface JournalBodies {
     usage?: Usage;
     latencyMs?: number;
   };
-  /** A call settled, so that the model may have read its output or error. */
+  /** A call settled, so that the model may have read its output or error. With no such call, the host answered it. */
   result: { callId: string };
 }

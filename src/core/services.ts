@@ -26,8 +26,10 @@ export interface Services {
   breakers: Breakers;
   /** Only spares the store from lost races within this process. Claims are what make admission safe. */
   locks: Semaphores;
-  /** The attempts whose `execute` has not returned in this process, by call id. Each can be told to stop. */
-  inFlight: Map<string, () => void>;
+  /** Each `execute` and `reconcile` that has not returned in this process. */
+  inFlight: Set<{ callId: string; interrupt: () => void }>;
+  /** Declarations of untrusted text that are on their way to the store. No provenance is judged before they land. */
+  declarations: Set<Promise<unknown>>;
 
   host: {
     principal: (id: string) => Awaitable<Principal | null | undefined>;

@@ -41,7 +41,8 @@ export interface StoredApproval {
 export interface Attempt {
   startedAt: number;
   endedAt?: number;
-  end?: "succeeded" | "refused" | "threw" | "timed_out" | "aborted" | "lease_lapsed";
+  /** "aborted" is the caller's doing, and "interrupted" a closing runtime's. */
+  end?: "succeeded" | "refused" | "threw" | "timed_out" | "aborted" | "interrupted" | "lease_lapsed";
   /** The redacted reply or cause, for the operator. */
   detail?: string;
 }
@@ -126,6 +127,8 @@ export interface Call {
   /** How often a passing fault in a check has put off its next attempt. */
   postponed?: number;
   attempts: Attempt[];
+  /** When the running attempt's lease ends. `dueAt` cannot say so, since a wake-up may bring that forward. */
+  leaseUntil?: number;
   doubt?: Doubt;
   /** The run that does this call's work and will settle it. No lease is held meanwhile. */
   handedTo?: string;

@@ -4,7 +4,7 @@ import type { Clock } from "../clock.ts";
 import { StoreError } from "../errors.ts";
 import { redact } from "../results/redact.ts";
 import type { CallQuery, Store, Write } from "../store.ts";
-import type { Call } from "./call.ts";
+import type { Call, Waker } from "./call.ts";
 import { canMove, isOpen } from "./states.ts";
 
 /** One change to a call. Without `event` it is bookkeeping, such as a heartbeat, and may not change the state. */
@@ -110,21 +110,29 @@ export class Ledger {
     return true;
   }
 
-  /** Resolves when this process changes the call, after `timeoutMs`, or when a signal aborts. */
-  changed(id: string, timeoutMs: number, ...signals: (AbortSignal | undefined)[]): Promise<void> {
-    return new Promise((resolve) => {
-      const watchers = this.#watchers.get(id) ?? new Set();
-      const finish = (): void => {
-        cancelTimer();
-        for (const signal of signals) signal?.removeEventListener("abort", finish);
-        watchers.delete(finish);
-        if (watchers.size === 0) this.#watchers.delete(id);
-        resolve();
-      };
-      const cancelTimer = this.#clock.after(timeoutMs, finish);
-      for (const signal of signals) signal?.addEventListener("abort", finish);
-      this.#watchers.set(id, watchers.add(finish));
+  /** The call as it is once it has changed, `timeoutMs` has passed or a signal has aborted. */
+  async next(known: Call, timeoutMs: number, ...signals: (AbortSignal | undefined)[]): Promise<Call> {
+    const { id } = known;
+    const watchers = this.#watchers.get(id) ?? new Set();
+    let finish = (): void => {};
+    const finished = new Promise<void>((resolve) => {
+      finish = resolve;
     });
+    this.#watchers.set(id, watchers.add(finish));
+    const cancelTimer = this.#clock.after(timeoutMs, finish);
+    for (const signal of signals) signal?.addEventListener("abort", finish);
+    try {
+      // Read only once the watcher is in place, or a change just before it would be missed.
+      const current = await this.get(id);
+      if (current?.version !== known.version || signals.some((signal) => signal?.aborted)) return current ?? known;
+      await finished;
+      return (await this.get(id)) ?? known;
+    } finally {
+      cancelTimer();
+      for (const signal of signals) signal?.removeEventListener("abort", finish);
+      watchers.delete(finish);
+      if (watchers.size === 0) this.#watchers.delete(id);
+    }
   }
 
   #stage(before: Call, step: Step, writes: Write[]): Call {
@@ -140,6 +148,7 @@ export class Ledger {
       call.dueAt = step.set.dueAt;
       call.attention = step.set.attention;
       call.doubt = undefined;
+      call.leaseUntil = undefined;
       for (const waker of call.wakes ?? []) writes.push({ type: "wake", waker, at: now });
       call.wakes = undefined;
       writes.push(resultEntry(call, now));
@@ -160,8 +169,7 @@ export class Ledger {
   }
 
   #notify(id: string): void {
-    const watchers = this.#watchers.get(id);
-    if (watchers) for (const finish of [...watchers]) finish();
+    for (const finish of this.#watchers.get(id) ?? []) finish();
   }
 
   #observe(observe: () => void): void {
@@ -171,6 +179,12 @@ export class Ledger {
       this.#report(error);
     }
   }
+}
+
+/** Has `waker` woken when the call settles. */
+export function wakeStep(call: Call, waker: Waker): Step {
+  const others = call.wakes?.filter(({ kind, id }) => kind !== waker.kind || id !== waker.id) ?? [];
+  return { set: { wakes: [...others, waker] } };
 }
 
 /** Tells the conversation's journal that the model may have read this call's output or error. */

@@ -75,8 +75,8 @@ export async function askPolicy(
   trail: Trail,
 ): Promise<PolicyTerms> {
   const { policy } = services.host;
-  if (!policy) return {};
   const { tool, input, principal } = candidate;
+  if (!policy || tool.builtIn) return {};
   const { delegate, conversation } = call;
   const provenance = await provenanceOf(services, call.stream, candidate);
   const { effect } = tool.definition;

@@ -1,11 +1,12 @@
 import type { Call } from "../calls/call.ts";
 import { canonicalJson, nameOf } from "../digest.ts";
-import { type Issue, type Refusal, refuse } from "../errors.ts";
+import { type Issue, isRefusal, type Refusal, refuse } from "../errors.ts";
 import type { Json, JsonObject } from "../json.ts";
 import type { Principal } from "../principal.ts";
 import type { Provenance } from "../provenance/facts.ts";
 import { toJson } from "../results/normalise.ts";
 import type { Services } from "../services.ts";
+import { parseArguments } from "../tools/arguments.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { guard, type Trail, verdict } from "./guard.ts";
 
@@ -88,6 +89,26 @@ export async function checkSemantics(services: Services, candidate: Candidate, t
   if (label !== undefined) candidate.businessKey = `k${nameOf(principal.tenant ?? "", tool.name, label)}`;
 }
 
+export function readArguments({ limits }: Services, tool: RegisteredTool, raw: unknown): JsonObject {
+  const args = parseArguments(raw, tool.inputSchema, limits);
+  if (isRefusal(args)) throw args;
+  return args;
+}
+
+/** The first two checks: structure, then semantics. */
+export async function candidateOf(
+  services: Services,
+  tool: RegisteredTool,
+  principal: Principal,
+  raw: unknown,
+  trail: Trail,
+): Promise<Candidate> {
+  trail.begin("structure");
+  const candidate = await checkStructure(services, tool, principal, readArguments(services, tool, raw));
+  await checkSemantics(services, candidate, trail);
+  return candidate;
+}
+
 /** The claims by which an identical proposal is found: one for the arguments, and one for the input if it differs. */
 export function intentsOf(owner: string, { tool, arguments: args, inputJson }: Candidate): string[] {
   const forms = inputJson === undefined ? [args] : [args, inputJson];
@@ -104,6 +125,8 @@ export function isCallerKey(claim: string): boolean {
 
 /** Worked out once. For a model's proposal that is before any call of its response has run. */
 export async function provenanceOf(services: Services, stream: string, candidate: Candidate): Promise<Provenance> {
-  candidate.provenance ??= await services.provenance.assess(stream, candidate.tool.definition, candidate.arguments);
+  if (candidate.provenance) return candidate.provenance;
+  if (services.declarations.size > 0) await Promise.allSettled(services.declarations);
+  candidate.provenance = await services.provenance.assess(stream, candidate.tool.definition, candidate.arguments);
   return candidate.provenance;
 }

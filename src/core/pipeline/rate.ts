@@ -9,7 +9,7 @@ type Groups = { first: number; last: number; calls: number }[];
 
 const groupsPerPeriod = 32;
 
-export function rateName(call: Call): string {
+function rateName(call: Call): string {
   return nameOf(call.owner, call.tool);
 }
 
@@ -35,4 +35,24 @@ export async function countCall(
   } else groups.push({ first: now, last: now, calls: 1 });
   const version = (record?.version ?? 0) + 1;
   return { type: "record", record: { kind: "rate", id, version, closedAt: Math.ceil(now + limit.perMs), body: groups } };
+}
+
+/** Runs `commit` with the write that counts the call. Calls of this process take turns, so that they lose no races. */
+export async function counting<Result>(
+  services: Services,
+  call: Call,
+  limit: { calls: number; perMs: number },
+  commit: (count: Write) => Promise<Result>,
+): Promise<Result> {
+  const unlock = await services.locks.acquire(rateName(call), 1);
+  try {
+    return await commit(await countCall(services, call, limit));
+  } finally {
+    unlock?.();
+  }
+}
+
+/** A read is stored only when it has ended, so it is counted first, by itself. */
+export async function chargeRead(services: Services, call: Call, limit: { calls: number; perMs: number }): Promise<void> {
+  while (!(await counting(services, call, limit, (count) => services.ledger.write([count]))));
 }

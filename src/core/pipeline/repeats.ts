@@ -45,7 +45,7 @@ async function byKey(services: Services, call: Call, claim: Claim): Promise<Repe
   const conflict = (reason: string): Repeat => ({ kind: "conflict", refusal: refuse("CONFLICT", `${subject} ${reason}`) });
   if (!claim.call) return conflict("was used by an earlier call, whose result is no longer kept.");
   const holder = await services.ledger.final(claim.call);
-  if (holder.id === call.id || !(await stands(services, holder))) return undefined;
+  if (holder.id === call.id || holder.id === call.edit?.of || !(await stands(services, holder))) return undefined;
   // An edit that changed the business key has freed the old one.
   if (holder.id !== claim.callId && !isCallerKey(claim.name) && !holder.keys?.includes(claim.name)) return undefined;
   if (holder.owner === call.owner && isIdentical(call, holder)) return { kind: "join", call: holder };
@@ -60,6 +60,7 @@ async function lastInTurn(services: Services, call: Call): Promise<{ earlier: Ca
     // A call that this turn joined in another counts as its own; one that it made itself is met in its place.
     const other = await services.ledger.final(row);
     if (other.id !== row.id && other.stream === call.stream && other.turnKey === call.turnKey) continue;
+    if (other.id === call.edit?.of) continue;
     const counts = await stands(services, other);
     if (isIdentical(call, other)) {
       if (counts || other.error?.code === "REJECTED") return { earlier: other, between };

@@ -1,0 +1,115 @@
+import type { Call } from "../calls/call.ts";
+import { isRefusal, type Refusal, refuse } from "../errors.ts";
+import type { Awaitable } from "../json.ts";
+import { cancelledByCaller } from "../scheduling/slots.ts";
+import type { Services } from "../services.ts";
+import type { Credentials, ExecuteContext, Tool } from "../tools/definition.ts";
+import type { Candidate } from "./candidate.ts";
+import { guard } from "./guard.ts";
+import type { Caller } from "./origin.ts";
+
+/** All that an attempt is made with. None of it is stored. */
+export interface Launch {
+  candidate: Candidate;
+  target: unknown;
+  credentials: Credentials;
+}
+
+/** How a tool's function ended. */
+export type Reply =
+  | { end: "succeeded"; value: unknown }
+  | { end: "refused"; refusal: Refusal }
+  | { end: "threw"; cause: unknown };
+
+/** The runtime stopped waiting. The target may not have, so the reply can still come. */
+export interface Silence {
+  end: "timed_out" | "aborted" | "interrupted";
+  late: Promise<Reply>;
+}
+
+export function timeoutOf(tool: Tool): number {
+  return tool.timeoutMs ?? 30_000;
+}
+
+export async function credentialsFor(services: Services, call: Call, candidate: Candidate): Promise<Credentials> {
+  const { credentials } = services.host;
+  const { tool, principal } = candidate;
+  if (!credentials || tool.builtIn) return {};
+  const context = { principal, tool: tool.name, effect: tool.definition.effect, delegate: call.delegate };
+  return (await guard(services, "credentials", () => credentials(context))) ?? {};
+}
+
+/** The last step before an attempt is recorded. */
+export async function launchOf(services: Services, call: Call, candidate: Candidate, target: unknown): Promise<Launch> {
+  const retryAfterMs = services.breakers.claim(call.tool);
+  if (retryAfterMs > 0) throw refuse("UNAVAILABLE", `"${call.tool}" is paused after repeated faults.`, { retryAfterMs });
+  return { candidate, target, credentials: await credentialsFor(services, call, candidate) };
+}
+
+export function contextOf(call: Call, launch: Launch, signal: AbortSignal): ExecuteContext<Candidate["input"], unknown> {
+  const { id, attempts, conversation, delegate } = call;
+  const { candidate, target, credentials } = launch;
+  const { input, principal } = candidate;
+  const attempt = attempts.length;
+  return { input, principal, target, credentials, signal, idempotencyKey: id, callId: id, attempt, conversation, delegate };
+}
+
+async function replyOf(run: () => Awaitable<unknown>): Promise<Reply> {
+  try {
+    const value = await run();
+    return isRefusal(value) ? { end: "refused", refusal: value } : { end: "succeeded", value };
+  } catch (cause) {
+    return isRefusal(cause) ? { end: "refused", refusal: cause } : { end: "threw", cause };
+  }
+}
+
+/** Runs `execute` or `reconcile` until it ends, its time is up, the caller gives up or the runtime closes. */
+export function invoke(
+  { clock, inFlight }: Services,
+  call: Call,
+  tool: Tool,
+  run: (signal: AbortSignal) => Awaitable<unknown>,
+  callerSignal?: AbortSignal,
+): Promise<Reply | Silence> {
+  return new Promise((resolve) => {
+    const controller = new AbortController();
+    const finish = (ending: Reply | Silence): void => {
+      cancelTimer();
+      callerSignal?.removeEventListener("abort", onAbort);
+      resolve(ending);
+    };
+    const giveUp = (end: Silence["end"]): void => {
+      finish({ end, late: reply });
+      // Never the caller's own reason: were that a refusal, a tool that rethrew it would claim that nothing happened.
+      controller.abort(end === "timed_out" ? new DOMException("The call timed out.", "TimeoutError") : undefined);
+    };
+    const onAbort = (): void => giveUp("aborted");
+    const cancelTimer = clock.after(timeoutOf(tool), () => giveUp("timed_out"));
+    const flight = { callId: call.id, interrupt: () => giveUp("interrupted") };
+    inFlight.add(flight);
+    const reply = replyOf(() => run(controller.signal));
+    if (callerSignal?.aborted) onAbort();
+    else callerSignal?.addEventListener("abort", onAbort);
+    void reply.then((ending) => {
+      inFlight.delete(flight);
+      finish(ending);
+    });
+  });
+}
+
+/** The one place where a tool's `execute` is called. `call` has this attempt as its last. */
+export async function dispatch(services: Services, call: Call, launch: Launch, caller?: Caller): Promise<Reply | Silence> {
+  if (caller?.signal?.aborted) return { end: "refused", refusal: cancelledByCaller() };
+  const { definition } = launch.candidate.tool;
+  const execute = (signal: AbortSignal): unknown => {
+    const context = contextOf(call, launch, signal);
+    if (caller?.attachment !== undefined) context.attachment = caller.attachment;
+    return definition.execute(context);
+  };
+  const ending = await invoke(services, call, definition, execute, caller?.signal);
+  if (ending.end !== "aborted" && ending.end !== "interrupted") {
+    const isDown = ending.end === "refused" && ["UNAVAILABLE", "TIMEOUT"].includes(ending.refusal.code);
+    services.breakers.record(call.tool, isDown || ending.end === "threw" || ending.end === "timed_out");
+  }
+  return ending;
+}

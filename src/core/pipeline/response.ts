@@ -1,0 +1,161 @@
+import type { Call } from "../calls/call.ts";
+import type { Outcome } from "../calls/outcome.ts";
+import { outcomeOf, plainError } from "../calls/views.ts";
+import type { Refusal, StoreError } from "../errors.ts";
+import type { JsonObject, JsonSchema } from "../json.ts";
+import type { Principal } from "../principal.ts";
+import { revealInvisibleText } from "../results/invisible.ts";
+import { clip } from "../results/text.ts";
+import { asStoreError } from "../scheduling/persist.ts";
+import type { Services } from "../services.ts";
+import { canAskForApproval } from "../tools/define.ts";
+import type { Proposal } from "../tools/definition.ts";
+import { type RegisteredTool, variantOf } from "../tools/registry.ts";
+import { admit, deny } from "./admit.ts";
+import { type Candidate, callerKeyOf, checkSemantics, checkStructure, provenanceOf, readArguments } from "./candidate.ts";
+import { markReported } from "./deliver.ts";
+import { follow, inHand } from "./follow.ts";
+import { asRefusal, guard, Trail } from "./guard.ts";
+import { type Caller, newCall, type Origin } from "./origin.ts";
+
+/** The proposals of one response, and all that their turn knows about them. */
+export interface Response {
+  origin: Origin;
+  /** Identifies the response in its turn. Without it, the proposals are new. */
+  key?: string;
+  proposals: readonly Proposal[];
+  caller: Caller;
+  callerKey?: string;
+  /** The tool of that name and who may use it, or a refusal that is thrown. */
+  resolve(name: string): Promise<{ tool: RegisteredTool; principal: Principal; attachment?: unknown }>;
+  restore?(parsed: JsonObject, inputSchema: JsonSchema): JsonObject;
+}
+
+/** A proposal after the checks that need nothing but its arguments. */
+interface Prepared {
+  /** Stored already, if the response has been handled before. */
+  call: Call;
+  trail: Trail;
+  caller: Caller;
+  candidate?: Candidate;
+  refusal?: Refusal;
+}
+
+/** Text from a model, made fit to store and show. */
+export function cleanName(name: unknown): string {
+  return revealInvisibleText(clip(typeof name === "string" ? name : "", 128).toWellFormed());
+}
+
+async function prepare(services: Services, response: Response, proposal: Proposal, call: Call): Promise<Prepared> {
+  const trail = new Trail();
+  const { caller, callerKey, restore } = response;
+  try {
+    trail.begin("tool");
+    const { tool, principal, attachment } = await response.resolve(proposal.name);
+    call.effect = tool.definition.effect;
+    call.variant = variantOf(tool, call.stream);
+    if (callerKey !== undefined && tool.isChange) call.keys = [callerKeyOf(call.owner, callerKey)];
+    trail.begin("structure");
+    const parsed = readArguments(services, tool, proposal.arguments);
+    call.arguments = restore ? await guard(services, "input", () => restore(parsed, tool.inputSchema)) : parsed;
+    const candidate = await checkStructure(services, tool, principal, call.arguments);
+    await checkSemantics(services, candidate, trail);
+    return { call, trail, candidate, caller: attachment === undefined ? caller : { ...caller, attachment } };
+  } catch (error) {
+    return { call, trail, caller, refusal: asRefusal(error) };
+  }
+}
+
+/** What the model had read when it proposed does not include the results of this very response. */
+async function assessProvenance(services: Services, { origin, caller }: Response, all: readonly Prepared[]): Promise<void> {
+  for (const { candidate } of all) {
+    if (!candidate || !(services.host.policy || canAskForApproval(candidate.tool.definition))) continue;
+    if (caller.journal?.has("turn") || caller.journal?.has("result")) await caller.journal.flush();
+    await provenanceOf(services, origin.stream, candidate);
+  }
+}
+
+function resourceOf({ call, candidate }: Prepared): string | undefined {
+  return candidate?.resource?.claim ?? call.resource;
+}
+
+function isChange({ call }: Prepared): boolean {
+  return call.effect !== undefined && call.effect !== "read";
+}
+
+/** Reads overlap. A change overlaps only with calls on other declared resources, and never with a later read. */
+function waitsFor(later: Prepared, earlier: Prepared): boolean {
+  if (later.refusal || later.candidate?.tool.definition.requires?.includes(earlier.call.tool)) return !later.refusal;
+  if (!isChange(later)) return isChange(earlier);
+  const [own, other] = [resourceOf(later), resourceOf(earlier)];
+  return own === undefined || other === undefined || own === other;
+}
+
+/** The outcome of a proposal that the store could not take. */
+export function unrecorded(services: Services, call: Pick<Call, "id" | "tool" | "runId">, cause: StoreError): Outcome {
+  // A run tries its step again, so its model need not hear of an outage.
+  if (call.runId !== undefined) throw cause;
+  services.report(cause);
+  const message = "The store is unavailable, so this request sent nothing. Making it again is safe.";
+  return { callId: call.id, tool: call.tool, status: "failed", error: plainError(call.id, "UNAVAILABLE", message, true) };
+}
+
+async function carryOut(services: Services, prepared: Prepared): Promise<Outcome> {
+  const { call: proposed, trail, candidate, refusal, caller } = prepared;
+  let final: Call;
+  try {
+    final = await inHand(services, proposed.id, async () => {
+      if (candidate) prepared.call = await admit(services, { call: proposed, candidate, trail, caller });
+      else if (refusal) prepared.call = await deny(services, proposed, trail, refusal, caller);
+      return follow(services, prepared.call, proposed.id, caller);
+    });
+  } catch (error) {
+    return unrecorded(services, proposed, asStoreError(error));
+  }
+  const row = final.id === prepared.call.id ? final : prepared.call;
+  const wasGiven = (proposed.version > 0 || row.id !== proposed.id) && !row.unreported;
+  if (!caller.signal?.aborted) await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
+  return outcomeOf(final, row.repeatOf !== undefined || wasGiven);
+}
+
+/** Takes a response's proposals through the pipeline, each after those that it depends on. One outcome for each. */
+export async function handleResponse(services: Services, response: Response): Promise<Outcome[]> {
+  const { origin, proposals, caller } = response;
+  const key = response.key ?? services.newId("one");
+  const calls = proposals.map((proposal, position) => {
+    const tool = services.registry.get(proposal.name)?.name ?? cleanName(proposal.name);
+    const providerCallId = proposal.id === undefined ? undefined : cleanName(proposal.id);
+    return newCall(services, origin, { response: key, position, tool, providerCallId });
+  });
+  let all: Prepared[];
+  try {
+    const query = { stream: origin.stream, turnKey: origin.turnKey, response: key, limit: proposals.length };
+    const stored = response.key === undefined ? [] : await services.store.findCalls(query);
+    all = await Promise.all(
+      calls.map((call, position) => {
+        const twin = stored.find((other) => other.position === position);
+        return twin ? { call: twin, trail: new Trail(), caller } : prepare(services, response, proposals[position] as Proposal, call);
+      }),
+    );
+    await assessProvenance(services, response, all);
+  } catch (error) {
+    const cause = asStoreError(error);
+    return calls.map((call) => unrecorded(services, call, cause));
+  }
+
+  const outcomes: Promise<Outcome>[] = [];
+  for (const [position, prepared] of all.entries()) {
+    const earlier = all.slice(0, position);
+    const awaited = outcomes.filter((_, index) => waitsFor(prepared, earlier[index] as Prepared));
+    const resource = prepared.candidate?.tool.isChange ? resourceOf(prepared) : undefined;
+    const forerunner = resource && earlier.findLast((other) => isChange(other) && resourceOf(other) === resource);
+    const begin = (): Promise<Outcome> => {
+      if (forerunner) prepared.call.follows = forerunner.call.id;
+      return carryOut(services, prepared);
+    };
+    outcomes.push(awaited.length === 0 ? begin() : Promise.all(awaited).then(begin));
+  }
+  // Nothing may still be running when a failure is thrown.
+  if (outcomes.length > 1) await Promise.allSettled(outcomes);
+  return Promise.all(outcomes);
+}
