@@ -65,7 +65,7 @@ const finishedReasons = new Set([
 ]);
 
 /** Servers have many words for stopping early, so a reason that is not known to be a finish runs nothing. */
-function stopOf(finishReason: unknown, refusal: string): Stop {
+export function stopOf(finishReason: unknown, refusal: string): Stop {
   const reason = textOf(finishReason).toLowerCase() || "stop";
   if (refusal || reason === "content_filter" || reason === "sensitive") return "refused";
   return finishedReasons.has(reason) ? "complete" : "truncated";

@@ -1,0 +1,101 @@
+import type { ToolSpec } from "../core/tools/definition.ts";
+import { argumentsObject, distinctIds, isCutShort } from "../providers/reading.ts";
+import type { Answer, FrameworkCall, FrameworkResponse, Relay } from "./relay.ts";
+
+/** What the model reads when a framework asks for a call that is in neither a response nor the ledger. */
+export const strayCallText: string = JSON.stringify({
+  status: "failed",
+  code: "CONFLICT",
+  notice:
+    "Nothing ran. This call did not come from the model that governed() returned, and this conversation has no record of it.",
+});
+
+/** The AI SDK refuses to parse these keys, and would answer such a call itself. */
+function refusePrototypes(key: string, value: unknown): unknown {
+  const isPrototype = key === "__proto__" || (key === "constructor" && Object.hasOwn(Object(value), "prototype"));
+  if (isPrototype) throw new SyntaxError(key);
+  return value;
+}
+
+/** Arguments that a framework will parse, so that the pipeline is the one to answer for the text as it came. */
+function passableArguments(given: unknown): string {
+  try {
+    const text = typeof given === "string" ? given : JSON.stringify(given);
+    return argumentsObject(JSON.parse(text, refusePrototypes)) && /^\s*\{/.test(text) ? text.toWellFormed() : "{}";
+  } catch {
+    return "{}";
+  }
+}
+
+/**
+ * For frameworks that ask about one call at a time. It is told each response as the model gave it, and takes the whole
+ * of it through the pipeline when the framework first asks, which is after the framework's own checks on the response.
+ */
+export class Dispatch {
+  readonly #relay: Relay;
+  readonly #offer: (spec: ToolSpec) => void;
+  readonly #offered = new Set<string>();
+  readonly #expected = new Map<string, () => Promise<Map<string, Answer>>>();
+
+  /** `offer` adds a tool to the framework's list. It is called once for each, also for those discovered later. */
+  constructor(relay: Relay, offer: (spec: ToolSpec) => void) {
+    this.#relay = relay;
+    this.#offer = offer;
+  }
+
+  has(name: string): boolean {
+    return this.#offered.has(name);
+  }
+
+  async offerTools(): Promise<void> {
+    for (const spec of await this.#relay.specs()) {
+      if (this.#offered.has(spec.name)) continue;
+      this.#offered.add(spec.name);
+      this.#offer(spec);
+    }
+  }
+
+  /**
+   * `listed` names every tool in the request, the host's own included. Returns the id and arguments that the framework
+   * is to be given for each call.
+   */
+  async receive(
+    response: FrameworkResponse,
+    listed: readonly string[],
+    signal?: AbortSignal,
+  ): Promise<{ id: string; arguments: string }[]> {
+    const ids = distinctIds(
+      response.id,
+      response.proposals.map(({ id }) => id),
+    );
+    const calls = response.proposals.map((call, position) => ({ ...call, id: ids[position] as string }));
+    const isOurs = ({ name }: FrameworkCall): boolean => this.has(name) && listed.includes(name);
+    // The framework itself refuses a tool that it did not list. Where no such tool exists, the ledger notes that too.
+    const isUnknown = ({ name }: FrameworkCall): boolean => !listed.includes(name) && !this.#relay.isRegistered(name);
+    const proposals = calls.filter((call) => isOurs(call) || isUnknown(call));
+
+    let answers: Promise<Map<string, Answer>> | undefined;
+    const handle = (): Promise<Map<string, Answer>> => {
+      answers ??= this.#relay.handle({ ...response, proposals }, { signal }).then(async (handled) => {
+        await this.offerTools();
+        return handled;
+      });
+      return answers;
+    };
+    const ours = calls.filter(isOurs);
+    for (const { id } of ours) this.#expected.set(id, handle);
+    const awaitsHostAlone = calls.length > 0 && proposals.length === 0;
+    if (isCutShort(response.stop) || (ours.length === 0 && !awaitsHostAlone)) await handle();
+    return calls.map((call) => ({
+      id: call.id,
+      arguments: isOurs(call) ? passableArguments(call.arguments) : String(call.arguments),
+    }));
+  }
+
+  async answer(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
+    const answer = (await this.#expected.get(call.id)?.())?.get(call.id);
+    return answer?.result.name === call.name
+      ? this.#relay.refresh(call, answer, signal)
+      : this.#relay.resume(call, signal);
+  }
+}

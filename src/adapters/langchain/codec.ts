@@ -1,0 +1,138 @@
+import { AIMessage, type AIMessageChunk, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
+import type { Codec, ModelResult, Reading, Stop } from "../../core/codec.ts";
+import { type ChatTool, openaiChat, stopOf } from "../../providers/openai/chat.ts";
+import {
+  argumentsObject,
+  countOf,
+  distinctIds,
+  type Events,
+  historyName,
+  isStream,
+  recordsOf,
+  textOf,
+  type Wire,
+  wrongFormat,
+} from "../../providers/reading.ts";
+
+/** Where a message keeps, by call id, the arguments that are no JSON object. Its `tool_calls` show `{}` for them. */
+const brokenArguments = "countersign_broken_arguments";
+const callBlocks = ["tool_call", "tool_call_chunk", "invalid_tool_call"];
+
+/** Each integration has its own field for it, and joining chunks may have doubled its value. */
+function stopOfMessage({ response_metadata: metadata = {}, additional_kwargs: extras = {} }: Wire): Stop {
+  const given = [metadata, extras].flatMap((fields) => [
+    fields.finish_reason ?? fields.finishReason,
+    fields.stop_reason ?? fields.stopReason ?? fields.done_reason,
+  ]);
+  const reason = textOf(given.find(Boolean)).replace(/^(.{3,32}?)\1+$/, "$1");
+  if (metadata.status === "incomplete") return "truncated";
+  if (reason === "pause_turn") return "paused";
+  return stopOf(reason, reason === "refusal" ? reason : textOf(extras.refusal));
+}
+
+/** LangChain completes cut-off JSON in a stream, and sets broken calls aside. Here each call is as the model sent it. */
+function callsOf(message: Wire): Wire[] {
+  const parsed = [...recordsOf(message.tool_calls), ...recordsOf(message.invalid_tool_calls)];
+  const chunks = recordsOf(message.tool_call_chunks);
+  if (chunks.length > 0) {
+    return chunks.map(({ id, name, args }) => ({
+      ...parsed.find((call) => call.id === id),
+      id,
+      name,
+      args: args ?? "",
+    }));
+  }
+  const broken = message.response_metadata?.[brokenArguments] ?? {};
+  const sent = recordsOf(message.additional_kwargs?.tool_calls);
+  return parsed.map((call) => {
+    const text = sent.find(({ id }) => id && id === call.id)?.function?.arguments;
+    if (typeof text === "string" && !argumentsObject(text)) return { ...call, args: text };
+    return Object.hasOwn(broken, call.id) ? { ...call, args: broken[call.id] } : call;
+  });
+}
+
+/** The message with each call in `tool_calls`, under a distinct id, so that each can be given a result. */
+function historyMessage(message: Wire, calls: Wire[]): AIMessage {
+  const { id, name, content, usage_metadata, response_metadata, additional_kwargs } = message;
+  const { tool_calls: _, ...extras } = additional_kwargs ?? {};
+  const broken = calls.filter(({ args }) => args !== "" && !argumentsObject(args)).map((call) => [call.id, call.args]);
+  return new AIMessage({
+    id,
+    name,
+    usage_metadata,
+    content: Array.isArray(content) ? content.filter((block) => !callBlocks.includes(block?.type)) : content,
+    additional_kwargs: extras,
+    response_metadata: {
+      ...response_metadata,
+      ...(broken.length > 0 && { [brokenArguments]: Object.fromEntries(broken) }),
+    },
+    tool_calls: calls.map(({ error, ...call }) => ({
+      ...call,
+      type: "tool_call" as const,
+      name: historyName(call.name),
+      args: argumentsObject(call.args) ?? {},
+    })),
+  });
+}
+
+export function readMessage(message: AIMessage): Reading<BaseMessage> {
+  if (!AIMessage.isInstance(message)) throw wrongFormat("langchainMessages", "an AIMessage", message);
+  const given = callsOf(message);
+  const ids = distinctIds(
+    message.id,
+    given.map(({ id }) => id),
+  );
+  const calls = given.map((call, position): Wire => ({ ...call, id: ids[position] }));
+  const kept: Wire[] = message.tool_calls ?? [];
+  const isSound = calls.every(({ id, args }, position) => kept[position]?.id === id && kept[position]?.args === args);
+  const { usage_metadata: usage, response_metadata: metadata }: Wire = message;
+  return {
+    id: message.id,
+    model: metadata?.model_name ?? metadata?.model,
+    messages: [isSound ? message : historyMessage(message, calls)],
+    proposals: calls.map(({ id, name, args }) => ({ id, name: textOf(name), arguments: args })),
+    stop: stopOfMessage(message),
+    text: message.text,
+    usage: usage && {
+      inputTokens: countOf(usage.input_tokens),
+      outputTokens: countOf(usage.output_tokens),
+      cachedInputTokens: countOf(usage.input_token_details?.cache_read),
+    },
+  };
+}
+
+export function toolMessage({ id, name, text, isError }: ModelResult): ToolMessage {
+  return new ToolMessage({
+    tool_call_id: id,
+    name: historyName(name),
+    content: text,
+    status: isError ? "error" : "success",
+  });
+}
+
+/** Every integration takes tools in OpenAI's form, but only some know `strict`. */
+const chatTools = openaiChat.with({ strict: false });
+
+/** For a chat model with `bindTools`: `turn.handle` takes its `AIMessage`, or its stream of chunks. */
+export const langchainMessages: Codec<
+  ChatTool,
+  AIMessage | AIMessageChunk | Events<AIMessageChunk>,
+  BaseMessage,
+  string
+> = {
+  name: "langchainMessages",
+  tools: (specs) => chatTools.tools(specs),
+  toolChoice: (choice) => (typeof choice === "string" ? choice.replace("required", "any") : choice.name),
+  async read(response, onText) {
+    if (!isStream(response)) return readMessage(response as AIMessage);
+    let whole: AIMessageChunk | undefined;
+    for await (const chunk of response as Events<AIMessageChunk>) {
+      whole = whole ? whole.concat(chunk) : chunk;
+      if (chunk.text) onText?.(chunk.text);
+    }
+    return readMessage(whole as AIMessage);
+  },
+  restoreArguments: (parsed) => parsed,
+  results: (results) => results.map(toolMessage),
+  userMessage: (text) => new HumanMessage(text.toWellFormed()),
+};

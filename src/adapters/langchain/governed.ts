@@ -1,0 +1,110 @@
+import { AIMessage, type BaseMessage, type ToolMessage } from "@langchain/core/messages";
+import type { AgentMiddleware } from "langchain";
+import type { Turn } from "../../core/api.ts";
+import { nameOf } from "../../core/digest.ts";
+import type { Wire } from "../../providers/reading.ts";
+import { type Answer, type FrameworkCall, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
+import { langchainMessages, readMessage, toolMessage } from "./codec.ts";
+
+/** A turn, or for a graph that serves many, a function of the invocation's `context` and `configurable`. */
+export type TurnSource = Turn | ((invocation: { context: Wire; configurable: Wire }) => Turn);
+
+const interruptType = "countersign_approval";
+
+/** The approval that one of `result.__interrupt__` shows, if the runtime raised it. */
+export function approvalOf(interrupt: { value?: unknown } | undefined): ShownApproval | undefined {
+  const value: Wire = Object(interrupt?.value);
+  return value.type === interruptType ? value.approval : undefined;
+}
+
+function turnOf(source: TurnSource, { context = {}, configurable = {} }: Wire): Turn {
+  return typeof source === "function" ? source({ context, configurable }) : source;
+}
+
+/** The model's last response, without the calls that something else has answered. Its key outlives a checkpoint. */
+function openResponse(messages: BaseMessage[]): { message: AIMessage; response: FrameworkResponse; key: string } {
+  const position = messages.findLastIndex((message) => AIMessage.isInstance(message));
+  const {
+    messages: [message],
+    ...response
+  } = readMessage(messages[position] as AIMessage);
+  const answered = new Set(messages.slice(position).map((later: Wire) => later.tool_call_id));
+  const proposals = response.proposals.filter(({ id }) => !answered.has(id));
+  const key = nameOf(response.id ?? position, JSON.stringify(proposals));
+  return { message: message as AIMessage, response: { ...response, proposals }, key };
+}
+
+/**
+ * Interrupts the graph for as long as the ledger holds the call. Whatever the graph is resumed with, it only makes
+ * this look again. A graph with no checkpointer cannot pause, and its model is told that the call is waiting.
+ */
+async function whenDecided(relay: Relay, call: FrameworkCall, given: Answer, invocation: Wire): Promise<ToolMessage> {
+  const { interrupt, signal } = invocation;
+  let answer = await relay.refresh(call, given, signal);
+  while (answer.outcome.status === "held" && interrupt) {
+    try {
+      interrupt({ type: interruptType, tool_call_id: call.id, approval: answer.outcome.approval });
+    } catch (error) {
+      if (Object(error).lc_error_code === "MISSING_CHECKPOINTER") break;
+      throw error;
+    }
+    answer = await relay.refresh(call, answer, signal);
+  }
+  return toolMessage(answer.result);
+}
+
+/** Middleware for `createAgent`, which gives the model the turn's tools beside the agent's own. */
+export function governed(source: TurnSource): AgentMiddleware {
+  /** The agent asks about each call of a response at once, and they share one pass through the pipeline. */
+  const handling = new Map<string, Promise<Map<string, Answer>>>();
+
+  async function wrapModelCall(request: Wire, handler: (request: never) => unknown): Promise<never> {
+    const turn = turnOf(source, request.runtime);
+    const relay = new Relay(turn);
+    relay.checkHostTools(request.tools.map((tool: Wire) => tool.name));
+    const reply = await handler({
+      ...request,
+      tools: [...request.tools, ...(await turn.tools(langchainMessages))],
+    } as never);
+    if (!AIMessage.isInstance(reply)) return reply as never;
+    const { messages, ...response } = readMessage(reply as AIMessage);
+    if (response.proposals.length === 0) await relay.handle(response);
+    return messages[0] as never;
+  }
+
+  async function wrapToolCall(request: Wire, handler: (request: never) => unknown): Promise<never> {
+    if (request.tool) return handler(request as never) as never;
+    const turn = turnOf(source, request.runtime);
+    const relay = new Relay(turn);
+    const { response, key } = openResponse(request.state.messages);
+    const shared = `${relay.scope}/${key}`;
+    if (!handling.has(shared)) {
+      const work = relay.handle(response, { key, signal: request.runtime.signal, unregistered: "return" });
+      handling.set(
+        shared,
+        work.finally(() => handling.delete(shared)),
+      );
+    }
+    const answer = (await handling.get(shared))?.get(request.toolCall.id);
+    const call = response.proposals.find(({ id }) => id === request.toolCall.id);
+    return (answer && call ? whenDecided(relay, call, answer, request.runtime) : handler(request as never)) as never;
+  }
+  return { name: "Countersign", wrapModelCall, wrapToolCall };
+}
+
+/** A LangGraph node in place of `ToolNode`. It answers the calls of the last `AIMessage`. */
+export function toolNode(
+  source: TurnSource,
+): (state: { messages: BaseMessage[] }, config: object) => Promise<{ messages: BaseMessage[] }> {
+  return async (state, config: Wire) => {
+    const relay = new Relay(turnOf(source, config));
+    const { message, response, key } = openResponse(state.messages);
+    const answers = await relay.handle(response, { key, signal: config.signal });
+    // A mended message has the id of the original, so it takes its place in the state.
+    const messages: BaseMessage[] = state.messages.includes(message) ? [] : [message];
+    for (const call of response.proposals) {
+      messages.push(await whenDecided(relay, call, answers.get(call.id) as Answer, config));
+    }
+    return { messages };
+  };
+}

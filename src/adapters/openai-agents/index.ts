@@ -1,0 +1,3 @@
+export { type ShownApproval, updates } from "../relay.ts";
+export { approvalOf, governed } from "./governed.ts";
+export { wrapTool } from "./wrap-tool.ts";

@@ -1,0 +1,168 @@
+import type { Turn } from "../core/api.ts";
+import type { Call } from "../core/calls/call.ts";
+import type { Outcome } from "../core/calls/outcome.ts";
+import type { Codec, ModelResult, Reading } from "../core/codec.ts";
+import { canonicalJson } from "../core/digest.ts";
+import { DefinitionError } from "../core/errors.ts";
+import type { Identity, Kernel, KernelTurn } from "../core/kernel.ts";
+import { ownerOf, streamOf } from "../core/principal.ts";
+import type { Proposal, ToolSpec } from "../core/tools/definition.ts";
+import { argumentsObject } from "../providers/reading.ts";
+import { looseForm } from "../providers/schema/loose.ts";
+import { type Internals, identityKey, internalsKey } from "../runtime/internals.ts";
+
+/** What a framework's pause shows. Quote `id` and `digest` to `approve`. */
+export type ShownApproval = Extract<Outcome, { status: "held" }>["approval"];
+
+export type FrameworkCall = Proposal & { id: string };
+export type FrameworkResponse = Omit<Reading<never>, "messages">;
+
+export interface Answer {
+  outcome: Outcome;
+  result: ModelResult;
+}
+
+/** How long a resumed framework waits for an approved call, before the model is told that it is in progress. */
+const approvedWaitMs = 30_000;
+/** How many of a conversation's latest calls to one tool are searched for the one that a pause stands for. */
+const pauseSearchDepth = 1000;
+
+/** Leaves results as they are, for a framework to put into its own messages. */
+const bareCodec: Codec<never, never, ModelResult> = {
+  name: "framework",
+  tools: () => [],
+  toolChoice: (choice) => choice,
+  read: () => Promise.reject(new TypeError("A framework reads its own responses.")),
+  restoreArguments: (parsed) => parsed,
+  results: (results) => [...results],
+  userMessage: (text) => ({ id: "", name: "", text, isError: false }),
+};
+
+/** Reports, once, the calls that have settled since the model was told that they were open. Put it before the prompt. */
+export async function updates(turn: Turn): Promise<{ role: "user"; content: string }[]> {
+  return (await turn.updates(bareCodec)).map(({ text }) => ({ role: "user", content: text }));
+}
+
+/**
+ * Stands between one turn and a framework. A framework runs tools one by one, where the pipeline takes a response
+ * whole; and it resumes from state that anyone may have edited, where only the ledger says what was approved.
+ */
+export class Relay {
+  readonly #turn: KernelTurn;
+  readonly #kernel: Kernel;
+  readonly #identity: Identity;
+
+  constructor(turn: Turn) {
+    const hidden = turn as KernelTurn & { [internalsKey]?: Internals; [identityKey]?: Identity };
+    if (!hidden?.[internalsKey] || !hidden[identityKey]) {
+      throw new TypeError("Expected what runtime.as(id).turn({ conversation }) returned.");
+    }
+    this.#turn = hidden;
+    this.#kernel = hidden[internalsKey].kernel;
+    this.#identity = hidden[identityKey];
+  }
+
+  /** Tells this turn from every other that is open in the process. */
+  get scope(): string {
+    return JSON.stringify([this.#identity.id, this.#turn.conversation, this.#turn.id]);
+  }
+
+  /** The conversation's tools. The provider is unknown here, so their schemas take the form that all accept. */
+  async specs(): Promise<ToolSpec[]> {
+    return (await this.#turn.specs()).map((spec) => ({ ...spec, inputSchema: looseForm(spec.inputSchema) }));
+  }
+
+  isRegistered(name: string): boolean {
+    return this.#kernel.tools.get(name) !== undefined;
+  }
+
+  /** Two tools of one name would leave it to chance whether a call is checked. */
+  checkHostTools(names: readonly string[]): void {
+    const shared = names.find((name) => this.isRegistered(name));
+    if (shared !== undefined) {
+      throw new DefinitionError(`Tool "${shared}" is given to both the framework and the runtime. Keep the runtime's.`);
+    }
+  }
+
+  /** Answers by call id. With the `key` of an earlier response, it gives the same calls as they now stand. */
+  async handle(
+    response: FrameworkResponse,
+    options: { key?: string; signal?: AbortSignal; unregistered?: "return" } = {},
+  ): Promise<Map<string, Answer>> {
+    const { key = this.#kernel.newId("response"), ...rest } = options;
+    const handled = await this.#turn.handleReading(
+      bareCodec,
+      { ...response, messages: [] },
+      { ...rest, response: key },
+    );
+    return new Map(
+      handled.messages.map((result, position) => [
+        result.id,
+        { result, outcome: handled.outcomes[position] as Outcome },
+      ]),
+    );
+  }
+
+  /** An answer as the ledger now has it. A call that was approved is given time to finish. */
+  async refresh(call: FrameworkCall, answer: Answer, signal?: AbortSignal): Promise<Answer> {
+    const { status, callId } = answer.outcome;
+    return status === "held" || status === "pending" ? this.#current(call, callId, signal) : answer;
+  }
+
+  /** The answer to a call for which the framework paused, perhaps in another process. It proposes nothing. */
+  async resume(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
+    const stored = await this.#findPaused(call);
+    return stored && this.#current(call, stored.id, signal);
+  }
+
+  /** The same call's outcome, without waiting and without counting it as given to the model. */
+  async peek(call: FrameworkCall): Promise<Outcome | undefined> {
+    const stored = await this.#findPaused(call);
+    return stored && this.#kernel.outcome(stored.id);
+  }
+
+  /** The framework has turned a paused call down, so it must not run later. The answer tells whether that was in time. */
+  async withdraw(call: FrameworkCall, reason = "Declined in the application."): Promise<Answer | undefined> {
+    const stored = await this.#findPaused(call);
+    if (!stored) return undefined;
+    const actor = this.#kernel.actor(this.#identity);
+    const outcome = await this.#kernel.outcome(stored.id);
+    // A rejection also stops the model from asking again in this turn, but only those who may approve can reject.
+    const isRejected = outcome?.status === "held" && (await actor.reject(outcome.approval.id, { reason })).accepted;
+    if (!isRejected) await actor.cancel(outcome?.status === "held" ? outcome.approval.id : stored.id, { reason });
+    return this.#current(call, stored.id);
+  }
+
+  async #current(call: FrameworkCall, callId: string, signal?: AbortSignal): Promise<Answer> {
+    const actor = this.#kernel.actor(this.#identity);
+    let outcome = await actor.wait(callId, { timeoutMs: 0 });
+    if (outcome.status === "pending" && (await this.#wasHeld(callId))) {
+      // `wait` would also wait through `unknown`, which the model should hear of at once.
+      const stepMs = 250;
+      for (let waitedMs = 0; outcome.status === "pending" && waitedMs < approvedWaitMs; waitedMs += stepMs) {
+        if (signal?.aborted) break;
+        outcome = await actor.wait(callId, { timeoutMs: stepMs });
+      }
+    }
+    return { outcome, result: this.#turn.resultFor(call, outcome) };
+  }
+
+  async #wasHeld(callId: string): Promise<boolean> {
+    const [call] = await this.#kernel.store.calls([callId]);
+    return call?.repeatOf ? this.#wasHeld(call.repeatOf) : call?.approval !== undefined;
+  }
+
+  /** Some providers reuse call ids, so among the calls with this one, the latest with these arguments is preferred. */
+  async #findPaused({ id, name, arguments: given }: FrameworkCall): Promise<Call | undefined> {
+    const principal = await this.#kernel.principal(this.#identity.id);
+    const tool = this.#kernel.tools.get(name)?.definition.name;
+    if (!principal || tool === undefined) return undefined;
+    const stream = streamOf(ownerOf(principal), this.#turn.conversation);
+    const calls = await this.#kernel.store.findCalls({ stream, tool, order: "newest", limit: pauseSearchDepth });
+    const paused: Call[] = [];
+    for (const call of calls) if (call.providerCallId === id && (await this.#wasHeld(call.id))) paused.push(call);
+    if (paused.length < 2) return paused[0];
+    const wanted = canonicalJson(argumentsObject(given) ?? {});
+    return paused.find((call) => canonicalJson(call.arguments) === wanted) ?? paused[0];
+  }
+}
