@@ -7,7 +7,7 @@ import type { Json, JsonSchema } from "../core/json.ts";
 
 export type RunKind = "agent" | "workflow";
 
-/** `run` never resolves with "running" unless its signal aborted or the runtime is closing. */
+/** `run` never resolves with "running" unless the runtime is closing. */
 export type RunStatus = "running" | "waiting" | "completed" | "stopped" | "failed";
 
 /** Why a run is not running. */

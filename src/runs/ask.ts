@@ -1,7 +1,8 @@
 import { type Clock, sleep } from "../core/clock.ts";
 import { type Model, ModelError, type ModelRequest, type Reading, type Usage } from "../core/codec.ts";
+import { describeCause } from "../core/results/redact.ts";
+import { backoffMs } from "../core/scheduling/backoff.ts";
 import type { RunError, RunReason } from "./api.ts";
-import { describeCause } from "./values.ts";
 
 export interface Asking {
   clock: Clock;
@@ -39,7 +40,7 @@ export async function ask(model: Model, request: ModelRequest<unknown>, asking: 
     } catch (error) {
       const passing = error instanceof ModelError && (error.kind === "rate_limited" || error.kind === "unavailable");
       if (!passing || attempt === attempts || request.signal.aborted) throw error;
-      const delayMs = error.retryAfterMs ?? baseDelayMs * 2 ** (attempt - 1) * (0.5 + asking.random() / 2);
+      const delayMs = error.retryAfterMs ?? backoffMs(attempt, baseDelayMs, longestDelayMs, asking.random);
       if (delayMs > longestDelayMs) throw error;
       asking.onRetry?.(attempt + 1);
       await sleep(asking.clock, delayMs, request.signal);

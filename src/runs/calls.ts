@@ -6,9 +6,10 @@ import type { Kernel } from "../core/kernel.ts";
 import { streamOf } from "../core/principal.ts";
 import type { RunWait } from "./api.ts";
 import type { Lease } from "./lease.ts";
-import { amendRun, type RunRecord, runKind } from "./record.ts";
+import { amendRun, type RunRecord, readRun, runKind } from "./record.ts";
 
 const pageSize = 1000;
+const handOffWaitMs = 30_000;
 
 export function isSettled(outcome: Outcome): boolean {
   return outcome.status === "succeeded" || outcome.status === "failed";
@@ -31,24 +32,60 @@ export function waitFor(outcome: Outcome, step?: string): RunWait {
   return { type: outcome.status === "unknown" ? "unknown" : "call", callId, tool, step };
 }
 
-/** Has the run woken when each of these calls settles. Resolves false if all of them have settled already. */
-export async function wakeAfter(lease: Lease, open: readonly { callId: string }[]): Promise<boolean> {
+/**
+ * Has the run woken when each of these calls settles, and says what it waits for.
+ * Resolves with nothing if they have all settled meanwhile.
+ */
+export async function awaitCalls(
+  lease: Lease,
+  open: readonly Outcome[],
+  step?: string,
+  deadline = Number.POSITIVE_INFINITY,
+): Promise<RunWait[] | undefined> {
+  const { kernel } = lease;
   const waker = { kind: runKind, id: lease.id };
-  const registered = await Promise.all(open.map(({ callId }) => lease.kernel.wakeWhenSettled(callId, waker)));
-  return registered.includes(true);
+  const waits = await Promise.all(
+    open.map(async (outcome) => {
+      const within = outcome.status === "pending" ? await awaitHandOff(lease, outcome.callId, deadline) : [];
+      if (!(await kernel.wakeWhenSettled(outcome.callId, waker))) return [];
+      return [waitFor(outcome, step), ...within.map((wait) => ({ ...wait, step }))];
+    }),
+  );
+  return waits.some((each) => each.length > 0) ? waits.flat() : undefined;
+}
+
+/** A workflow that was called as a tool is usually quick, so its caller parks only if it does. Gives its waits. */
+async function awaitHandOff({ kernel, watchers }: Lease, callId: string, deadline: number): Promise<RunWait[]> {
+  const [call] = await kernel.store.calls([callId]);
+  if (call?.handedTo === undefined) return [];
+  const timeoutMs = Math.min(handOffWaitMs, deadline - kernel.clock.now());
+  const { body } = await watchers.until(kernel, call.handedTo, ({ state }) => state !== "running", { timeoutMs });
+  return body.waitingFor;
 }
 
 /** Cancels those of the calls that have not been sent, and the workflows that any were handed to. */
-export async function withdraw(lease: Lease, calls: readonly Call[], reason: string): Promise<void> {
-  const { kernel, body } = lease;
-  const actor = kernel.actor(body.identity);
+export async function withdraw(
+  kernel: Kernel,
+  run: RunRecord,
+  calls: readonly Call[],
+  reason = "The run ended.",
+): Promise<void> {
+  const { identity, kind } = run.body;
   for (const call of calls) {
-    if (!isOpen(call.state) || call.undoes) continue;
-    if (call.handedTo) {
-      const cancel = { by: body.identity.id, reason };
-      if (await amendRun(kernel, call.handedTo, (child) => (child.cancel ? undefined : { cancel }))) kernel.poke();
+    // An agent that proposes an earlier turn's hold again has made it its own.
+    const nextId = call.replacedBy ?? (kind === "agent" ? call.repeatOf : undefined);
+    if (nextId !== undefined) {
+      const next = (await kernel.store.calls([nextId])).filter(({ stream }) => stream === call.stream);
+      await withdraw(kernel, run, next, reason);
+    } else if (!isOpen(call.state) || call.undoes) continue;
+    else if (call.handedTo) {
+      const cancel = { by: identity.id, reason };
+      await amendRun(kernel, call.handedTo, (child) => (child.cancel || child.ending ? undefined : { cancel }));
+      const child = await readRun(kernel, call.handedTo);
+      if (child) await withdraw(kernel, child, await callsOf(kernel, child), reason);
+      kernel.poke();
     } else if (call.state !== "running" && call.state !== "unknown") {
-      await actor.cancel(call.id, { reason });
+      await kernel.actor(identity).cancel(call.id, { reason });
     }
   }
 }

@@ -1,9 +1,21 @@
+import type { Outcome } from "../core/calls/outcome.ts";
 import type { Usage } from "../core/codec.ts";
+import { StoreError } from "../core/errors.ts";
 import type { Kernel } from "../core/kernel.ts";
 import type { Write } from "../core/store.ts";
 import type { RunWait } from "./api.ts";
 import type { LogBodies, LogKind } from "./log.ts";
-import { addUsage, type Ending, type RunBody, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
+import {
+  addUsage,
+  type Ending,
+  type RunBody,
+  type RunRecord,
+  readRun,
+  requestKind,
+  runKind,
+  stopped,
+  wakeRun,
+} from "./record.ts";
 import type { Watchers } from "./watchers.ts";
 
 /** This worker must let go of the run: another has it, or the process is closing. */
@@ -55,6 +67,10 @@ export class Lease {
   onChange: (() => void) | undefined;
   /** Why work must stop, if it must. After "cancelled" the run still tidies up. */
   halt: "cancelled" | "interrupted" | undefined;
+  /** The run's outcomes, if the last pass saw them all. */
+  outcomes: Outcome[] | undefined;
+  /** When the parked run is next to be looked at. */
+  wakeAt: number | undefined;
   readonly kernel: Kernel;
   readonly watchers: Watchers;
   readonly #embedded: boolean;
@@ -86,6 +102,15 @@ export class Lease {
     return this.record.body;
   }
 
+  get isDropped(): boolean {
+    return this.#dropped;
+  }
+
+  cancellation(): Ending {
+    const { by, reason } = this.body.cancel ?? {};
+    return stopped("cancelled", `The run was cancelled by ${by}${reason ? `: ${reason}` : "."}`);
+  }
+
   /** Stages an entry for the next commit. */
   append<Kind extends LogKind>(stream: string, kind: Kind, body: LogBodies[Kind], key?: string): void {
     const { owner, id } = this.record;
@@ -107,21 +132,20 @@ export class Lease {
 
   /** Commits what is staged. Throws `Interrupted` if the run is no longer ours. */
   async commit(): Promise<void> {
-    await this.#commit((record) => {
-      const lease = { holder: this.#holder ?? "", until: this.kernel.clock.now() + this.kernel.leaseMs };
-      return { ...record, dueAt: this.#embedded ? lease.until : undefined, body: { ...record.body, lease } };
-    });
+    await this.#commit((record) => this.#renewed(record));
   }
 
   /** For writes that a crash may lose: they ride with the next commit, unless that is slow to come. */
   commitSoon(): void {
+    if (this.#dropped) return;
     this.#cancelFlush ??= this.kernel.clock.after(stagingMs, () => this.#inBackground(this.commit()));
   }
 
   /** Lets go until a wake-up or `wakeAt`. If it was woken meanwhile, resolves false and keeps the lease. */
   async park({ waitingFor, wakeAt }: Parking, despiteWaking = false): Promise<boolean> {
+    this.wakeAt = wakeAt;
     await this.#commit((record) => {
-      if (this.woken && !despiteWaking) return record;
+      if (this.woken && !despiteWaking) return this.#renewed(record);
       const waits = waitingFor.some(({ type }) => type !== "run");
       const body = { ...record.body, lease: undefined, waitingFor };
       return { ...record, state: waits ? "waiting" : "running", dueAt: this.#embedded ? wakeAt : undefined, body };
@@ -134,6 +158,7 @@ export class Lease {
       const body = { ...record.body, lease: undefined, text: undefined, waitingFor: [], ending };
       return { ...record, state: ending.status, dueAt: undefined, closedAt: this.kernel.clock.now(), body };
     });
+    if (this.body.ahead) this.kernel.poke();
   }
 
   interrupt(): void {
@@ -158,6 +183,11 @@ export class Lease {
     this.#dropped = true;
     this.#cancelLook?.();
     this.#cancelFlush?.();
+  }
+
+  #renewed(record: RunRecord): RunRecord {
+    const lease = { holder: this.#holder ?? "", until: this.kernel.clock.now() + this.kernel.leaseMs };
+    return { ...record, dueAt: this.#embedded ? lease.until : undefined, body: { ...record.body, lease } };
   }
 
   #lookLater(): void {
@@ -203,7 +233,11 @@ export class Lease {
       this.#change = {};
       this.#writes = [];
       try {
-        while (!(await this.#tryCommit(move, change, staged))) await this.#reread();
+        while (!(await this.#tryCommit(move, change, staged))) {
+          const { version } = this.record;
+          await this.#reread();
+          if (this.record.version === version) throw new StoreError(`The store refuses the writes of ${this.id}.`);
+        }
       } catch (error) {
         // Nobody knows whether it landed, so a later commit could leave a gap in the history.
         this.#lose();
@@ -222,9 +256,17 @@ export class Lease {
     const { version, body } = this.record;
     const record = move({ ...this.record, kind: runKind, version: version + 1, body: { ...body, ...change } });
     const writes: Write[] = [{ type: "record", record }, ...staged];
-    if (record.closedAt !== undefined) for (const id of body.ahead ?? []) writes.push(wakeRun(id, record.closedAt));
+    if (record.closedAt !== undefined) writes.push(...closingWrites(record, record.closedAt));
     if (!(await this.kernel.store.commit(writes))) return false;
     this.record = record;
     return true;
   }
+}
+
+/** Wakes the later messages in the conversation, and lets retention delete the request's id along with its run. */
+function closingWrites({ id: runId, owner, body }: RunRecord, closedAt: number): Write[] {
+  const writes = (body.ahead ?? []).map((id) => wakeRun(id, closedAt));
+  if (!body.requestKey) return writes;
+  const record = { kind: requestKind, id: body.requestKey.id, version: 2, owner, closedAt, body: { runId } };
+  return [...writes, { type: "record", record }];
 }

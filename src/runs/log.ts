@@ -24,7 +24,7 @@ export interface LogBodies {
   /** A workflow began. */
   begun: StoredRequest & { principal: Principal; version: number };
   /** A step began, and may have had its effect. `digest` covers what it was asked to do. */
-  step: { name: string; kind: StepKind; digest: string; tool?: string; arguments?: Json };
+  step: { name: string; kind: StepKind; digest: string; changes?: boolean; tool?: string; arguments?: Json };
   parked: { name: string; outcome?: Outcome };
   /** The code is given results in the order of these entries, so that a race ends the same way each time. */
   done: StepResult & { name: string };

@@ -6,6 +6,8 @@ import type { StoredRecord, Write } from "../core/store.ts";
 import type { RunError, RunKind, RunReason, RunStatus, RunSummary, RunWait } from "./api.ts";
 
 export const runKind = "run";
+/** Leads from the host's id for a request to its run. */
+export const requestKind = "run-request";
 
 export interface StoredRequest {
   prompt?: string;
@@ -32,6 +34,7 @@ export interface RunBody {
   createdAt: number;
   /** Until the run begins, when it moves to the log. */
   request?: StoredRequest;
+  requestKey?: { id: string; digest: string };
   /** The stream of its entries, and the last sequence there before it began. An agent's runs share one. */
   log: string;
   logStart?: number;
@@ -43,6 +46,8 @@ export interface RunBody {
   lease?: { holder: string; until: number };
   /** Passes in a row that ended in an unexpected error. */
   faults?: number;
+  /** Since when no process that took it has had its agent or workflow. */
+  missingSince?: number;
 
   /** Earlier runs in the conversation that were open when it came, and later ones to wake when it finishes. */
   behind?: string[];
@@ -50,9 +55,8 @@ export interface RunBody {
   cancel?: { by: string; reason?: string };
   events?: number;
 
-  /** For a workflow started as a tool: the call, and how many runs lie above it. */
+  /** For a workflow started as a tool: the call that it must settle. */
   callId?: string;
-  depth?: number;
   /** A workflow has it before it finishes, while it withdraws and compensates. */
   ending?: Ending;
   compensation?: RunSummary["compensation"];
@@ -61,6 +65,11 @@ export interface RunBody {
 export interface RunRecord extends StoredRecord<RunBody> {
   owner: string;
   state: RunStatus;
+}
+
+export function stopped(reason: RunReason, message: string): Ending {
+  const code = reason === "time_limit" ? "TIMEOUT" : "CANCELLED";
+  return { status: "stopped", reason, error: { code, message } };
 }
 
 export function isFinished(record: RunRecord): boolean {

@@ -1,7 +1,12 @@
 import type { Clock } from "../core/clock.ts";
+import { refuse } from "../core/errors.ts";
+import type { Kernel } from "../core/kernel.ts";
+import { noSuchRun } from "./access.ts";
+import { type RunRecord, readRun } from "./record.ts";
 
 /** What is not stored: a piece of the answer `response` while the model writes it, or a new try at that answer. */
-export type LiveEvent = { response: string } & ({ type: "delta"; text: string } | { type: "retry"; attempt: number });
+export type LiveEvent = { response: string } & LivePiece;
+type LivePiece = { type: "delta"; text: string } | { type: "retry"; attempt: number };
 
 const pollMs = 200;
 /** A reader that has stopped reading loses deltas past this many. The stored text still reaches it. */
@@ -25,6 +30,12 @@ export class Watch {
     this.#rouse?.();
   }
 
+  /** Removes and gives what has come so far of one answer. What came before it is out of date. */
+  takeLive(answer: string | undefined): LivePiece[] {
+    const taken = this.live.splice(0, this.live.findLastIndex(({ response }) => response === answer) + 1);
+    return taken.flatMap(({ response, ...piece }) => (response === answer ? [piece] : []));
+  }
+
   async next(clock: Clock, signal: AbortSignal | undefined, withinMs = pollMs): Promise<void> {
     if (this.stale || this.live.length > 0 || signal?.aborted) return;
     const poll = (): void => this.notice();
@@ -38,6 +49,12 @@ export class Watch {
   }
 }
 
+interface Waiting {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  read?: (runId: string) => Promise<RunRecord | undefined>;
+}
+
 /** Who in this process is reading which run. */
 export class Watchers {
   readonly #byRun = new Map<string, Set<Watch>>();
@@ -49,6 +66,30 @@ export class Watchers {
     return () => {
       if (watches.delete(watch) && watches.size === 0) this.#byRun.delete(runId);
     };
+  }
+
+  /** The run's record once `isReached`, or as it is when time is up, `signal` aborts or the runtime closes. */
+  async until(
+    kernel: Kernel,
+    runId: string,
+    isReached: (record: RunRecord) => boolean,
+    { timeoutMs = Number.POSITIVE_INFINITY, signal, read = (id) => readRun(kernel, id) }: Waiting = {},
+  ): Promise<RunRecord> {
+    const deadline = kernel.clock.now() + timeoutMs;
+    const watch = new Watch(false);
+    const unwatch = this.add(runId, watch);
+    try {
+      for (;;) {
+        watch.stale = false;
+        const record = await read(runId);
+        if (!record) throw refuse("FORBIDDEN", noSuchRun);
+        const leftMs = deadline - kernel.clock.now();
+        if (isReached(record) || leftMs <= 0 || signal?.aborted || kernel.closing.aborted) return record;
+        await watch.next(kernel.clock, signal, leftMs);
+      }
+    } finally {
+      unwatch();
+    }
   }
 
   wantDeltas(runId: string): boolean {

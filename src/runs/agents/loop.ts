@@ -1,17 +1,18 @@
 import type { Outcome } from "../../core/calls/outcome.ts";
 import type { Reading } from "../../core/codec.ts";
 import { nameOf } from "../../core/digest.ts";
-import type { KernelTurn } from "../../core/kernel.ts";
+import type { Kernel, KernelTurn } from "../../core/kernel.ts";
 import type { Principal } from "../../core/principal.ts";
+import { describeCause } from "../../core/results/redact.ts";
 import { ask, modelFailure } from "../ask.ts";
-import { callsOf, isSettled, waitFor, wakeAfter, withdraw } from "../calls.ts";
-import type { Lease, Verdict } from "../lease.ts";
+import { awaitCalls, callsOf, isSettled, withdraw } from "../calls.ts";
+import { Interrupted, type Lease, type Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry } from "../log.ts";
-import type { Ending, StoredRequest } from "../record.ts";
-import { describeCause, quoteUntrusted } from "../values.ts";
+import { type Ending, type StoredRequest, stopped } from "../record.ts";
+import { quoteUntrusted } from "../values.ts";
 import type { LiveEvent } from "../watchers.ts";
 import { type Agent, type AgentLimits, defaultAgentLimits } from "./definition.ts";
-import { Progress, stopped } from "./progress.ts";
+import { Progress } from "./progress.ts";
 
 export interface AgentTask {
   agent: Agent;
@@ -21,8 +22,8 @@ export interface AgentTask {
   /** Used unless the history shows that this run has begun. */
   request: StoredRequest | undefined;
   limits?: Partial<AgentLimits>;
-  /** The workflow step that runs it. Its prompt was then written by code, not by the user. */
-  step?: string;
+  /** The workflow step that runs it, and what the user wrote to that workflow. `request` was then written by code. */
+  step?: { name: string } & StoredRequest;
 }
 
 type Answer = LogBodies["answer"];
@@ -45,6 +46,7 @@ export class AgentLoop {
   #unanswered: Answer | undefined;
   #toldOfOpenCalls = false;
   #stop: Ending | undefined;
+  #interrupted = false;
   #outcomes: Outcome[] | undefined = [];
 
   constructor(lease: Lease, task: AgentTask) {
@@ -72,7 +74,9 @@ export class AgentLoop {
     this.#calling.abort();
   }
 
+  /** Makes `run` reject at the next step, with the history left as it is. */
   interrupt(): void {
+    this.#interrupted = true;
     this.#asking.abort();
   }
 
@@ -99,6 +103,7 @@ export class AgentLoop {
       this.#unanswered = reading.proposals.length > 0 ? entry.body : undefined;
       this.#messages.push(...reading.messages);
       if (ours) this.#progress.answered(reading, elapsedMs);
+      if (ours && !this.#unanswered && reading.stop !== "paused") this.#stop = endingOf(reading);
     } else if (entry.kind === "results") {
       const { outcomes, elapsedMs } = entry.body;
       if (ours) this.#progress.settled(this.#unanswered?.reading.proposals ?? [], outcomes, elapsedMs);
@@ -120,32 +125,37 @@ export class AgentLoop {
     if (unfit) return unfit;
 
     for (;;) {
-      this.#lease.throwIfInterrupted();
+      if (this.#interrupted) throw new Interrupted();
       const verdict = this.#unanswered
         ? await this.#handle(turn, this.#unanswered)
         : (this.#stop ?? this.#progress.limit() ?? (await this.#ask(turn)));
-      if (verdict) return verdict;
+      if (!verdict) continue;
+      // A last answer ends the turn by itself.
+      if ("status" in verdict && verdict.error && this.#toldOfOpenCalls) await turn.end();
+      return verdict;
     }
   }
 
   #openTurn(): KernelTurn {
     const { kernel, body, id } = this.#lease;
     const { agent, step } = this.#task;
-    const skillTools = agent.skills === false ? [] : (kernel.skills?.tools ?? []);
+    const { prompt, untrusted } = step ?? this.#request ?? {};
     return kernel.turn(body.identity, {
       conversation: body.conversation,
       id,
       runId: id,
       context: body.context,
-      listing: step === undefined ? agent.name : `${id}/${step}`,
-      tools: agent.tools && [...agent.tools, ...skillTools.map(({ name }) => name)],
+      listing: step === undefined ? agent.name : nameOf(id, step.name),
+      tools: allowListOf(kernel, agent),
       readsOnly: !agent.tools,
-      ...(step === undefined ? { prompt: this.#request?.prompt, untrusted: this.#request?.untrusted } : { detached: true }),
+      detached: step !== undefined,
+      prompt,
+      untrusted,
     });
   }
 
   async #begin(turn: KernelTurn): Promise<Ending | undefined> {
-    const { agent, principal, stream, history, step } = this.#task;
+    const { agent, principal, history, step } = this.#task;
     const { codec } = agent.model;
     let prefix: LogBodies["prompt"]["prefix"];
     try {
@@ -169,7 +179,7 @@ export class AgentLoop {
     this.#prefix ??= prefix;
     this.#begun = true;
     this.#tell("prompt", { ...this.#request, messages, prefix });
-    if (step === undefined && stream === this.#lease.body.log) {
+    if (step === undefined) {
       this.#lease.change({ request: undefined, logStart: history.at(-1)?.sequence ?? 0 });
     }
     return undefined;
@@ -200,7 +210,8 @@ export class AgentLoop {
     const lease = this.#lease;
     const { clock } = lease.kernel;
     const { agent, step, stream } = this.#task;
-    const response = step === undefined ? `answer-${this.#progress.steps}` : nameOf(step, this.#progress.steps);
+    const response =
+      step === undefined ? `answer-${this.#progress.steps}` : nameOf("agent", step.name, this.#progress.steps);
     if (this.#progress.steps > 0) await this.#tellUpdates(turn);
     const tools = await turn.specs();
     const streamed = step === undefined && lease.watchers.wantDeltas(lease.id);
@@ -229,7 +240,7 @@ export class AgentLoop {
         },
       );
     } catch (cause) {
-      lease.throwIfInterrupted();
+      if (this.#interrupted) throw new Interrupted();
       if (this.#stop) return this.#stop;
       lease.kernel.report(cause);
       return { status: "failed", ...modelFailure(cause) };
@@ -245,7 +256,6 @@ export class AgentLoop {
       return undefined;
     }
     await turn.handleReading(agent.model.codec, reading, { response, latencyMs: answer.elapsedMs });
-    // The caller commits a last answer with the ending, so no history ends in one while its run is open.
     lease.append(stream, "answer", answer);
     return reading.stop === "paused" ? undefined : endingOf(reading);
   }
@@ -268,11 +278,12 @@ export class AgentLoop {
     if (open.length > 0 && !stop) {
       if (this.#stop) return undefined;
       if (!superseded) {
-        if (!(await wakeAfter(lease, open))) return undefined;
+        const waitingFor = await awaitCalls(lease, open, step?.name);
+        if (!waitingFor) return undefined;
         const state = nameOf(lease.id, response, ...outcomes.map(({ callId, status }) => callId + status));
         lease.append(stream, "open", { ids, outcomes }, state);
         this.#outcomes?.push(...outcomes);
-        return { waitingFor: open.map((outcome) => waitFor(outcome, step)) };
+        return { waitingFor };
       }
     }
 
@@ -298,8 +309,15 @@ export class AgentLoop {
     const response = this.#unanswered?.response;
     const calls = await callsOf(this.#lease.kernel, this.#lease.record);
     const own = this.#task.step === undefined ? calls : calls.filter((call) => call.response === response);
-    await withdraw(this.#lease, own, reason);
+    await withdraw(this.#lease.kernel, this.#lease.record, own, reason);
   }
+}
+
+function allowListOf(kernel: Kernel, { tools, skills }: Agent): string[] | undefined {
+  const skillTools = kernel.skills?.tools.map(({ name }) => name) ?? [];
+  if (skills !== false) return tools && [...tools, ...skillTools];
+  if (tools || skillTools.length === 0) return tools && [...tools];
+  return kernel.tools.list().flatMap(({ definition: { name } }) => (skillTools.includes(name) ? [] : [name]));
 }
 
 function endingOf({ stop, text }: Reading<unknown>): Ending {

@@ -3,15 +3,9 @@ import type { Reading, Usage } from "../../core/codec.ts";
 import { canonicalJson } from "../../core/digest.ts";
 import type { Catalogue } from "../../core/kernel.ts";
 import type { Proposal } from "../../core/tools/definition.ts";
-import type { RunReason } from "../api.ts";
-import { addUsage, type Ending, noUsage } from "../record.ts";
+import { addUsage, type Ending, noUsage, stopped } from "../record.ts";
 import { argumentsOf } from "../values.ts";
 import type { AgentLimits } from "./definition.ts";
-
-export function stopped(reason: RunReason, message: string): Ending {
-  const code = reason === "time_limit" ? "TIMEOUT" : "CANCELLED";
-  return { status: "stopped", reason, error: { code, message } };
-}
 
 /** What one run of an agent has used. It is rebuilt from the history, so the limits hold across restarts. */
 export class Progress {

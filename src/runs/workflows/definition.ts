@@ -11,6 +11,13 @@ type ArgumentsOf<Input extends Schema> = Input extends StandardSchemaV1
   ? StandardSchemaV1.InferInput<Input>
   : Record<string, unknown>;
 
+/** A value once it has been stored as JSON. */
+export type Stored<Value> = Value extends Date | bigint
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Stored<Value[Key]> }
+    : Value;
+
 export interface StepOptions {
   /** From the step's start, waits included. A call that has been sent is still waited for. */
   timeoutMs?: number;
@@ -37,27 +44,36 @@ export interface Steps {
     tool: Tool<Input, Target, Result>,
     input: NoInfer<ArgumentsOf<Input>>,
     options?: StepOptions,
-  ): Promise<Result>;
+  ): Promise<Stored<Result>>;
   call<Result = unknown>(name: string, tool: string, input: object, options?: StepOptions): Promise<Result>;
-  /** Like `Promise.all`, but a failure is thrown only when every branch has ended. */
+  /** Like `Promise.all`, for steps or async functions of steps, but a failure is thrown only when every branch has ended. */
   parallel<const Branches extends readonly unknown[]>(
     branches: Branches,
-  ): Promise<{ -readonly [Index in keyof Branches]: Awaited<Branches[Index]> }>;
+  ): Promise<{
+    -readonly [Index in keyof Branches]: Awaited<Branches[Index] extends () => infer Result ? Result : Branches[Index]>;
+  }>;
   extract<Output extends Schema>(
     name: string,
     extraction: Omit<Extraction<Output>, "signal"> & StepOptions,
-  ): Promise<InputOf<Output>>;
+  ): Promise<Stored<InputOf<Output>>>;
   /** Runs an agent with a history of its own, and gives its last words. It fails if the agent stops at a limit. */
-  agent(name: string, agent: Agent, task: { prompt: string; limits?: Partial<AgentLimits> } & StepOptions): Promise<string>;
+  agent(
+    name: string,
+    agent: Agent,
+    task: { prompt: string; limits?: Partial<AgentLimits> } & StepOptions,
+  ): Promise<string>;
   sleep(name: string, time: { ms: number } | { until: Date | number }): Promise<void>;
   /** Takes the oldest event called `event` (default: the step's name). Gives `undefined` when time is up. */
   event<Payload extends Schema>(
     name: string,
     options: { event?: string; schema?: Payload; timeoutMs: number },
-  ): Promise<InputOf<Payload> | undefined>;
-  event<Payload extends Schema>(name: string, options?: { event?: string; schema?: Payload }): Promise<InputOf<Payload>>;
+  ): Promise<Stored<InputOf<Payload>> | undefined>;
+  event<Payload extends Schema>(
+    name: string,
+    options?: { event?: string; schema?: Payload },
+  ): Promise<Stored<InputOf<Payload>>>;
   /** Stores a value that would differ next time, such as the date. `compute` may be repeated, so it changes nothing. */
-  value<Value>(name: string, compute: () => Awaitable<Value>): Promise<Value>;
+  value<Value>(name: string, compute: () => Awaitable<Value>): Promise<Stored<Value>>;
 }
 
 export interface WorkflowContext<Input> {
@@ -99,13 +115,15 @@ export interface Workflow<Input extends Schema = any, Result = any> {
   /** Offers it to models as a `write` tool of the same name. These rules govern that tool, not `actor.run`. */
   tool?: WorkflowTool<InputOf<Input>>;
   /** Runs again from the top after each wait, so whatever touches the world belongs in a step. */
-  run(context: WorkflowContext<InputOf<Input>>): Promise<Result>;
+  run(context: WorkflowContext<Stored<InputOf<Input>>>): Promise<Result>;
 }
 
 export const defaultWorkflowLimits: WorkflowLimits = { steps: 1000, timeMs: Number.POSITIVE_INFINITY };
 
 /** Throws `DefinitionError` for a definition that could not run. */
-export function defineWorkflow<Input extends Schema, Result>(workflow: Workflow<Input, Result>): Workflow<Input, Result> {
+export function defineWorkflow<Input extends Schema, Result>(
+  workflow: Workflow<Input, Result>,
+): Workflow<Input, Result> {
   const subject = checkName("workflow", workflow);
   checkFields(subject, workflow, ["name", "description", "input", "version", "roles", "limits", "tool", "run"]);
   if (typeof workflow.run !== "function") throw new DefinitionError(`${subject} needs a run function.`);

@@ -1,0 +1,215 @@
+import type { Decision } from "../core/api.ts";
+import { nameOf } from "../core/digest.ts";
+import { isRefusal, refuse } from "../core/errors.ts";
+import type { Identity, Kernel } from "../core/kernel.ts";
+import { ownerOf } from "../core/principal.ts";
+import { clip } from "../core/results/text.ts";
+import { noSuchRun, operates, signedIn, type VisibleRun, visibleRun } from "./access.ts";
+import type { ReadEventsOptions, Run, RunActor, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "./api.ts";
+import { callsOf, withdraw } from "./calls.ts";
+import { describeRunnable, mayRun } from "./definitions.ts";
+import { readEvents } from "./events.ts";
+import { readLog } from "./log.ts";
+import { amendRun, isFinished, type RunRecord, runKind } from "./record.ts";
+import type { Runner } from "./runner.ts";
+import { isLabel, storable } from "./values.ts";
+import { describeRun, summarise } from "./views.ts";
+import { Watch } from "./watchers.ts";
+
+const mostEvents = 1000;
+const longestReason = 500;
+
+/** `RunActor`, for one identity. */
+export function runActor(runner: Runner, identity: Identity): RunActor {
+  return {
+    run: (name, request = {}) => run(runner, identity, name, request),
+    startRun: (name, request = {}) => startRun(runner, identity, name, request),
+    stream: (name, request = {}) => stream(runner, identity, name, request),
+    runEvents: (runId, options = {}) => runEvents(runner, identity, runId, options),
+    getRun: (runId) => getRun(runner.kernel, identity, runId),
+    waitForRun: (runId, options = {}) => waitForRun(runner, identity, runId, options),
+    runs: (filter = {}) => listRuns(runner.kernel, identity, filter),
+    cancelRun: (runId, why) => decide(runId, () => cancelRun(runner, identity, runId, why?.reason)),
+    sendEvent: (runId, event) => decide(runId, () => sendEvent(runner, identity, runId, event)),
+    runnables: () => runnables(runner, identity),
+  };
+}
+
+async function run(
+  runner: Runner,
+  identity: Identity,
+  name: string,
+  request: RunRequest & { signal?: AbortSignal },
+): Promise<Run> {
+  const { kernel } = runner;
+  const signal = request?.signal;
+  const started = await runner.admit(identity, name, request, true);
+  const { id } = started.record;
+  const cancel = (): void => {
+    cancelRun(runner, identity, id, undefined).catch((error) => isRefusal(error) || kernel.report(error));
+  };
+  signal?.addEventListener("abort", cancel);
+  try {
+    if (signal?.aborted) cancel();
+    const lease = await runner.launch(started);
+    const isOperator = operates(kernel, started.principal);
+    const known = lease?.record ?? started.record;
+    if (known.state !== "running" || kernel.closing.aborted) {
+      return await describeRun(kernel, known, isOperator, lease?.outcomes);
+    }
+    const isAtRest = ({ state }: RunRecord): boolean => state !== "running";
+    return await describeRun(
+      kernel,
+      await runner.watchers.until(kernel, id, isAtRest, { read: runner.drive }),
+      isOperator,
+    );
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+  }
+}
+
+async function startRun(runner: Runner, identity: Identity, name: string, request: RunRequest): Promise<RunSummary> {
+  const { kernel } = runner;
+  const started = await runner.admit(identity, name, request, false);
+  runner.launch(started).catch((error) => kernel.report(error));
+  return summarise(kernel, started.record, operates(kernel, started.principal));
+}
+
+async function* stream(
+  runner: Runner,
+  identity: Identity,
+  name: string,
+  request: RunRequest & ReadEventsOptions,
+): AsyncGenerator<RunEvent> {
+  const started = await runner.admit(identity, name, request, true);
+  const { follow, signal } = request;
+  yield* runEvents(runner, identity, started.record.id, { follow, signal }, () => {
+    runner.launch(started).catch((error) => runner.kernel.report(error));
+  });
+}
+
+/** `launch` is called once the watch is in place, so that the reader misses no delta. */
+async function* runEvents(
+  runner: Runner,
+  identity: Identity,
+  runId: string,
+  options: ReadEventsOptions & { after?: string },
+  launch?: () => void,
+): AsyncGenerator<RunEvent> {
+  const { kernel } = runner;
+  const watch = new Watch(true);
+  const unwatch = runner.watchers.add(runId, watch);
+  const look = async (): Promise<VisibleRun> => {
+    if (launch) await runner.drive(runId);
+    return requireRun(kernel, identity, runId);
+  };
+  try {
+    launch?.();
+    yield* readEvents({ kernel, watch, look }, runId, options);
+  } finally {
+    unwatch();
+  }
+}
+
+async function requireRun(kernel: Kernel, identity: Identity, runId: string): Promise<VisibleRun> {
+  const visible = await visibleRun(kernel, identity, runId);
+  if (!visible) throw refuse("FORBIDDEN", noSuchRun);
+  return visible;
+}
+
+async function getRun(kernel: Kernel, identity: Identity, runId: string): Promise<Run | undefined> {
+  const visible = await visibleRun(kernel, identity, runId);
+  return visible && describeRun(kernel, visible.record, visible.isOperator);
+}
+
+async function waitForRun(
+  { kernel, watchers }: Runner,
+  identity: Identity,
+  runId: string,
+  { timeoutMs = 30_000, signal }: { timeoutMs?: number; signal?: AbortSignal },
+): Promise<Run> {
+  if (!(timeoutMs >= 0)) throw refuse("INVALID_ARGUMENT", "timeoutMs must be a number of milliseconds.");
+  const { isOperator } = await requireRun(kernel, identity, runId);
+  return describeRun(kernel, await watchers.until(kernel, runId, isFinished, { timeoutMs, signal }), isOperator);
+}
+
+async function listRuns(kernel: Kernel, identity: Identity, filter: RunFilter): Promise<RunSummary[]> {
+  const { status: state, limit = 50 } = filter;
+  if (!Number.isInteger(limit) || limit < 1) throw refuse("INVALID_ARGUMENT", "limit must be a whole number above 0.");
+  const principal = await signedIn(kernel, identity);
+  if (!principal) return [];
+  const isOperator = operates(kernel, principal);
+  const scope = isOperator ? { tenant: principal.tenant ?? "" } : { owner: ownerOf(principal) };
+  const fields = (["kind", "name", "conversation"] as const).filter((field) => filter[field] !== undefined);
+  const wanted = Math.min(limit, 1000);
+  const query = { kind: runKind, ...scope, state, order: "newest", limit: fields.length > 0 ? 1000 : wanted } as const;
+  const found: RunRecord[] = [];
+  for (let cursor = filter.cursor; found.length < wanted; ) {
+    const page = (await kernel.store.findRecords({ ...query, cursor })) as RunRecord[];
+    found.push(...page.filter(({ body }) => fields.every((field) => body[field] === filter[field])));
+    if (page.length < query.limit) break;
+    cursor = page.at(-1)?.id;
+  }
+  return Promise.all(found.slice(0, wanted).map((record) => summarise(kernel, record, isOperator)));
+}
+
+async function decide(runId: string, act: () => Promise<void>): Promise<Decision> {
+  try {
+    await act();
+    return { accepted: true };
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    const { code, message, retryable } = error;
+    return { accepted: false, error: { code, message, retryable, traceId: runId } };
+  }
+}
+
+/** Whoever acts for an operator may read the tenant's runs, and change only the operator's own. */
+async function runToChange(kernel: Kernel, identity: Identity, runId: string): Promise<RunRecord> {
+  const { record, isOwn } = await requireRun(kernel, identity, runId);
+  if (!isOwn && identity.delegate !== undefined) throw refuse("FORBIDDEN", "Only the operator in person may do this.");
+  return record;
+}
+
+async function cancelRun(runner: Runner, identity: Identity, runId: string, why: string | undefined): Promise<void> {
+  const { kernel } = runner;
+  const record = await runToChange(kernel, identity, runId);
+  const cancel = { by: identity.delegate ?? identity.id, reason: why && clip(String(why), longestReason) };
+  const accepted = await amendRun(kernel, runId, (body) =>
+    body.ending ? undefined : { cancel: body.cancel ?? cancel },
+  );
+  if (!accepted) throw refuse("CONFLICT", "The run has already ended, or is compensating.");
+  await runner.nudge(runId);
+  // Not left to the worker: once this resolves, an approval must come too late.
+  await withdraw(kernel, record, await callsOf(kernel, record), "The run was cancelled.");
+}
+
+async function sendEvent(
+  runner: Runner,
+  identity: Identity,
+  runId: string,
+  event: Parameters<RunActor["sendEvent"]>[1],
+): Promise<void> {
+  const { kernel } = runner;
+  const { owner, body } = await runToChange(kernel, identity, runId);
+  if (body.kind !== "workflow") throw refuse("INVALID_ARGUMENT", "Only a workflow takes events.");
+  if (!isLabel(event?.name) || !isLabel(event.id ?? "none")) {
+    throw refuse("INVALID_ARGUMENT", "An event's name, and its id if it has one, must be 1 to 200 characters.");
+  }
+  const payload = storable("The event's payload", event.payload, kernel.limits.argumentBytes) ?? null;
+  const key = event.id === undefined ? undefined : nameOf("event", event.id);
+  if (key && (await readLog(kernel, body.log, { kinds: ["event"] })).some((entry) => entry.key === key)) return;
+  if ((body.events ?? 0) >= mostEvents) throw refuse("CONFLICT", `A run takes at most ${mostEvents} events.`);
+  const place = { stream: body.log, kind: "event", key, owner, turn: runId, at: kernel.clock.now() };
+  const entry = { ...place, body: { name: event.name, payload } };
+  const count = ({ ending, events = 0 }: RunRecord["body"]) => (ending ? undefined : { events: events + 1 });
+  if (!(await amendRun(kernel, runId, count, [{ type: "append", entry }]))) {
+    throw refuse("CONFLICT", "The run has ended, and takes no more events.");
+  }
+  await runner.nudge(runId);
+}
+
+async function runnables({ kernel, definitions }: Runner, identity: Identity): Promise<Runnable[]> {
+  const principal = await signedIn(kernel, identity);
+  return [...definitions.values()].filter((each) => principal && mayRun(each, principal)).map(describeRunnable);
+}

@@ -1,0 +1,140 @@
+import { digestOf, nameOf } from "../core/digest.ts";
+import { refuse } from "../core/errors.ts";
+import type { Identity, Kernel } from "../core/kernel.ts";
+import { ownerOf, type Principal } from "../core/principal.ts";
+import { toJson } from "../core/results/normalise.ts";
+import { clip } from "../core/results/text.ts";
+import type { StoredRecord, Write } from "../core/store.ts";
+import type { RunRequest } from "./api.ts";
+import type { Definition } from "./definitions.ts";
+import { readLog } from "./log.ts";
+import { isFinished, noUsage, type RunBody, type RunRecord, readRun, requestKind, runKind } from "./record.ts";
+import { readRequest } from "./request.ts";
+
+/** Names the runs that may be open in one agent's conversation. Writing it puts concurrent messages in order. */
+const queueKind = "run-queue";
+const longestQueue = 32;
+const longestTitle = 120;
+
+export interface Applicant {
+  identity: Identity;
+  principal: Principal;
+  definition: Definition;
+  request: RunRequest;
+}
+
+export interface Admitted {
+  record: RunRecord;
+  /** "repeat": an earlier request with this id made it. "first": its log is known to be empty. */
+  place: "repeat" | "first" | "later";
+}
+
+/** Stores a new run, due now. `take` may lease it in the same commit, if no earlier run is in its way. */
+export async function admit(
+  kernel: Kernel,
+  applicant: Applicant,
+  take: (record: RunRecord) => RunRecord,
+): Promise<Admitted> {
+  const draft = await draftRun(kernel, applicant);
+  const { requestKey, kind } = draft.body;
+  for (;;) {
+    const earlier = requestKey && (await kernel.store.record<{ runId: string }>(requestKind, requestKey.id));
+    if (earlier) return { record: await repeated(kernel, draft, earlier.body.runId), place: "repeat" };
+    const queue = kind === "agent" ? await joinQueue(kernel, draft) : { writes: [], behind: [], isFirst: true };
+    const { behind, writes } = queue;
+    const record = { ...(behind.length > 0 ? queued(draft, behind) : take(draft)), version: 1 };
+    if (requestKey) {
+      const body = { runId: draft.id };
+      writes.push({
+        type: "record",
+        record: { kind: requestKind, id: requestKey.id, version: 1, owner: draft.owner, body },
+      });
+    }
+    if (await kernel.store.commit([...writes, { type: "record", record }])) {
+      return { record, place: queue.isFirst ? "first" : "later" };
+    }
+  }
+}
+
+async function draftRun(kernel: Kernel, { identity, principal, definition, request }: Applicant): Promise<RunRecord> {
+  const stored = await readRequest(definition, request, kernel.limits);
+  const id = kernel.newId("run");
+  const owner = ownerOf(principal);
+  const { kind } = definition;
+  const { name } = definition.source;
+  const conversation = request.conversation ?? id;
+  const createdAt = kernel.clock.now();
+  const body: RunBody = {
+    kind,
+    name,
+    identity,
+    conversation,
+    context: request.context === undefined ? undefined : [request.context].flat(),
+    title: stored.prompt && clip(stored.prompt, longestTitle),
+    createdAt,
+    request: stored,
+    log: kind === "agent" ? `history_${owner}${nameOf(conversation, name)}` : id,
+    usage: noUsage,
+    waitingFor: [],
+  };
+  if (request.id !== undefined) {
+    // Not the validated input: a schema's defaults may differ from one request to the next.
+    const digest = digestOf([name, stored.prompt ?? null, toJson(request.input)]);
+    body.requestKey = { id: nameOf(owner, request.conversation, request.id), digest };
+  }
+  return {
+    kind: runKind,
+    id,
+    version: 0,
+    owner,
+    tenant: principal.tenant ?? "",
+    state: "running",
+    dueAt: createdAt,
+    body,
+  };
+}
+
+async function repeated(kernel: Kernel, draft: RunRecord, runId: string): Promise<RunRecord> {
+  const record = await readRun(kernel, runId);
+  if (!record) throw refuse("CONFLICT", "This request id was used for a run that is no longer kept.");
+  if (record.body.requestKey?.digest === draft.body.requestKey?.digest) return record;
+  throw refuse("CONFLICT", "This request id was used for a different request.");
+}
+
+function queued(draft: RunRecord, behind: string[]): RunRecord {
+  const waitingFor = behind.map((runId) => ({ type: "run" as const, runId }));
+  return { ...draft, dueAt: undefined, body: { ...draft.body, behind, waitingFor } };
+}
+
+/** Tells each open run in the conversation of the new one, so that it stops waiting and wakes it when it ends. */
+async function joinQueue(
+  kernel: Kernel,
+  { id, owner, body }: RunRecord,
+): Promise<{ writes: Write[]; behind: string[]; isFirst: boolean }> {
+  const queue = await kernel.store.record<{ runs: string[] }>(queueKind, body.log);
+  const earlier = queue?.body.runs ?? (await lastWriter(kernel, body.log));
+  const records = await Promise.all(earlier.map((runId) => readRun(kernel, runId)));
+  const open = records.filter((record): record is RunRecord => record !== undefined && !isFinished(record));
+  if (open.length >= longestQueue) {
+    throw refuse("RATE_LIMITED", `This conversation has ${longestQueue} messages that are not answered yet.`);
+  }
+  const now = kernel.clock.now();
+  const behind = open.map((record) => record.id);
+  const version = (queue?.version ?? 0) + 1;
+  const changed: StoredRecord[] = [
+    { kind: queueKind, id: body.log, version, owner, closedAt: now, body: { runs: [...behind, id] } },
+    ...open.map((record) => ({
+      ...record,
+      version: record.version + 1,
+      dueAt: now,
+      body: { ...record.body, ahead: [...(record.body.ahead ?? []), id] },
+    })),
+  ];
+  return { writes: changed.map((record) => ({ type: "record", record })), behind, isFirst: earlier.length === 0 };
+}
+
+/** Retention may have deleted the queue of a conversation whose last run still waits. */
+async function lastWriter(kernel: Kernel, stream: string): Promise<string[]> {
+  const runId = (await readLog(kernel, stream)).at(-1)?.turn;
+  return runId ? [runId] : [];
+}

@@ -1,0 +1,78 @@
+import type { Kernel } from "../core/kernel.ts";
+import { Semaphore } from "../core/scheduling/semaphore.ts";
+import type { Definitions } from "./definitions.ts";
+import type { Engine, Progress } from "./engine.ts";
+import { Interrupted } from "./lease.ts";
+import { isFinished, type RunRecord, readRun } from "./record.ts";
+import type { Worker } from "./worker.ts";
+
+/** Runs that one process resumes at once. Those that its own callers start are not counted. */
+const mostResumed = 256;
+/** How long a due run is left for a process that has its definition. */
+const definitionGraceMs = 2000;
+
+/** Brings a run whose due time has passed to a worker. */
+export type Dispatch = (record: RunRecord) => Promise<void>;
+
+async function moveDueTime(kernel: Kernel, record: RunRecord, dueAt: number | undefined): Promise<void> {
+  await kernel.store.commit([{ type: "record", record: { ...record, version: record.version + 1, dueAt } }]);
+}
+
+/** The embedded engine: whichever process first leases a due run works on it. */
+export function embeddedDispatch(kernel: Kernel, worker: Worker, definitions: Definitions): Dispatch {
+  const places = new Semaphore(mostResumed);
+  return async (record) => {
+    const own = worker.leaseOn(record.id);
+    if (own) {
+      return own.commit().catch((error) => {
+        if (!(error instanceof Interrupted)) throw error;
+      });
+    }
+    const now = kernel.clock.now();
+    const { lease, name } = record.body;
+    if (isFinished(record)) return moveDueTime(kernel, record, undefined);
+    // Its holder will see the new version, and look again before it parks.
+    if (lease && lease.until > now) return moveDueTime(kernel, record, lease.until);
+    if (!definitions.has(name) && now - (record.dueAt ?? 0) < definitionGraceMs) return;
+
+    const release = await places.acquire(kernel.closing);
+    if (!release) return;
+    const taking = worker.take(record);
+    taking
+      .then(
+        (taken) => taken && worker.work(taken),
+        () => {},
+      )
+      .catch((error) => kernel.report(error))
+      .finally(release);
+    await taking;
+  };
+}
+
+/** With another engine, a due time is an outbox: it is cleared only once the engine has the wake-up. */
+export function engineDispatch(kernel: Kernel, engine: Engine): Dispatch {
+  return async (record) => {
+    if (!isFinished(record)) await engine.wake(record.id);
+    await moveDueTime(kernel, record, undefined);
+  };
+}
+
+/** `EngineHost.advance`. */
+export async function advance(kernel: Kernel, worker: Worker, runId: string, signal: AbortSignal): Promise<Progress> {
+  let taken: RunRecord | undefined;
+  while (!taken) {
+    signal.throwIfAborted();
+    kernel.closing.throwIfAborted();
+    const record = await readRun(kernel, runId);
+    if (!record || isFinished(record)) return { finished: true };
+    taken = await worker.take(record);
+  }
+  const working = worker.work(taken);
+  const held = worker.leaseOn(runId);
+  const interrupt = (): void => held?.interrupt();
+  signal.addEventListener("abort", interrupt);
+  const lease = await working.finally(() => signal.removeEventListener("abort", interrupt));
+  if (isFinished(lease.record)) return { finished: true };
+  if (lease.body.lease) return { sleepMs: 0 };
+  return lease.wakeAt === undefined ? {} : { sleepMs: Math.max(0, lease.wakeAt - kernel.clock.now()) };
+}

@@ -1,0 +1,119 @@
+import type { Outcome } from "../core/calls/outcome.ts";
+import { isRefusal, refuse } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { Kernel } from "../core/kernel.ts";
+import { redact } from "../core/results/redact.ts";
+import { parseArguments } from "../core/tools/arguments.ts";
+import type { ReadEventsOptions, RunEvent, RunStep } from "./api.ts";
+import { type LogEntry, readLog } from "./log.ts";
+import { isFinished, type RunRecord } from "./record.ts";
+import { applyToSteps, describeRun } from "./views.ts";
+import type { Watch } from "./watchers.ts";
+
+type Unplaced<Event = RunEvent> = Event extends unknown ? Omit<Event, "runId" | "cursor"> : never;
+
+/** Turns a run's entries into events. The same log always gives the same events, so a count of them is a cursor. */
+class Narrator {
+  readonly #kernel: Kernel;
+  readonly #steps = new Map<string, RunStep>();
+  /** What has been said of each call, so that a second look at a response repeats nothing. */
+  #told: string[] = [];
+
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+  }
+
+  *tell(entry: LogEntry): Generator<Unplaced> {
+    if (entry.kind === "answer") {
+      const { text, proposals } = entry.body.reading;
+      this.#told = [];
+      if (text) yield { type: "text", text };
+      for (const { id, name, arguments: raw } of proposals) {
+        const tool = this.#kernel.tools.get(name)?.definition.name ?? name;
+        const parsed = parseArguments(raw, {}, this.#kernel.limits);
+        yield { type: "call", id, tool, arguments: isRefusal(parsed) ? {} : redact(parsed as Json) };
+      }
+    } else if (entry.kind === "open" || entry.kind === "results") {
+      for (const [position, outcome] of entry.body.outcomes.entries()) {
+        const state = outcome.status === "held" ? outcome.approval.id : outcome.status;
+        if (this.#told[position] !== state) yield outcomeEvent(entry.body.ids[position] ?? "", outcome);
+        this.#told[position] = state;
+      }
+    } else if (entry.kind === "step" || entry.kind === "parked" || entry.kind === "done") {
+      yield* this.#tellStep(entry);
+    }
+  }
+
+  *#tellStep(entry: LogEntry<"step" | "parked" | "done">): Generator<Unplaced> {
+    const step = applyToSteps(this.#steps, entry);
+    if (!step) return;
+    yield { type: "step", step };
+    if (entry.kind === "step") {
+      const { tool, kind, arguments: given } = entry.body;
+      if (tool && kind === "call") yield { type: "call", id: step.name, tool, arguments: given };
+    } else if (entry.body.outcome && step.kind === "call") {
+      const { outcome } = entry.body;
+      yield outcomeEvent(step.name, outcome.status === "succeeded" ? { ...outcome, output: step.output } : outcome);
+    }
+  }
+}
+
+function outcomeEvent(id: string, outcome: Outcome): Unplaced {
+  return outcome.status === "held" ? { type: "approval", id, outcome } : { type: "result", id, outcome };
+}
+
+export interface EventSource {
+  kernel: Kernel;
+  watch: Watch;
+  /** Reads the run afresh, and checks that the reader may still see it. */
+  look(): Promise<{ record: RunRecord; isOperator: boolean }>;
+}
+
+export async function* readEvents(
+  { kernel, watch, look }: EventSource,
+  runId: string,
+  { after = "0", follow, signal }: ReadEventsOptions & { after?: string },
+): AsyncGenerator<RunEvent> {
+  if (!/^\d{1,15}$/.test(after)) throw refuse("INVALID_ARGUMENT", "after must be the cursor of an event of this run.");
+  const seen = Number(after);
+  const narrator = new Narrator(kernel);
+  let count = 0;
+  let afterSequence: number | undefined;
+  let lastWait: string | undefined;
+  const placed = (event: Unplaced): RunEvent => ({ ...event, runId, cursor: String(Math.max(count, seen)) });
+  const stored = (event: Unplaced): RunEvent[] => (++count > seen ? [placed(event)] : []);
+  const live = (response: string | undefined): RunEvent[] => watch.takeLive(response).map(placed);
+
+  while (!signal?.aborted) {
+    // What came before these deltas was committed before they were published, so the reads below include it.
+    const writing = watch.live.at(-1)?.response;
+    if (watch.stale) {
+      watch.stale = false;
+      const { record, isOperator } = await look();
+      const { kind, name, conversation, log, logStart, request } = record.body;
+      afterSequence ??= logStart;
+      const all = afterSequence === undefined ? [] : await readLog(kernel, log, { afterSequence });
+      afterSequence = all.at(-1)?.sequence ?? afterSequence;
+      const entries = all.filter(({ turn }) => turn === runId);
+      if (count === 0) {
+        const first = entries.find((entry) => entry.kind === "prompt" || entry.kind === "begun");
+        yield* stored({ type: "started", kind, name, conversation, prompt: (request ?? first?.body)?.prompt });
+      }
+      for (const entry of entries) {
+        if (entry.kind === "answer") yield* live(entry.body.response);
+        for (const event of narrator.tell(entry)) yield* stored(event);
+      }
+      if (isFinished(record))
+        return yield placed({ type: "finished", run: await describeRun(kernel, record, isOperator) });
+      const wait = record.state === "waiting" ? JSON.stringify(record.body.waitingFor) : lastWait;
+      if (wait !== lastWait) {
+        lastWait = wait;
+        yield placed({ type: "waiting", run: await describeRun(kernel, record, isOperator) });
+        if (!follow) return;
+      }
+    }
+    yield* live(writing);
+    await watch.next(kernel.clock, signal);
+    if (kernel.closing.aborted) return;
+  }
+}

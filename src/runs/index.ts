@@ -1,0 +1,44 @@
+import type { Identity, Kernel } from "../core/kernel.ts";
+import { runActor } from "./actor.ts";
+import type { Agent } from "./agents/definition.ts";
+import type { RunActor } from "./api.ts";
+import { collectDefinitions } from "./definitions.ts";
+import type { Engine } from "./engine.ts";
+import { Runner } from "./runner.ts";
+import type { PassObserver } from "./worker.ts";
+import { offerAsTools } from "./workflows/as-tool.ts";
+import type { Workflow } from "./workflows/definition.ts";
+import { wakeAfterOperator } from "./workflows/unwind.ts";
+
+export type { RunActor } from "./api.ts";
+
+export interface RunOptions {
+  agents?: readonly Agent[];
+  workflows?: readonly Workflow[];
+  /** Decides where and when runs advance: `temporal()` of "countersign/temporal". Default: the embedded engine. */
+  engine?: Engine;
+}
+
+export interface Runs {
+  actor(identity: Identity): RunActor;
+  /** Call it once the store is open, and before background work begins. */
+  start(options: { background: boolean }): Promise<void>;
+  /** Call it after `kernel.closing` has aborted, and before the store closes. */
+  close(): Promise<void>;
+  /** Returns a function that stops it. */
+  observePasses(observe: PassObserver): () => void;
+}
+
+/** Throws `DefinitionError`. */
+export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOptions): Runs {
+  const definitions = collectDefinitions(agents, workflows);
+  const runner = new Runner(kernel, definitions, engine);
+  offerAsTools(kernel, definitions);
+  kernel.beforeCommit((call, before) => wakeAfterOperator(kernel, call, before));
+  return {
+    actor: (identity) => runActor(runner, identity),
+    start: ({ background }) => runner.start(background),
+    close: () => runner.close(),
+    observePasses: (observe) => runner.observePasses(observe),
+  };
+}

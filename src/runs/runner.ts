@@ -1,0 +1,112 @@
+import { refuse } from "../core/errors.ts";
+import type { Identity, Kernel } from "../core/kernel.ts";
+import type { Principal } from "../core/principal.ts";
+import { requirePrincipal } from "./access.ts";
+import { type Admitted, admit } from "./admission.ts";
+import type { RunRequest } from "./api.ts";
+import { checkAllowLists, type Definitions, mayRun } from "./definitions.ts";
+import { advance, type Dispatch, embeddedDispatch, engineDispatch } from "./dispatch.ts";
+import type { Engine } from "./engine.ts";
+import { Interrupted, type Lease } from "./lease.ts";
+import { type RunRecord, readRun, runKind } from "./record.ts";
+import { Watchers } from "./watchers.ts";
+import { type PassObserver, Worker } from "./worker.ts";
+
+export type Started = Admitted & { principal: Principal };
+
+/** Starts runs and sets them moving, on whichever engine the runtime has. */
+export class Runner {
+  readonly kernel: Kernel;
+  readonly definitions: Definitions;
+  readonly watchers = new Watchers();
+  readonly #engine: Engine | undefined;
+  readonly #worker: Worker;
+  readonly #dispatch: Dispatch;
+  #background = true;
+
+  constructor(kernel: Kernel, definitions: Definitions, engine: Engine | undefined) {
+    this.kernel = kernel;
+    this.definitions = definitions;
+    this.#engine = engine;
+    this.#worker = new Worker({ kernel, watchers: this.watchers, embedded: !engine }, definitions);
+    this.#dispatch = engine ? engineDispatch(kernel, engine) : embeddedDispatch(kernel, this.#worker, definitions);
+    // A process with no agents or workflows cannot know which engine the others use, so it leaves runs alone.
+    if (engine || definitions.size > 0) kernel.onDue(runKind, (record) => this.#dispatch(record as RunRecord));
+    kernel.closing.addEventListener("abort", () => {
+      this.#worker.interruptAll();
+      this.watchers.notifyAll();
+    });
+  }
+
+  async start(background: boolean): Promise<void> {
+    const { kernel } = this;
+    checkAllowLists(this.definitions, kernel.tools);
+    this.#background = background;
+    await this.#engine?.start(
+      {
+        advance: (runId, signal) => advance(kernel, this.#worker, runId, signal),
+        report: (error) => kernel.report(error),
+      },
+      { background },
+    );
+  }
+
+  async close(): Promise<void> {
+    this.#worker.interruptAll();
+    await this.#engine?.close();
+  }
+
+  observePasses(observe: PassObserver): () => void {
+    this.#worker.observers.add(observe);
+    return () => void this.#worker.observers.delete(observe);
+  }
+
+  /** Stores a run. `attended` says that the caller waits for it, so even a process with no background work runs it. */
+  async admit(identity: Identity, name: string, request: RunRequest, attended: boolean): Promise<Started> {
+    const { kernel } = this;
+    if (kernel.closing.aborted) throw refuse("UNAVAILABLE", "The runtime is closing.");
+    const principal = await requirePrincipal(kernel, identity);
+    const definition = this.definitions.get(name);
+    if (!definition || !mayRun(definition, principal)) {
+      const offered = [...this.definitions].filter(([, each]) => mayRun(each, principal)).map(([known]) => known);
+      const hint = offered.length > 0 ? ` There are: ${offered.join(", ")}.` : "";
+      throw refuse("UNKNOWN_TOOL", `There is no agent or workflow called ${JSON.stringify(name)}.${hint}`);
+    }
+    const worksHere = !this.#engine && (attended || this.#background);
+    const take = (record: RunRecord): RunRecord => (worksHere ? this.#worker.leased(record) : record);
+    return { principal, ...(await admit(kernel, { identity, principal, definition, request }, take)) };
+  }
+
+  /** Sets an admitted run moving. If this process works on it, resolves with the lease when that work is over. */
+  async launch({ record, place, principal }: Started): Promise<Lease | undefined> {
+    if (place === "repeat") return undefined;
+    if (record.body.lease) return this.#worker.work(record, { principal, emptyLog: place === "first" });
+    await Promise.all((record.body.behind ?? [record.id]).map((runId) => this.nudge(runId)));
+    return undefined;
+  }
+
+  /** Acts at once on a run that has just been made due. If that fails, polling still finds it. */
+  async nudge(runId: string): Promise<void> {
+    try {
+      await this.#worker.leaseOn(runId)?.look();
+      if (this.#engine && !this.#background) await this.#dispatchIfDue(await readRun(this.kernel, runId));
+      else this.kernel.poke();
+    } catch (error) {
+      if (!(error instanceof Interrupted)) this.kernel.report(error);
+    }
+  }
+
+  /** Reads a run for a caller who waits for it. With no background work, that caller's polls keep it moving. */
+  readonly drive = async (runId: string): Promise<RunRecord | undefined> => {
+    const record = await readRun(this.kernel, runId);
+    if (this.#background || !record) return record;
+    const earlier = record.body.request ? (record.body.behind ?? []) : [];
+    for (const id of earlier) await this.#dispatchIfDue(await readRun(this.kernel, id));
+    await this.#dispatchIfDue(record);
+    return record;
+  };
+
+  async #dispatchIfDue(record: RunRecord | undefined): Promise<void> {
+    if (record?.dueAt !== undefined && record.dueAt <= this.kernel.clock.now()) await this.#dispatch(record);
+  }
+}

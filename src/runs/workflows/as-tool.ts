@@ -1,0 +1,90 @@
+import type { Call } from "../../core/calls/call.ts";
+import { DefinitionError, refuse } from "../../core/errors.ts";
+import { handOff, type Kernel } from "../../core/kernel.ts";
+import type { Write } from "../../core/store.ts";
+import { defineTool } from "../../core/tools/define.ts";
+import type { Tool } from "../../core/tools/definition.ts";
+import type { Definitions } from "../definitions.ts";
+import { noUsage, type RunRecord, readRun, runKind } from "../record.ts";
+import type { Workflow } from "./definition.ts";
+
+/** Workflows that call workflows. */
+const deepest = 8;
+
+/** Registers a tool for each workflow that asks to be one. */
+export function offerAsTools(kernel: Kernel, definitions: Definitions): void {
+  for (const { kind, source } of definitions.values()) {
+    if (kind !== "workflow" || !source.tool) continue;
+    if (kernel.tools.get(source.name))
+      throw new DefinitionError(`A tool and a workflow are both called "${source.name}".`);
+    kernel.tools.set(toolFor(kernel, source));
+  }
+  // The run is stored in the transaction that hands the call to it, so neither exists without the other.
+  kernel.beforeCommit((call, before) => (isHandOff(call, before) ? [newRun(kernel, call)] : []));
+  kernel.afterCommit((call, before) => {
+    if (isHandOff(call, before)) kernel.poke();
+  });
+}
+
+function runIdOf(callId: string): string {
+  return callId.replace(/^call_/, "run_");
+}
+
+function isHandOff(call: Call, before: Call | undefined): boolean {
+  return call.handedTo !== undefined && before?.handedTo === undefined;
+}
+
+function toolFor(kernel: Kernel, { name, description = "", input, roles, version, tool }: Workflow): Tool {
+  return defineTool({
+    ...(tool as Required<Workflow>["tool"]),
+    name,
+    description,
+    effect: "write",
+    input: input ?? { type: "object", properties: {} },
+    roles,
+    version,
+    async execute({ callId }) {
+      if (await readRun(kernel, runIdOf(callId))) return refuse("CONFLICT", "This call's workflow has already run.");
+      if ((await depthOf(kernel, callId)) >= deepest) {
+        return refuse("INVALID_ARGUMENT", `Workflows may call workflows at most ${deepest} deep.`);
+      }
+      return handOff(runIdOf(callId));
+    },
+    reconcile: async ({ callId }) => ({ status: (await readRun(kernel, runIdOf(callId))) ? "unsure" : "absent" }),
+  });
+}
+
+async function depthOf(kernel: Kernel, callId: string): Promise<number> {
+  const [call] = await kernel.store.calls([callId]);
+  const parent = call?.runId === undefined ? undefined : await readRun(kernel, call.runId);
+  return parent?.body.callId === undefined ? 0 : 1 + (await depthOf(kernel, parent.body.callId));
+}
+
+function newRun(kernel: Kernel, call: Call): Write {
+  const id = runIdOf(call.id);
+  const now = kernel.clock.now();
+  const record: RunRecord = {
+    kind: runKind,
+    id,
+    version: 1,
+    owner: call.owner,
+    tenant: call.tenant,
+    state: "running",
+    dueAt: now,
+    body: {
+      kind: "workflow",
+      name: call.tool,
+      identity: { id: call.principal, delegate: call.delegate },
+      // The caller's conversation, so that provenance knows what the model had read.
+      conversation: call.conversation,
+      context: call.contexts,
+      createdAt: now,
+      request: { input: call.input ?? call.arguments },
+      log: id,
+      usage: noUsage,
+      waitingFor: [],
+      callId: call.id,
+    },
+  };
+  return { type: "record", record };
+}
