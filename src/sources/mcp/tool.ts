@@ -2,11 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import {
   type CallToolResult,
   type ContentBlock,
+  isCallToolResult,
   isInputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
 import { refuse } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
 import type { ExecuteContext, Tool } from "../../core/tools/definition.ts";
 import { dataOfText } from "../remote/data.ts";
 import { type RemoteToolOptions, remoteTool } from "../remote/fields.ts";
@@ -34,6 +36,11 @@ const defaultTimeoutMs = 60_000;
 
 function textOf(content: readonly ContentBlock[]): string {
   return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
+
+/** False of what an operator or a reconcile gave as the result. */
+export function isMcpOutput(output: unknown): output is McpOutput {
+  return isRecord(output) && Array.isArray(output.content) && isCallToolResult(output);
 }
 
 export function dataOfOutput({ content, structuredContent }: McpOutput): unknown {

@@ -1,0 +1,127 @@
+import { resolve } from "node:path";
+import type { ServerEvent } from "@modelcontextprotocol/server";
+import { digestOf } from "../../core/digest.ts";
+import type { Awaitable, Json } from "../../core/json.ts";
+import type { Principal } from "../../core/principal.ts";
+import { redactText } from "../../core/results/redact.ts";
+import type { McpAddress } from "../../sources/mcp/connection.ts";
+import type { Relay } from "../../sources/mcp/relay.ts";
+import { upstreamTool } from "../../sources/mcp/tool.ts";
+import { type OfferedTool, Upstream } from "../../sources/mcp/upstream.ts";
+import type { Log } from "../http/options.ts";
+import { Expression } from "./cel.ts";
+import { authenticatorFor } from "./credentials.ts";
+import { ConfigError, type Place } from "./place.ts";
+import type { McpSourceSettings } from "./settings.ts";
+import { type Found, Source } from "./source.ts";
+
+export interface SourceContext {
+  folder: string;
+  log: Log;
+  /** By call id, the clients that wait for calls which did not run at once. */
+  relays: Map<string, Relay>;
+  announce(event: ServerEvent): void;
+}
+
+const variableOf = { prompts: "name", resources: "uri" } as const;
+export type Extra = keyof typeof variableOf;
+
+function addressOf(settings: McpSourceSettings, folder: string): McpAddress {
+  if ("url" in settings) return { url: settings.url, headers: settings.headers };
+  const { command, args, env, cwd = "." } = settings;
+  return { command, args, env, cwd: resolve(folder, cwd) };
+}
+
+/** An MCP server under `sources`. Its offers follow its tool list. */
+export class McpSource extends Source {
+  declare readonly settings: McpSourceSettings;
+  readonly upstream: Upstream;
+  /** Calls to the server wait until it is done. */
+  onOffers: (() => Awaitable<void>) | undefined;
+  /** Set while its rules have never fitted its tools. Nothing of it is served: a misspelt rule guards nothing. */
+  mistake: ConfigError | undefined;
+  readonly #context: SourceContext;
+  readonly #allow: Partial<Record<Extra, Expression>> = {};
+  #hasFitted = false;
+  #listDigest: string | undefined;
+
+  constructor(name: string, settings: McpSourceSettings, place: Place, context: SourceContext) {
+    super(name, settings, place);
+    this.#context = context;
+    for (const extra of ["prompts", "resources"] as const) {
+      const access = settings[extra];
+      if (typeof access !== "object" || access.allow === undefined) continue;
+      this.#allow[extra] = new Expression(access.allow, ["principal", variableOf[extra]], place.at(extra, "allow"));
+    }
+    const { log, announce, folder } = context;
+    this.upstream = new Upstream(addressOf(settings, folder), {
+      authenticate: authenticatorFor(settings),
+      connectTimeoutMs: settings.connectTimeoutMs,
+      preferModern: settings.relay.some((kind) => kind !== "logging"),
+      onTools: (tools) => this.#listed(tools),
+      onListChanged: (list) => announce({ kind: `${list}_list_changed` }),
+      onResourceUpdated: (uri) => announce({ kind: "resource_updated", uri }),
+      onWarning: (message) => log.warn({ source: name }, redactText(message)),
+      onStderr: (line) => log.info({ source: name, stream: "stderr" }, redactText(line)),
+    });
+  }
+
+  /** Whether the config lets anyone have its prompts, or its resources. */
+  shares(extra: Extra): boolean {
+    return !this.mistake && (this.settings[extra] ?? this.settings.unlisted === "serve") !== false;
+  }
+
+  /** With no `subject`, whether the principal may have any. A rule that errors denies. */
+  permits(extra: Extra, principal: Principal, subject?: string): boolean {
+    if (!this.shares(extra) || !this.admits(principal)) return false;
+    const access = this.settings[extra];
+    if (typeof access === "object" && access.roles?.every((role) => !principal.roles?.includes(role))) return false;
+    try {
+      return subject === undefined || (this.#allow[extra]?.holds({ principal, [variableOf[extra]]: subject }) ?? true);
+    } catch {
+      return false;
+    }
+  }
+
+  async #listed(tools: OfferedTool[]): Promise<void> {
+    const listDigest = digestOf(tools.map(({ digest }) => digest));
+    if (listDigest !== this.#listDigest) this.#take(tools);
+    this.#listDigest = listDigest;
+    await this.onOffers?.();
+  }
+
+  #take(tools: OfferedTool[]): void {
+    const { log } = this.#context;
+    const { mistakes, unusable } = this.take(tools.map((tool) => this.#found(tool)));
+    for (const reason of unusable) log.warn({ source: this.name }, `Left out. ${reason}`);
+    this.#hasFitted ||= mistakes.length === 0;
+    this.mistake = this.#hasFitted ? undefined : new ConfigError(mistakes.map(({ message }) => message).join("\n"));
+    if (this.mistake) this.offers = new Map();
+    // Before anything listens, the mistake stops the start and is reported there.
+    if (this.onOffers) for (const { message } of mistakes) log.error({ source: this.name }, message);
+  }
+
+  #found(offered: OfferedTool): Found {
+    const { definition, digest } = offered;
+    const { settings } = this;
+    // An approval is for one server: another gateway on the same store may have a tool that looks the same.
+    const version = digestOf([digest, "url" in settings ? settings.url : [settings.command, ...settings.args]]);
+    return {
+      id: definition.name,
+      pin: { digest, definition: definition as Json },
+      mcp: definition,
+      make: (options, wantsData) =>
+        upstreamTool(
+          this.upstream,
+          offered,
+          { ...options, version },
+          {
+            trustAnnotations: settings.trustAnnotations,
+            result: wantsData ? "data" : "verbatim",
+            relayed: settings.relay,
+            relayOf: (callId) => this.#context.relays.get(callId),
+          },
+        ),
+    };
+  }
+}

@@ -1,0 +1,155 @@
+import { RE2JS } from "re2js";
+import { canonicalJson } from "../../core/digest.ts";
+import { refuse } from "../../core/errors.ts";
+import { isRecord, type JsonObject, type JsonSchema } from "../../core/json.ts";
+import type { ApprovalRule, Tool } from "../../core/tools/definition.ts";
+import type { RefusalRule } from "../../sources/remote/refusals.ts";
+import { type Bindings, Expression } from "./cel.ts";
+import { outputSchemaFor } from "./output-fields.ts";
+import { type Place, suggest } from "./place.ts";
+import type { ToolSettings } from "./tool-settings.ts";
+
+export type Arguments = Map<string, Expression>;
+
+/** One tool's settings, with their expressions compiled. */
+export interface Rules {
+  settings: ToolSettings;
+  place: Place;
+  expressions: Expression[];
+  allow?: Expression;
+  validate?: { rule: Expression; message: string }[];
+  set?: Arguments;
+  approval?: ApprovalRule | { when?: Expression; needs: ApprovalRule }[];
+  key?: Expression;
+  resource?: Expression;
+  refusals?: RefusalRule[];
+  reconcile?: { tool: string; arguments: Arguments; applied: Expression; absent?: Expression; output?: Expression };
+  undo?: { tool: string; arguments: Arguments };
+}
+
+const proposed = ["input", "principal"];
+const sent = [...proposed, "idempotencyKey"];
+const answered = [...sent, "result", "ageMs"];
+
+function compileRefusals(refusals: ToolSettings["refusals"], place: Place): RefusalRule[] | undefined {
+  return refusals?.map(({ match, ...rest }, index) => {
+    try {
+      // The text is another system's, so matching must take linear time.
+      const pattern = match === undefined ? undefined : RE2JS.compile(match);
+      return { ...rest, match: pattern && { test: (text) => pattern.matcher(text).find() } };
+    } catch (error) {
+      throw place.at("refusals", index, "match").error(`${(error as Error).message}. Escape a literal sign with \\.`);
+    }
+  });
+}
+
+/** Needs no tool, so a mistake shows even while the source is down. */
+export function compileRules(settings: ToolSettings, place: Place): Rules {
+  const expressions: Expression[] = [];
+  const compile = (text: string, variables: string[], ...path: (string | number)[]): Expression => {
+    expressions.push(new Expression(text, variables, place.at(...path)));
+    return expressions.at(-1) as Expression;
+  };
+  const optional = (
+    text: string | undefined,
+    variables: string[],
+    ...path: (string | number)[]
+  ): Expression | undefined => (text === undefined ? undefined : compile(text, variables, ...path));
+  const each = (texts: Record<string, string>, variables: string[], ...path: string[]): Arguments =>
+    new Map(Object.entries(texts).map(([name, text]) => [name, compile(text, variables, ...path, name)]));
+  const { approval, reconcile, undo } = settings;
+  return {
+    settings,
+    place,
+    expressions,
+    allow: optional(settings.allow, proposed, "allow"),
+    validate: settings.validate?.map(({ rule, message }, index) => ({
+      rule: compile(rule, proposed, "validate", index, "rule"),
+      message,
+    })),
+    set: settings.set && each(settings.set, sent, "set"),
+    approval: Array.isArray(approval)
+      ? approval.map(({ when, needs }, index) => ({ when: optional(when, proposed, "approval", index, "when"), needs }))
+      : approval,
+    key: optional(settings.key, proposed, "key"),
+    resource: optional(settings.resource, proposed, "resource"),
+    refusals: compileRefusals(settings.refusals, place),
+    reconcile: reconcile && {
+      tool: reconcile.tool,
+      arguments: each(reconcile.arguments, sent, "reconcile", "arguments"),
+      applied: compile(reconcile.applied, answered, "reconcile", "applied"),
+      absent: optional(reconcile.absent, answered, "reconcile", "absent"),
+      output: optional(reconcile.output, answered, "reconcile", "output"),
+    },
+    undo: undo && { tool: undo.tool, arguments: each(undo.arguments, [...proposed, "output"], "undo", "arguments") },
+  };
+}
+
+export function valuesOf(expressions: Arguments, bindings: Bindings): JsonObject {
+  return Object.fromEntries([...expressions].map(([name, expression]) => [name, expression.value(bindings)]));
+}
+
+/** Throws unless the schema has such an argument, or may have. */
+export function checkArgument(schema: JsonSchema, name: string, place: Place): void {
+  const known = Object.keys(isRecord(schema.properties) ? schema.properties : {});
+  const isOpen = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
+    (key) => schema[key],
+  );
+  if (!isOpen && !known.includes(name))
+    throw place.error(`The tool has no argument "${name}". ${suggest(name, known)}`);
+}
+
+function label(expression: Expression): (bindings: Bindings) => string {
+  return (bindings) => {
+    const value = expression.value(bindings);
+    if (value === null || value === "") return expression.fail("Its value is empty.");
+    return typeof value === "string" ? value : canonicalJson(value);
+  };
+}
+
+/** Takes the arguments out of the schema, and fills them in on the way out. */
+function withSetArguments(tool: Tool, set: Arguments): Partial<Tool> {
+  const schema = tool.input as JsonSchema & { properties?: object; required?: string[] };
+  for (const [name, { place }] of set) checkArgument(schema, name, place);
+  const properties = Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => !set.has(name)));
+  const required = schema.required?.filter((name) => !set.has(name));
+  return {
+    input: { ...schema, properties, ...(required && { required }) },
+    // The preview is signed, so a value that changes while the call waits stops it.
+    preview: (context) => valuesOf(set, { ...context, idempotencyKey: "(the call's idempotency key)" }),
+    execute: (context) => tool.execute({ ...context, input: { ...context.input, ...valuesOf(set, { ...context }) } }),
+  };
+}
+
+/** `allow` and `validate` add to the tool's own checks. Any other setting replaces the tool's. */
+export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined): Tool {
+  const { validate, set, key, resource, settings, place } = rules;
+  const { description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, retry, output } = settings;
+  const { rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint } = {
+    ...defaults?.settings,
+    ...settings,
+  };
+  const allow = rules.allow ?? defaults?.allow;
+  const approval = rules.approval ?? (tool.effect === "read" ? undefined : defaults?.approval);
+  if (output && tool.output)
+    throw place.at("output").error("The module gives this tool an output schema. Narrow that.");
+  const fields: Partial<Tool> = {
+    ...{ description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, retry },
+    ...{ rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint },
+    ...(set && withSetArguments(tool, set)),
+    output: output && outputSchemaFor(output),
+    key: key && ((context) => label(key)({ ...context })),
+    resource: resource && ((context) => label(resource)({ ...context })),
+    authorize: allow && ((context) => allow.holds({ ...context }) && (tool.authorize ? tool.authorize(context) : true)),
+    validate:
+      validate &&
+      ((context) => {
+        const broken = validate.find(({ rule }) => !rule.holds({ ...context }));
+        return broken ? refuse("INVALID_ARGUMENT", broken.message) : tool.validate?.(context);
+      }),
+    approval: Array.isArray(approval)
+      ? (context) => approval.find(({ when }) => when?.holds({ ...context }) ?? true)?.needs ?? "self"
+      : approval,
+  };
+  return { ...tool, ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) };
+}

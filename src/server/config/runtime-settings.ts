@@ -1,0 +1,43 @@
+import { resolve } from "node:path";
+import type { RuntimeOptions } from "../../runtime/options.ts";
+import { secretsSent } from "./credentials.ts";
+import type { Config } from "./file.ts";
+import type { Offer } from "./source.ts";
+import type { Sources } from "./sources.ts";
+
+export type RuntimeSettings = Omit<RuntimeOptions, "store" | "principal">;
+
+/** Who calls are made for on stdio, and on loopback while no authentication is configured. */
+export const localPrincipal = "local";
+
+export function storeLocation({ settings: { store }, folder, place }: Config): string {
+  if (/^postgres(ql)?:\/\//i.test(store)) return store;
+  if (store.includes("://")) throw place.at("store").error("Give the path of an SQLite file, or a postgres:// URL.");
+  return resolve(folder, store);
+}
+
+function secretsOfEnvironment(): string[] | undefined {
+  const { COUNTERSIGN_SECRET: current, COUNTERSIGN_PREVIOUS_SECRET: previous } = process.env;
+  return current ? [current, ...(previous ? [previous] : [])] : undefined;
+}
+
+/** All but the tools. `offers` is by served name, and is read at each call. */
+export function runtimeSettings(
+  { settings }: Config,
+  sources: Sources,
+  offers: ReadonlyMap<string, Offer>,
+): RuntimeSettings {
+  const { stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits } = settings;
+  const { principal: _lookup, credentials, ...hooks } = sources.hooks;
+  const isRestricted = sources.all.some((source) => source.settings.roles);
+  return {
+    ...{ stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits },
+    ...hooks,
+    secret: settings.secret ?? secretsOfEnvironment(),
+    expose: isRestricted ? ({ principal, tool }) => offers.get(tool)?.source.admits(principal) ?? true : undefined,
+    credentials(context) {
+      const source = offers.get(context.tool)?.source.settings;
+      return source && "defaults" in source ? secretsSent(source, context.principal) : credentials?.(context);
+    },
+  };
+}

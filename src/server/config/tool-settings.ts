@@ -1,0 +1,98 @@
+import { z } from "zod";
+import { errorCodes } from "../../core/errors.ts";
+
+export const name = z.string().min(1);
+export const names = z.array(name);
+export const count = z.int().positive();
+
+export function expression(meaning: string): z.ZodString {
+  return z.string().min(1).describe(`CEL. ${meaning}`);
+}
+
+const approvalRules = [
+  z.enum(["never", "self", "if-influenced"]),
+  z.strictObject({ role: name, count: count.optional(), signedInWithinMs: count.optional() }),
+  z.strictObject({ self: z.literal(true), signedInWithinMs: count.optional() }),
+] as const;
+
+const approvalCases = z
+  .array(z.strictObject({ when: expression("Whether this case applies.").optional(), needs: z.union(approvalRules) }))
+  .min(1)
+  .refine(
+    (cases) => cases.every(({ when }, index) => (when === undefined) === (index === cases.length - 1)),
+    'Give every case a "when" except the last, which applies otherwise.',
+  );
+
+const refusal = z
+  .strictObject({
+    match: name.optional().describe("A regular expression, searched for in the error's text."),
+    status: z.int().optional().describe("An HTTP status, or a JSON-RPC error code."),
+    code: z.enum(errorCodes).optional().describe("Default: CONFLICT."),
+    message: name.optional().describe("Shown in place of the system's own text."),
+  })
+  .refine(({ match, status }) => match !== undefined || status !== undefined, 'Give "match", "status" or both.');
+
+const followUp = {
+  tool: name.describe("A tool of the same source, by the source's own name for it."),
+  arguments: z.record(name, expression("The argument's value.")).default({}),
+};
+
+/** What can be said of a tool that another system runs. */
+export const remoteToolSettings = z
+  .strictObject({
+    name: name.describe("The name to serve it under."),
+    description: name.describe("Replaces the source's description."),
+    effect: z.enum(["read", "draft", "write"]).describe("A write waits for its requester, unless approval is set."),
+    hidden: z.boolean().describe("Offer it to nobody. A reconcile rule can still ask it."),
+    roles: names.min(1).describe("Only holders of one of these roles are offered it or may call it."),
+    contexts: names.min(1).describe("It exists only in turns with one of these contexts."),
+    allow: expression("Whether this principal may make this call."),
+    validate: z.array(z.strictObject({ rule: expression("Must be true of the arguments."), message: name })),
+    set: z
+      .record(name, expression("The value."))
+      .describe("Arguments that the gateway fills in and the model never sees."),
+    approval: z.union([...approvalRules, approvalCases]).describe("A rule, or cases of which the first match applies."),
+    key: expression("The business idempotency key."),
+    resource: expression("The record that is touched. Changes to one resource never overlap."),
+    requires: names.describe("Tools that must have succeeded earlier in the conversation."),
+    rateLimit: z.strictObject({ calls: count, perMs: count }).describe("For each principal."),
+    output: names.min(1).describe("Dotted paths of the only result fields that reach the model."),
+    trusted: z.union([z.boolean(), names]).describe("true, or the result fields that no third party can write."),
+    sinks: names.describe("The arguments that choose a destination or target."),
+    irreversible: z.boolean(),
+    timeoutMs: count.describe("A change that outlasts it is unknown."),
+    idempotent: z
+      .union([z.boolean(), z.strictObject({ windowMs: count })])
+      .describe("The target deduplicates on the idempotency key, so a change in doubt may be sent again."),
+    refusals: z.array(refusal).describe("Errors that mean that nothing happened. Any other leaves a change unknown."),
+    reconcile: z
+      .strictObject({
+        ...followUp,
+        applied: expression("Whether the result shows that the change happened."),
+        absent: expression("Whether it did not happen and no longer can. The change is then sent again.").optional(),
+        output: expression("What to give as the change's result.").optional(),
+      })
+      .describe("The read that tells what became of a change whose outcome is unknown."),
+    undo: z.strictObject(followUp).describe("The call that compensates."),
+    retry: z.strictObject({ attempts: count, baseDelayMs: count, maxDelayMs: count }).partial(),
+    concurrency: count,
+    resultBytes: count.describe("The most that a model is shown of one result. The rest is paged."),
+    pinned: z.boolean().describe("Always listed under discovery."),
+    variants: z.record(name, name).describe("Descriptions under A/B test."),
+    lint: z.record(name, name).describe("Lint rules to silence, each with its reason."),
+  })
+  .partial();
+
+/** A module's code says these itself. */
+export const moduleToolSettings = remoteToolSettings.omit({ effect: true, set: true, refusals: true });
+
+export const toolDefaults = remoteToolSettings.pick({
+  allow: true,
+  approval: true,
+  rateLimit: true,
+  timeoutMs: true,
+  refusals: true,
+  resultBytes: true,
+});
+
+export type ToolSettings = z.output<typeof remoteToolSettings>;
