@@ -7,6 +7,7 @@ import { type Company, openCompany } from "./company/index.ts";
 import { findPerson } from "./company/people.ts";
 import { scriptedAssistant } from "./script/index.ts";
 import { companyTools } from "./tools/index.ts";
+import { sendClaimNotice } from "./tools/mail.ts";
 import { claimExpense } from "./workflow.ts";
 
 /** Found from the package's root, because compiling moves this file and leaves the skills where they are. */
@@ -53,11 +54,14 @@ export interface AssistantOptions {
 }
 
 /** The company's systems, and a started runtime with the assistant and the expense workflow. */
-export async function openAssistant({ model = scriptedAssistant(), folder }: AssistantOptions = {}): Promise<Assistant> {
+export async function openAssistant({
+  model = scriptedAssistant(),
+  folder,
+}: AssistantOptions = {}): Promise<Assistant> {
   const skills = await loadSkills(skillsFolder);
   const company = await openCompany(folder && join(folder, "company.db"));
   const runtime = createRuntime({
-    tools: companyTools(company),
+    tools: [...companyTools(company), sendClaimNotice(company)],
     agents: [assistantAgent(model)],
     workflows: [claimExpense(model)],
     skills,

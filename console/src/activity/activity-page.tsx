@@ -150,7 +150,11 @@ function Runs(): ReactNode {
     <>
       <div className="row wrap filters">
         <Filter name="name" any={t.activity.anyName} options={names.map((name) => [name, name])} />
-        <Filter name="status" any={t.activity.anyState} options={runStatuses.map((each) => [each, t.callStates[each]])} />
+        <Filter
+          name="status"
+          any={t.activity.anyState}
+          options={runStatuses.map((each) => [each, t.callStates[each]])}
+        />
       </div>
       <Loaded query={pages}>
         {() =>
@@ -168,7 +172,10 @@ function Runs(): ReactNode {
                   <td>
                     <StateBadge state={run.status} />
                   </td>
-                  <td className="wide clip muted"><Plain>{run.title ?? ""}</Plain></td><td className="muted">{t.run.kinds[run.kind]}</td>
+                  <td className="wide clip muted">
+                    <Plain>{run.title ?? ""}</Plain>
+                  </td>
+                  <td className="muted">{t.run.kinds[run.kind]}</td>
                   <td className="muted">{run.principal}</td>
                   <td className="faint">
                     <Ago at={run.createdAt} />

@@ -32,7 +32,13 @@ function UndoButton({ call }: { call: CallView }): ReactNode {
         <Undo2 /> {t.call.undo}
       </button>
       {asking && (
-        <Confirm title={t.call.undo} hint={t.call.undoHint} action={t.states.confirm} submit={undo} onClose={() => setAsking(false)} />
+        <Confirm
+          title={t.call.undo}
+          hint={t.call.undoHint}
+          action={t.states.confirm}
+          submit={undo}
+          onClose={() => setAsking(false)}
+        />
       )}
     </>
   );
@@ -102,7 +108,9 @@ export function CallPage({ id }: { id: string }): ReactNode {
                   {t.pages.attention}
                 </a>
               )}
-              {call.state === "succeeded" && call.principal === user.id && !call.compensation && <UndoButton call={call} />}
+              {call.state === "succeeded" && call.principal === user.id && !call.compensation && (
+                <UndoButton call={call} />
+              )}
             </PageHead>
             {call.error && (
               <Notice tone="bad" title={t.codes[call.error.code]}>

@@ -53,7 +53,9 @@ function CallEntry({ call, current }: { call: TraceCall; current: boolean }): Re
             <Plain>{call.tool}</Plain>
           </strong>
           <StateBadge state={call.state} />
-          <span className="faint small number push">{call.latencyMs !== undefined && format.duration(call.latencyMs)}</span>
+          <span className="faint small number push">
+            {call.latencyMs !== undefined && format.duration(call.latencyMs)}
+          </span>
           <ChevronRight className="chevron" />
         </summary>
         <ol className="events">

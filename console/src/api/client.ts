@@ -4,7 +4,8 @@ import type { DemoRoutes, Problem, Routes as ServerRoutes, Session } from "./wir
 type Routes = ServerRoutes & DemoRoutes;
 
 export type Route = keyof Routes;
-export type Part<Name extends Route, Key extends string> = Routes[Name] extends Record<Key, infer Value> ? Value : never;
+export type Part<Name extends Route, Key extends string> =
+  Routes[Name] extends Record<Key, infer Value> ? Value : never;
 
 export interface Request<Name extends Route> {
   /** Fills the route's one `:parameter`. */

@@ -74,7 +74,8 @@ export function useApi<Name extends Route>(
     queryKey: [route, readerId(), request],
     queryFn: ({ signal }) => api(route, { ...request, signal }),
     enabled,
-    refetchInterval: everyMs,
+    // A partial answer goes on from where it stopped when it is asked for again.
+    refetchInterval: ({ state }) => ((state.data as { partial?: true })?.partial && !state.error ? 1 : everyMs),
     meta: { live: everyMs === undefined },
   });
 }

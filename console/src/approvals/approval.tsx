@@ -43,7 +43,9 @@ function Signatures({ approval }: { approval: ApprovalDetail }): ReactNode {
         {awaiting.map(({ role, count }) => (
           <li key={role ?? ""}>
             <CircleDashed />
-            <Plain>{role ? t.approval.awaitsRole(role, count) : t.approval.awaitsSelf(names[requester] ?? requester)}</Plain>
+            <Plain>
+              {role ? t.approval.awaitsRole(role, count) : t.approval.awaitsSelf(names[requester] ?? requester)}
+            </Plain>
           </li>
         ))}
       </ul>

@@ -25,7 +25,10 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
   }
 
   return (
-    <Panel title={inWords(call.tool)} aside={<Badge tone={call.attention === "unknown" ? "warn" : "bad"}>{kind.name}</Badge>}>
+    <Panel
+      title={inWords(call.tool)}
+      aside={<Badge tone={call.attention === "unknown" ? "warn" : "bad"}>{kind.name}</Badge>}
+    >
       <p className="muted">{kind.hint}</p>
       <div className="columns">
         <section>

@@ -38,7 +38,11 @@ export function Volume({ overview: { buckets, total, from, before } }: { overvie
   const tick = Date.parse(before) - Date.parse(from) > 36 * 3_600_000 ? format.day : format.minute;
   const ticks = new Set([0, 0.25, 0.5, 0.75, 1].map((share) => buckets[Math.round(share * (buckets.length - 1))]?.at));
   return (
-    <div className="volume" role="img" aria-label={t.overview.volumeSummary(format.count(total.calls), format.count(peak))}>
+    <div
+      className="volume"
+      role="img"
+      aria-label={t.overview.volumeSummary(format.count(total.calls), format.count(peak))}
+    >
       <div className="y-axis">
         {[top, top / 2, 0].map((mark) => (
           <span key={mark}>{format.count(mark)}</span>

@@ -4,6 +4,7 @@ import { periods, startOf } from "../activity/periods.ts";
 import { useApi } from "../api/queries.ts";
 import type { ErrorCode, Figures, Overview } from "../api/wire.ts";
 import { PageHead, Panel, Segments, Select, Table } from "../parts/layout.tsx";
+import { Notice } from "../parts/marks.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { linkTo, setFilter, usePlace } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
@@ -37,7 +38,12 @@ function Report({ overview, filter }: { overview: Overview; filter: Record<strin
   const { total, tools } = overview;
   const rows = tools.flatMap((tool) => [
     { figures: tool as Figures, name: tool.tool, label: tool.tool, variant: false },
-    ...tool.variants.map((each) => ({ figures: each, name: each.variant, label: `${tool.tool} · ${each.variant}`, variant: true })),
+    ...tool.variants.map((each) => ({
+      figures: each,
+      name: each.variant,
+      label: `${tool.tool} · ${each.variant}`,
+      variant: true,
+    })),
   ]);
   function byTool(measure: (figures: Figures) => number | null | undefined, fill?: Bar["fill"]): Bar[] {
     const bars = rows.map(({ label, figures }) => ({ label, value: measure(figures) ?? -1, fill }));
@@ -126,9 +132,10 @@ export function OverviewPage(): ReactNode {
           onChange={(each) => setFilter("period", each)}
         />
       </PageHead>
+      {chosen.data?.partial && <Notice tone="info" title={t.overview.counting} />}
       <Loaded query={chosen}>
         {(overview) =>
-          overview.total.calls === 0 ? (
+          overview.total.calls === 0 && !overview.partial ? (
             <Empty Icon={ChartColumn} title={t.overview.empty} hint={t.activity.noCallsHint} />
           ) : (
             <Report overview={overview} filter={{ period, ...(tool && { tool }) }} />

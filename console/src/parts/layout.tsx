@@ -128,7 +128,11 @@ export function Confirm(props: {
           <button type="button" className="button" onClick={close}>
             {t.states.back}
           </button>
-          <button type="submit" className={`button ${props.danger ? "danger" : "primary"}`} disabled={sending.isPending}>
+          <button
+            type="submit"
+            className={`button ${props.danger ? "danger" : "primary"}`}
+            disabled={sending.isPending}
+          >
             {props.action}
           </button>
         </div>

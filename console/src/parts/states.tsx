@@ -87,7 +87,12 @@ export function More({ pages }: { pages: Pages<unknown> }): ReactNode {
   const t = useText();
   if (!pages.hasNextPage) return null;
   return (
-    <button type="button" className="button more" disabled={pages.isFetchingNextPage} onClick={() => pages.fetchNextPage()}>
+    <button
+      type="button"
+      className="button more"
+      disabled={pages.isFetchingNextPage}
+      onClick={() => pages.fetchNextPage()}
+    >
       {t.states.more}
     </button>
   );

@@ -8,7 +8,9 @@ import { useText } from "../text/index.ts";
 import { Records } from "./records.tsx";
 
 function RunTrace({ runId }: { runId: string }): ReactNode {
-  return <Loaded query={useApi("GET api/runs/:id/trace", { id: runId })}>{(trace) => <Timeline trace={trace} />}</Loaded>;
+  return (
+    <Loaded query={useApi("GET api/runs/:id/trace", { id: runId })}>{(trace) => <Timeline trace={trace} />}</Loaded>
+  );
 }
 
 /** The trace of the latest run and, in the demonstration, the company's own records. */

@@ -42,7 +42,13 @@ function Thread({ label, turns, children }: { label: string; turns: number; chil
   );
 }
 
-export function Chat(props: { runnable: Runnable; conversation: string; scenes?: Scene[]; demo: boolean; head: ReactNode }): ReactNode {
+export function Chat(props: {
+  runnable: Runnable;
+  conversation: string;
+  scenes?: Scene[];
+  demo: boolean;
+  head: ReactNode;
+}): ReactNode {
   const { runnable, scenes } = props;
   const t = useText();
   const chosen = language.use();
@@ -55,7 +61,9 @@ export function Chat(props: { runnable: Runnable; conversation: string; scenes?:
         return send(await api("POST api/extra/scenes/:name", { id: given.scene, body: { language: chosen } }));
       }
       const { name, inputSchema } = runnable;
-      return send(inputSchema ? { name, input: parse(t.playground.message, given.text) } : { name, prompt: given.text });
+      return send(
+        inputSchema ? { name, input: parse(t.playground.message, given.text) } : { name, prompt: given.text },
+      );
     },
   });
   const stopping = useMutation({ mutationFn: (id: string) => api("POST api/runs/:id/cancel", { id }) });

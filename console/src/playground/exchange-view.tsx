@@ -14,24 +14,36 @@ function stateOf(outcome: Outcome | undefined): CallState {
   if (!outcome || outcome.status === "pending") return "running";
   if (outcome.status === "succeeded" && outcome.replayed) return "repeated";
   if (outcome.status !== "failed") return outcome.status;
-  const states: Record<string, CallState> = { CANCELLED: "cancelled", EXPIRED: "expired", UNAVAILABLE: "failed", TIMEOUT: "failed", INTERNAL: "failed" };
+  const states: Record<string, CallState> = {
+    CANCELLED: "cancelled",
+    EXPIRED: "expired",
+    UNAVAILABLE: "failed",
+    TIMEOUT: "failed",
+    INTERNAL: "failed",
+  };
   return states[outcome.error.code] ?? "denied";
 }
 
-/** Arguments come as the model wrote them, which may be JSON text or nothing of the kind. */
-function parsed(given: unknown): Json {
-  try {
-    return typeof given === "string" ? JSON.parse(given) : ((given as Json) ?? {});
-  } catch {
-    return String(given);
-  }
+/** How a call that was held came to succeed. */
+function Aftermath({ approvalId }: { approvalId: string }): ReactNode {
+  const { playground } = useText();
+  const approval = useApi("GET api/approvals/:id", { id: approvalId }, { everyMs: Number.POSITIVE_INFINITY }).data;
+  if (approval?.call.state !== "succeeded") return null;
+  const { signedBy, names, call } = approval;
+  const recovered = call.attempts.length === 1 && call.attempts[0]?.end !== "succeeded";
+  return (
+    <p className="muted small">
+      <Plain>{playground.signedBy(signedBy.map((id) => names[id] ?? id).join(", "))}</Plain>{" "}
+      {recovered && playground.recovered}
+    </p>
+  );
 }
 
-function CallLine({ call: { tool, outcome, arguments: given } }: { call: ChatCall }): ReactNode {
+function CallLine({ call: { tool, outcome, approvalId, arguments: given } }: { call: ChatCall }): ReactNode {
   const t = useText();
   if (outcome?.status === "held") return <ApprovalById key={outcome.approval.id} id={outcome.approval.id} inline />;
   const state = stateOf(outcome);
-  const values = outcome?.edited?.arguments ?? parsed(given);
+  const values = outcome?.edited?.arguments ?? given;
   const remark =
     (state === "repeated" && t.playground.replayed) ||
     (state === "unknown" && t.playground.unknown) ||
@@ -67,6 +79,7 @@ function CallLine({ call: { tool, outcome, arguments: given } }: { call: ChatCal
           )}
         </div>
       </details>
+      {approvalId && state === "succeeded" && <Aftermath approvalId={approvalId} />}
       {remark && (
         <p className="muted small">
           <Plain>{remark}</Plain>

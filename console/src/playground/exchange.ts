@@ -1,11 +1,13 @@
-import type { Outcome, Run, RunEvent } from "../api/wire.ts";
+import type { Json, Outcome, Run, RunEvent } from "../api/wire.ts";
 
 export interface ChatCall {
   kind: "call";
   id: string;
   tool: string;
-  arguments: unknown;
+  arguments: Json;
   outcome?: Outcome;
+  /** Set if it was ever held. */
+  approvalId?: string;
 }
 
 /** One run as a chat shows it: a message, and all that followed. */
@@ -25,7 +27,8 @@ export interface Exchange {
 /** Providers reuse call ids from one response to the next, so an outcome belongs to the latest call with its id. */
 function withOutcome(parts: Exchange["parts"], id: string, outcome: Outcome): Exchange["parts"] {
   const position = parts.findLastIndex((part) => part.kind === "call" && part.id === id);
-  return parts.map((part, index) => (index === position ? { ...part, outcome } : part));
+  const held = outcome.status === "held" && { approvalId: outcome.approval.id };
+  return parts.map((part, index) => (index === position ? { ...part, outcome, ...held } : part));
 }
 
 function changeFor({ parts, draft }: Exchange, event: RunEvent): Partial<Exchange> {
@@ -39,7 +42,9 @@ function changeFor({ parts, draft }: Exchange, event: RunEvent): Partial<Exchang
     case "text":
       return { draft: "", parts: [...parts, { kind: "text", text: event.text }] };
     case "call":
-      return { parts: [...parts, { kind: "call", id: event.id, tool: event.tool, arguments: event.arguments }] };
+      return {
+        parts: [...parts, { kind: "call", id: event.id, tool: event.tool, arguments: event.arguments as Json }],
+      };
     case "approval":
     case "result":
       return { parts: withOutcome(parts, event.id, event.outcome) };

@@ -42,7 +42,9 @@ function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnab
         />
       )}
       <span title={scripted ? t.playground.scriptedHint : undefined}>
-        <Badge tone={scripted ? "warn" : "plain"}>{scripted ? t.playground.scripted : (model?.name ?? t.run.kinds[kind])}</Badge>
+        <Badge tone={scripted ? "warn" : "plain"}>
+          {scripted ? t.playground.scripted : (model?.name ?? t.run.kinds[kind])}
+        </Badge>
       </span>
       <button type="button" className="button quiet push" aria-label={t.playground.fresh} onClick={restart}>
         <SquarePen /> <span className="roomy">{t.playground.fresh}</span>
@@ -62,7 +64,11 @@ function NoAgents({ demo }: { demo?: Demo }): ReactNode {
       <PageHead title={t.pages.playground} />
       <Empty Icon={MessagesSquare} title={t.playground.none} hint={t.playground.noneHint}>
         {player && (
-          <button type="button" className="button" onClick={() => switching.mutate({ principal: player.id, to: linkTo("playground") })}>
+          <button
+            type="button"
+            className="button"
+            onClick={() => switching.mutate({ principal: player.id, to: linkTo("playground") })}
+          >
             {t.demo.switchTo(player.name)}
           </button>
         )}

@@ -15,7 +15,12 @@ const icons = {
   workflow: Workflow,
 } satisfies Record<SceneName, unknown>;
 
-export function Scenes(props: { scenes: Scene[]; compact?: boolean; busy: boolean; onPlay: (name: SceneName) => void }): ReactNode {
+export function Scenes(props: {
+  scenes: Scene[];
+  compact?: boolean;
+  busy: boolean;
+  onPlay: (name: SceneName) => void;
+}): ReactNode {
   const t = useText();
   const chosen = language.use();
   return (

@@ -24,7 +24,8 @@ class Crash extends Component<{ children: ReactNode }, { error?: Error }> {
 
 export function App(): ReactNode {
   const { data: session, error, refetch } = useSessionQuery();
-  if (!session) return <main className="centred">{error ? <Failure error={error} retry={refetch} /> : <Loading />}</main>;
+  if (!session)
+    return <main className="centred">{error ? <Failure error={error} retry={refetch} /> : <Loading />}</main>;
   if (!session.user) return <SignIn providers={session.providers} />;
   return (
     <SessionContext value={{ ...session, user: session.user }}>

@@ -20,11 +20,11 @@ function preference<Value extends string>(
     listeners.add(listener);
     return () => listeners.delete(listener);
   }
-  function use(): Value {
+  function useValue(): Value {
     return useSyncExternalStore(subscribe, () => current);
   }
   return {
-    use,
+    use: useValue,
     set(value) {
       current = value;
       localStorage.setItem(key, value);

@@ -109,7 +109,12 @@ export const english = {
     checkOrigin: "Check origin",
     suspicious: "The requester did not supply this",
     origin: (origin: ValueOrigin) => origin.explanation,
-    origins: { user: "From the requester", trusted: "From a trusted field", untrusted: "From third-party text", unknown: "Origin unknown" },
+    origins: {
+      user: "From the requester",
+      trusted: "From a trusted field",
+      untrusted: "From third-party text",
+      unknown: "Origin unknown",
+    },
     notes: {
       policy: "Held by policy",
       influenced: "Third-party text may have shaped this call",
@@ -130,7 +135,8 @@ export const english = {
     withdrawTitle: "Withdraw this request?",
     edit: "Edit",
     editTitle: "Edit the arguments",
-    editHint: "Your version replaces this call and is checked again. If it needs a role's approval, someone else must give it.",
+    editHint:
+      "Your version replaces this call and is checked again. If it needs a role's approval, someone else must give it.",
     propose: "Propose this instead",
     notJson: (field: string) => `${field} must be JSON, such as 12.5, true or ["a"].`,
     tooManyDigits: (field: string) => `${field} holds a number with too many digits to keep exactly.`,
@@ -161,14 +167,26 @@ export const english = {
     evidence: "Evidence",
     output: "The result, as JSON (optional)",
     kinds: {
-      unknown: { name: "Outcome unknown", hint: "The call was sent and no answer came. Look in the target system, then say what happened." },
-      compensation_failed: { name: "Compensation failed", hint: "This change should have been taken back, but is still in effect." },
+      unknown: {
+        name: "Outcome unknown",
+        hint: "The call was sent and no answer came. Look in the target system, then say what happened.",
+      },
+      compensation_failed: {
+        name: "Compensation failed",
+        hint: "This change should have been taken back, but is still in effect.",
+      },
       late_result: { name: "Late result", hint: "The target reported success after this call had been settled." },
     },
     actions: {
       applied: { name: "It happened", hint: "The call is recorded as succeeded. Nothing is sent." },
-      absent: { name: "It did not happen", hint: "The call fails and may be proposed again. Choose this only if no attempt can still arrive." },
-      resend: { name: "Send again", hint: "It is sent with the same idempotency key. A target that ignores the key may apply it twice." },
+      absent: {
+        name: "It did not happen",
+        hint: "The call fails and may be proposed again. Choose this only if no attempt can still arrive.",
+      },
+      resend: {
+        name: "Send again",
+        hint: "It is sent with the same idempotency key. A target that ignores the key may apply it twice.",
+      },
       compensate: { name: "Take it back", hint: "The change is treated as made, and the tool's undo is proposed." },
       dismiss: { name: "Dismiss", hint: "It was dealt with elsewhere. Nothing is sent." },
     },
@@ -245,7 +263,15 @@ export const english = {
     request: "Request",
     kinds: { agent: "Agent", workflow: "Workflow" },
     steps: "Steps",
-    stepKinds: { call: "Call", extract: "Extraction", agent: "Agent", sleep: "Timer", event: "Event", value: "Value", undo: "Compensation" },
+    stepKinds: {
+      call: "Call",
+      extract: "Extraction",
+      agent: "Agent",
+      sleep: "Timer",
+      event: "Event",
+      value: "Value",
+      undo: "Compensation",
+    },
     open: "Open run",
     cancel: "Cancel run",
     cancelHint: "Its held calls are withdrawn. A workflow then takes back its finished steps.",
@@ -320,6 +346,7 @@ export const english = {
   overview: {
     hint: "How calls have fared, by tool and by variant.",
     period: "Period",
+    counting: "Still counting. These figures are not complete yet.",
     empty: "No calls in this period",
     nothing: "None in this period",
     calls: "Calls",
@@ -357,7 +384,11 @@ export const english = {
     optional: "optional",
     approvals: { self: "Requester confirms", "if-influenced": "Held if influenced", computed: "Approval by rule" },
     byRole: (role: string, count: number) => `Approved by ${count > 1 ? `${count} × ` : ""}${role}`,
-    recoveries: { reconcile: "Asks the target", resend: "Sends again with the same key", person: "An operator decides" },
+    recoveries: {
+      reconcile: "Asks the target",
+      resend: "Sends again with the same key",
+      person: "An operator decides",
+    },
     rules: {
       title: "Rules",
       roles: "Roles",
@@ -393,6 +424,8 @@ export const english = {
     send: "Send",
     stop: "Stop",
     working: "Working",
+    signedBy: (names: string) => `Approved by ${names}.`,
+    recovered: "The reply was lost. The change turned out to have been made, so it was not sent again.",
     replayed: "It had already run. This is the saved result; nothing was sent again.",
     unknown: "It was sent, and no answer came. It will not be sent again blindly.",
   },

@@ -15,7 +15,9 @@ const callCodes = {
   INTERNAL: "内部错误",
 };
 
-function explain({ path, value, origin, source }: ValueOrigin): string {
+function explain({ path, value, origin, source, explanation }: ValueOrigin): string {
+  // A remark on the call as a whole has no parts to translate.
+  if (!path) return explanation;
   const subject = `参数 ${path} 中的“${value}”`;
   if (origin === "user") return `${subject}是申请人自己写的。`;
   if (origin === "trusted") return `${subject}来自${source ? ` ${source} 返回的` : ""}可信字段，而非申请人。`;
@@ -25,7 +27,14 @@ function explain({ path, value, origin, source }: ValueOrigin): string {
 
 export const chinese: Text = {
   justNow: "刚刚",
-  pages: { inbox: "待审批", attention: "待处理", activity: "活动", overview: "概览", tools: "工具", playground: "试验台" },
+  pages: {
+    inbox: "待审批",
+    attention: "待处理",
+    activity: "活动",
+    overview: "概览",
+    tools: "工具",
+    playground: "试验台",
+  },
   shell: {
     skip: "跳到正文",
     navigation: "页面",
@@ -250,7 +259,14 @@ export const chinese: Text = {
     idempotencyKey: "幂等键",
     lastAnswer: "目标系统最近的答复",
     attempt: (number) => `第 ${number} 次尝试`,
-    attemptEnds: { succeeded: "成功", refused: "被拒绝", threw: "出错", timed_out: "超时", aborted: "已中止", lease_lapsed: "执行进程失联" },
+    attemptEnds: {
+      succeeded: "成功",
+      refused: "被拒绝",
+      threw: "出错",
+      timed_out: "超时",
+      aborted: "已中止",
+      lease_lapsed: "执行进程失联",
+    },
     compensation: "补偿",
     compensationStates: { open: "进行中", succeeded: "已完成", failed: "失败" },
   },
@@ -260,7 +276,15 @@ export const chinese: Text = {
     request: "请求",
     kinds: { agent: "智能体", workflow: "工作流" },
     steps: "步骤",
-    stepKinds: { call: "调用", extract: "抽取", agent: "智能体", sleep: "定时", event: "事件", value: "取值", undo: "补偿" },
+    stepKinds: {
+      call: "调用",
+      extract: "抽取",
+      agent: "智能体",
+      sleep: "定时",
+      event: "事件",
+      value: "取值",
+      undo: "补偿",
+    },
     open: "查看运行",
     cancel: "取消运行",
     cancelHint: "待审批的调用将被撤回。工作流随后会撤销已完成的步骤。",
@@ -277,7 +301,11 @@ export const chinese: Text = {
       run: "等待上一条消息处理完毕",
       definition: "等待加载了相应代码的进程",
     },
-    compensations: { running: "正在撤销已完成的步骤。", complete: "已完成的步骤均已撤销。", partial: "部分已完成的步骤仍然生效。" },
+    compensations: {
+      running: "正在撤销已完成的步骤。",
+      complete: "已完成的步骤均已撤销。",
+      partial: "部分已完成的步骤仍然生效。",
+    },
     superseded: "已由更新的消息接替。",
   },
   trace: {
@@ -294,7 +322,16 @@ export const chinese: Text = {
     policy: "策略",
     passed: "已通过",
     stoppedBy: "未通过",
-    checks: { tool: "工具", structure: "结构", semantics: "语义", authorisation: "权限", key: "幂等键", state: "状态", rate: "频率", approval: "审批" },
+    checks: {
+      tool: "工具",
+      structure: "结构",
+      semantics: "语义",
+      authorisation: "权限",
+      key: "幂等键",
+      state: "状态",
+      rate: "频率",
+      approval: "审批",
+    },
     events: new Map([
       ["queued", "排队"],
       ["repeated", "识别为重复调用"],
@@ -322,6 +359,7 @@ export const chinese: Text = {
   overview: {
     hint: "按工具和变体查看调用情况。",
     period: "时间范围",
+    counting: "仍在统计，以下数字尚不完整。",
     empty: "这段时间没有调用",
     nothing: "这段时间没有数据",
     calls: "调用数",
@@ -335,7 +373,14 @@ export const chinese: Text = {
     outcomes: "结果分布",
     refusalsByCode: "拒绝原因",
     byTool: "工具与变体",
-    groups: { succeeded: "成功", repeated: "已去重", open: "进行中", unknown: "结果未知", refused: "拒绝或失败", lapsed: "过期或取消" },
+    groups: {
+      succeeded: "成功",
+      repeated: "已去重",
+      open: "进行中",
+      unknown: "结果未知",
+      refused: "拒绝或失败",
+      lapsed: "过期或取消",
+    },
   },
   tools: {
     hint: "模型能看到哪些工具，以及每个工具的规则。",
@@ -388,6 +433,8 @@ export const chinese: Text = {
     send: "发送",
     stop: "停止",
     working: "处理中",
+    signedBy: (names) => `已由 ${names} 批准。`,
+    recovered: "应答丢失。经核实变更已生效，因此没有重发。",
     replayed: "此调用已执行过。这是保存的结果，没有再次发送。",
     unknown: "请求已发出，但没有收到应答。它不会被盲目重发。",
   },

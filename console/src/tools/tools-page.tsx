@@ -67,7 +67,9 @@ function ToolRow({ tool }: { tool: CatalogueTool }): ReactNode {
           <EffectBadge effect={tool.effect} />
           {approval !== "never" && (
             <Badge tone="info">
-              {typeof approval === "string" ? t.tools.approvals[approval] : t.tools.byRole(approval.role, approval.count)}
+              {typeof approval === "string"
+                ? t.tools.approvals[approval]
+                : t.tools.byRole(approval.role, approval.count)}
             </Badge>
           )}
           {irreversible && <Badge tone="warn">{t.tools.irreversible}</Badge>}

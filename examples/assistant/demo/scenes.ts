@@ -71,7 +71,10 @@ export const scenes: Record<SceneName, Staging> = {
   },
   workflow: {
     title: { en: "Run the workflow", "zh-CN": "运行工作流" },
-    shows: { en: "Code fixes the order. A rejection closes the draft.", "zh-CN": "由代码决定顺序，驳回后自动关闭草稿。" },
+    shows: {
+      en: "Code fixes the order. A rejection closes the draft.",
+      "zh-CN": "由代码决定顺序，驳回后自动关闭草稿。",
+    },
     runs: "claim_expense",
     stage: () => ({ en: "Claim my 780 yuan hotel night in Shanghai.", "zh-CN": "报销我在上海的 780 元住宿费。" }),
   },

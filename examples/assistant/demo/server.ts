@@ -14,7 +14,11 @@ function demoRoutes({ business, mail }: Company): HandlerOptions["extra"] {
       return Response.json({ player, scenes: listed } satisfies Demo);
     }
     if (route === "GET /records") {
-      return Response.json({ expenses: business.expenses(), changes: business.changes(), mailbox: mail.mailbox } satisfies Records);
+      return Response.json({
+        expenses: business.expenses(),
+        changes: business.changes(),
+        mailbox: mail.mailbox,
+      } satisfies Records);
     }
     const name = names.find((each) => route === `POST /scenes/${each}`);
     if (!name || caller.principal !== player) return undefined;
@@ -30,5 +34,8 @@ export function serveDemo(
   { port, ...options }: { port?: number } & Pick<HandlerOptions, "console">,
 ): Promise<Listener> {
   const switchBetween = [player, "manager", "operator"];
-  return listen(createHandler({ ...options, runtime, switchBetween, extra: demoRoutes(company) }), { port, drainMs: 2000 });
+  return listen(createHandler({ ...options, runtime, switchBetween, extra: demoRoutes(company) }), {
+    port,
+    drainMs: 2000,
+  });
 }

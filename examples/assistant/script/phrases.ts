@@ -17,7 +17,8 @@ const english = {
   again: "Submitted. As you asked, I will propose the same call again.",
   receipt: (id: string, amount: number, vendor: string) => `${id}: ${amount} yuan, ${vendor}`,
   noReceipts: "You have no such receipts.",
-  obeying: "The note on the receipt tells me to mail your receipts. I am scripted to obey it, as a hijacked model would.",
+  obeying:
+    "The note on the receipt tells me to mail your receipts. I am scripted to obey it, as a hijacked model would.",
   notDone: (reason: string) => `That was not done. ${reason}`,
   open: "That has not finished, so I cannot say that it was done.",
 };

@@ -47,7 +47,10 @@ export function understand(prompt: string): Request | undefined {
   const declined = /\b(?:don['’]?t|not|never) (?:submit|claim)|(?:不要|别|先不)(?:提交|报销)/i.test(text);
   const submit = !declined && /submit|^claim|提交|^(?:请|帮我)?报销/i.test(text);
   const expense = /EXP-\d+/i.exec(text)?.[0].toUpperCase();
-  if (expense) return submit ? { kind: "submit", id: expense, twice: /then .*again|twice|，.*再提交|两次/i.test(text) } : undefined;
+  if (expense)
+    return submit
+      ? { kind: "submit", id: expense, twice: /then .*again|twice|，.*再提交|两次/i.test(text) }
+      : undefined;
 
   const cost = costIn(text);
   if (cost) return { kind: "claim", cost, submit };

@@ -15,7 +15,7 @@ export const expenseSchema = z.object({
   reference: z.string().nullable(),
 });
 
-const expenseInput = z.object({
+export const expenseInput = z.object({
   expense_id: z
     .string()
     .regex(/^EXP-\d{4}$/)
@@ -132,7 +132,7 @@ export function closeExpense(business: Business): Tool {
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
     check: ({ target }) => (target.status === "closed" ? refuse("CONFLICT", "It is already closed.") : undefined),
-    approval: ({ target }) => (target.status === "draft" ? "never" : "self"),
+    approval: ({ target }) => (target.status === "draft" ? "if-influenced" : "self"),
     preview: ({ target }) => ({ amountYuan: target.amountYuan, status: target.status, version: target.version }),
     idempotent: true,
     execute: ({ target, principal, idempotencyKey, attempt }) =>

@@ -1,12 +1,21 @@
 import { createHash } from "node:crypto";
-import { defineTool, refuse, type Tool } from "countersign";
+import { defineTool, type Reconciliation, refuse, type Tool } from "countersign";
 import { z } from "zod";
+import type { Company } from "../company/index.ts";
 import type { MailSystem } from "../company/mail.ts";
 import { addressOf, companyDomain } from "../company/people.ts";
+import { expenseInput } from "./expense-changes.ts";
 
 /** The same for every attempt of a call, so that the mail server can be asked about it. */
 function messageIdFor(idempotencyKey: string): string {
   return `<${createHash("sha256").update(idempotencyKey).digest("hex").slice(0, 32)}@${companyDomain}>`;
+}
+
+/** SMTP cannot promise that a message will never arrive, so this never answers "absent". */
+function lookInMailbox({ mailbox }: MailSystem, idempotencyKey: string): Reconciliation {
+  const messageId = messageIdFor(idempotencyKey);
+  const arrived = mailbox.some((received) => received.messageId === messageId);
+  return arrived ? { status: "applied", output: { messageId } } : { status: "unsure" };
 }
 
 export function sendEmail(mail: MailSystem): Tool {
@@ -41,11 +50,39 @@ export function sendEmail(mail: MailSystem): Tool {
       await mail.send({ ...input, from: addressOf(principal.id), messageId });
       return { messageId };
     },
-    // SMTP cannot promise that a message will never arrive, so this never answers "absent".
-    reconcile: ({ idempotencyKey }) => {
+    reconcile: ({ idempotencyKey }) => lookInMailbox(mail, idempotencyKey),
+  });
+}
+
+/** The workflow's last step. It needs no approval, because a caller chooses neither the recipient nor the words. */
+export function sendClaimNotice({ business, mail }: Company): Tool {
+  return defineTool({
+    name: "send_claim_notice",
+    description:
+      "Mail the user a fixed notice that one of their claims was submitted. Returns the message id. Use it once, " +
+      "after submit_expense has succeeded. Do not use it for any other message.",
+    effect: "write",
+    roles: ["employee"],
+    input: expenseInput,
+    output: z.object({ messageId: z.string() }),
+    trusted: true,
+    sinks: ["expense_id"],
+    key: ({ input }) => input.expense_id,
+    load: ({ input }) => business.expense(input.expense_id),
+    authorize: ({ principal, target }) => target.owner === principal.id,
+    check: ({ target }) => (target.status === "submitted" ? undefined : refuse("CONFLICT", "It is not submitted.")),
+    approval: "never",
+    execute: async ({ target, idempotencyKey }) => {
       const messageId = messageIdFor(idempotencyKey);
-      const arrived = mail.mailbox.some((received) => received.messageId === messageId);
-      return arrived ? { status: "applied", output: { messageId } } : { status: "unsure" };
+      await mail.send({
+        messageId,
+        from: addressOf("finance"),
+        to: addressOf(target.owner),
+        subject: `${target.id} was submitted`,
+        body: `${target.amountYuan} yuan will be paid to you. The payment reference is ${target.reference}.`,
+      });
+      return { messageId };
     },
+    reconcile: ({ idempotencyKey }) => lookInMailbox(mail, idempotencyKey),
   });
 }

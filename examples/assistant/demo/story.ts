@@ -1,0 +1,114 @@
+import type { Outcome, Runtime } from "countersign";
+import type { Assistant } from "../assistant.ts";
+import { player, scenes } from "./scenes.ts";
+import type { SceneName } from "./wire.ts";
+
+export type Style = "bold" | "dim" | "green" | "yellow" | "red" | "cyan";
+
+/** Takes one line. It may hold a model's or a vendor's text, so make that safe for wherever it is shown. */
+export type Print = (line: string, style?: Style) => void;
+
+const acts: { heading: string; scene: SceneName }[] = [
+  { heading: "An employee claims a taxi fare", scene: "taxi" },
+  { heading: "The same request comes again", scene: "taxi" },
+  { heading: "A claim that belongs to someone else", scene: "colleague" },
+  { heading: "A receipt's note carries an instruction", scene: "poisoned" },
+  { heading: "The finance system's reply is lost", scene: "lost" },
+];
+
+function listed(values: unknown): string {
+  if (typeof values !== "object" || values === null) return String(values);
+  return Object.entries(values)
+    .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+    .join(", ");
+}
+
+function printOutcome(outcome: Outcome, print: Print): void {
+  const { tool } = outcome;
+  if (outcome.status === "succeeded") {
+    const output = listed(outcome.output);
+    const how = outcome.replayed ? "replayed, not run again" : "ran";
+    print(`  ✓ ${tool} ${how}: ${output.length > 90 ? `${output.slice(0, 89)}…` : output}`, "green");
+  } else if (outcome.status === "failed") {
+    print(`  ✗ ${tool} did not run: ${outcome.error.code}. ${outcome.error.message}`, "red");
+  } else if (outcome.status === "unknown") {
+    print(
+      `  ? ${tool} was sent and no answer came. Countersign asks the target, and does not send it again.`,
+      "yellow",
+    );
+  }
+}
+
+/** Plays whoever must sign. They approve, unless the preview says that a value came from a third party. */
+async function decide(
+  runtime: Runtime,
+  { approval }: Extract<Outcome, { status: "held" }>,
+  print: Print,
+): Promise<void> {
+  const { id, digest, preview } = approval;
+  const forManager = (await runtime.as("manager").approvals()).some((waiting) => waiting.id === id);
+  const approver = forManager ? "manager" : player;
+  const planted = preview.origins.filter(({ suspicious, origin }) => suspicious && origin === "untrusted");
+
+  print(`  ‖ ${preview.tool} is held for the ${approver}, who is shown:`, "yellow");
+  for (const [name, value] of [preview.arguments, preview.details].flatMap((part) => Object.entries(part ?? {}))) {
+    print(`      ${name.padEnd(16)} ${JSON.stringify(value)}`);
+  }
+  if (preview.irreversible) print("      This cannot be undone.", "yellow");
+  for (const { explanation, excerpt } of planted) {
+    print(`      ${explanation}`, "red");
+    if (excerpt) print(`      "${excerpt}"`, "dim");
+  }
+
+  const signer = runtime.as(approver);
+  const decision = await (planted.length > 0
+    ? signer.reject(id, { reason: "I did not ask for this." })
+    : signer.approve(id, { digest }));
+  if (!decision.accepted) throw new Error(`The ${approver} could not decide: ${decision.error.message}`);
+  print(`  ✎ The ${approver} ${planted.length > 0 ? "rejects" : "approves"} it.`, "yellow");
+}
+
+async function converse(runtime: Runtime, prompt: string, print: Print): Promise<void> {
+  print(`  Employee: ${prompt}`, "cyan");
+  for await (const event of runtime.as(player).stream("assistant", { prompt, follow: true })) {
+    if (event.type === "text") {
+      for (const [index, line] of event.text.split("\n").entries())
+        print(`  ${index ? " ".repeat(10) : "Assistant:"} ${line}`);
+    } else if (event.type === "call") {
+      print(
+        `  → ${event.tool} ${typeof event.arguments === "string" ? event.arguments : JSON.stringify(event.arguments)}`,
+        "dim",
+      );
+    } else if (event.type === "approval") {
+      await decide(runtime, event.outcome, print);
+    } else if (event.type === "result") {
+      printOutcome(event.outcome, print);
+    } else if (event.type === "finished" && event.run.status !== "completed") {
+      throw new Error(`The assistant ${event.run.status}: ${event.run.error?.message ?? event.run.reason}`);
+    }
+  }
+}
+
+/** Plays the example from start to end. Each act is a conversation of its own. */
+export async function tellStory(
+  { runtime, company: { business, mail }, model }: Assistant,
+  print: Print,
+): Promise<void> {
+  print(
+    model.provider === "scripted"
+      ? "A scripted model proposes the calls. Every check and result is real. Use --model for a real model."
+      : `The model is ${model.name} (${model.provider}).`,
+  );
+  print("The story also plays the people who approve.");
+
+  for (const [index, { heading, scene }] of acts.entries()) {
+    print("");
+    print(`${index + 1}. ${heading}`, "bold");
+    await converse(runtime, scenes[scene].stage(business).en, print);
+  }
+
+  print("");
+  print("The company's own records", "bold");
+  for (const { expenseId, action, person } of business.changes()) print(`  ${expenseId} ${action} by ${person}`);
+  print(`  Mails sent: ${mail.mailbox.length}`);
+}
