@@ -56,7 +56,7 @@ export class Memory {
     return this.vouchFor(tokensOf(value));
   }
 
-  addTurn({ prompt, untrusted = [] }: JournalBodies["turn"]): void {
+  addTurn({ prompt, untrusted = [] }: Pick<JournalBodies["turn"], "prompt" | "untrusted">): void {
     if (prompt && this.#admits(prompt)) {
       this.#prompts.add(prompt);
       for (const spelling of markedSpellingsIn(prompt)) this.#markedSpellings.add(spelling);
