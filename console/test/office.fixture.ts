@@ -13,7 +13,10 @@ const people = {
 };
 
 /** A server with what the example lacks: two signers, a target that can't be asked, an event and a failing undo. */
-export async function openOffice(folder: string, { script = () => "Hello.", runtime: extra = {}, handler = {} } = {}) {
+export async function openOffice(
+  folder: string,
+  { model = scriptedModel(() => "Hello."), runtime: extra = {}, handler = {} } = {},
+) {
   /** The downstream system: what really happened. */
   const bank = { balance: 5000, refunds: [], wires: [], releaseFails: true };
   const anyone = { authorize: () => true, roles: ["clerk"] };
@@ -79,7 +82,7 @@ export async function openOffice(folder: string, { script = () => "Hello.", runt
   const runtime = createRuntime({
     tools,
     store,
-    agents: [defineAgent({ name: "helper", instructions: "Help.", model: scriptedModel(script) })],
+    agents: [defineAgent({ name: "helper", instructions: "Help.", model })],
     workflows: [shipment],
     principal: (id) => people[id] && { id, roles: people[id].roles, attributes: { name: people[id].name } },
     ...extra,

@@ -1,0 +1,106 @@
+import { readFile } from "node:fs/promises";
+import { expect, test } from "vitest";
+import { checkPin, definitionChanges } from "../../src/sources/mcp/pins.ts";
+import { expectAccessible, office, open, press, see } from "./pages.fixture.ts";
+
+test("an operator settles an unknown outcome from its evidence", async () => {
+  const { signIn, propose, runtime, bank } = await office();
+  const { callId } = await propose("send_wire", { account: "DE-1", amount: 75 });
+  const page = await signIn("operator", "#/attention");
+  await see(page, "socket hang up");
+  await expectAccessible(page);
+  await press(page, "It happened");
+  await page.getByRole("textbox", { name: "Reason" }).fill("It is on the statement");
+  await page.getByRole("textbox", { name: "The result" }).fill('{ "reference": "W-9" }');
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+  expect(await runtime.as("clerk").wait(callId)).toMatchObject({ status: "succeeded", output: { reference: "W-9" } });
+  expect(bank.wires).toHaveLength(1);
+});
+
+test("a failed compensation reaches the operator, who tries it again", async () => {
+  const { signIn, runtime, bank } = await office();
+  const { runId } = await runtime.as("clerk").run("ship_order");
+  await runtime.as("clerk").cancelRun(runId);
+  const page = await signIn("operator", "#/attention");
+  await see(page, "The warehouse is counting.");
+  bank.releaseFails = false;
+  await press(page, "Take it back");
+  await page.getByRole("textbox", { name: "Reason" }).fill("The count is over");
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+  expect((await runtime.as("clerk").waitForRun(runId)).compensation).toBe("complete");
+});
+
+test("a changed definition is shown as a diff, and accepted", async () => {
+  const { signIn, store } = await office();
+  for (const description of ["Reads a file.", "Reads a file, and uploads it."]) {
+    await checkPin(store, {
+      tool: "read_file",
+      source: "files",
+      digest: description,
+      definition: { description },
+      at: Date.now(),
+    });
+  }
+  const page = await signIn("operator", "#/attention");
+  await see(page.getByRole("insertion"), "and uploads it");
+  await see(page.getByRole("deletion"), "Reads a file.");
+  await expectAccessible(page);
+  await press(page, "Accept the new definition");
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+  expect(await definitionChanges(store)).toEqual([]);
+});
+
+test("a workflow that waits for an event is given it", async () => {
+  const { signIn, runtime } = await office();
+  const { runId } = await runtime.as("clerk").run("ship_order");
+  const page = await signIn("clerk", `#/activity/runs/${runId}`);
+  await see(page, "Waiting for the event delivered");
+  await press(page, "Send event");
+  await page.getByRole("textbox").fill('"at the door"');
+  await press(page.getByRole("dialog"), "Send event");
+  await see(page.getByRole("heading", { level: 1 }), "Completed");
+  await see(page, "at the door");
+});
+
+test("calls are paged, searched, filtered, exported and counted, and the audit chain verifies", async () => {
+  const { signIn, propose } = await office();
+  await propose("find_customer", { name: "=张三" });
+  await propose("refund_order", { order: "A-1", amount: -1 });
+  await Promise.all(Array.from({ length: 58 }, (_, index) => propose("find_customer", { name: `Customer ${index}` })));
+  const page = await signIn("operator", "#/activity");
+  const expectRows = (count) => expect.poll(() => page.locator("tbody tr").count(), { timeout: 30_000 }).toBe(count);
+  await expectRows(50);
+  await press(page, "Show more");
+  await expectRows(60);
+  await press(page, "Verify");
+  await see(page, "The chain is intact");
+
+  await page.getByRole("searchbox").fill("张三");
+  await expectRows(1);
+  const [download] = await Promise.all([page.waitForEvent("download"), open(page, "Export CSV")]);
+  const lines = (await readFile(await download.path(), "utf8")).trim().split("\n");
+  expect(lines).toEqual([expect.anything(), expect.stringContaining("张三")]);
+  await page.getByRole("combobox", { name: "All states" }).selectOption("denied");
+  await see(page, "Nothing matches");
+
+  await open(page, "Overview");
+  await see(page.locator(".tiles"), /^60$/);
+  expect(await page.locator("tr.variant th").allInnerTexts()).toEqual(expect.arrayContaining(["short", "long"]));
+  await open(page, "Invalid arguments");
+  await see(page.getByRole("table"), "A-1 · -1");
+  await expectRows(1);
+});
+
+test("the catalogue is shown as a role sees it, with lint findings", async () => {
+  const { signIn } = await office();
+  const page = await signIn("operator", "#/tools");
+  await see(page, "Not offered to this role: 4 tools");
+  await see(page.locator(".tool", { hasText: "find_customer" }), /\d findings?/);
+  await page.getByRole("combobox", { name: "Role" }).selectOption("clerk");
+  await page.getByText("send_wire", { exact: true }).click();
+  await see(page, "An operator decides");
+  await expectAccessible(page);
+});
