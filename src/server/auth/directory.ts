@@ -3,7 +3,7 @@ import type { Awaitable } from "../../core/json.ts";
 import { ownerOf, type Principal } from "../../core/principal.ts";
 import type { Store } from "../../core/store.ts";
 import { parseSettings } from "../http/settings.ts";
-import { type AuthRules, type AuthSettings, authSettings, profileSchema } from "./settings.ts";
+import { type AuthRules, type AuthSettings, authSettings, type IssuerRules, profileSchema } from "./settings.ts";
 
 /** Knows the principals behind API keys and tokens. */
 export interface Directory {
@@ -43,6 +43,10 @@ export function issuedId(issuer: string, subject: string): string {
   return `${issuer}#${subject}`;
 }
 
+function issuerOf({ issuers }: AuthRules, id: string): IssuerRules | undefined {
+  return issuers.find(({ issuer }) => id.startsWith(issuedId(issuer, "")));
+}
+
 function principalFrom(id: string, { name, attributes, ...rest }: AuthRules["principals"][string]): Principal {
   return { id, ...rest, attributes: { ...attributes, ...(name && { name }) } };
 }
@@ -51,7 +55,7 @@ async function askService(rules: AuthRules, id: string): Promise<Principal | und
   const { url, headers, timeoutMs } = rules.lookup as NonNullable<AuthRules["lookup"]>;
   const address = new URL(url);
   address.searchParams.set("id", id);
-  const issuer = rules.issuers.find((each) => id.startsWith(issuedId(each.issuer, "")));
+  const issuer = issuerOf(rules, id);
   if (issuer) {
     address.searchParams.set("issuer", issuer.issuer);
     address.searchParams.set("subject", id.slice(issuer.issuer.length + 1));
@@ -60,10 +64,7 @@ async function askService(rules: AuthRules, id: string): Promise<Principal | und
   const text = await response.text();
   if (response.status === 404) return undefined;
   if (!response.ok) throw new Error(`The role lookup answered ${response.status}.`);
-  return principalFrom(id, {
-    ...lookupAnswer.parse(JSON.parse(text)),
-    ...(issuer?.tenant && { tenant: issuer.tenant }),
-  });
+  return principalFrom(id, lookupAnswer.parse(JSON.parse(text)));
 }
 
 export function createDirectory({ store, auth = {}, lookup, now = Date.now }: DirectoryOptions): Directory {
@@ -72,15 +73,17 @@ export function createDirectory({ store, auth = {}, lookup, now = Date.now }: Di
   const keyHolders = new Set(rules.apiKeys.map((key) => key.principal));
 
   async function principal(id: string): Promise<Principal | undefined> {
-    const known = listed.get(id);
-    if (known) return known;
-    if (lookup) return (await lookup(id)) ?? undefined;
-    if (rules.lookup) return askService(rules, id);
     // Stored claims stop counting when their issuer is taken out of the config.
-    if (!rules.issuers.some(({ issuer }) => id.startsWith(issuedId(issuer, "")))) {
-      return keyHolders.has(id) ? { id } : undefined;
+    const issuer = issuerOf(rules, id);
+    const claims = issuer && (await store.record<Claims>(claimsKind, nameOf(id)))?.body;
+    if (listed.has(id) || lookup || rules.lookup) {
+      const present = listed.get(id) ?? (await (lookup ? lookup(id) : askService(rules, id)));
+      if (!present || !issuer) return present ?? undefined;
+      // A lookup that knows only roles must not lift its people out of their tenant.
+      const tenant = issuer.tenant ?? present.tenant ?? claims?.principal.tenant;
+      return { ...present, tenant, attributes: { name: claims?.principal.attributes?.name, ...present.attributes } };
     }
-    const claims = (await store.record<Claims>(claimsKind, nameOf(id)))?.body;
+    if (!issuer) return keyHolders.has(id) ? { id } : undefined;
     if (claims && now() - claims.statedAt > rules.maxClaimAgeMs) {
       throw new StaleClaimsError(`The roles stored for ${id} are too old. They must sign in again.`);
     }

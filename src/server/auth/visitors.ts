@@ -28,6 +28,8 @@ export interface Visitor extends Credential {
   operates: boolean;
   /** Operates the home tenant, and so sees what belongs to the whole server. */
   administers: boolean;
+  /** Administers, or holds the "monitor" role in the home tenant, and so reads metrics. */
+  monitors: boolean;
 }
 
 /** Finds out who sent a request. */
@@ -56,10 +58,19 @@ export class Visitors {
     const { principal: id, onBehalfOf, signedInAt } = credential.caller;
     const signedIn = await this.#present(id);
     const principal = onBehalfOf === undefined ? signedIn : await this.#present(onBehalfOf);
-    const operates = onBehalfOf === undefined && (principal.roles?.includes(this.#kernel.operatorRole) ?? false);
-    const administers = operates && (!principal.tenant || principal.tenant === this.#options.homeTenant);
+    const holds = (role: string): boolean => onBehalfOf === undefined && (principal.roles?.includes(role) ?? false);
+    const isHome = !principal.tenant || principal.tenant === this.#options.homeTenant;
+    const operates = holds(this.#kernel.operatorRole);
+    const administers = isHome && operates;
     const actor = this.#options.runtime.as(id, { onBehalfOf, signedInAt });
-    return { ...credential, principal, actor, operates, administers };
+    return {
+      ...credential,
+      principal,
+      actor,
+      operates,
+      administers,
+      monitors: administers || (isHome && holds("monitor")),
+    };
   }
 
   async #present(id: string): Promise<Principal> {

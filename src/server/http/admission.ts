@@ -3,7 +3,7 @@ import { HttpProblem } from "./problem.ts";
 import type { Exchange } from "./service.ts";
 
 /** Who may use a route. */
-export type Access = "user" | "operator" | "administrator";
+export type Access = "user" | "operator" | "administrator" | "monitor";
 
 export function requirePerson(visitor: Visitor): void {
   if (visitor.caller.canApprove) return;
@@ -29,6 +29,9 @@ export async function admit(exchange: Exchange, access: Access = "user"): Promis
       "FORBIDDEN",
       `This concerns the whole server. It needs ${role}, in homeTenant or in no tenant.`,
     );
+  }
+  if (access === "monitor" && !visitor.monitors) {
+    throw new HttpProblem("FORBIDDEN", `This needs the "monitor" role or ${role}, in homeTenant or in no tenant.`);
   }
   return visitor;
 }

@@ -75,7 +75,7 @@ export class ChangeFeed {
   async #pollLinks(log: { after: number }): Promise<void> {
     const { store } = this.#kernel;
     // The unsealed are read first, so that a link that is sealed meanwhile is found in its checkpoint.
-    const links = (await store.archive.unsealed(1000)).flatMap((each) => each.links);
+    const links = (await store.archive.unsealed(0, 1000)).flatMap((each) => each.links);
     let last = log.after;
     for await (const checkpoints of pagesOfCheckpoints(store, log.after)) {
       for (const { number, statement } of checkpoints) {

@@ -11,18 +11,16 @@ import { ChangeFeed } from "./change-feed.ts";
 import { causeOf, silentLog } from "./log.ts";
 import { createMetrics } from "./metrics.ts";
 import type { Handler, HandlerOptions } from "./options.ts";
-import { Overviews } from "./overview/overviews.ts";
 import { HttpProblem, problemOf, problemResponse } from "./problem.ts";
 import { createQuotas } from "./quotas.ts";
 import { createRouter } from "./router.ts";
+import { probes } from "./routes/probes.ts";
 import { challengeFor } from "./routes/resource-metadata.ts";
 import type { Exchange, Service } from "./service.ts";
 import { handlerSettings, parseSettings } from "./settings.ts";
 import { Site } from "./site.ts";
 
 const services = new WeakMap<Handler, Service>();
-/** A probe comes to an address, not a name, and must be answered while the server drains. */
-const probes = ["/healthz", "/readyz"];
 
 export function serviceOf(handler: Handler): Service {
   const service = services.get(handler);
@@ -31,11 +29,13 @@ export function serviceOf(handler: Handler): Service {
 }
 
 function assemble(options: HandlerOptions, draining: AbortSignal): Service {
-  const { runtime, directory, authenticate, publicUrl, allowedHosts, allowedOrigins, homeTenant, limits } = options;
+  const { runtime, directory, authenticate, publicUrl, allowedHosts, allowedOrigins, proxies, homeTenant, limits } =
+    options;
   const rules = parseSettings("server", handlerSettings, {
     publicUrl,
     allowedHosts,
     allowedOrigins,
+    proxies,
     homeTenant,
     limits,
   });
@@ -63,7 +63,6 @@ function assemble(options: HandlerOptions, draining: AbortSignal): Service {
     quotas: createQuotas(rules.limits),
     feed: new ChangeFeed(kernel),
     metrics: createMetrics(kernel, draining),
-    overviews: new Overviews(kernel),
     log: options.log ?? silentLog,
     draining,
   };
@@ -122,7 +121,9 @@ export function createHandler(options: HandlerOptions): Handler {
 
   const handler: Handler = {
     fetch(request, connection) {
-      const response = serve(request, connection?.address).finally(() => inProgress.delete(response));
+      const response = serve(request, site.clientOf(request) ?? connection?.address).finally(() =>
+        inProgress.delete(response),
+      );
       inProgress.add(response);
       return response;
     },

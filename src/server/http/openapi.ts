@@ -5,6 +5,7 @@ import type { Route } from "./route.ts";
 const needs = {
   public: "Needs no credential.",
   user: "",
+  monitor: "Needs the monitor or operator role, in the home tenant or in none.",
   operator: "Needs the operator role.",
   administrator: "Needs the operator role, in the home tenant or in none.",
 };

@@ -144,7 +144,7 @@ export const tools = named("Tools", object({ tools: records }));
 export const turn = named("Turn", object({ conversation: text, turn: text, tools: records, messages: records }));
 export const handled = named(
   "Handled",
-  object({ messages: records, outcomes: z.array(outcome), unhandled: records, text }),
+  object({ messages: records, outcomes: z.array(outcome), unhandled: records, text, tools: records.optional() }),
 );
 export const catalogue = named(
   "Catalogue",

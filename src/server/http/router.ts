@@ -9,7 +9,7 @@ import { callRoutes } from "./routes/calls.ts";
 import { catalogueRoute } from "./routes/catalogue.ts";
 import { liveRoute } from "./routes/live.ts";
 import { operationRoutes } from "./routes/operations.ts";
-import { probeRoutes } from "./routes/probes.ts";
+import { probeRoutes, probes } from "./routes/probes.ts";
 import { resourceMetadata } from "./routes/resource-metadata.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { sessionRoutes } from "./routes/session.ts";
@@ -83,7 +83,7 @@ export function createRouter(options: HandlerOptions): (exchange: Exchange) => P
       const { caller } = await admit(exchange);
       return options.extra(await bounded(exchange), caller, path.slice(exchange.route.length));
     }
-    const match = findRoute(request.method, path);
+    const match = findRoute(request.method === "HEAD" && probes.includes(path) ? "GET" : request.method, path);
     if (match) {
       exchange.route = match.route.path;
       return match.route.serve(exchange, match.id);

@@ -5,7 +5,6 @@ import type { Visitors } from "../auth/visitors.ts";
 import type { ChangeFeed } from "./change-feed.ts";
 import type { Metrics } from "./metrics.ts";
 import type { HandlerOptions, Log } from "./options.ts";
-import type { Overviews } from "./overview/overviews.ts";
 import type { Quotas } from "./quotas.ts";
 import type { HandlerRules } from "./settings.ts";
 import type { Site } from "./site.ts";
@@ -22,7 +21,6 @@ export interface Service {
   quotas: Quotas;
   feed: ChangeFeed;
   metrics: Metrics;
-  overviews: Overviews;
   log: Log;
   /** Aborts when the handler begins to close. */
   draining: AbortSignal;

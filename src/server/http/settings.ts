@@ -17,6 +17,7 @@ export const handlerSettings = z.strictObject({
     .default([])
     .describe("Host names to answer, beside loopback and publicUrl's."),
   allowedOrigins: z.array(webAddress).default([]).describe("Other sites whose pages may call with a bearer token."),
+  proxies: z.int().min(0).default(0).describe("Reverse proxies in front, each of which adds to X-Forwarded-For."),
   homeTenant: z
     .string()
     .min(1)

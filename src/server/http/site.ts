@@ -35,6 +35,7 @@ export class Site {
   readonly exposed: boolean;
   readonly #hosts: Set<string>;
   readonly #anyHost: boolean;
+  readonly #proxies: number;
   readonly #publicOrigin: string | undefined;
   readonly #otherOrigins: Set<string>;
 
@@ -44,6 +45,7 @@ export class Site {
     this.basePath = `/${basePath}`.replace(/\/+/g, "/").replace(/\/$/, "");
     this.publicUrl = address && address.origin + address.pathname.replace(/\/+$/, "");
     this.#publicOrigin = address?.origin;
+    this.#proxies = rules.proxies;
     this.#hosts = new Set(rules.allowedHosts.map((host) => host.toLowerCase().replace(/:\d+$/, "")));
     if (address) this.#hosts.add(address.hostname);
     this.#anyHost = hostDecides && this.#hosts.size === 0;
@@ -54,6 +56,12 @@ export class Site {
   /** The console's address as this request's sender knows it, with no final slash. */
   urlFor(request: Request): string {
     return this.publicUrl ?? new URL(request.url).origin + this.basePath;
+  }
+
+  /** The address that the outermost trusted proxy saw. What comes before it is the sender's own word. */
+  clientOf(request: Request): string | undefined {
+    if (this.#proxies === 0) return undefined;
+    return request.headers.get("x-forwarded-for")?.split(",").at(-this.#proxies)?.trim();
   }
 
   /** Stops a page elsewhere, or one whose name was pointed at this machine, from using the visitor's access. */

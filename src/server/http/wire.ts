@@ -220,8 +220,6 @@ export interface Overview {
   from: string;
   before: string;
   bucketMs: number;
-  /** There were too many calls to count in one request. Ask again: the count goes on from where it stopped. */
-  partial?: true;
   total: Figures;
   /** Every bucket, oldest first, empty ones included. */
   buckets: { at: string; calls: number; states: Figures["states"] }[];

@@ -84,7 +84,8 @@ export const catalogueRoute: Route = route(
       ({ tenant }) => tenant === principal.tenant,
     );
     const roles = [kernel.operatorRole, ...known.flatMap(rolesNamedBy), ...listed.flatMap((each) => each.roles ?? [])];
-    const findings: (Finding & { tool?: string })[] = [];
+    const { lintCatalogue } = await import("../../../quality/lint/index.ts");
+    const findings = lintCatalogue(offered, { discoveryThreshold: kernel.discoveryThreshold });
     const names = new Set(offered.map(({ definition }) => definition.name));
     return {
       roles: [...new Set(roles)].sort(),

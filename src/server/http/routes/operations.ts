@@ -1,12 +1,19 @@
 import { z } from "zod";
 import type { CallView } from "../../../core/api.ts";
+import { overviewOf } from "../../../core/audit/overview.ts";
+import { auditStatus } from "../../../core/audit/status.ts";
+import { verifyAudit } from "../../../core/audit/verify.ts";
 import type { Kernel } from "../../../core/kernel.ts";
 import { acceptDefinition, changedDefinitions } from "../../../sources/mcp/pins.ts";
 import { personOf, principalsOf } from "../people.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { instant, label, pageOf, paging, type Route, route } from "../route.ts";
-import type { Attention, AttentionItem } from "../wire.ts";
+import type { Attention, AttentionItem, AuditVerdict, Overview } from "../wire.ts";
+
+const dayMs = 86_400_000;
+/** Requests that come during a verification share its verdict. */
+const verifications = new WeakMap<Kernel, Promise<AuditVerdict>>();
 
 function actionsFor(kernel: Kernel, { tool, attention }: CallView): AttentionItem["actions"] {
   const undo = kernel.tools.get(tool)?.definition.undo ? (["compensate"] as const) : [];
@@ -75,6 +82,42 @@ export const operationRoutes: Route[] = [
       query: z.strictObject({ from: instant.optional(), before: instant.optional(), tool: label.optional() }),
       reply: replies.overview,
     },
-    ({ service, visitor, query }) => service.overviews.read(visitor.principal.tenant ?? "", query),
+    ({ service: { kernel }, visitor, query }): Promise<Overview> => {
+      const before = query.before?.getTime() ?? kernel.clock.now() + 1;
+      const period = { from: query.from?.getTime() ?? before - dayMs, before };
+      return overviewOf(kernel, { ...period, tenant: visitor.principal.tenant ?? "", tool: query.tool }).catch(
+        (error) => {
+          throw error instanceof RangeError ? new HttpProblem("INVALID_ARGUMENT", error.message) : error;
+        },
+      );
+    },
+  ),
+  route(
+    {
+      name: "getAudit",
+      method: "GET",
+      path: "/api/audit",
+      summary: "How much of the audit chain is sealed.",
+      access: "administrator",
+      reply: replies.auditStatus,
+    },
+    ({ service }) => auditStatus(service.kernel.store),
+  ),
+  route(
+    {
+      name: "verifyAudit",
+      method: "POST",
+      path: "/api/audit/verify",
+      summary: "Verify the audit chain. It reads the whole ledger.",
+      access: "administrator",
+      reply: replies.auditVerdict,
+    },
+    ({ service: { kernel } }) => {
+      const verdict =
+        verifications.get(kernel) ??
+        verifyAudit(kernel.store, kernel.secrets()).finally(() => verifications.delete(kernel));
+      verifications.set(kernel, verdict);
+      return verdict;
+    },
   ),
 ];

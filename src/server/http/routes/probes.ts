@@ -2,6 +2,9 @@ import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { publicRoute, type Route, route } from "../route.ts";
 
+/** A probe comes to an address, not a name, and must be answered while the server drains. */
+export const probes = ["/healthz", "/readyz"];
+
 export const probeRoutes: Route[] = [
   publicRoute(
     { name: "health", method: "GET", path: "/healthz", summary: "Whether the process answers.", reply: replies.health },
@@ -31,7 +34,7 @@ export const probeRoutes: Route[] = [
       method: "GET",
       path: "/metrics",
       summary: "Prometheus metrics.",
-      access: "administrator",
+      access: "monitor",
       produces: "text/plain",
     },
     ({ service }) => service.metrics.expose(),

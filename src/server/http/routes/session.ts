@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Visitor } from "../../auth/visitors.ts";
+import { admit } from "../admission.ts";
 import { personOf } from "../people.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
@@ -50,12 +51,12 @@ export const sessionRoutes: Route[] = [
       summary: "Who is signed in, and the ways to sign in.",
       reply: replies.session,
     },
-    async ({ service, request, address }) => {
-      const visitor = await service.visitors.identify(request, address).catch((error) => {
+    async (exchange) => {
+      const visitor = await admit(exchange).catch((error) => {
         if (error instanceof HttpProblem && error.details.code === "UNAUTHENTICATED") return undefined;
         throw error;
       });
-      return sessionOf(service, visitor);
+      return sessionOf(exchange.service, visitor);
     },
   ),
   route(

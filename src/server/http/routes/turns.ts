@@ -138,7 +138,10 @@ export const turnRoutes: Route[] = [
       const reading = await codec.read(response).catch((error: Error) => {
         throw new HttpProblem("INVALID_ARGUMENT", `The response can't be read as ${codec.name}: ${error.message}`);
       });
-      return turnOf(input).handleReading(codec, reading, { unregistered });
+      const turn = turnOf(input);
+      const handled = await turn.handleReading(codec, reading, { unregistered });
+      // A search may have added to the list that the next request must carry.
+      return { ...handled, tools: handled.outcomes.length > 0 ? await turn.tools(codec) : undefined };
     },
   ),
   route(

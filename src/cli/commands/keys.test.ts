@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import { Command } from "commander";
+import { expect, test, vi } from "vitest";
+import { parse } from "yaml";
+import { browser } from "../../server/auth/browser.fixture.ts";
+import { serve, temporaryFolder } from "../../server/http/server.fixture.ts";
+import { register } from "./keys.ts";
+
+async function keys(...words) {
+  const program = new Command().exitOverride();
+  register(program);
+  const print = vi.spyOn(console, "log").mockImplementation(() => {});
+  try {
+    await program.parseAsync(["keys", ...words], { from: "user" });
+    return print.mock.calls.join("\n");
+  } finally {
+    print.mockRestore();
+  }
+}
+
+test("the printed entry makes the printed key work, as an agent's unless told otherwise", async () => {
+  const printed = await keys("create", "bot: #1", "--principal", "007");
+  const [key] = printed.match(/csk_\S+/);
+  const config = printed.slice(printed.indexOf("auth:"));
+  expect(config).not.toContain(key);
+  const person = JSON.parse(await keys("create", "laptop", "--principal", "bob", "--can-approve", "--json"));
+  const old = JSON.parse(await keys("create", "old", "--principal", "bob", "--expires", "2020-01-31", "--json"));
+
+  const { bearer } = await serve({ auth: { apiKeys: [...parse(config).auth.apiKeys, person.entry, old.entry] } });
+  expect((await bearer(key).ok("GET api/session")).user).toMatchObject({ id: "007", can: { approve: false } });
+  expect((await bearer(person.key).ok("GET api/session")).user).toMatchObject({ id: "bob", can: { approve: true } });
+  for (const token of [old.key, person.entry.hash])
+    expect((await bearer(token).send("GET api/calls")).status).toBe(401);
+});
+
+test("a date that can't be read is refused", async () => {
+  await expect(keys("create", "n", "--principal", "p", "--expires", "01/02/2030")).rejects.toThrow("2030-01-31");
+});
+
+test("a link signs in to a server that is running on the store", async () => {
+  const file = join(temporaryFolder(), "store.db");
+  const { url } = await serve({ file });
+  const visitor = browser();
+  await visitor.step(await keys("link", "olga", "--store", file, "--url", `${url}/`));
+  expect((await visitor.page(url)).session.user.id).toBe("olga");
+  await expect(keys("link", "olga", "--store", file, "--url", "localhost:8787")).rejects.toThrow("http://");
+});

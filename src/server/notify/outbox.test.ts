@@ -1,0 +1,253 @@
+import { createHmac } from "node:crypto";
+import { once } from "node:events";
+import { join } from "node:path";
+import { buffer, text } from "node:stream/consumers";
+import PostalMime from "postal-mime";
+import { SMTPServer } from "smtp-server";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { fakeClock } from "../../quality/testing/index.ts";
+import { onLoopback } from "../http/loopback.fixture.ts";
+import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
+import { notify, verifyWebhook } from "../index.ts";
+
+const secret = "a secret for these tests";
+const site = "https://approvals.example";
+
+async function receiver() {
+  const inbox = { requests: [], status: 200, headers: {}, reply: "" };
+  inbox.url = await onLoopback(async (request, response) => {
+    const body = await text(request);
+    const { status } = inbox;
+    inbox.requests.push({
+      url: new URL(request.url, inbox.url),
+      headers: request.headers,
+      body,
+      json: JSON.parse(body),
+      status,
+    });
+    response.writeHead(status, inbox.headers).end(inbox.reply);
+  });
+  inbox.received = (count) =>
+    eventually(() => expect(inbox.requests).toHaveLength(count)).then(() => inbox.requests.at(-1));
+  return inbox;
+}
+
+function notifying(channels, options) {
+  return serve({ beforeStart: ({ runtime, log }) => notify({ runtime, channels, url: site, log }), ...options });
+}
+
+const hold = ({ as }, to = "landlord", amount = 500) => as("alice").call("send_payment", { to, amount });
+const logged = ({ logs }, message, count = 1) =>
+  eventually(() => expect(logs.filter(({ msg }) => msg.includes(message)).length).toBeGreaterThanOrEqual(count));
+
+describe("a webhook", () => {
+  test("is signed, links to the approval, and holds neither its digest nor its arguments", async () => {
+    const inbox = await receiver();
+    const server = await notifying([{ type: "webhook", url: inbox.url, secret }]);
+    const { callId, approval } = await hold(server);
+    const { body, headers } = await inbox.received(1);
+    expect(verifyWebhook(secret, body, headers)).toEqual({
+      type: "approval.requested",
+      timestamp: expect.any(String),
+      data: {
+        callId,
+        tool: "send_payment",
+        requester: "alice",
+        tenant: "acme",
+        url: `${site}/#/inbox/${approval.id}`,
+        approval: { id: approval.id, expiresAt: approval.expiresAt, requirements: [{ role: "manager", count: 1 }] },
+      },
+    });
+    const signed = `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${body}`;
+    expect(headers["webhook-signature"]).toBe(`v1,${createHmac("sha256", secret).update(signed).digest("base64")}`);
+    verifyWebhook(`whsec_${btoa(secret)}`, Buffer.from(body), new Headers(headers));
+    expect(() => verifyWebhook(secret, body.replace("alice", "alicf"), headers)).toThrow("signature is wrong");
+    expect(() => verifyWebhook("another secret", body, headers)).toThrow("signature is wrong");
+    expect(() => verifyWebhook(secret, body, {})).toThrow("signature is wrong");
+  });
+
+  test("that was signed long ago is refused", async () => {
+    const inbox = await receiver();
+    await hold(
+      await notifying([{ type: "webhook", url: inbox.url, secret }], {
+        runtime: { clock: fakeClock(Date.now() - 600_000) },
+      }),
+    );
+    const { body, headers } = await inbox.received(1);
+    expect(() => verifyWebhook(secret, body, headers)).toThrow("five minutes");
+  });
+
+  test("tells of an unknown outcome, and each channel gets only what it asked for", async () => {
+    const inbox = await receiver();
+    const wishes = {
+      all: {},
+      ops: { events: ["attention"] },
+      managers: { events: ["approval"], roles: ["manager"] },
+      globex: { tenant: "globex" },
+      wires: { tools: ["send_wire"] },
+    };
+    const server = await notifying(
+      Object.entries(wishes).map(([name, wish]) => ({ type: "webhook", url: `${inbox.url}/${name}`, secret, ...wish })),
+    );
+    await hold(server, "x", 50);
+    await hold(server, "x", 500);
+    await server.as("alice").call("send_wire", { to: "x", amount: 1 });
+    await logged(server, "notice sent", 6);
+    await server.close();
+    expect(
+      inbox.requests.map(({ url, json }) => `${url.pathname} ${json.data.attention ?? "approval"}`).sort(),
+    ).toEqual([
+      "/all approval",
+      "/all approval",
+      "/all unknown",
+      "/managers approval",
+      "/ops unknown",
+      "/wires unknown",
+    ]);
+  });
+});
+
+describe("the outbox", () => {
+  test("outlives a restart, and a repeat has the same id", async () => {
+    const inbox = await receiver();
+    const channels = [{ type: "webhook", url: `${inbox.url}/path-is-a-credential`, secret }];
+    const [file, clock] = [join(temporaryFolder(), "store.db"), fakeClock()];
+    inbox.status = 500;
+    const first = await notifying(channels, { file, runtime: { clock } });
+    await hold(first);
+    await logged(first, "tried again");
+    await first.close();
+    expect(JSON.stringify(first.logs)).not.toContain("path-is-a-credential");
+
+    inbox.status = 200;
+    await clock.jump(60_000);
+    const nodes = await Promise.all([1, 2].map(() => notifying(channels, { file, runtime: { clock } })));
+    await eventually(() => expect(nodes.flatMap(({ logs }) => logs).map(({ msg }) => msg)).toContain("notice sent"));
+    for (const node of nodes) await node.close();
+    expect(inbox.requests.map(({ status }) => status)).toEqual([500, 200]);
+    expect(new Set(inbox.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(1);
+  });
+
+  test("obeys Retry-After, follows no redirect, and gives up after three days", async () => {
+    const [inbox, elsewhere, clock] = [await receiver(), await receiver(), fakeClock()];
+    Object.assign(inbox, { status: 307, headers: { "retry-after": "120", location: elsewhere.url } });
+    const server = await notifying([{ type: "slack", url: inbox.url }], { runtime: { clock, approvalTtlMs: 1e10 } });
+    await hold(server);
+    await logged(server, "tried again");
+    expect(server.logs.find(({ waitMs }) => waitMs).waitMs).toBe(120_000);
+    await eventually(async () => {
+      await clock.jump(73 * 3_600_000);
+      expect(server.logs.map(({ msg }) => msg)).toContain("a notice was given up");
+    });
+    expect(elsewhere.requests).toEqual([]);
+  });
+
+  test("drops a notice of what has been decided meanwhile", async () => {
+    const [inbox, clock] = [await receiver(), fakeClock()];
+    inbox.status = 503;
+    const server = await notifying([{ type: "webhook", url: inbox.url, secret }], { runtime: { clock } });
+    const { approval } = await hold(server);
+    await logged(server, "tried again");
+    await server.as("bob").ok(`POST api/approvals/${approval.id}/reject`);
+    await clock.jump(60_000);
+    await server.close();
+    expect(inbox.requests).toHaveLength(1);
+  });
+
+  test("refuses channels that it could not tell apart, or that have no secret", async () => {
+    const { runtime } = await serve();
+    const channel = { type: "slack", url: "http://127.0.0.1/hook" };
+    expect(() => notify({ runtime, url: site, channels: [channel, channel] })).toThrow("its own name");
+    expect(() => notify({ runtime, url: site, channels: [{ ...channel, type: "webhook" }] })).toThrow("secret");
+  });
+});
+
+describe("chat and mail", () => {
+  const markup = '<!channel> <at user_id="all"></at>\n[pay](https://other.example)';
+
+  async function sentTo(channel, to = markup) {
+    const inbox = await receiver();
+    const { approval } = await hold(await notifying([{ url: `${inbox.url}/?key=k`, details: true, ...channel }]), to);
+    const request = await inbox.received(1);
+    expect(request.body).toContain(`${site}/#/inbox/${approval.id}`);
+    expect(request.body).not.toContain("https://other.example");
+    return request;
+  }
+
+  test("Slack gets others' text only in plain-text blocks", async () => {
+    const { json } = await sentTo({ type: "slack" });
+    expect(json.text).toBe("Approval needed: send_payment");
+    expect(json.blocks.filter(({ text }) => text.text.includes("<!channel>")).map(({ text }) => text.type)).toEqual([
+      "plain_text",
+    ]);
+  });
+
+  test("Feishu gets a card, signed in its body", async () => {
+    const { json, body } = await sentTo({ type: "feishu", secret, language: "zh" });
+    expect(json).toMatchObject({
+      msg_type: "interactive",
+      card: { header: { title: { content: "待审批：send_payment" } } },
+    });
+    expect(json.sign).toBe(createHmac("sha256", `${json.timestamp}\n${secret}`).update("").digest("base64"));
+    expect(json.timestamp).toMatch(/^\d{10}$/);
+    expect(body).not.toContain("<");
+  });
+
+  test("DingTalk gets text, signed in its query", async () => {
+    const { json, url } = await sentTo({ type: "dingtalk", secret });
+    const { key, timestamp, sign } = Object.fromEntries(url.searchParams);
+    expect([key, timestamp.length, sign]).toEqual([
+      "k",
+      13,
+      createHmac("sha256", secret).update(`${timestamp}\n${secret}`).digest("base64"),
+    ]);
+    expect(json).toMatchObject({ msgtype: "text", text: { content: expect.stringContaining("Requested by: Alice") } });
+  });
+
+  test("WeCom gets text within its 2,048 bytes", async () => {
+    const { json } = await sentTo({ type: "wecom", language: "zh" }, `<@all>${"长".repeat(5000)}`);
+    expect(Buffer.byteLength(json.text.content)).toBeLessThan(2048);
+    expect(json.text.content).not.toContain("<");
+  });
+
+  test.each([
+    ["dingtalk", '{"errcode":310000,"errmsg":"sign not match"}', '{"errcode":0,"errmsg":"ok"}'],
+    ["feishu", '{"code":19021,"msg":"sign not match"}', '{"code":0,"msg":"success"}'],
+  ])("a refusal from %s with status 200 is tried again", async (type, refusal, success) => {
+    const inbox = await receiver();
+    inbox.reply = refusal;
+    const server = await notifying([{ type, url: inbox.url }]);
+    await hold(server);
+    await logged(server, "tried again");
+    expect(server.logs.find(({ cause }) => cause).cause).toContain("sign not match");
+    inbox.reply = success;
+    await logged(server, "notice sent");
+  });
+
+  test("mail is plain text, with the link", async () => {
+    const mails = [];
+    const smtp = new SMTPServer({
+      disabledCommands: ["STARTTLS", "AUTH"],
+      disableReverseLookup: true,
+      onData: async (stream, { envelope }, done) => {
+        mails.push({ envelope, ...(await PostalMime.parse(await buffer(stream))) });
+        done();
+      },
+    });
+    await once(smtp.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => smtp.close());
+    const channel = {
+      type: "mail",
+      url: `smtp://127.0.0.1:${smtp.server.address().port}`,
+      from: "cs@acme.example",
+      to: ["bob@acme.example"],
+    };
+    const server = await notifying([{ ...channel, language: "zh", details: true }]);
+    const { approval } = await hold(server, "x\r\nBcc: other@other.example");
+    await logged(server, "notice sent");
+    expect(mails).toMatchObject([
+      { subject: "待审批：send_payment", text: expect.stringContaining(`${site}/#/inbox/${approval.id}`) },
+    ]);
+    expect(mails[0].html).toBeUndefined();
+  });
+});
