@@ -49,7 +49,7 @@ const assignment =
   /((?:pass(?:word|wd|phrase)|pwd|secret|token|(?:api|private|secret|access|account)[ _-]?key|[?&](?:sig|signature|x-amz-signature|key)(?==)|密码|密钥|口令)\\?["']?[ \t]{0,4}[:=：][ \t]{0,4})(\\?"[^"\\\r\n]{1,4096}|'[^'\r\n]{1,4096}|[^\s"'\\&,;<>{[，。；][^\s"'\\&,;<>，。；]*)/gi;
 const stackFrames = new RegExp(
   [
-    /(?:(?:\n|\\n)[ \t]{1,16}at [^\n"]{1,400}?(?::\d+\)?|\((?:native|<anonymous>|Native Method|Unknown Source|index \d+)\)|:line \d+)(?: \{)?\r?(?=\n|\\n|"|$)){1,200}/,
+    /(?:(?:\n|\\n)[ \t]{1,16}at [^\n"]{1,400}?(?:[A-Za-z>]:\d+(?::\d+)?\)?|\((?:native|<anonymous>|Native Method|Unknown Source|index \d+)\)|:line \d+)(?: \{)?\r?(?=\n|\\n|"|$)){1,200}/,
     /Traceback \(most recent call last\):(?:\r?\n[ \t][^\n]*){1,400}/,
     /goroutine \d+ \[running\]:(?:\n[^\n]{1,400}\n\t[^\n]*){1,200}/,
   ]
