@@ -29,10 +29,7 @@ export function wrapTool<Input = Wire, Target = undefined>(
       },
       async run({ input, idempotencyKey, signal }, context) {
         // Given a `toolCall`, the tool would turn its result into text, and `output` could not select from it.
-        const result = await tool.invoke(
-          input as never,
-          { signal, context, toolCallId: idempotencyKey, toolCall } as never,
-        );
+        const result = await tool.invoke(input as never, { signal, context, toolCallId: idempotencyKey } as never);
         if (!ToolMessage.isInstance(result)) return result;
         if (result.status === "error") throw new Error(result.text);
         return result.content;

@@ -20,6 +20,9 @@ export function wrapTool<Input = Wire, Target = undefined>(
   if (tool.inputGuardrails?.length || tool.outputGuardrails?.length) {
     throw unwrappable(name, "its guardrails would not run. Move them to `validate`, `check` and `output`.");
   }
+  if (tool.errorFunction || tool.timeoutErrorFunction) {
+    throw unwrappable(name, "it turns errors into results, so a failure would be recorded as a success.");
+  }
   // Only a write must state its approval. For the others the tool's own `needsApproval` stands, and cannot be seen.
   const approval = async ({ input }: { input: Input }): Promise<"self" | "never"> =>
     (await tool.needsApproval(new RunContext(), input as never)) ? "self" : "never";
@@ -35,6 +38,7 @@ export function wrapTool<Input = Wire, Target = undefined>(
         const result = await tool.invoke(new RunContext(context), text, { toolCall, signal });
         if (result === swallowedError)
           throw new Error("The tool threw. Give it `errorFunction: null` to see the cause.");
+        if (result === `Tool '${name}' timed out after ${tool.timeoutMs}ms.`) throw new Error(result);
         return result;
       },
     },
