@@ -63,15 +63,15 @@ test("Python runs its own loop, against a scripted model", async () => {
 
 test("Python verifies a real webhook, and refuses a changed one", async () => {
   const secret = `whsec_${btoa("a secret for these tests")}`;
-  let delivery;
+  const delivery = { SECRET: secret };
   const hook = await onLoopback(async (request, response) => {
-    delivery = { BODY: await text(request), HEADERS: JSON.stringify(request.headers), SECRET: secret };
+    Object.assign(delivery, { BODY: await text(request), HEADERS: JSON.stringify(request.headers) });
     response.end();
   });
   const channels = [{ type: "webhook", url: hook, secret, details: true }];
   const { as } = await serve({ beforeStart: ({ runtime }) => notify({ runtime, channels, url: hook }) });
   await as("alice").call("send_payment", { to: "房东", amount: 500 });
-  await eventually(() => expect(delivery).toBeDefined());
+  await eventually(() => expect(delivery.BODY).toBeDefined());
 
   const use = 'print(verify_webhook(e["SECRET"], os.fsencode(e["BODY"]), json.loads(e["HEADERS"]))["type"])';
   const program = `${webhookCheck}\nimport os\ne = os.environ\n${use}`;

@@ -18,16 +18,6 @@ function statusOf(port, path, headers) {
   });
 }
 
-function pause(bank) {
-  let release;
-  const reached = vi.fn((resolve) => {
-    release = resolve;
-  });
-  // biome-ignore lint/suspicious/noThenProperty: it tells the test when a tool has begun to wait
-  bank.pause = { then: reached };
-  return { reached: () => eventually(() => expect(reached).toHaveBeenCalled()), release: () => release() };
-}
-
 describe("Host and Origin", () => {
   test("only loopback and the configured names are answered, but probes always are", async () => {
     const { listener } = await serve({ publicUrl: "https://approvals.example", allowedHosts: ["Inside.example"] });
@@ -246,7 +236,7 @@ describe("shutting down", () => {
     const held = await as("alice").call("send_payment", { to: "y", amount: 500 });
     const waiting = as("alice").send(`GET api/calls/${held.callId}/outcome?waitMs=120000`);
     const stream = await as("alice").watch();
-    const { reached, release } = pause(bank);
+    const { reached, release } = bank.pause();
     const running = as("alice").call("send_payment", { to: "x", amount: 1 });
     await reached();
 
@@ -263,7 +253,7 @@ describe("shutting down", () => {
 
   test("gives up after drainMs", async () => {
     const { as, bank, listener } = await serve({ listening: { drainMs: 50 } });
-    const { reached, release } = pause(bank);
+    const { reached, release } = bank.pause();
     const cut = expect(as("alice").call("get_balance", {})).rejects.toThrow();
     await reached();
     await listener.close();
@@ -273,7 +263,7 @@ describe("shutting down", () => {
 
   test("a dropped connection does not make a running change unknown", async () => {
     const { as, bank, url } = await serve();
-    const { reached, release } = pause(bank);
+    const { reached, release } = bank.pause();
     const leaving = new AbortController();
     const body = { name: "send_payment", arguments: { to: "x", amount: 1 } };
     const headers = {

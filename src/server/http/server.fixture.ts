@@ -7,7 +7,7 @@ import { z } from "zod";
 import { createRuntime, defineAgent, defineTool, defineWorkflow } from "../../index.ts";
 import { scriptedModel } from "../../quality/testing/index.ts";
 import { sqlite } from "../../stores/sqlite/index.ts";
-import { createApiKey, createDirectory, createHandler, jsonLog, listen } from "../index.ts";
+import { createApiKey, createDirectory, createHandler, jsonLog, type Listener, listen } from "../index.ts";
 
 export const principals = {
   alice: { name: "Alice", tenant: "acme" },
@@ -35,7 +35,25 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** The tools write to `bank`, which knows nothing of the ledger. */
+/** What the tools act on. It knows nothing of the ledger. After `pause`, it keeps callers waiting until released. */
+function fakeBank() {
+  let waiting: (() => void)[] | undefined;
+  return {
+    transfers: [],
+    reach: () => new Promise<void>((resolve) => (waiting ? waiting.push(resolve) : resolve())),
+    pause() {
+      waiting = [];
+      return {
+        reached: () => eventually(() => expect(waiting).not.toEqual([])),
+        release() {
+          for (const resume of waiting) resume();
+          waiting = undefined;
+        },
+      };
+    },
+  };
+}
+
 function toolsFor(bank) {
   const payment = { input: z.object({ to: z.string(), amount: z.number().positive() }), authorize: () => true };
   const transfer = ({ input }) => ({ reference: `T${bank.transfers.push(input)}` });
@@ -45,7 +63,7 @@ function toolsFor(bank) {
       description: "Read the balance of an account.",
       effect: "read",
       input: z.object({ account: z.string().optional() }),
-      execute: async () => ({ balance: 100, ...(await bank.pause) }),
+      execute: () => bank.reach().then(() => ({ balance: 100 })),
     }),
     defineTool({
       ...payment,
@@ -56,7 +74,7 @@ function toolsFor(bank) {
         if (amount > 100) return { role: "manager", count: amount > 10_000 ? 2 : 1 };
         return amount > 10 ? "self" : "never";
       },
-      execute: async (context) => ({ ...(await bank.pause), ...transfer(context) }),
+      execute: (context) => bank.reach().then(() => transfer(context)),
       undo: ({ input }) => ({ name: "refund_payment", arguments: input }),
     }),
     defineTool({
@@ -154,7 +172,7 @@ export function clientOf(url, credential = {}) {
 
 /** A real runtime behind a real port, closed when the test ends. Two that share `file` are two nodes. */
 export async function serve({ file = ":memory:", auth, runtime: more, beforeStart, listening, now, ...options } = {}) {
-  const bank = { transfers: [], pause: undefined };
+  const bank = fakeBank();
   const store = sqlite(file);
   const directory = createDirectory({
     store,
@@ -171,7 +189,7 @@ export async function serve({ file = ":memory:", auth, runtime: more, beforeStar
   });
   const logs = [];
   const log = jsonLog({ write: (line) => logs.push(JSON.parse(line)) });
-  let listener;
+  let listener: Listener | undefined;
   const close = async () => {
     await listener?.close();
     await runtime.close({ timeoutMs: 1000 });

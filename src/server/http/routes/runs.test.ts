@@ -36,10 +36,7 @@ test("a stream stops at a hold, and Last-Event-ID goes on from there", async () 
 
 test("a reader who leaves does not stop the run", async () => {
   const { as, bank } = await serve();
-  let release;
-  bank.pause = new Promise((resolve) => {
-    release = resolve;
-  });
+  const { release } = bank.pause();
   const events = eventsOf(await as("alice").raw("POST api/runs", { name: "assistant", prompt: "Pay 5" }, streaming));
   const { runId } = (await events.next()).value;
   await events.return();
