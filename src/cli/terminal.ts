@@ -31,3 +31,7 @@ export function printTable(rows: readonly (readonly string[])[]): void {
     console.log(padded.join("  ").trimEnd());
   }
 }
+
+export function printLines(lines: readonly string[]): void {
+  console.log(lines.map(printable).join("\n"));
+}

@@ -27,7 +27,7 @@ export function pagesOfCalls(
   query: Omit<CallQuery, "limit">,
   signal?: AbortSignal,
 ): AsyncGenerator<Call[]> {
-  return pages((last) => store.findCalls({ ...query, cursor: last?.id, limit: pageSize }), signal);
+  return pages((last) => store.findCalls({ ...query, cursor: last?.id ?? query.cursor, limit: pageSize }), signal);
 }
 
 export function pagesOfRecords<Body>(

@@ -1,0 +1,113 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { describe, expect, test } from "vitest";
+import { erasePrincipal } from "../../core/audit/erasure.ts";
+import { StoreError } from "../../core/errors.ts";
+import { archiveConformance } from "../archive-conformance.fixture.ts";
+import { storeConformance } from "../conformance.fixture.ts";
+import { secrets, settledCall } from "../samples.fixture.ts";
+import { connectTo, runSql, scratchPaths } from "./files.fixture.ts";
+import { sqlite } from "./index.ts";
+
+const newPath = scratchPaths();
+
+async function make() {
+  const path = newPath();
+  return () => sqlite(path);
+}
+
+async function opened(path, options) {
+  const store = sqlite(path, options);
+  await store.open();
+  return store;
+}
+
+describe("as a store", () => storeConformance(make));
+describe("as an archive", () => archiveConformance(make));
+
+describe("opening", () => {
+  async function expectRefusedUntouched(path, message) {
+    const before = readFileSync(path);
+    await expect(opened(path)).rejects.toThrow(message);
+    expect(readFileSync(path).equals(before)).toBe(true);
+  }
+
+  test("a store from a newer release is refused untouched", async () => {
+    const path = newPath();
+    await (await opened(path)).close();
+    await runSql(path, "pragma user_version = 99");
+    await expectRefusedUntouched(path, /has format 99.*Upgrade Countersign/);
+  });
+
+  test("a file that is no database is refused untouched", async () => {
+    const path = newPath();
+    for (const text of ["date,amount\n".repeat(500), "hello\n"]) {
+      writeFileSync(path, text);
+      await expectRefusedUntouched(path, "is not an SQLite database");
+    }
+  });
+
+  test("another program's database is refused untouched", async () => {
+    const path = newPath();
+    await runSql(path, "create table orders (id)");
+    await expectRefusedUntouched(path, "another program's database");
+  });
+
+  test("a folder, a missing folder and a store that is not open are each named", async () => {
+    const folder = newPath();
+    await expect(opened(`${folder}/a.db`)).rejects.toThrow("does not exist");
+    mkdirSync(folder);
+    await expect(opened(folder)).rejects.toThrow("is a folder");
+    await expect(settledCall(sqlite(newPath()))).rejects.toThrow("is not open");
+    expect(() => sqlite("")).toThrow(TypeError);
+  });
+
+  test("those that start together agree on one secret, which only the owner can read", async () => {
+    const path = newPath("账本.db");
+    const stores = await Promise.all(Array.from({ length: 6 }, () => opened(path)));
+    expect(new Set(await Promise.all(stores.map((store) => store.defaultSecret()))).size).toBe(1);
+    for (const file of [path, `${path}-wal`, `${path}.secret`]) expect(statSync(file).mode & 0o777).toBe(0o600);
+    await Promise.all(stores.map((store) => store.close()));
+  });
+});
+
+describe("failure", () => {
+  test("a locked store is waited for without blocking, fails clearly, and then works again", async () => {
+    const path = newPath();
+    const [impatient, patient] = [await opened(path, { lockWaitMs: 50 }), await opened(path, { lockWaitMs: 50_000 })];
+    const holder = await connectTo(path);
+    holder.script("begin immediate");
+    const waiting = settledCall(patient);
+    const error = await settledCall(impatient).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(StoreError);
+    expect(error.message).toContain("stayed locked by another process for 50 ms");
+    expect(await impatient.findCalls({ limit: 9 })).toEqual([]);
+    holder.close();
+    await waiting;
+    await settledCall(impatient);
+    expect(await patient.findCalls({ limit: 9 })).toHaveLength(2);
+    await Promise.all([impatient.close(), patient.close()]);
+  });
+
+  test("with no room for a commit, none of it lands, and one that fits does", async () => {
+    const path = newPath();
+    const program = fileURLToPath(new URL("cramped.fixture.ts", import.meta.url));
+    const limited = ["-c", 'ulimit -f 4000 && exec "$@"', "sh", process.execPath, "--import", "tsx", program, path];
+    const { stdout } = await promisify(execFile)("sh", limited);
+    expect(stdout).toMatch(/^StoreError: .*its disk may be full/);
+    const store = await opened(path);
+    expect(await store.findCalls({ limit: 9 })).toMatchObject([{ tool: "before" }, { tool: "after" }]);
+    await store.close();
+  });
+});
+
+test("erased payloads are gone from the files too", async () => {
+  const path = newPath();
+  const store = await opened(path);
+  await settledCall(store, { arguments: { to: "Wang Fang ".repeat(900) } }, { output: "Wang Fang" });
+  await erasePrincipal(store, secrets, Date.now(), { id: "alice", tenant: "acme" }, "dana");
+  for (const file of [path, `${path}-wal`]) expect(readFileSync(file).includes("Wang Fang")).toBe(false);
+  await store.close();
+});

@@ -1,0 +1,89 @@
+// One process of the fleet: an ordinary runtime that does what its parent asks.
+import { get } from "node:http";
+import { text } from "node:stream/consumers";
+import { createRuntime, defineTool } from "countersign";
+import { storeAt } from "../../src/cli/open-store.ts";
+import type { NodeSettings, Request } from "./fleet.ts";
+import { type TargetKind, targetKinds } from "./target.ts";
+
+const settings: NodeSettings = JSON.parse(process.env.CHAOS_NODE ?? "");
+
+interface Sending {
+  input: Record<string, unknown>;
+  idempotencyKey: string;
+  attempt: number;
+}
+
+function send(action: string, kind: TargetKind, { input, idempotencyKey: key, attempt }: Sending): Promise<string> {
+  const query = new URLSearchParams({ kind, key, attempt: String(attempt), reference: String(input.reference) });
+  return new Promise((resolve, reject) => {
+    get(`${settings.target}/${action}?${query}`, (response) => resolve(text(response))).on("error", reject);
+  });
+}
+
+const tools = targetKinds.map((kind) =>
+  defineTool({
+    name: kind,
+    description: "Make a payment.",
+    effect: "write",
+    input: {
+      type: "object",
+      properties: {
+        reference: { type: "string" },
+        account: { type: "string" },
+        keyed: { type: "boolean" },
+        large: { type: "boolean" },
+      },
+      required: ["reference"],
+    },
+    key: ({ input }) => (input.keyed ? input.reference : undefined),
+    resource: ({ input }) => input.account,
+    authorize: () => true,
+    approval: ({ input }) => (input.large ? { role: "manager" } : "never"),
+    idempotent: kind === "deduplicates",
+    async execute(context) {
+      if ((await send("pay", kind, context)) !== "applied") throw new Error("The attempt was fenced.");
+      return { paid: context.input.reference };
+    },
+    reconcile:
+      kind === "answers"
+        ? async (context) =>
+            (await send("ask", kind, context)) === "applied"
+              ? { status: "applied", output: { paid: context.input.reference } }
+              : { status: "absent" }
+        : undefined,
+  }),
+);
+
+const runtime = createRuntime({
+  tools,
+  store: await storeAt(settings.store),
+  secret: settings.secret,
+  leaseMs: settings.leaseMs,
+  principal: (id) => ({ id, roles: id.startsWith("manager") ? ["manager"] : [] }),
+});
+
+function serve(request: Request): Promise<unknown> {
+  const actor = runtime.as(request.principal);
+  if (request.type === "approve") return actor.approve(request.id, { digest: request.digest });
+  return actor.turn(request.turn).call(request.proposal);
+}
+
+function reply(message: object): void {
+  process.send?.(message, () => {});
+}
+
+runtime.on("error", (error) => reply({ reported: String(error) }));
+process.on("disconnect", () => process.exit());
+// A node that starts during an outage fails to, as it should; its supervisor starts another.
+await runtime.start().catch((error) => {
+  if (error.name !== "StoreError") throw error;
+  process.exit(75);
+});
+process.on("message", ({ serial, request }: { serial: number; request: Request }) => {
+  serve(request).then(
+    (result) => reply({ serial, result }),
+    (error) => reply({ serial, reported: String(error) }),
+  );
+});
+reply({ ready: true });
