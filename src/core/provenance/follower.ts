@@ -2,25 +2,28 @@ import type { Call } from "../calls/call.ts";
 import { isOpen } from "../calls/states.ts";
 import type { JournalBodies } from "../journal.ts";
 import type { Entry, Store } from "../store.ts";
+import type { Provenance } from "./facts.ts";
 import { Memory } from "./memory.ts";
 
 const pageEntries = 256;
 const longestRepeatChain = 16;
-/** How many of the principal's latest changes are searched for values planted from other conversations. */
-const recentChanges = 50;
+
+type PlantedBefore = (entry: Entry) => Promise<Provenance[]>;
 
 /** Keeps one conversation's memory level with its journal. */
 export class Follower {
   readonly memory: Memory;
   readonly #store: Store;
   readonly #stream: string;
+  readonly #plantedBefore: PlantedBefore | undefined;
   #sequence: number | undefined;
   #running: Promise<unknown> = Promise.resolve();
   #next: Promise<void> | undefined;
   /** Whether this turn has looked for planted values. */
   #lookedAround = false;
 
-  constructor(store: Store, stream: string, limitBytes: number) {
+  constructor(store: Store, stream: string, limitBytes: number, plantedBefore?: PlantedBefore) {
+    this.#plantedBefore = plantedBefore;
     this.#store = store;
     this.#stream = stream;
     this.memory = new Memory(limitBytes);
@@ -69,18 +72,11 @@ export class Follower {
     // In this conversation it has an entry of its own, now or when it settles.
     if (call !== settled && call.stream === this.#stream) return;
     if (isOpen(call.state)) return this.memory.addUnseen();
-    if (call.trusted && call.effect === "read" && !this.#lookedAround) await this.#lookAround(entry);
-    this.memory.addResult(call);
-  }
-
-  /** A draft that was written under influence elsewhere must not come back clean through a trusted read. */
-  async #lookAround({ owner, at }: Entry): Promise<void> {
-    const query = { owner, changesOnly: true, createdBefore: at + 1, order: "newest", limit: recentChanges } as const;
-    for (const change of await this.#store.findCalls(query)) {
-      const ranUnasked = change.attempts.length > 0 && change.state !== "failed" && !change.approval?.signatures.length;
-      if (ranUnasked && change.provenance) this.memory.addPlanted(change.provenance);
+    if (call.trusted && call.effect === "read" && !this.#lookedAround) {
+      for (const provenance of (await this.#plantedBefore?.(entry)) ?? []) this.memory.addPlanted(provenance);
+      this.#lookedAround = true;
     }
-    this.#lookedAround = true;
+    this.memory.addResult(call);
   }
 }
 

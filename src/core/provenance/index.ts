@@ -4,6 +4,7 @@ import type { Store } from "../store.ts";
 import type { Provenance } from "./facts.ts";
 import { Follower } from "./follower.ts";
 import { type JudgedTool, judge } from "./judge.ts";
+import { PlantedValues } from "./planted.ts";
 
 const mostConversations = 2000;
 /** The text kept for all conversations together, as a multiple of the limit for one. */
@@ -16,6 +17,7 @@ const conversationsAtTheLimit = 2;
 export class ProvenanceIndex {
   readonly #store: Store;
   readonly #limits: Limits;
+  readonly #planted: PlantedValues;
   /** Least recently used first. */
   readonly #conversations = new Map<string, { follower: Follower; bytes: number }>();
   #bytes = 0;
@@ -23,11 +25,13 @@ export class ProvenanceIndex {
   constructor(store: Store, limits: Limits) {
     this.#store = store;
     this.#limits = limits;
+    this.#planted = new PlantedValues(store, limits.provenanceBytes);
   }
 
   async assess(stream: string, tool: JudgedTool, args: JsonObject): Promise<Provenance> {
     const follower =
-      this.#conversations.get(stream)?.follower ?? new Follower(this.#store, stream, this.#limits.provenanceBytes);
+      this.#conversations.get(stream)?.follower ??
+      new Follower(this.#store, stream, this.#limits.provenanceBytes, (entry) => this.#planted.before(entry));
     this.#keep(stream, follower);
     await follower.catchUp();
     this.#keep(stream, follower);
