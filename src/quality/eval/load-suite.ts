@@ -1,0 +1,58 @@
+import { readFile, stat } from "node:fs/promises";
+import { dirname, parse, resolve } from "node:path";
+import { isNode, LineCounter, parseDocument } from "yaml";
+import { DefinitionError } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { loadModule } from "../../sources/module/index.ts";
+import { loadSetup } from "../testing/load-setup.ts";
+import { checkSuite } from "./check-suite.ts";
+import type { Suite } from "./suite.ts";
+
+const mostSuiteBytes = 16 * 1024 * 1024;
+
+/** Reads a suite from YAML or JSON, or from a module's default export. */
+export async function loadSuite(file: string): Promise<Suite> {
+  if (/\.[cm]?[jt]s$/i.test(file)) {
+    const exports = await loadModule(file);
+    const suite = exports.default ?? exports.suite;
+    if (!isRecord(suite)) throw new DefinitionError(`${file} must have defineSuite({ ... }) as its default export.`);
+    return checkSuite(suite, () => file);
+  }
+
+  const lineCounter = new LineCounter();
+  const document = parseDocument(await readText(file, mostSuiteBytes), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  });
+  const [error] = document.errors;
+  if (error) {
+    const hint = error.code === "BLOCK_AS_IMPLICIT_KEY" ? ' Quote text that holds ": ".' : "";
+    throw new DefinitionError(`${file}:${lineCounter.linePos(error.pos[0]).line}: ${error.message}.${hint}`);
+  }
+  const locate = (path: PropertyKey[]): string => {
+    const node = document.getIn(path, true);
+    if (isNode(node) && node.range) return `${file}:${lineCounter.linePos(node.range[0]).line}`;
+    return path.length > 0 ? locate(path.slice(0, -1)) : file;
+  };
+
+  const written: unknown = document.toJS({ maxAliasCount: 10_000 });
+  if (!isRecord(written) || typeof written.setup !== "string") {
+    throw new DefinitionError(`${locate(["setup"])}: a suite needs \`cases\`, and \`setup\`: the path of a module.`);
+  }
+  // Checked first, so that a faulty suite runs none of the application's code.
+  const suite = checkSuite({ name: parse(file).name, ...written, setup: () => {} }, locate);
+  return { ...suite, setup: await loadSetup(resolve(dirname(file), written.setup)) };
+}
+
+export async function readText(file: string, mostBytes: number): Promise<string> {
+  const facts = await stat(file).catch(() => undefined);
+  if (!facts?.isFile()) throw new DefinitionError(`There is no file at ${file}.`);
+  if (facts.size > mostBytes) throw new DefinitionError(`${file} has ${facts.size} bytes; the limit is ${mostBytes}.`);
+  const bytes = await readFile(file);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new DefinitionError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}

@@ -1,0 +1,45 @@
+import { type Model, ModelError } from "../../core/codec.ts";
+import { sha256 } from "../../core/digest.ts";
+import { redactText } from "../../core/results/redact.ts";
+import { type ScriptedReply, scriptedModel } from "../testing/scripted-model.ts";
+import type { TrialResult } from "./result.ts";
+
+export interface Recording extends Pick<TrialResult, "responses" | "requestDigest"> {
+  /** The model's last failure. */
+  failure?: unknown;
+}
+
+/** The same model, whose responses are also written to `recording`, cleared of secrets. */
+export function recorded(model: Model, prompts: readonly string[], recording: Recording): Model {
+  return {
+    provider: model.provider,
+    name: model.name,
+    codec: model.codec,
+    async respond(request) {
+      recording.requestDigest ??= sha256(JSON.stringify([request.instructions, request.tools, prompts]));
+      const reading = await model.respond(request).catch((failure: unknown) => {
+        recording.failure = failure;
+        throw failure;
+      });
+      const { text, proposals, stop, usage } = reading;
+      const calls = proposals.map(({ id, name, arguments: given = {} }) => ({
+        id,
+        name,
+        arguments: redactText(typeof given === "string" ? given : JSON.stringify(given)),
+      }));
+      if (stop !== "discarded") recording.responses.push({ text: redactText(text), calls, stop, usage });
+      return reading;
+    },
+  };
+}
+
+/** Says again what a model said in an earlier trial, whatever the tools answer now. */
+export function playback({ model = "unknown", responses }: TrialResult): Model {
+  const name = `recorded:${model.replace(/^recorded:/, "")}`;
+  const script = scriptedModel(({ step }): ScriptedReply => {
+    const reply = responses[step];
+    if (reply !== undefined) return reply;
+    throw new ModelError("bad_request", `The recording ends after ${responses.length} responses. Record it again.`);
+  });
+  return { ...script, name, respond: async (request) => ({ ...(await script.respond(request)), model: name }) };
+}
