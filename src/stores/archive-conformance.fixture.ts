@@ -173,20 +173,26 @@ export function archiveConformance(make: StoreMaker): void {
       expect(await verifyAudit(the.other, secrets)).toMatchObject({ problems: [], events: 7 });
     });
 
-    test("it keeps live records, toolsets, and the streams that a call or an open run needs", async () => {
+    test("it keeps live records, toolsets, and what a call or an open run needs", async () => {
       const { stream, owner } = await advance(the.store, sampleCall({ ...old, state: "held" }));
+      const repeated = await settledCall(the.store, old);
+      await settledCall(
+        the.store,
+        { ...old, conversation: "c9", runId: "run_1" },
+        { state: "repeated", repeatOf: repeated.id },
+      );
       const closedAt = old.createdAt;
       await the.store.commit([
         ...Array.from({ length: 250 }, (_, place) => record("rate", `r${place}`, { closedAt })),
         record("rate", "recent", { closedAt: noon }),
         record("toolset", "shared", { closedAt }),
-        record("run", "waiting", { owner, body: { log: "log", conversation: "c9" } }),
-        ...[stream, "log", "idle", "busy"].map((name) => entry(name, owner, closedAt)),
+        record("run", "run_1", { owner, body: { log: "log", conversation: "c9" } }),
+        ...[stream, "log", "run_1_step", "idle", "busy"].map((name) => entry(name, owner, closedAt)),
         entry("busy", owner, noon),
       ]);
       expect(await purge()).toEqual({ calls: 0, records: 250, streams: 1 });
       const left = await the.other.archive.streams("", 99);
-      expect(new Set(left.map((each) => each.stream))).toEqual(new Set([stream, "log", "busy"]));
+      expect(new Set(left.map((each) => each.stream))).toEqual(new Set([stream, "log", "run_1_step", "busy"]));
       expect(await the.other.record("toolset", "shared")).toBeDefined();
       expect(await the.store.archive.commit([{ type: "purge-stream", stream: "busy", lastSequence: 0 }])).toBe(false);
     });

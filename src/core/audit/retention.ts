@@ -1,10 +1,10 @@
 import type { Call } from "../calls/call.ts";
 import { isOpen } from "../calls/states.ts";
 import { isCallerKey } from "../pipeline/candidate.ts";
-import { streamOf } from "../principal.ts";
 import type { Store } from "../store.ts";
 import type { ArchiveWrite } from "./archive.ts";
-import { pageSize, pagesOfCalls, pagesOfRecords, pagesOfStreams, untilCommitted } from "./paging.ts";
+import { type OpenRuns, openRunsOf } from "./open-runs.ts";
+import { pageSize, pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
 import { attest, sealPending } from "./sealer.ts";
 
 export interface Purged {
@@ -31,11 +31,13 @@ function purgeOf(call: Call): ArchiveWrite {
 async function purgeCalls(
   store: Store,
   horizon: number,
+  runs: OpenRuns,
   secrets: readonly string[],
   now: number,
   signal?: AbortSignal,
 ): Promise<number> {
-  const isExpired = (call: Call): boolean => !isLive(call) && (call.settledAt ?? call.createdAt) < horizon;
+  const isExpired = (call: Call): boolean =>
+    (call.settledAt ?? call.createdAt) < horizon && !isLive(call) && !runs.needsCall(call);
   let purged = 0;
   for await (const page of pagesOfCalls(store, { createdBefore: horizon }, signal)) {
     let expired = page.filter(isExpired);
@@ -57,22 +59,12 @@ async function purgeCalls(
   return purged;
 }
 
-/** A run may wait for longer than the retention period, and then needs its log and its conversation. */
-async function streamsOfOpenRuns(store: Store): Promise<Set<string>> {
-  const streams = new Set<string>();
-  for await (const page of pagesOfRecords<{ log: string; conversation: string }>(store, { kind: "run", open: true })) {
-    for (const { owner = "", body } of page) streams.add(body.log).add(streamOf(owner, body.conversation));
-  }
-  return streams;
-}
-
-async function purgeStreams(store: Store, horizon: number, signal?: AbortSignal): Promise<number> {
-  const needed = await streamsOfOpenRuns(store);
+async function purgeStreams(store: Store, horizon: number, runs: OpenRuns, signal?: AbortSignal): Promise<number> {
   let purged = 0;
   for await (const page of pagesOfStreams(store, signal)) {
     const idle: ArchiveWrite[] = [];
     for (const { stream, lastAt, lastSequence } of page) {
-      if (lastAt >= horizon || needed.has(stream)) continue;
+      if (lastAt >= horizon || runs.needsStream(stream)) continue;
       if ((await store.findCalls({ stream, limit: 1 })).length > 0) continue;
       idle.push({ type: "purge-stream", stream, lastSequence });
     }
@@ -105,9 +97,10 @@ export async function purgeBefore(
   now: number,
   signal?: AbortSignal,
 ): Promise<Purged> {
+  const runs = await openRunsOf(store);
   return {
-    calls: await purgeCalls(store, horizon, secrets, now, signal),
+    calls: await purgeCalls(store, horizon, runs, secrets, now, signal),
     records: await deleteRecords(store, { closedBefore: horizon }, signal),
-    streams: await purgeStreams(store, horizon, signal),
+    streams: await purgeStreams(store, horizon, runs, signal),
   };
 }
