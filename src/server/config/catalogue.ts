@@ -20,7 +20,7 @@ export class Catalogue {
     this.#log = log;
   }
 
-  /** Call it once the runtime has started, since pins are kept in its store. */
+  /** The kernel's store must be open. */
   async attach(kernel: Kernel): Promise<void> {
     const { all, servers } = this.#sources;
     for (const server of servers) server.onOffers = () => this.#inTurn(() => this.#follow(kernel, server));

@@ -68,7 +68,7 @@ function fillVariables(document: Document, env: Environment, report: (offset: nu
         const value = name && (env[name] || fallback);
         if (value !== undefined) return value;
         const problem = name
-          ? `The environment variable ${name} is not set. Set it, or write \${${name}:-default}.`
+          ? `The environment variable ${name} is not set, or is empty. Set it, or write \${${name}:-default}.`
           : `A variable is written \${NAME}. For those characters themselves, write $\${.`;
         report(node.range?.[0] ?? 0, problem);
         return match;

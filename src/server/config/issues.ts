@@ -9,6 +9,7 @@ export interface Problem {
   expected?: string;
   /** For an unknown key, the known one that it resembles. */
   meant?: string;
+  isMissing?: true;
 }
 
 type Issue = z.core.$ZodIssue;
@@ -42,7 +43,13 @@ function likeliest(branches: Issue[][], path: Path): Problem[] {
   const fitting = branches.filter((issues) => !issues.some(isOtherKind));
   const cost = (problems: Problem[]): number => problems.reduce((sum, { meant }) => sum + (meant ? 0.5 : 1), 0);
   const readings = (fitting.length > 0 ? fitting : branches).map((issues) => problemsOf(issues, path));
-  return readings.reduce((best, reading) => (cost(reading) < cost(best) ? reading : best));
+  const best = readings.reduce((known, reading) => (cost(reading) < cost(known) ? reading : known));
+  const kinds = readings.flatMap(
+    (reading) => reading.find(({ isMissing }) => isMissing)?.path.slice(path.length) ?? [],
+  );
+  if (new Set(kinds).size < Math.max(2, readings.length) || best.some(({ meant }) => meant)) return best;
+  const keys = kinds.map((key) => `"${key}"`);
+  return [{ path, message: `It needs one of the keys ${keys.slice(0, -1).join(", ")} or ${keys.at(-1)}.` }];
 }
 
 // Values are never quoted back: one may be a secret from the environment.
@@ -59,7 +66,7 @@ function explain(issue: Issue, path: Path): Problem[] {
   if (issue.code === "invalid_value") return [{ path, message: choice(issue.input, issue.values) }];
   if (issue.code !== "invalid_type") return [{ path, message: issue.message }];
   const wanted = typeNames[issue.expected] ?? issue.expected;
-  if (issue.input === undefined) return [{ path, message: `It is required. Give ${wanted}.` }];
+  if (issue.input === undefined) return [{ path, message: `It is required. Give ${wanted}.`, isMissing: true }];
   const unit = String(path.at(-1)).endsWith("Ms") ? " of milliseconds, with no unit" : "";
   return [{ path, message: `Expected ${wanted}${unit}.`, expected: issue.expected }];
 }

@@ -131,6 +131,14 @@ export type RemoteSourceSettings = Extract<SourceSettings, { defaults: unknown }
 
 /** For editors. */
 export function configJsonSchema(): object {
-  const schema = z.toJSONSchema(configSettings, { io: "input", target: "draft-7", reused: "ref" });
+  const schema = z.toJSONSchema(configSettings, {
+    io: "input",
+    target: "draft-7",
+    reused: "ref",
+    // YAML reads a section with nothing in it as null.
+    override({ jsonSchema }) {
+      if (jsonSchema.type === "object" && !jsonSchema.required) Object.assign(jsonSchema, { type: ["object", "null"] });
+    },
+  });
   return { ...schema, title: "Countersign config" };
 }

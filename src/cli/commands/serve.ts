@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { storeAt } from "../open-store.ts";
+import { printTable } from "../terminal.ts";
+import { untilStopped } from "../until-stopped.ts";
+
+async function check(file: string): Promise<void> {
+  const { loadConfig } = await import("../../server/config/index.ts");
+  const { tools, close } = await loadConfig(file);
+  await close();
+  const rows = tools.map(({ name, effect, approval = "never" }) => {
+    return [
+      name,
+      effect,
+      typeof approval === "function" ? "depends" : typeof approval === "string" ? approval : JSON.stringify(approval),
+    ];
+  });
+  printTable([["TOOL", "EFFECT", "APPROVAL"], ...rows]);
+}
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .description("serve a config's tools over MCP and the HTTP API, with the console")
+    .option("--config <file>", "the config file", "countersign.yaml")
+    .option("--port <port>", "in place of the config's; 0 takes any free port", Number)
+    .option("--check", "connect to every source, check the rules, list the tools and exit")
+    .action(async (options: { config: string; port?: number; check?: true }) => {
+      if (options.check) return check(options.config);
+      const [{ readConfig }, { storeLocation }, { jsonLog }, { serve }] = await Promise.all([
+        import("../../server/config/file.ts"),
+        import("../../server/config/runtime-settings.ts"),
+        import("../../server/http/log.ts"),
+        import("../../server/serve.ts"),
+      ]);
+      const config = await readConfig(options.config);
+      config.settings.server.port = options.port ?? config.settings.server.port;
+      const served = await serve(config, await storeAt(storeLocation(config)), jsonLog());
+      const stopped = untilStopped();
+      printTable([
+        ["MCP", `${served.url}/mcp`],
+        ["HTTP API", `${served.url}/api/openapi.json`],
+        ["Console", served.signInLink ?? served.url],
+      ]);
+      await stopped;
+      await served.close();
+    });
+}

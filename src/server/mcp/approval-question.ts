@@ -1,0 +1,59 @@
+import { type InputRequiredResult, inputRequired, inputResponse } from "@modelcontextprotocol/server";
+import type { Outcome, Preview } from "../../core/calls/outcome.ts";
+import type { Exchange } from "./gateway.ts";
+import { type RoundState, sealState } from "./request-state.ts";
+
+type Held = Extract<Outcome, { status: "held" }>;
+
+const questionKey = "countersign_approval";
+/** A person must see all that they approve, and a longer question would not be read in a dialog. */
+const longestQuestion = 64 * 1024;
+
+function questionAbout({ tool, arguments: args, details, resource, irreversible, notes, origins }: Preview): string {
+  const warnings = [
+    ...(irreversible ? ["This cannot be undone."] : []),
+    ...notes.map(({ message }) => message),
+    ...origins.filter(({ suspicious }) => suspicious).map(({ explanation }) => explanation),
+  ];
+  // As JSON, nothing that a model or a third party wrote can pass for a line of ours.
+  const facts = { arguments: args, ...(details !== null && { details }), resource };
+  const lines = [...new Set(warnings)].map((warning) => warning.replace(/\s+/g, " "));
+  return [`Countersign: run ${JSON.stringify(tool)}?`, ...lines, JSON.stringify(facts, null, 2)].join("\n");
+}
+
+/** The question to put to the client, if its user alone decides and it can ask them. */
+export async function askInPlace(
+  exchange: Exchange,
+  subject: unknown,
+  { approval, callId }: Held,
+  upstream: RoundState["upstream"],
+): Promise<InputRequiredResult | undefined> {
+  const { elicitation } = exchange.capabilities;
+  if (!exchange.speaksForUser || !elicitation || (elicitation.url && !elicitation.form)) return undefined;
+  const stored = await exchange.gateway.kernel.actor(exchange.identity).inspect(approval.id);
+  const isOwn = stored?.approval?.requirements.every(({ role, signedInWithinMs }) => !role && !signedInWithinMs);
+  const message = questionAbout(approval.preview);
+  if (!isOwn || message.length > longestQuestion) return undefined;
+  const question = inputRequired.elicit({
+    message,
+    // Some clients accept a form with no fields unasked.
+    requestedSchema: { type: "object", properties: { approve: { type: "boolean", title: "Approve", default: true } } },
+  });
+  const state = { approval: { id: approval.id, digest: approval.digest, callId }, upstream };
+  return inputRequired({
+    inputRequests: { [questionKey]: question },
+    requestState: await sealState(exchange, subject, state),
+  });
+}
+
+/** An approval can be decided once, so an answer that is sent again changes nothing. A dismissed question leaves it open. */
+export async function applyAnswer(
+  exchange: Exchange,
+  { id, digest }: NonNullable<RoundState["approval"]>,
+): Promise<void> {
+  const answer = inputResponse(exchange.request.inputResponses, questionKey);
+  if (!exchange.speaksForUser || answer.kind !== "elicit" || answer.action === "cancel") return;
+  const actor = exchange.gateway.kernel.actor(exchange.identity);
+  if (answer.action === "accept" && (answer.content?.approve ?? true) === true) await actor.approve(id, { digest });
+  else await actor.reject(id, { reason: "Declined in the MCP client." });
+}

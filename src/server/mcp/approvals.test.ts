@@ -1,0 +1,125 @@
+import { describe, expect, test, vi } from "vitest";
+import { data, mcpServer, text, tool } from "../../sources/mcp/http-server.fixture.ts";
+import { eras, outcomeOf, patiently, serveConfig } from "../serve.fixture.ts";
+
+const outputSchema = { type: "object", properties: { paid: { type: "number" } }, required: ["paid"] };
+const accept = () => ({ action: "accept", content: { approve: true } });
+
+async function bank(rules = {}, mcp = {}) {
+  const upstream = await mcpServer([
+    tool("pay", { cents: "number" }, ({ cents }) => data({ paid: cents }), { outputSchema }),
+  ]);
+  const gateway = await serveConfig({
+    sources: { bank: { url: upstream.url, tools: { pay: rules } } },
+    mcp: { elicitFrom: ["alice-agent", "eve-agent"], ...mcp },
+  });
+  return { upstream, gateway };
+}
+
+describe.each(eras)("a %s client", (era) => {
+  test("that can't be asked is told where the call waits, and its repeats get the one execution", async () => {
+    const { upstream, gateway } = await bank();
+    const client = await gateway.connect("alice", { era });
+    await client.listTools();
+    const held = await client.call("pay", { cents: 5 });
+    expect(held.isError).toBe(true);
+    expect(held.content[0].text).toContain(`${gateway.url}/#/inbox/${outcomeOf(held).approvalId}`);
+    expect(outcomeOf(await client.call("pay", { cents: 5 })).approvalId).toBe(outcomeOf(held).approvalId);
+    expect(upstream.calls).toEqual([]);
+
+    await gateway.approveAs("alice");
+    for (const _repeat of [1, 2])
+      expect((await client.call("pay", { cents: 5 })).structuredContent).toEqual({ paid: 5 });
+    expect(upstream.count("pay")).toBe(1);
+  });
+
+  test("that is opted in is asked in place", async () => {
+    const { upstream, gateway } = await bank();
+    const client = await gateway.connect("alice", { era, answer: accept });
+    expect(await client.call("pay", { cents: 5 })).toMatchObject({ ...data({ paid: 5 }), _meta: {} });
+    expect(client.questions).toMatchObject([{ message: expect.stringContaining('"cents": 5') }]);
+    expect(upstream.count("pay")).toBe(1);
+  });
+
+  test.each([
+    [{ action: "decline" }, { status: "failed", code: "REJECTED" }],
+    [
+      { action: "accept", content: { approve: false } },
+      { status: "failed", code: "REJECTED" },
+    ],
+    [{ action: "cancel" }, { status: "held" }],
+  ])("that answers %j runs nothing", async (answer, outcome) => {
+    const { upstream, gateway } = await bank();
+    const client = await gateway.connect("alice", { era, answer: () => answer });
+    expect(outcomeOf(await client.call("pay", { cents: 5 }))).toMatchObject(outcome);
+    expect(upstream.calls).toEqual([]);
+  });
+
+  test("that gives up while its user thinks joins the same approval when it calls again", async () => {
+    const { upstream, gateway } = await bank();
+    const patience = new AbortController();
+    const impatient = await gateway.connect("alice", { era, answer: () => new Promise(() => patience.abort()) });
+    impatient.call("pay", { cents: 5 }, { signal: patience.signal }).catch(() => {});
+    await vi.waitFor(() => expect(impatient.questions).toHaveLength(1), patiently);
+    await gateway.approveAs("alice");
+    expect((await impatient.call("pay", { cents: 5 })).structuredContent).toEqual({ paid: 5 });
+    expect([upstream.count("pay"), impatient.questions.length]).toEqual([1, 1]);
+  });
+});
+
+test.each([
+  ["a client that is not opted in", "bob", {}],
+  ["a call that needs a manager", "alice", { approval: { role: "manager" } }],
+])("%s is never asked in place", async (_case, id, rules) => {
+  const { upstream, gateway } = await bank(rules);
+  const client = await gateway.connect(id, { answer: accept });
+  expect(outcomeOf(await client.call("pay", { cents: 5 })).status).toBe("held");
+  expect([client.questions, upstream.calls]).toEqual([[], []]);
+});
+
+test("an answer counts only with our state, for that user and those arguments, and once", async () => {
+  const { upstream, gateway } = await bank();
+  const [alice, eve] = await Promise.all(["alice", "eve"].map((id) => gateway.connect(id, { manual: true })));
+  const pay = (client, cents, more) => client.call("pay", { cents }, { allowInputRequired: true }, more);
+  const { requestState } = await pay(alice, 5);
+  const inputResponses = { countersign_approval: accept() };
+
+  expect(await pay(alice, 5, { inputResponses })).toMatchObject({ resultType: "input_required" });
+  await expect(pay(alice, 900, { inputResponses, requestState })).rejects.toMatchObject({ code: -32602 });
+  await expect(pay(eve, 5, { inputResponses, requestState })).rejects.toMatchObject({ code: -32602 });
+  await expect(pay(alice, 5, { inputResponses, requestState: `${requestState}AA` })).rejects.toMatchObject({
+    code: -32602,
+  });
+  expect(upstream.calls).toEqual([]);
+
+  for (const _again of [1, 2])
+    expect((await pay(alice, 5, { inputResponses, requestState })).structuredContent).toEqual({ paid: 5 });
+  expect(upstream.count("pay")).toBe(1);
+});
+
+test("past the replay window an identical change is new, and a client's key decides for itself", async () => {
+  const { upstream, gateway } = await bank({ approval: "never" }, { replayWindowMs: 0 });
+  const client = await gateway.connect("alice");
+  const keyed = (key) => client.call("pay", { cents: 7 }, {}, { _meta: { "countersign/idempotencyKey": key } });
+  for (const _twice of [1, 2]) await client.call("pay", { cents: 5 });
+  const replays = [await keyed("a"), await keyed("a"), await keyed("b")].map((result) => outcomeOf(result).replayed);
+  expect(replays).toEqual([false, true, false]);
+  expect(upstream.calls.map((call) => call.arguments.cents)).toEqual([5, 5, 7, 7]);
+});
+
+test("an approved call that outlasts the wait is pending, and runs once", async () => {
+  const work = {};
+  const upstream = await mcpServer([tool("build", {}, () => new Promise((finish) => Object.assign(work, { finish })))]);
+  const gateway = await serveConfig({
+    sources: { ci: { url: upstream.url } },
+    mcp: { elicitFrom: ["alice-agent"], waitMs: 50 },
+  });
+  const client = await gateway.connect("alice", { answer: accept });
+  expect(await client.call("build")).toMatchObject({
+    isError: true,
+    _meta: { "countersign/outcome": { status: "pending" } },
+  });
+  await vi.waitFor(() => work.finish(text("built")), patiently);
+  await vi.waitFor(async () => expect((await client.call("build")).content[0].text).toBe("built"), patiently);
+  expect(upstream.count("build")).toBe(1);
+});

@@ -1,0 +1,156 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type CompleteRequest,
+  type CompleteResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  ResourceNotFoundError,
+  Server,
+  type ServerCapabilities,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { product } from "../../sources/remote/identity.ts";
+import { causeOf } from "../http/log.ts";
+import { type Exchange, type Gateway, principalOf, type Visitor } from "./gateway.ts";
+import { send } from "./passed-requests.ts";
+import { findPrompt, getPrompt, listPrompts } from "./prompts.ts";
+import {
+  findResource,
+  listResources,
+  listTemplates,
+  mostSubscriptions,
+  readResource,
+  watchResources,
+} from "./resources.ts";
+import { callTool } from "./tool-call.ts";
+import { listTools } from "./tool-list.ts";
+
+function capabilitiesOf({ sources }: Gateway): ServerCapabilities {
+  // A server that is down may turn out to have anything, and a client asks only once.
+  const [prompts, resources] = (["prompts", "resources"] as const).map((extra) =>
+    sources.servers.some(
+      (server) => server.shares(extra) && (server.upstream.capabilities[extra] || !server.upstream.isConnected),
+    ),
+  );
+  return {
+    tools: { listChanged: true },
+    ...(prompts && { prompts: { listChanged: true } }),
+    ...(resources && { resources: { listChanged: true, subscribe: true } }),
+    ...((prompts || resources) && { completions: {} }),
+    ...(sources.servers.some(({ settings }) => settings.relay.includes("logging")) && { logging: {} }),
+  };
+}
+
+async function complete(
+  exchange: Exchange,
+  { ref, argument, context }: CompleteRequest["params"],
+): Promise<CompleteResult> {
+  const found =
+    ref.type === "ref/prompt"
+      ? await findPrompt(exchange, ref.name)
+      : { passage: await findResource(exchange, ref.uri) };
+  if (!found.passage.server.upstream.capabilities.completions) return { completion: { values: [] } };
+  const asked = "prompt" in found ? { ...ref, name: found.prompt.name } : ref;
+  const { completion } = await send(found.passage, "completion/complete", { ref: asked, argument, context });
+  return { completion };
+}
+
+/**
+ * The MCP server for one connection, or for one request. With `subscribed`, it lasts, and tells its client of changes:
+ * to the lists, and to the resources in that set.
+ */
+export function createServer(gateway: Gateway, visitor: Visitor, subscribed?: Set<string>): Server {
+  const capabilities = capabilitiesOf(gateway);
+  const server = new Server(product, { capabilities, instructions: gateway.kernel.skills?.instructions });
+
+  async function serve<Result>(context: ServerContext, work: (exchange: Exchange) => Promise<Result>): Promise<Result> {
+    const request = context.mcpReq;
+    const declared = (request.envelope as Record<string, ClientCapabilities> | undefined)?.[
+      CLIENT_CAPABILITIES_META_KEY
+    ];
+    const headerKey = context.http?.req?.headers.get("idempotency-key") || undefined;
+    const exchange = {
+      ...visitor,
+      gateway,
+      request,
+      headerKey,
+      capabilities: declared ?? server.getClientCapabilities() ?? {},
+    };
+    try {
+      return await gateway.inProgress.during(() => work(exchange));
+    } catch (error) {
+      if (error instanceof ProtocolError) throw error;
+      const traceId = gateway.kernel.newId("req");
+      gateway.log.error({ traceId, method: request.method, cause: causeOf(error) }, "MCP request failed");
+      const message = `The gateway failed, and can't say how far this request got. Its log has the cause under ${traceId}.`;
+      throw new ProtocolError(ProtocolErrorCode.InternalError, message);
+    }
+  }
+
+  server.setRequestHandler("tools/list", async (_request, context) => ({ tools: await serve(context, listTools) }));
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, context) => {
+    const result = await serve(context, (exchange) => callTool(exchange, { name, arguments: args }));
+    return "resultType" in result ? result : server.projectCallToolResult(result, undefined);
+  });
+  if (capabilities.prompts) {
+    server.setRequestHandler("prompts/list", async (_request, context) => ({
+      prompts: await serve(context, listPrompts),
+    }));
+    server.setRequestHandler("prompts/get", ({ params }, context) =>
+      serve(context, (exchange) => getPrompt(exchange, params)),
+    );
+  }
+  if (capabilities.resources) {
+    server.setRequestHandler("resources/list", async (_request, context) => ({
+      resources: await serve(context, listResources),
+    }));
+    server.setRequestHandler("resources/templates/list", async (_request, context) => ({
+      resourceTemplates: await serve(context, listTemplates),
+    }));
+    server.setRequestHandler("resources/read", ({ params }, context) =>
+      serve(context, (exchange) => readResource(exchange, params.uri)),
+    );
+  }
+  if (capabilities.completions) {
+    server.setRequestHandler("completion/complete", ({ params }, context) =>
+      serve(context, (exchange) => complete(exchange, params)),
+    );
+  }
+  if (capabilities.resources && subscribed) {
+    server.setRequestHandler("resources/subscribe", ({ params: { uri } }, context) =>
+      serve(context, async (exchange) => {
+        if (subscribed.size >= mostSubscriptions) {
+          throw new ProtocolError(
+            ProtocolErrorCode.InvalidParams,
+            `At most ${mostSubscriptions} resources can be watched.`,
+          );
+        }
+        if ((await watchResources(gateway, await principalOf(exchange), [uri])).length === 0)
+          throw new ResourceNotFoundError(uri);
+        subscribed.add(uri);
+        return {};
+      }),
+    );
+    server.setRequestHandler("resources/unsubscribe", ({ params: { uri } }) => {
+      subscribed.delete(uri);
+      return {};
+    });
+  }
+  if (subscribed) server.onclose = announceChanges(gateway, server, subscribed);
+  return server;
+}
+
+/** Returns a function that stops it. */
+function announceChanges({ sources }: Gateway, server: Server, subscribed: ReadonlySet<string>): () => void {
+  return sources.events.subscribe((event) => {
+    const announce = async (): Promise<void> => {
+      if (event.kind === "tools_list_changed") await server.sendToolListChanged();
+      else if (event.kind === "prompts_list_changed") await server.sendPromptListChanged();
+      else if (event.kind === "resources_list_changed") await server.sendResourceListChanged();
+      else if (subscribed.has(event.uri)) await server.sendResourceUpdated({ uri: event.uri });
+    };
+    // The client may have gone, or not have been promised this kind of news.
+    announce().catch(() => {});
+  });
+}

@@ -1,0 +1,106 @@
+import {
+  type CallToolResult,
+  type InputRequiredResult,
+  ProtocolError,
+  ProtocolErrorCode,
+} from "@modelcontextprotocol/server";
+import { z } from "zod";
+import type { Outcome } from "../../core/calls/outcome.ts";
+import type { Proposal } from "../../core/tools/definition.ts";
+import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
+import { applyAnswer, askInPlace } from "./approval-question.ts";
+import { conversationOf, type Exchange, principalOf, textMeta } from "./gateway.ts";
+import { passOn, relayFor } from "./relay.ts";
+import { openState } from "./request-state.ts";
+import { callArguments, searchArguments, searchTools } from "./tool-list.ts";
+import { resultOf, textResult } from "./tool-result.ts";
+
+/** Long enough for recovery's first questions to the target. */
+const recoveryWaitMs = 3000;
+
+async function propose(exchange: Exchange, proposal: Proposal, relay: Relay): Promise<Outcome> {
+  const { gateway, identity, request } = exchange;
+  const { kernel, settings, watch } = gateway;
+  const { replayWindowMs } = settings;
+  const key = textMeta(exchange, idempotencyMetaKey) ?? exchange.headerKey;
+  const turn = kernel.turn(identity, { conversation: conversationOf(exchange), detached: true, replayWindowMs });
+  const send = (signal: AbortSignal): Promise<Outcome[]> =>
+    turn.propose([proposal], { signal, key, attachment: relay });
+  const isRead = kernel.tools.get(proposal.name)?.definition.effect === "read";
+  const [outcome] = await (isRead ? send(request.signal) : watch.untilSent(turn.id, request.signal, send));
+  return outcome as Outcome;
+}
+
+/** Waits, for less time than clients do, while the runtime itself is still at work on the call. */
+async function settled(exchange: Exchange, callId: string): Promise<Outcome> {
+  const { gateway, identity, request } = exchange;
+  const { kernel, settings, watch } = gateway;
+  const startedAt = Date.now();
+  let unknownAt: number | undefined;
+  kernel.poke();
+  const outcome = await watch.until(callId, request.signal, ({ status, tool }) => {
+    if (Date.now() - startedAt >= settings.waitMs) return true;
+    if (status !== "unknown") return status !== "pending";
+    const { reconcile, idempotent } = kernel.tools.get(tool)?.definition ?? {};
+    unknownAt ??= Date.now();
+    return !(reconcile || idempotent) || Date.now() - unknownAt >= recoveryWaitMs;
+  });
+  const isFinal = outcome.status === "succeeded" || outcome.status === "failed";
+  // `wait` records that the result was given, which starts the replay window.
+  return isFinal && !request.signal.aborted ? kernel.actor(identity).wait(callId, { timeoutMs: 0 }) : outcome;
+}
+
+async function unknownTool(exchange: Exchange, name: string, message: string): Promise<CallToolResult> {
+  const offer = exchange.gateway.catalogue.offers.get(name);
+  const principal = await principalOf(exchange);
+  const hasRole = offer?.tool.roles?.some((role) => principal.roles?.includes(role)) ?? true;
+  if (!offer || offer.inService || !hasRole || !offer.source.admits(principal)) {
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
+  }
+  const notice =
+    "Nothing ran. This tool's definition changed, so it is out of service until an operator reviews it with " +
+    "`countersign tools diff` and accepts it. Stop, and tell the user. Do not accept it yourself.";
+  return textResult(JSON.stringify({ status: "failed", source: name, code: "UNAVAILABLE", notice }), true);
+}
+
+async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolResult | InputRequiredResult> {
+  const { relays } = exchange.gateway.sources;
+  const subject = ["tools/call", proposal.name, proposal.arguments ?? {}];
+  const state = await openState(exchange, subject);
+  const relay = relayFor(exchange, state);
+  const { approval } = state;
+  let outcome = approval ? undefined : await propose(exchange, proposal, relay);
+  if (!outcome || outcome.status === "pending" || outcome.status === "unknown") {
+    const callId = (outcome ?? approval)?.callId as string;
+    relays.set(callId, relay);
+    try {
+      if (approval) await applyAnswer(exchange, approval);
+      outcome = await settled(exchange, callId);
+    } finally {
+      if (relays.get(callId) === relay) relays.delete(callId);
+    }
+  }
+  if (outcome.status === "held" && !approval) {
+    const { inputResponses, requestState } = relay.round ?? {};
+    const question = await askInPlace(exchange, subject, outcome, { inputResponses, requestState });
+    if (question) return question;
+  }
+  if (outcome.status === "failed") {
+    if (relay.protocolError) throw relay.protocolError;
+    if (relay.question) return passOn(exchange, subject, relay.question);
+    if (outcome.error.code === "UNKNOWN_TOOL") return unknownTool(exchange, proposal.name, outcome.error.message);
+  }
+  return resultOf(exchange, outcome);
+}
+
+export async function callTool(exchange: Exchange, proposal: Proposal): Promise<CallToolResult | InputRequiredResult> {
+  const invalid = (error: z.ZodError): CallToolResult => textResult(`Nothing ran.\n${z.prettifyError(error)}`, true);
+  if (exchange.gateway.catalogue.offers.has(proposal.name)) return govern(exchange, proposal);
+  if (proposal.name === "search_tools") {
+    const { data, error } = searchArguments.safeParse(proposal.arguments);
+    return data ? searchTools(exchange, data) : invalid(error);
+  }
+  if (proposal.name !== "call_tool") return govern(exchange, proposal);
+  const { data, error } = callArguments.safeParse(proposal.arguments);
+  return data ? govern(exchange, data) : invalid(error);
+}

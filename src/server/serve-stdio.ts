@@ -1,0 +1,57 @@
+import type { Readable, Writable } from "node:stream";
+import { DefinitionError } from "../core/errors.ts";
+import type { Store } from "../core/store.ts";
+import { assemble } from "./assemble.ts";
+import type { Config } from "./config/file.ts";
+import { localPrincipal } from "./config/runtime-settings.ts";
+import type { Log } from "./http/options.ts";
+import { serveOnStdio } from "./mcp/stdio.ts";
+
+export interface StdioOptions {
+  config: Config;
+  store: Store;
+  /** As `--store` takes it. */
+  location: string;
+  log: Log;
+  need: "all" | "available";
+  principal: string;
+  input: Readable;
+  output: Writable;
+}
+
+function storeArgument(location: string): string {
+  // A database's URL may hold its password.
+  if (location.includes("://")) return "URL";
+  return /^[\w./:@+-]+$/.test(location) ? location : `'${location.replaceAll("'", "'\\''")}'`;
+}
+
+/** Serves a config to the one MCP client on these streams. `ended` resolves when it hangs up. */
+export async function serveStdio(options: StdioOptions): Promise<{ ended: Promise<void>; close(): Promise<void> }> {
+  const { config, principal, location } = options;
+  const { publicUrl, port, drainMs } = config.settings.server;
+  const assembly = await assemble({
+    ...options,
+    hasLocalUser: principal === localPrincipal,
+    consoleUrl: () => publicUrl ?? `http://localhost:${port}`,
+    whereToDecide: (id) =>
+      `The user decides in their own terminal: \`countersign approvals approve ${id} --store ${storeArgument(location)}\`, or \`reject\`.`,
+  });
+  try {
+    await assembly.start();
+    if (!(await assembly.gateway.kernel.principal(principal))) {
+      throw new DefinitionError(`There is no principal "${principal}". Add it under auth.principals.`);
+    }
+  } catch (error) {
+    await assembly.close();
+    throw error;
+  }
+  const connection = serveOnStdio(assembly.gateway, principal, options);
+  return {
+    ended: connection.ended,
+    async close() {
+      await assembly.gateway.inProgress.drained(drainMs);
+      await connection.close();
+      await assembly.close();
+    },
+  };
+}
