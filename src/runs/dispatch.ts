@@ -11,6 +11,9 @@ const mostResumed = 256;
 /** How long a due run is left for a process that has its definition. */
 const definitionGraceMs = 2000;
 
+/** A closing process gives a run back for this long, so as not to be handed it again at once. */
+const handOverMs = 100;
+
 /** Brings a run whose due time has passed to a worker. */
 export type Dispatch = (record: RunRecord) => Promise<void>;
 
@@ -62,7 +65,7 @@ export async function advance(kernel: Kernel, worker: Worker, runId: string, sig
   let taken: RunRecord | undefined;
   while (!taken) {
     signal.throwIfAborted();
-    kernel.closing.throwIfAborted();
+    if (kernel.closing.aborted) return { sleepMs: handOverMs };
     const record = await readRun(kernel, runId);
     if (!record || isFinished(record)) return { finished: true };
     taken = await worker.take(record);
@@ -74,5 +77,5 @@ export async function advance(kernel: Kernel, worker: Worker, runId: string, sig
   const lease = await working.finally(() => signal.removeEventListener("abort", interrupt));
   if (isFinished(lease.record)) return { finished: true };
   if (lease.body.lease) return { sleepMs: 0 };
-  return lease.wakeAt === undefined ? {} : { sleepMs: Math.max(0, lease.wakeAt - kernel.clock.now()) };
+  return lease.wakeAt === undefined ? {} : { sleepMs: Math.max(0, Math.ceil(lease.wakeAt - kernel.clock.now())) };
 }

@@ -1,4 +1,4 @@
-import { isRefusal } from "../../core/errors.ts";
+import { DefinitionError, isRefusal } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { describeCause } from "../../core/results/redact.ts";
@@ -7,7 +7,7 @@ import { type LogBodies, type LogEntry, readLog } from "../log.ts";
 import type { Ending } from "../record.ts";
 import { storable } from "../values.ts";
 import { defaultWorkflowLimits, StepError, type Workflow } from "./definition.ts";
-import { Replay } from "./replay.ts";
+import { misused, Replay } from "./replay.ts";
 import { createSteps } from "./steps.ts";
 import { unwind } from "./unwind.ts";
 
@@ -67,6 +67,7 @@ function failure({ kernel }: Lease, cause: unknown): Ending {
   if (isRefusal(cause))
     return { status: "failed", reason: "error", error: { code: cause.code, message: cause.message } };
   kernel.report(cause);
+  if (cause instanceof DefinitionError) return misused(cause.message);
   const error = { code: "INTERNAL", message: "The workflow's code failed.", detail: describeCause(cause) } as const;
   return { status: "failed", reason: "error", error };
 }

@@ -234,6 +234,6 @@ function changed(difference: string): Ending {
   return stopped("code_changed", `The workflow's code no longer fits this run: ${difference}. ${advice}`);
 }
 
-function misused(message: string): Ending {
+export function misused(message: string): Ending {
   return { status: "failed", reason: "error", error: { code: "INTERNAL", message } };
 }

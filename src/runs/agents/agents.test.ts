@@ -1,0 +1,4 @@
+import { describeAgents } from "../suite/agents.fixture.ts";
+import { embeddedSite } from "../suite/world.fixture.ts";
+
+describeAgents(embeddedSite);
