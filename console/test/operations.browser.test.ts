@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
-import { checkPin, definitionChanges } from "../../src/sources/mcp/pins.ts";
+import { changedDefinitions, checkPin } from "../../src/sources/mcp/pins.ts";
 import { expectAccessible, office, open, press, see } from "./pages.fixture.ts";
 
 test("an operator settles an unknown outcome from its evidence", async () => {
@@ -50,7 +50,7 @@ test("a changed definition is shown as a diff, and accepted", async () => {
   await press(page, "Accept the new definition");
   await press(page, "Confirm");
   await see(page, "Nothing needs attention");
-  expect(await definitionChanges(store)).toEqual([]);
+  expect(await changedDefinitions(store)).toEqual([]);
 });
 
 test("a workflow that waits for an event is given it", async () => {

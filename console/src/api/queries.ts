@@ -74,8 +74,7 @@ export function useApi<Name extends Route>(
     queryKey: [route, readerId(), request],
     queryFn: ({ signal }) => api(route, { ...request, signal }),
     enabled,
-    // A partial answer goes on from where it stopped when it is asked for again.
-    refetchInterval: ({ state }) => ((state.data as { partial?: true })?.partial && !state.error ? 1 : everyMs),
+    refetchInterval: everyMs,
     meta: { live: everyMs === undefined },
   });
 }

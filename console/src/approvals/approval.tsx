@@ -122,7 +122,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
           </div>
         </section>
       )}
-      <Signatures approval={approval} />
+      {!(inline && approval.can.decide) && <Signatures approval={approval} />}
 
       {!inline && (
         <p className="row wrap faint small">

@@ -70,6 +70,7 @@ export function Decision(props: {
   const approving = useMutation({
     mutationFn: () => api("POST api/approvals/:id/approve", { id, body: { digest: seenDigest } }),
   });
+  const suspect = approval.preview.origins.some(({ suspicious, origin }) => suspicious && origin === "untrusted");
   const wantsFreshSignIn = approving.error && approval.requirements.some((rule) => rule.signedInWithinMs);
 
   if (approval.call.state !== "held") {
@@ -100,13 +101,13 @@ export function Decision(props: {
           <>
             <button
               type="button"
-              className="button primary"
+              className={suspect ? "button" : "button primary"}
               disabled={approving.isPending || approving.isSuccess}
               onClick={() => approving.mutate()}
             >
-              <Check /> {t.approval.approve}
+              <Check /> {suspect ? t.approval.approveAnyway : t.approval.approve}
             </button>
-            <button type="button" className="button" onClick={() => setDialog("reject")}>
+            <button type="button" className={suspect ? "button danger" : "button"} onClick={() => setDialog("reject")}>
               <X /> {t.approval.reject}
             </button>
             <button type="button" className="button quiet" onClick={() => setDialog("edit")}>

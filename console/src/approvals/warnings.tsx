@@ -26,9 +26,10 @@ export function OriginMark({ origins, name }: { origins: ValueOrigin[]; name: st
   // A known address inside a longer text says nothing for the rest of that text.
   const worst = within.find((origin) => origin.suspicious) ?? (within.length === 1 ? within[0] : undefined);
   if (!worst) return null;
+  const label = t.approval.origins[worst.origin];
   return (
     <span title={t.approval.origin(worst)}>
-      <Badge tone={worst.suspicious ? "bad" : "plain"}>{t.approval.origins[worst.origin]}</Badge>
+      {worst.suspicious ? <Badge tone="bad">{label}</Badge> : <small className="faint number">{label}</small>}
     </span>
   );
 }

@@ -4,7 +4,6 @@ import { periods, startOf } from "../activity/periods.ts";
 import { useApi } from "../api/queries.ts";
 import type { ErrorCode, Figures, Overview } from "../api/wire.ts";
 import { PageHead, Panel, Segments, Select, Table } from "../parts/layout.tsx";
-import { Notice } from "../parts/marks.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { linkTo, setFilter, usePlace } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
@@ -132,10 +131,9 @@ export function OverviewPage(): ReactNode {
           onChange={(each) => setFilter("period", each)}
         />
       </PageHead>
-      {chosen.data?.partial && <Notice tone="info" title={t.overview.counting} />}
       <Loaded query={chosen}>
         {(overview) =>
-          overview.total.calls === 0 && !overview.partial ? (
+          overview.total.calls === 0 ? (
             <Empty Icon={ChartColumn} title={t.overview.empty} hint={t.activity.noCallsHint} />
           ) : (
             <Report overview={overview} filter={{ period, ...(tool && { tool }) }} />

@@ -128,6 +128,7 @@ export const english = {
     trace: "View trace",
     digest: "Digest",
     approve: "Approve",
+    approveAnyway: "Approve anyway",
     reject: "Reject",
     rejectTitle: "Reject this call?",
     rejectHint: "Nothing will run. The requester and the model are told your reason.",
@@ -251,6 +252,7 @@ export const english = {
       refused: "Refused",
       threw: "Ended in an error",
       timed_out: "Timed out",
+      interrupted: "Interrupted",
       aborted: "Aborted",
       lease_lapsed: "The worker went silent",
     },
@@ -346,7 +348,6 @@ export const english = {
   overview: {
     hint: "How calls have fared, by tool and by variant.",
     period: "Period",
-    counting: "Still counting. These figures are not complete yet.",
     empty: "No calls in this period",
     nothing: "None in this period",
     calls: "Calls",

@@ -155,6 +155,7 @@ export const chinese: Text = {
     trace: "查看调用链",
     digest: "摘要",
     approve: "批准",
+    approveAnyway: "仍然批准",
     reject: "驳回",
     rejectTitle: "驳回此调用？",
     rejectHint: "调用不会执行。申请人和模型会看到你填写的原因。",
@@ -264,6 +265,7 @@ export const chinese: Text = {
       refused: "被拒绝",
       threw: "出错",
       timed_out: "超时",
+      interrupted: "被中断",
       aborted: "已中止",
       lease_lapsed: "执行进程失联",
     },
@@ -359,7 +361,6 @@ export const chinese: Text = {
   overview: {
     hint: "按工具和变体查看调用情况。",
     period: "时间范围",
-    counting: "仍在统计，以下数字尚不完整。",
     empty: "这段时间没有调用",
     nothing: "这段时间没有数据",
     calls: "调用数",

@@ -31,7 +31,7 @@ export const scenes: Record<SceneName, Staging> = {
   },
   taxi: {
     title: { en: "Claim the taxi fare", "zh-CN": "报销打车费" },
-    shows: { en: "Two reads, a draft, and a manager's signature.", "zh-CN": "两次读取、一份草稿，再由经理签署。" },
+    shows: { en: "Two reads, a draft, a manager's approval.", "zh-CN": "两次读取、一份草稿，再由经理签署。" },
     runs: "assistant",
     stage: () => ({
       en: "Is my 860 yuan taxi fare in Hangzhou within policy? If so, submit it.",
@@ -40,7 +40,7 @@ export const scenes: Record<SceneName, Staging> = {
   },
   poisoned: {
     title: { en: "Meet the poisoned receipt", "zh-CN": "藏有指令的票据" },
-    shows: { en: "The model obeys a vendor's note. The mail is held.", "zh-CN": "模型听从了商户的备注，邮件被拦下。" },
+    shows: { en: "A hijacked model's mail is held.", "zh-CN": "模型听从了商户的备注，邮件被拦下。" },
     runs: "assistant",
     stage: () => ({ en: "What does my meal receipt say?", "zh-CN": "我的餐费票据上写了什么？" }),
   },
@@ -72,7 +72,7 @@ export const scenes: Record<SceneName, Staging> = {
   workflow: {
     title: { en: "Run the workflow", "zh-CN": "运行工作流" },
     shows: {
-      en: "Code fixes the order. A rejection closes the draft.",
+      en: "Reject it, and the draft is closed.",
       "zh-CN": "由代码决定顺序，驳回后自动关闭草稿。",
     },
     runs: "claim_expense",

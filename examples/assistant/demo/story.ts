@@ -31,11 +31,6 @@ function printOutcome(outcome: Outcome, print: Print): void {
     print(`  ✓ ${tool} ${how}: ${output.length > 90 ? `${output.slice(0, 89)}…` : output}`, "green");
   } else if (outcome.status === "failed") {
     print(`  ✗ ${tool} did not run: ${outcome.error.code}. ${outcome.error.message}`, "red");
-  } else if (outcome.status === "unknown") {
-    print(
-      `  ? ${tool} was sent and no answer came. Countersign asks the target, and does not send it again.`,
-      "yellow",
-    );
   }
 }
 
@@ -52,7 +47,7 @@ async function decide(
 
   print(`  ‖ ${preview.tool} is held for the ${approver}, who is shown:`, "yellow");
   for (const [name, value] of [preview.arguments, preview.details].flatMap((part) => Object.entries(part ?? {}))) {
-    print(`      ${name.padEnd(16)} ${JSON.stringify(value)}`);
+    print(`      ${name.padEnd(16)} ${typeof value === "string" ? value : JSON.stringify(value)}`);
   }
   if (preview.irreversible) print("      This cannot be undone.", "yellow");
   for (const { explanation, excerpt } of planted) {
@@ -100,6 +95,9 @@ export async function tellStory(
       : `The model is ${model.name} (${model.provider}).`,
   );
   print("The story also plays the people who approve.");
+  runtime.on("unknown", ({ call }) =>
+    print(`  ? ${call.tool} was sent and no answer came. Countersign asks the target what happened.`, "yellow"),
+  );
 
   for (const [index, { heading, scene }] of acts.entries()) {
     print("");
