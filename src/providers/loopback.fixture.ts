@@ -178,6 +178,12 @@ export const formats = {
     callsIn: ({ messages }) =>
       blocksOf(messages, "tool_use").map(({ id, name, input }) => ({ id, name, arguments: input })),
     resultsIn: ({ messages }) =>
-      blocksOf(messages, "tool_result").map(({ tool_use_id, content }) => ({ id: tool_use_id, text: content })),
+      blocksOf(messages, "tool_result").map(({ tool_use_id, content }) => ({
+        id: tool_use_id,
+        text:
+          typeof content === "string"
+            ? content
+            : blocksOf(messages, "document").find(({ title }) => title.includes(`(${tool_use_id})`)).source.data,
+      })),
   },
 };

@@ -86,6 +86,6 @@ test("defers a discovered tool, and refers to it in the result", () => {
   ]);
   expect(content).toMatchObject([
     { type: "tool_result", content: [{ type: "tool_reference", tool_name: "late" }] },
-    { type: "text", text: expect.stringContaining("found") },
+    { type: "document", source: { data: "found" } },
   ]);
 });

@@ -31,6 +31,11 @@ export type AnthropicToolChoice =
   { type: "auto" } | { type: "any" } | { type: "none" } | { type: "tool"; name: string };
 
 type TextBlock = { type: "text"; text: string };
+type DocumentBlock = {
+  type: "document";
+  title: string;
+  source: { type: "text"; media_type: "text/plain"; data: string };
+};
 type ResultBlock = {
   type: "tool_result";
   tool_use_id: string;
@@ -40,7 +45,7 @@ type ResultBlock = {
 
 /** Blocks of the provider's own tools, such as `server_tool_use`, also pass through unchanged. */
 export type AnthropicMessage =
-  | { role: "user"; content: string | (TextBlock | ResultBlock)[] }
+  | { role: "user"; content: string | (DocumentBlock | ResultBlock)[] }
   | {
       role: "assistant";
       content: (
@@ -128,17 +133,21 @@ function readMessage(message: Wire): Reading<AnthropicMessage> {
   };
 }
 
-/** A result that holds references may hold nothing else, so its text follows the results. */
+/**
+ * A result that holds references may hold nothing else, so its text follows the results. It goes as a document, since
+ * a text block there would read as the user's own words.
+ */
 function resultsMessage(results: readonly ModelResult[], refersToTools: boolean): AnthropicMessage {
-  const texts: TextBlock[] = [];
+  const documents: DocumentBlock[] = [];
   const blocks = results.map(({ id, name, text, isError, reveals = [] }): ResultBlock => {
     if (isError) return { type: "tool_result", tool_use_id: id, content: text, is_error: true };
     if (!refersToTools || reveals.length === 0) return { type: "tool_result", tool_use_id: id, content: text };
-    texts.push({ type: "text", text: `The result of ${historyName(name)} (${id}), not the user's words:\n${text}` });
+    const title = `The result of ${historyName(name)} (${id})`;
+    documents.push({ type: "document", title, source: { type: "text", media_type: "text/plain", data: text } });
     const content = reveals.map((spec) => ({ type: "tool_reference" as const, tool_name: spec.name }));
     return { type: "tool_result", tool_use_id: id, content };
   });
-  return { role: "user", content: [...blocks, ...texts] };
+  return { role: "user", content: [...blocks, ...documents] };
 }
 
 function referredTools(messages: readonly AnthropicMessage[]): Set<string> {
