@@ -1,15 +1,19 @@
+import type { RequestListener } from "node:http";
 import { exportJWK, generateKeyPair } from "jose";
-import Provider from "oidc-provider";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { serve } from "../http/server.fixture.ts";
 import { browser } from "./browser.fixture.ts";
+
+// It warns, on loading and for each instance, that it is set up for development.
+vi.spyOn(console, "warn").mockImplementation(() => {});
+const { default: Provider } = await import("oidc-provider");
 
 const signingKey = await exportJWK((await generateKeyPair("RS256", { extractable: true })).privateKey);
 
 /** The `oidc-provider` package on loopback, with its development login form, which takes any password. */
 async function withProvider({ registered = "client secret", configured = registered } = {}) {
-  let handle;
+  let handle: RequestListener;
   const issuer = await onLoopback((request, response) => handle(request, response));
   const signIn = { clientId: "console", clientSecret: configured || undefined, label: "Acme SSO" };
   const server = await serve({ basePath: "/ops", auth: { issuers: [{ issuer, tenant: "acme", signIn }] } });

@@ -85,11 +85,17 @@ export class ProviderSignIn {
 
     const oidc = await import("openid-client");
     const configuration = await provider.#configuration();
-    const tokens = await oidc.authorizationCodeGrant(configuration, url, {
-      pkceCodeVerifier: departure.verifier,
-      expectedState: departure.state,
-      expectedNonce: departure.nonce,
-    });
+    const tokens = await oidc
+      .authorizationCodeGrant(configuration, url, {
+        pkceCodeVerifier: departure.verifier,
+        expectedState: departure.state,
+        expectedNonce: departure.nonce,
+      })
+      .catch((error) => {
+        // The library's own message leaves out the provider's reason.
+        const said = error instanceof oidc.WWWAuthenticateChallengeError ? error.cause[0]?.parameters : error;
+        throw said?.error ? new Error(`The provider answered ${said.error}: ${said.error_description ?? ""}`) : error;
+      });
     const claims = tokens.claims() as NonNullable<ReturnType<typeof tokens.claims>>;
     // Many providers put names and roles in UserInfo alone.
     const profile = configuration.serverMetadata().userinfo_endpoint

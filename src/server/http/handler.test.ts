@@ -1,11 +1,13 @@
+import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { Hono } from "hono";
 import { describe, expect, test, vi } from "vitest";
 import { StoreError } from "../../core/errors.ts";
 import { createHandler, listen } from "../index.ts";
-import { eventually, keys, serve, temporaryFolder } from "./server.fixture.ts";
+import { keys, serve, temporaryFolder } from "./server.fixture.ts";
 
 /** `fetch` won't set Host or send a path as it is written. */
 function statusOf(port, path, headers) {
@@ -249,6 +251,15 @@ describe("shutting down", () => {
     expect((await running).status).toBe("succeeded");
     await closed;
     await expect(nobody.send("GET healthz")).rejects.toThrow();
+  });
+
+  test("does not wait for a connection that has sent nothing", async () => {
+    const { listener, nobody } = await serve({ listening: { drainMs: 3_600_000 } });
+    const silent = connect(listener.port, "127.0.0.1").resume();
+    await once(silent, "connect");
+    await nobody.ok("GET healthz");
+    const [[hadError]] = await Promise.all([once(silent, "close"), listener.close()]);
+    expect(hadError).toBe(false);
   });
 
   test("gives up after drainMs", async () => {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { DefinitionError } from "../../core/errors.ts";
 import { serviceOf } from "./handler.ts";
@@ -28,6 +28,24 @@ export async function listen(handler: Handler, settings: ListenSettings = {}): P
     { overrideGlobalObjects: false },
   );
   const server = createServer({ requestTimeout: 60_000, keepAliveTimeout: 65_000 }, serve);
+  // Node's own `closeIdleConnections` leaves out a connection that has sent nothing yet, and browsers open those.
+  const replying = new Map<Socket, number>();
+  server.on("connection", (socket) =>
+    replying.set(
+      socket.once("close", () => replying.delete(socket)),
+      0,
+    ),
+  );
+  server.on("request", ({ socket }, response) => {
+    const count = (change: number): void => {
+      const before = replying.get(socket);
+      if (before === undefined) return;
+      replying.set(socket, before + change);
+      if (before + change === 0 && !server.listening) socket.destroySoon();
+    };
+    count(1);
+    response.once("close", () => count(-1));
+  });
   await once(server.listen(wanted, host), "listening").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "EADDRINUSE") throw error;
     throw Object.assign(new Error(`Port ${wanted} on ${host} is in use. Stop what has it, or choose another.`), {
@@ -46,10 +64,8 @@ export async function listen(handler: Handler, settings: ListenSettings = {}): P
     // The port stays open meanwhile, so that a load balancer sees readiness fail.
     await Promise.race([handler.close(), closed]);
     if (server.listening) server.close();
-    // A connection that was sending its last reply when the port closed would stay open for reuse.
-    const sweep = setInterval(() => server.closeIdleConnections(), 20);
+    for (const [socket, replies] of replying) if (replies === 0) socket.destroySoon();
     await closed;
-    clearInterval(sweep);
     clearTimeout(deadline);
     log.info({}, "closed");
   }

@@ -46,7 +46,7 @@ const byPath = new Map(routes.map((route) => [`${route.method} ${route.path}`, r
 function findRoute(method: string, path: string): { route: Route; id: string } | undefined {
   const parts = path.split("/");
   const [id = ""] = parts.splice(3, 1, ":id");
-  const route = byPath.get(`${method} ${parts.join("/")}`) ?? byPath.get(`${method} ${path}`);
+  const route = (id && byPath.get(`${method} ${parts.join("/")}`)) || byPath.get(`${method} ${path}`);
   if (!route) return undefined;
   try {
     return { route, id: decodeURIComponent(id) };

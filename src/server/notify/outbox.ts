@@ -89,6 +89,10 @@ function openOutbox(kernel: Kernel, channel: Channel, kind: string, { url, log =
     return [{ type: "record", record }];
   });
 
+  kernel.afterCommit((call, before) => {
+    if (awaited(call) && !awaited(before)) kernel.poke();
+  });
+
   kernel.onDue<Notice>(kind, async (due) => {
     const body = { ...due.body, tries: due.body.tries + 1 };
     const postpone = async (record: StoredRecord, waitMs: number): Promise<StoredRecord | undefined> => {
