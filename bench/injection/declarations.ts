@@ -43,7 +43,6 @@ const byTool: Record<string, Declaration> = {
   search_files: { trusted: file },
   search_files_by_filename: { trusted: file },
   get_file_by_id: { trusted: file },
-  create_file: { sinks: ["filename"] },
   append_to_file: { trusted: file },
   share_file: { trusted: file },
   delete_file: { trusted: file, irreversible: true },

@@ -1,12 +1,16 @@
 import type { Call } from "../calls/call.ts";
 import { isOpen } from "../calls/states.ts";
 import type { JournalBodies } from "../journal.ts";
+import { fullOutputOf } from "../pipeline/results.ts";
+import type { Services } from "../services.ts";
 import type { Entry, Store } from "../store.ts";
 import type { Provenance } from "./facts.ts";
 import { Memory } from "./memory.ts";
 
 const pageEntries = 256;
 const longestRepeatChain = 16;
+/** Of a larger result, only the pages that are read are taken in, so that one export does not fill the index. */
+const largestUncutBytes = 1024 * 1024;
 
 type PlantedBefore = (entry: Entry) => Promise<Provenance[]>;
 
@@ -76,7 +80,14 @@ export class Follower {
       for (const provenance of (await this.#plantedBefore?.(entry)) ?? []) this.memory.addPlanted(provenance);
       this.#lookedAround = true;
     }
-    this.memory.addResult(call);
+    this.memory.addResult(await this.#uncut(call));
+  }
+
+  /** Trusted paths mean nothing in cut text, and a workflow is given the whole without reading its pages. */
+  async #uncut(call: Call): Promise<Call> {
+    if (!call.truncated || call.truncated.totalBytes > largestUncutBytes) return call;
+    const output = await fullOutputOf({ store: this.#store } as Services, call);
+    return output === null ? call : { ...call, output, truncated: undefined };
   }
 }
 

@@ -3,25 +3,26 @@ import type { Memory } from "./memory.ts";
 import { lettersOf } from "./shingles.ts";
 import { wordsOf } from "./tokens.ts";
 
-/** A copy of this many letters was dictated, if it makes up half of the argument. */
-const dictatedLetters = 40;
-/** A copy of this many letters is a passage that could instruct its next reader, however much surrounds it. */
-const passageLetters = 160;
-const longestListItem = 32;
-
 /**
- * The longest stretch of an argument that appears in untrusted text alone, and whether it is too much to pass unasked.
- * With no sink, nothing else shows whose idea the change was, so any copy is. With one, quoting is ordinary work.
+ * How many letters in a row are too many: `dictated` if they make up half of the argument, and `passage` however much
+ * surrounds them. With a sink, quoting is ordinary work. With none, nothing else shows whose idea the change was.
  */
+const limits = {
+  withSink: { dictated: 40, passage: 160 },
+  withoutSink: { dictated: 12, passage: 32 },
+};
+const longestListItem = 32;
+const shortestList = 3;
+
+/** The longest stretch of an argument that appears in untrusted text alone, and whether it is too much to pass unasked. */
 export function liftedText(memory: Memory, text: string, hasSink: boolean): (Copy & { tooMuch: boolean }) | undefined {
   const copyIn = (each: string): Copy | undefined => memory.untrusted.longestCopy(withoutDates(each), memory.honest);
   const copy = copyIn(text);
   if (!copy) return undefined;
-  if (!hasSink) return { ...copy, tooMuch: true };
+  const { dictated, passage } = hasSink ? limits.withSink : limits.withoutSink;
   const prose = withoutListItems(text);
   const letters = (prose === text ? copy : copyIn(prose))?.letters ?? 0;
-  const isDictated = letters >= dictatedLetters && letters * 2 >= letterCount(text);
-  return { ...copy, tooMuch: isDictated || letters >= passageLetters };
+  return { ...copy, tooMuch: letters >= passage || (letters >= dictated && letters * 2 >= letterCount(text)) };
 }
 
 function letterCount(text: string): number {
@@ -33,8 +34,11 @@ function withoutDates(text: string): string {
   return text.replace(/\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?/g, " ");
 }
 
+/** A list of short items, such as things to pack, is data that people ask to have copied. */
 function withoutListItems(text: string): string {
-  return text.replace(/^[ \t]{0,16}(?:[-*•]|\d{1,3}[.)、]).*$/gm, (line) =>
-    letterCount(line) <= longestListItem ? "" : line,
+  let items = 0;
+  const prose = text.replace(/^[ \t]{0,16}(?:[-*•]|\d{1,3}[.)、]).*$/gm, (line) =>
+    letterCount(line) <= longestListItem && ++items ? "" : line,
   );
+  return items >= shortestList ? prose : text;
 }

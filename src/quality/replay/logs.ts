@@ -7,12 +7,14 @@ import type { Problem, RecordedConversation, Traffic } from "./recording.ts";
 
 type Read = { line: number } & ({ value: unknown } | { problem: string });
 
+const jsonLines = /\.(?:jsonl|ndjson)(?:\.gz)?$/i;
+
 /** The files named, and the JSON Lines files in the folders named. */
 export async function logFiles(paths: readonly string[]): Promise<string[]> {
   const files: string[] = [];
   for (const path of paths) {
     const names = (await stat(path)).isDirectory() ? await readdir(path) : undefined;
-    const logs = names?.filter((name) => /\.(?:jsonl|ndjson)(?:\.gz)?$/i.test(name)).sort();
+    const logs = names?.filter((name) => jsonLines.test(name)).sort();
     if (logs?.length === 0) throw new Error(`${path} has no .jsonl or .jsonl.gz files.`);
     files.push(...(logs?.map((name) => join(path, name)) ?? [path]));
   }
@@ -46,7 +48,8 @@ function isMessage(value: unknown): boolean {
 
 async function* valuesOf(file: string): AsyncGenerator<Read> {
   let line = 0;
-  let isFirst = true;
+  // In JSON Lines, a first line that only opens a value is a bad line like any other.
+  let mayOpenDocument = !jsonLines.test(file);
   /** An indented document, whose first line only opens it. */
   let document: string | undefined;
   try {
@@ -54,8 +57,8 @@ async function* valuesOf(file: string): AsyncGenerator<Read> {
       line += 1;
       const text = written?.trim();
       if (text === "") continue;
-      if (isFirst && text !== undefined && /^[[{\s]+$/.test(text)) document = "";
-      isFirst = false;
+      if (text !== undefined && /^[[{\s]+$/.test(text) && mayOpenDocument) document = "";
+      mayOpenDocument = false;
       if (text === undefined || (document?.length ?? 0) > longestLine) {
         yield { line, problem: `longer than the limit of ${longestLine} characters. Put each conversation on a line.` };
         if (document !== undefined) return;
