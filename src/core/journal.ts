@@ -19,7 +19,14 @@ export interface OfferedTool {
 /** What a conversation's stream holds, by entry kind. Provenance and traces are read from it. */
 export interface JournalBodies {
   /** A turn was opened. Opened again with other text, it has a further entry. */
-  turn: { conversation: string; turn: string; principal: string; tenant: string; prompt?: string; untrusted?: UntrustedText[] };
+  turn: {
+    conversation: string;
+    turn: string;
+    principal: string;
+    tenant: string;
+    prompt?: string;
+    untrusted?: UntrustedText[];
+  };
   /** Tools were listed for the model: a "toolset" record's id, and the names discovered since. */
   tools: { toolset: string; discovered: string[] };
   /** Fixes one of the conversation's tool lists. */

@@ -35,6 +35,8 @@ export interface ProposeOptions {
   key?: string;
   /** Reaches `execute` as `attachment` when the call runs at once, in this process. */
   attachment?: unknown;
+  /** False once the caller has gone. The call goes on, and its result is kept for their repeat. */
+  listening?: () => boolean;
 }
 
 export interface KernelTurn extends Turn {

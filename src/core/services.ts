@@ -1,6 +1,7 @@
 import type { Signer } from "./approvals/signer.ts";
 import type { Ledger } from "./calls/ledger.ts";
 import type { Clock } from "./clock.ts";
+import type { Toolsets } from "./conversation/toolsets.ts";
 import type { CredentialsProvider, Exposure, Policy, Stage } from "./host.ts";
 import type { Awaitable } from "./json.ts";
 import type { Limits } from "./limits.ts";
@@ -19,6 +20,7 @@ export interface Services {
   store: Store;
   ledger: Ledger;
   registry: Registry;
+  toolsets: Toolsets;
   signer: Signer;
   provenance: ProvenanceIndex;
   background: Background;

@@ -88,8 +88,14 @@ export function sign({ signer }: Services, approval: StoredApproval, signature: 
 }
 
 /** The requirements that genuine signatures do not meet, judged by the signers' rights as they are now. */
-export async function unmetRequirements(services: Services, call: Call, approval: StoredApproval): Promise<Requirement[]> {
-  const genuine = approval.signatures.filter((each) => services.signer.verifies(each.mac, ...signedParts(approval, each)));
+export async function unmetRequirements(
+  services: Services,
+  call: Call,
+  approval: StoredApproval,
+): Promise<Requirement[]> {
+  const genuine = approval.signatures.filter((each) =>
+    services.signer.verifies(each.mac, ...signedParts(approval, each)),
+  );
   if (genuine.some((signature) => signature.operator)) return [];
   const signers = await Promise.all(genuine.map((signature) => findPrincipal(services, signature.by)));
   return approval.requirements.filter((requirement) => {

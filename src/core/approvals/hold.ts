@@ -30,7 +30,10 @@ export async function holdFor(
   const notes: Hold["notes"] = [];
   if (terms.hold) notes.push({ kind: "policy", message: terms.reason ?? "The host's policy holds this call." });
   if (candidate.provenance?.influenced) {
-    notes.push({ kind: "influenced", message: "Not every value in this call comes from the user or a trusted source." });
+    notes.push({
+      kind: "influenced",
+      message: "Not every value in this call comes from the user or a trusted source.",
+    });
   }
   if ("note" in repeat && repeat.note) notes.push(repeat.note);
   const doubtful = await callInDoubt(services, call, candidate);

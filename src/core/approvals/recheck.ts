@@ -49,7 +49,12 @@ export async function checkApproved(
   }
 }
 
-export async function checkTargetUnchanged(services: Services, call: Call, candidate: Candidate, target: unknown): Promise<void> {
+export async function checkTargetUnchanged(
+  services: Services,
+  call: Call,
+  candidate: Candidate,
+  target: unknown,
+): Promise<void> {
   if (!call.approval || (await viewTarget(services, candidate, target)).digest === call.approval.targetDigest) return;
   throw refuse("CONFLICT", "The target changed after it was shown for approval. Read it again before proposing anew.");
 }

@@ -14,7 +14,9 @@ function requirementOf(rule: ApprovalRule | undefined, influenced: boolean): Req
   if (rule === undefined || rule === "never") return [];
   if (typeof rule === "string") return rule === "self" || influenced ? [requesterAlone] : [];
   const recency = rule.signedInWithinMs === undefined ? {} : { signedInWithinMs: rule.signedInWithinMs };
-  return ["role" in rule && rule.role ? { role: rule.role, count: rule.count ?? 1, ...recency } : { count: 1, ...recency }];
+  return [
+    "role" in rule && rule.role ? { role: rule.role, count: rule.count ?? 1, ...recency } : { count: 1, ...recency },
+  ];
 }
 
 /** Whether whoever meets `given` has also met `wanted`. */
@@ -54,7 +56,8 @@ export async function askedFor(
 export function maySign(call: Call, requirement: Requirement, person: Principal): boolean {
   if ((person.tenant ?? "") !== call.tenant) return false;
   if (requirement.role === undefined) return person.id === call.principal;
-  const isInvolved = person.id === call.principal || person.id === call.delegate || call.edit?.editors.includes(person.id);
+  const isInvolved =
+    person.id === call.principal || person.id === call.delegate || call.edit?.editors.includes(person.id);
   return !isInvolved && (person.roles?.includes(requirement.role) ?? false);
 }
 

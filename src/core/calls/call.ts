@@ -152,7 +152,13 @@ export interface Call {
   edit?: { of: string; editors: string[] };
   /** Set on a compensating call. */
   undoes?: string;
-  compensation?: { state: "open" | "succeeded" | "failed"; by: string; operator?: true; callId: string; error?: string };
+  compensation?: {
+    state: "open" | "succeeded" | "failed";
+    by: string;
+    operator?: true;
+    callId: string;
+    error?: string;
+  };
 
   /** The length and last hash of its audit chain. */
   audit: { count: number; head: string };

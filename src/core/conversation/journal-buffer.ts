@@ -1,5 +1,5 @@
-import type { Ledger, Move } from "../calls/ledger.ts";
 import type { Call } from "../calls/call.ts";
+import type { Ledger, Move } from "../calls/ledger.ts";
 import type { Clock } from "../clock.ts";
 import type { JournalBodies } from "../journal.ts";
 import type { Write } from "../store.ts";
@@ -33,7 +33,10 @@ export class JournalBuffer {
   /** `Ledger.commit`, with the pending entries before the move's own writes. */
   async commit([call, step]: Move, ...others: Move[]): Promise<Call | undefined> {
     const carried = [...this.#pending];
-    const stored = await this.#ledger.commit([call, { ...step, writes: [...carried, ...(step.writes ?? [])] }], ...others);
+    const stored = await this.#ledger.commit(
+      [call, { ...step, writes: [...carried, ...(step.writes ?? [])] }],
+      ...others,
+    );
     if (stored) this.#forget(carried);
     return stored;
   }

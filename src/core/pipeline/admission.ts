@@ -101,7 +101,11 @@ export class Admission {
     Object.assign(draft, { target: snapshotOf(target), provenance: candidate.provenance, notBefore: terms.notBefore });
     const plan = waits ? await this.#wait(draft, target, hold) : await this.#start(draft, target);
     if (this.#caller?.signal?.aborted) throw cancelledByCaller();
-    plan.step = { ...plan.step, set: { ...draft, ...plan.step.set }, writes: takeClaims(draft, this.#wanted, this.#claims) };
+    plan.step = {
+      ...plan.step,
+      set: { ...draft, ...plan.step.set },
+      writes: takeClaims(draft, this.#wanted, this.#claims),
+    };
     // Touching the calls that an operator's action passes keeps any of them from starting on an older look at the queue.
     plan.others = standing?.passes.map((other) => [other, { set: {} }]);
     plan.counts = rateLimit !== undefined && candidate.tool.isChange;
@@ -145,7 +149,12 @@ export class Admission {
     // An amendment has claims of its own, which the first look did not cover.
     const answered = this.#amendments > 0 ? answeredAmong(this.#claims, draft.createdAt) : this.#answered;
     const { replayWindowMs } = this.#caller ?? {};
-    return findRepeat(this.#services, { call: draft, claims: this.#claims, answered: answered ?? new Set(), replayWindowMs });
+    return findRepeat(this.#services, {
+      call: draft,
+      claims: this.#claims,
+      answered: answered ?? new Set(),
+      replayWindowMs,
+    });
   }
 
   async #standing(draft: Call): Promise<Standing | undefined> {
@@ -196,7 +205,9 @@ export class Admission {
   async #read(draft: Call, target: unknown): Promise<Plan> {
     const launch = await launchOf(this.#services, draft, this.candidate, target);
     const step = await readStep(this.#services, draft, launch, this.#caller);
-    return { step: { ...step, set: { ...draft, ...step.set }, details: { ...this.#trail.details(), ...step.details } } };
+    return {
+      step: { ...step, set: { ...draft, ...step.set }, details: { ...this.#trail.details(), ...step.details } },
+    };
   }
 
   async #wait(draft: Call, target: unknown, hold: Hold): Promise<Plan> {

@@ -32,7 +32,12 @@ function withdrawLater(services: Services, id: string, attempts: number): void {
   keepTrying(services, async () => {
     const landed = await services.ledger.get(id);
     if (!landed) return;
-    const error = plainError(id, "UNAVAILABLE", "The store failed while this call was being recorded. It was not sent.", true);
+    const error = plainError(
+      id,
+      "UNAVAILABLE",
+      "The store failed while this call was being recorded. It was not sent.",
+      true,
+    );
     await services.ledger.update(landed, (call) => {
       // Only the attempt of that very commit is known not to have been sent.
       if (!isOpen(call.state) || call.attempts.length > attempts) return undefined;
@@ -66,7 +71,11 @@ async function commit(services: Services, request: Request, call: Call, plan: Pl
 }
 
 /** Proposals for one resource take turns in this process. They would be safe without, but would keep losing races. */
-async function lockResource({ locks, limits }: Services, admission: Admission, signal?: AbortSignal): Promise<Release | undefined> {
+async function lockResource(
+  { locks, limits }: Services,
+  admission: Admission,
+  signal?: AbortSignal,
+): Promise<Release | undefined> {
   const { resource, tool } = admission.candidate;
   if (!resource || !tool.isChange) return undefined;
   if (locks.queued(resource.claim) >= limits.queuedCalls) {
@@ -78,7 +87,11 @@ async function lockResource({ locks, limits }: Services, admission: Admission, s
   return unlock;
 }
 
-async function decide(services: Services, request: Request, admission: Admission): Promise<{ call: Call; launch?: Launch }> {
+async function decide(
+  services: Services,
+  request: Request,
+  admission: Admission,
+): Promise<{ call: Call; launch?: Launch }> {
   const { trail, caller, replaces } = request;
   let unlock: Release | undefined;
   try {
@@ -96,7 +109,9 @@ async function decide(services: Services, request: Request, admission: Admission
         if (replaces) throw refusal;
         const denial = trail.denial(services, call, refusal);
         const { arguments: args, input } = admission.draft();
-        const stored = await commit(services, request, call, { step: { ...denial, set: { arguments: args, input, ...denial.set } } });
+        const stored = await commit(services, request, call, {
+          step: { ...denial, set: { arguments: args, input, ...denial.set } },
+        });
         if (stored) return { call: stored };
       }
       const current = call.version === 0 ? await twinOf(services, call) : await services.ledger.get(call.id);
@@ -124,7 +139,13 @@ export async function admit(services: Services, request: Request): Promise<Call>
 }
 
 /** Stores a proposal that was refused before it could be admitted. */
-export async function deny(services: Services, call: Call, trail: Trail, refusal: Refusal, caller?: Caller): Promise<Call> {
+export async function deny(
+  services: Services,
+  call: Call,
+  trail: Trail,
+  refusal: Refusal,
+  caller?: Caller,
+): Promise<Call> {
   const stored = await (caller?.journal ?? services.ledger).commit([call, trail.denial(services, call, refusal)]);
   return stored ?? (await twinOf(services, call)) ?? call;
 }

@@ -6,7 +6,7 @@ import { refuse } from "../errors.ts";
 import { asStoreError, keepTrying } from "../scheduling/persist.ts";
 import type { Services } from "../services.ts";
 import { dispatch, type Launch, type Reply } from "./dispatch.ts";
-import type { Caller } from "./origin.ts";
+import { type Caller, isListening } from "./origin.ts";
 import { type Ending, endingOf, settleStep } from "./settle.ts";
 
 /** Records the next attempt, under a lease. Nothing is sent until this has committed. */
@@ -47,7 +47,7 @@ function keepLease({ clock, ledger, leaseMs, report }: Services, started: Call):
 
 /** Marks a final outcome as given, in the commit that makes it, when the requester is there to take it. */
 function delivered(step: Step, now: number, caller: Caller | undefined): Step {
-  if (!caller || caller.signal?.aborted || !step.set.state || isOpen(step.set.state)) return step;
+  if (!isListening(caller) || !step.set.state || isOpen(step.set.state)) return step;
   return { ...step, set: { ...step.set, deliveredAt: now } };
 }
 
@@ -102,7 +102,8 @@ export async function readStep(services: Services, unstored: Call, launch: Launc
     const call: Call = { ...unstored, state: "running", attempts: [...attempts, { startedAt: clock.now() }] };
     const ending = await endingOf(services, call, launch, await dispatch(services, call, launch, caller));
     const step = settleStep(services, call, ending) as Step;
-    if (step.set.state !== "ready") return delivered({ ...step, set: { state: "running", ...step.set } }, clock.now(), caller);
+    if (step.set.state !== "ready")
+      return delivered({ ...step, set: { state: "running", ...step.set } }, clock.now(), caller);
     attempts = step.set.attempts ?? [];
     await sleep(clock, (step.set.dueAt ?? 0) - clock.now(), caller?.signal ?? closing);
   }

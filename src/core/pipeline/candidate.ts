@@ -64,7 +64,11 @@ export async function restoreCandidate(
   return { ...candidate, arguments: call.arguments, inputJson: call.input, provenance: call.provenance };
 }
 
-async function nameFrom(services: Services, candidate: Candidate, field: "key" | "resource"): Promise<string | undefined> {
+async function nameFrom(
+  services: Services,
+  candidate: Candidate,
+  field: "key" | "resource",
+): Promise<string | undefined> {
   const { tool, input, principal } = candidate;
   const name: unknown = await guard(services, field, () => tool.definition[field]?.({ input, principal }));
   if (name === undefined || name === null) return undefined;

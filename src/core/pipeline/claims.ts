@@ -21,6 +21,7 @@ export function takeClaims(call: Call, names: readonly string[], seen: readonly 
 }
 
 export function sameHolders(before: readonly Claim[], after: readonly Claim[]): boolean {
-  const isKept = (claim: Claim): boolean => before.some(({ name, callId }) => name === claim.name && callId === claim.callId);
+  const isKept = (claim: Claim): boolean =>
+    before.some(({ name, callId }) => name === claim.name && callId === claim.callId);
   return before.length === after.length && after.every(isKept);
 }

@@ -6,7 +6,9 @@ import type { Services } from "../services.ts";
 /** From here on, an identical proposal in a new turn is a new intent. */
 export async function markDelivered({ ledger, clock }: Services, final: Call): Promise<void> {
   if (final.state !== "succeeded") return;
-  await ledger.update(final, (call) => (call.deliveredAt === undefined ? { set: { deliveredAt: clock.now() } } : undefined));
+  await ledger.update(final, (call) =>
+    call.deliveredAt === undefined ? { set: { deliveredAt: clock.now() } } : undefined,
+  );
 }
 
 /**

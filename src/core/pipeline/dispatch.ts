@@ -17,9 +17,7 @@ export interface Launch {
 
 /** How a tool's function ended. */
 export type Reply =
-  | { end: "succeeded"; value: unknown }
-  | { end: "refused"; refusal: Refusal }
-  | { end: "threw"; cause: unknown };
+  { end: "succeeded"; value: unknown } | { end: "refused"; refusal: Refusal } | { end: "threw"; cause: unknown };
 
 /** The runtime stopped waiting. The target may not have, so the reply can still come. */
 export interface Silence {
@@ -42,16 +40,32 @@ export async function credentialsFor(services: Services, call: Call, candidate: 
 /** The last step before an attempt is recorded. */
 export async function launchOf(services: Services, call: Call, candidate: Candidate, target: unknown): Promise<Launch> {
   const retryAfterMs = services.breakers.claim(call.tool);
-  if (retryAfterMs > 0) throw refuse("UNAVAILABLE", `"${call.tool}" is paused after repeated faults.`, { retryAfterMs });
+  if (retryAfterMs > 0)
+    throw refuse("UNAVAILABLE", `"${call.tool}" is paused after repeated faults.`, { retryAfterMs });
   return { candidate, target, credentials: await credentialsFor(services, call, candidate) };
 }
 
-export function contextOf(call: Call, launch: Launch, signal: AbortSignal): ExecuteContext<Candidate["input"], unknown> {
+export function contextOf(
+  call: Call,
+  launch: Launch,
+  signal: AbortSignal,
+): ExecuteContext<Candidate["input"], unknown> {
   const { id, attempts, conversation, delegate } = call;
   const { candidate, target, credentials } = launch;
   const { input, principal } = candidate;
   const attempt = attempts.length;
-  return { input, principal, target, credentials, signal, idempotencyKey: id, callId: id, attempt, conversation, delegate };
+  return {
+    input,
+    principal,
+    target,
+    credentials,
+    signal,
+    idempotencyKey: id,
+    callId: id,
+    attempt,
+    conversation,
+    delegate,
+  };
 }
 
 async function replyOf(run: () => Awaitable<unknown>): Promise<Reply> {
@@ -98,7 +112,12 @@ export function invoke(
 }
 
 /** The one place where a tool's `execute` is called. `call` has this attempt as its last. */
-export async function dispatch(services: Services, call: Call, launch: Launch, caller?: Caller): Promise<Reply | Silence> {
+export async function dispatch(
+  services: Services,
+  call: Call,
+  launch: Launch,
+  caller?: Caller,
+): Promise<Reply | Silence> {
   if (caller?.signal?.aborted) return { end: "refused", refusal: cancelledByCaller() };
   const { definition } = launch.candidate.tool;
   const execute = (signal: AbortSignal): unknown => {

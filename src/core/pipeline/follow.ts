@@ -20,7 +20,12 @@ export function cancelStep(call: Call, message: string, details: Step["details"]
 }
 
 /** Waits until the call, or what it repeats or was edited into, has settled. It gives that call as it last stood. */
-export async function awaitSettled(services: Services, call: Call, timeoutMs: number, signal?: AbortSignal): Promise<Call> {
+export async function awaitSettled(
+  services: Services,
+  call: Call,
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<Call> {
   const { ledger, clock, closing } = services;
   const deadline = clock.now() + timeoutMs;
   let current = await ledger.final(call);
@@ -52,7 +57,9 @@ export async function follow(services: Services, row: Call, ownId: string | unde
       if (!isOpen(call.state) || isStuck(call)) return call;
       const isOwn = call.id === ownId;
       if (caller?.signal?.aborted) {
-        return isOwn ? await ledger.update(call, (current) => cancelStep(current, "The caller stopped the request.")) : call;
+        return isOwn
+          ? await ledger.update(call, (current) => cancelStep(current, "The caller stopped the request."))
+          : call;
       }
       const stuckOn = call.state === "checking" ? (await standingOf(services, call)).stuckOn : undefined;
       const now = clock.now();

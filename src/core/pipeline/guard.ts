@@ -69,7 +69,9 @@ export function errorFor(services: Services, callId: string, refusal: Refusal, s
   const { code, retryable, issues, retryAfterMs } = refusal;
   const error: CallError = { code, message: clean(refusal.message), retryable, traceId: callId };
   if (issues) {
-    error.issues = issues.slice(0, mostIssues).map(({ path, message }) => ({ path: clean(path), message: clean(message) }));
+    error.issues = issues
+      .slice(0, mostIssues)
+      .map(({ path, message }) => ({ path: clean(path), message: clean(message) }));
   }
   if (retryAfterMs !== undefined) error.retryAfterMs = retryAfterMs;
   return error;

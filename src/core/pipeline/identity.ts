@@ -11,9 +11,7 @@ export async function findPrincipal(services: Services, id: string): Promise<Pri
   if (!principal) return undefined;
   // As text, `roles` would match by substring; and another id would file this person's calls under someone else.
   const isSound =
-    principal.id === id &&
-    Array.isArray(principal.roles ?? []) &&
-    typeof (principal.tenant ?? "") === "string";
+    principal.id === id && Array.isArray(principal.roles ?? []) && typeof (principal.tenant ?? "") === "string";
   if (isSound) return principal;
   const cause = "principal(id) must return { id, tenant?: string, roles?: string[] }, with the id that it was given.";
   throw refuse("INTERNAL", `The host's directory gave an unusable answer. ${cause}`, { cause });
@@ -43,7 +41,8 @@ export async function exposedAmong(
   contexts: readonly string[] | "any",
 ): Promise<RegisteredTool[]> {
   const { stage = "write", expose } = services.host;
-  const reach = stageOrder[typeof stage === "function" ? await guard(services, "stage", () => stage(principal)) : stage];
+  const reach =
+    stageOrder[typeof stage === "function" ? await guard(services, "stage", () => stage(principal)) : stage];
   const offered = tools.filter(({ definition }) => {
     const hasRole = definition.roles?.some((role) => principal.roles?.includes(role)) ?? true;
     const inContext = contexts === "any" || (definition.contexts?.some((name) => contexts.includes(name)) ?? true);

@@ -25,6 +25,12 @@ export interface Caller {
   attachment?: unknown;
   journal?: JournalBuffer;
   replayWindowMs?: number;
+  listening?: () => boolean;
+}
+
+/** Whether an outcome that is given now will reach the requester. */
+export function isListening(caller: Caller | undefined): boolean {
+  return caller !== undefined && !caller.signal?.aborted && (caller.listening?.() ?? true);
 }
 
 /** A call that is not stored yet. */

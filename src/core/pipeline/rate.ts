@@ -34,7 +34,10 @@ export async function countCall(
     newest.calls += 1;
   } else groups.push({ first: now, last: now, calls: 1 });
   const version = (record?.version ?? 0) + 1;
-  return { type: "record", record: { kind: "rate", id, version, closedAt: Math.ceil(now + limit.perMs), body: groups } };
+  return {
+    type: "record",
+    record: { kind: "rate", id, version, closedAt: Math.ceil(now + limit.perMs), body: groups },
+  };
 }
 
 /** Runs `commit` with the write that counts the call. Calls of this process take turns, so that they lose no races. */
@@ -53,6 +56,10 @@ export async function counting<Result>(
 }
 
 /** A read is stored only when it has ended, so it is counted first, by itself. */
-export async function chargeRead(services: Services, call: Call, limit: { calls: number; perMs: number }): Promise<void> {
+export async function chargeRead(
+  services: Services,
+  call: Call,
+  limit: { calls: number; perMs: number },
+): Promise<void> {
   while (!(await counting(services, call, limit, (count) => services.ledger.write([count]))));
 }

@@ -42,7 +42,10 @@ async function stands({ ledger }: Services, call: Call): Promise<boolean> {
 
 async function byKey(services: Services, call: Call, claim: Claim): Promise<Repeat | undefined> {
   const subject = isCallerKey(claim.name) ? "This idempotency key" : "This operation's business key";
-  const conflict = (reason: string): Repeat => ({ kind: "conflict", refusal: refuse("CONFLICT", `${subject} ${reason}`) });
+  const conflict = (reason: string): Repeat => ({
+    kind: "conflict",
+    refusal: refuse("CONFLICT", `${subject} ${reason}`),
+  });
   if (!claim.call) return conflict("was used by an earlier call, whose result is no longer kept.");
   const holder = await services.ledger.final(claim.call);
   if (holder.id === call.id || holder.id === call.edit?.of || !(await stands(services, holder))) return undefined;
@@ -85,13 +88,15 @@ function withinTurn(call: Call, earlier: Call, between: readonly Call[]): Repeat
 }
 
 async function acrossTurns(services: Services, question: RepeatQuestion, holder: Call): Promise<Repeat> {
-  const { call, answered, replayWindowMs = 0 } = question;
+  const { call, claims, answered, replayWindowMs = 0 } = question;
   if (isOpen(holder.state)) return { kind: "join", call: holder };
   if (holder.state !== "succeeded" || !(await stands(services, holder))) return { kind: "new" };
   const now = services.clock.now();
   const ageMs = now - (holder.settledAt ?? 0);
   const isUnanswered = !answered.has(holder.id) && (holder.stream === call.stream || ageMs < dayMs);
-  const inWindow = call.effect !== "read" && now - (holder.deliveredAt ?? 0) < replayWindowMs;
+  const isRecent = call.effect !== "read" && now - (holder.deliveredAt ?? 0) < replayWindowMs;
+  const last = claims.find((claim) => claim.name === call.resource)?.call;
+  const inWindow = isRecent && !(last && last.id !== holder.id && (await stands(services, last)));
   if (!call.keys?.length && (isUnanswered || inWindow)) return { kind: "join", call: holder };
   if (ageMs >= dayMs || call.effect === "read") return { kind: "new" };
   const message = `An identical call succeeded at ${new Date(holder.settledAt ?? 0).toISOString()}.`;

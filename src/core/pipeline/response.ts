@@ -12,11 +12,19 @@ import { canAskForApproval } from "../tools/define.ts";
 import type { Proposal } from "../tools/definition.ts";
 import { type RegisteredTool, variantOf } from "../tools/registry.ts";
 import { admit, deny } from "./admit.ts";
-import { type Candidate, callerKeyOf, checkSemantics, checkStructure, provenanceOf, readArguments } from "./candidate.ts";
+import {
+  type Candidate,
+  callerKeyOf,
+  checkSemantics,
+  checkStructure,
+  nameResource,
+  provenanceOf,
+  readArguments,
+} from "./candidate.ts";
 import { markReported } from "./deliver.ts";
 import { follow, inHand } from "./follow.ts";
 import { asRefusal, guard, Trail } from "./guard.ts";
-import { type Caller, newCall, type Origin } from "./origin.ts";
+import { type Caller, isListening, newCall, type Origin } from "./origin.ts";
 
 /** The proposals of one response, and all that their turn knows about them. */
 export interface Response {
@@ -37,6 +45,7 @@ interface Prepared {
   call: Call;
   trail: Trail;
   caller: Caller;
+  /** Given, with or without a refusal, once the structure has passed. */
   candidate?: Candidate;
   refusal?: Refusal;
 }
@@ -49,6 +58,7 @@ export function cleanName(name: unknown): string {
 async function prepare(services: Services, response: Response, proposal: Proposal, call: Call): Promise<Prepared> {
   const trail = new Trail();
   const { caller, callerKey, restore } = response;
+  let candidate: Candidate | undefined;
   try {
     trail.begin("tool");
     const { tool, principal, attachment } = await response.resolve(proposal.name);
@@ -58,18 +68,25 @@ async function prepare(services: Services, response: Response, proposal: Proposa
     trail.begin("structure");
     const parsed = readArguments(services, tool, proposal.arguments);
     call.arguments = restore ? await guard(services, "input", () => restore(parsed, tool.inputSchema)) : parsed;
-    const candidate = await checkStructure(services, tool, principal, call.arguments);
+    candidate = await checkStructure(services, tool, principal, call.arguments);
     await checkSemantics(services, candidate, trail);
     return { call, trail, candidate, caller: attachment === undefined ? caller : { ...caller, attachment } };
   } catch (error) {
-    return { call, trail, caller, refusal: asRefusal(error) };
+    const refusal = asRefusal(error);
+    // Later changes to the same record must learn that this one failed.
+    if (candidate) await nameResource(services, candidate).catch(asRefusal);
+    return { call, trail, caller, candidate, refusal };
   }
 }
 
 /** What the model had read when it proposed does not include the results of this very response. */
-async function assessProvenance(services: Services, { origin, caller }: Response, all: readonly Prepared[]): Promise<void> {
-  for (const { candidate } of all) {
-    if (!candidate || !(services.host.policy || canAskForApproval(candidate.tool.definition))) continue;
+async function assessProvenance(
+  services: Services,
+  { origin, caller }: Response,
+  all: readonly Prepared[],
+): Promise<void> {
+  for (const { candidate, refusal } of all) {
+    if (refusal || !candidate || !(services.host.policy || canAskForApproval(candidate.tool.definition))) continue;
     if (caller.journal?.has("turn") || caller.journal?.has("result")) await caller.journal.flush();
     await provenanceOf(services, origin.stream, candidate);
   }
@@ -85,7 +102,8 @@ function isChange({ call }: Prepared): boolean {
 
 /** Reads overlap. A change overlaps only with calls on other declared resources, and never with a later read. */
 function waitsFor(later: Prepared, earlier: Prepared): boolean {
-  if (later.refusal || later.candidate?.tool.definition.requires?.includes(earlier.call.tool)) return !later.refusal;
+  if (later.refusal) return false;
+  if (later.candidate?.tool.definition.requires?.includes(earlier.call.tool)) return true;
   if (!isChange(later)) return isChange(earlier);
   const [own, other] = [resourceOf(later), resourceOf(earlier)];
   return own === undefined || other === undefined || own === other;
@@ -97,7 +115,12 @@ export function unrecorded(services: Services, call: Pick<Call, "id" | "tool" | 
   if (call.runId !== undefined) throw cause;
   services.report(cause);
   const message = "The store is unavailable, so this request sent nothing. Making it again is safe.";
-  return { callId: call.id, tool: call.tool, status: "failed", error: plainError(call.id, "UNAVAILABLE", message, true) };
+  return {
+    callId: call.id,
+    tool: call.tool,
+    status: "failed",
+    error: plainError(call.id, "UNAVAILABLE", message, true),
+  };
 }
 
 async function carryOut(services: Services, prepared: Prepared): Promise<Outcome> {
@@ -105,8 +128,8 @@ async function carryOut(services: Services, prepared: Prepared): Promise<Outcome
   let final: Call;
   try {
     final = await inHand(services, proposed.id, async () => {
-      if (candidate) prepared.call = await admit(services, { call: proposed, candidate, trail, caller });
-      else if (refusal) prepared.call = await deny(services, proposed, trail, refusal, caller);
+      if (refusal) prepared.call = await deny(services, proposed, trail, refusal, caller);
+      else if (candidate) prepared.call = await admit(services, { call: proposed, candidate, trail, caller });
       return follow(services, prepared.call, proposed.id, caller);
     });
   } catch (error) {
@@ -114,7 +137,8 @@ async function carryOut(services: Services, prepared: Prepared): Promise<Outcome
   }
   const row = final.id === prepared.call.id ? final : prepared.call;
   const wasGiven = (proposed.version > 0 || row.id !== proposed.id) && !row.unreported;
-  if (!caller.signal?.aborted) await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
+  if (isListening(caller))
+    await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
   return outcomeOf(final, row.repeatOf !== undefined || wasGiven);
 }
 
@@ -134,7 +158,9 @@ export async function handleResponse(services: Services, response: Response): Pr
     all = await Promise.all(
       calls.map((call, position) => {
         const twin = stored.find((other) => other.position === position);
-        return twin ? { call: twin, trail: new Trail(), caller } : prepare(services, response, proposals[position] as Proposal, call);
+        return twin
+          ? { call: twin, trail: new Trail(), caller }
+          : prepare(services, response, proposals[position] as Proposal, call);
       }),
     );
     await assessProvenance(services, response, all);
@@ -147,7 +173,7 @@ export async function handleResponse(services: Services, response: Response): Pr
   for (const [position, prepared] of all.entries()) {
     const earlier = all.slice(0, position);
     const awaited = outcomes.filter((_, index) => waitsFor(prepared, earlier[index] as Prepared));
-    const resource = prepared.candidate?.tool.isChange ? resourceOf(prepared) : undefined;
+    const resource = prepared.candidate?.tool.isChange && !prepared.refusal ? resourceOf(prepared) : undefined;
     const forerunner = resource && earlier.findLast((other) => isChange(other) && resourceOf(other) === resource);
     const begin = (): Promise<Outcome> => {
       if (forerunner) prepared.call.follows = forerunner.call.id;

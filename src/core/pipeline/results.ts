@@ -14,7 +14,12 @@ export function secretsOf(credentials: Credentials): string[] {
 }
 
 /** Never rejects. A process without the tool applies every rule but its output schema. */
-export function resultOf(services: Services, call: Call, raw: unknown, credentials: Credentials = {}): Promise<PreparedResult> {
+export function resultOf(
+  services: Services,
+  call: Call,
+  raw: unknown,
+  credentials: Credentials = {},
+): Promise<PreparedResult> {
   const { registry, masks, limits } = services;
   const tool = registry.get(call.tool);
   return prepareResult(raw, {
@@ -38,13 +43,25 @@ export async function reportedResultOf(
 }
 
 /** `more` names the event, and adds to the step. */
-export function successStep({ registry, clock }: Services, call: Call, result: PreparedResult, more: Partial<Step>): Step {
+export function successStep(
+  { registry, clock }: Services,
+  call: Call,
+  result: PreparedResult,
+  more: Partial<Step>,
+): Step {
   const { output, truncated, withheld, full } = result;
   const declared = registry.get(call.tool)?.definition.trusted;
   const trusted = typeof declared === "object" ? [...declared] : declared || undefined;
   const writes: Write[] = [];
   if (full !== undefined) {
-    const record = { kind: pageKind, id: call.id, version: 1, owner: call.owner, closedAt: clock.now(), body: { text: full } };
+    const record = {
+      kind: pageKind,
+      id: call.id,
+      version: 1,
+      owner: call.owner,
+      closedAt: clock.now(),
+      body: { text: full },
+    };
     writes.push({ type: "record", record });
   }
   return {

@@ -33,7 +33,12 @@ async function candidateAgain(services: Services, call: Call, tool: RegisteredTo
 }
 
 /** Admits a call whose turn on its resource may have come. */
-export async function resumeQueued(services: Services, call: Call, tool: RegisteredTool, caller?: Caller): Promise<Call> {
+export async function resumeQueued(
+  services: Services,
+  call: Call,
+  tool: RegisteredTool,
+  caller?: Caller,
+): Promise<Call> {
   const trail = new Trail();
   let candidate: Candidate;
   try {
@@ -68,7 +73,13 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
     throw refuse("CONFLICT", "The host's policy now amends this call. Propose it again.");
   }
   if (terms.notBefore !== undefined) {
-    return { step: { event: "deferred", details: trail.details(), set: { notBefore: terms.notBefore, dueAt: terms.notBefore } } };
+    return {
+      step: {
+        event: "deferred",
+        details: trail.details(),
+        set: { notBefore: terms.notBefore, dueAt: terms.notBefore },
+      },
+    };
   }
   trail.begin("state");
   if (!isAsItWas) await checkState(services, call, candidate, target);
@@ -98,16 +109,28 @@ function refusalStep(services: Services, call: Call, trail: Trail, refusal: Refu
   if (refusal.retryable && (postponed <= mostPostponements || isPatient)) {
     const delayMs = Math.max(refusal.retryAfterMs ?? 0, backoffMs(postponed, 200, 60_000, services.random));
     const dueAt = Math.min(now + delayMs, isPatient ? (call.approval?.expiresAt ?? 0) : Number.POSITIVE_INFINITY);
-    return { event: postponed <= mostPostponements ? "retrying" : undefined, details: { error }, set: { postponed, dueAt } };
+    return {
+      event: postponed <= mostPostponements ? "retrying" : undefined,
+      details: { error },
+      set: { postponed, dueAt },
+    };
   }
   const denial = trail.denial(services, call, refusal);
-  return call.doubt ? doubtStep(services, call, { details: denial.details, set: { postponed: undefined } }, error) : denial;
+  return call.doubt
+    ? doubtStep(services, call, { details: denial.details, set: { postponed: undefined } }, error)
+    : denial;
 }
 
 /** Checks a ready call again and makes its next attempt. It gives the call back unchanged if another process moved it. */
-export async function resumeReady(services: Services, call: Call, tool: RegisteredTool, caller?: Caller): Promise<Call> {
+export async function resumeReady(
+  services: Services,
+  call: Call,
+  tool: RegisteredTool,
+  caller?: Caller,
+): Promise<Call> {
   const { ledger, clock, slots } = services;
-  if (clock.now() < (call.notBefore ?? 0)) return (await ledger.commit([call, { set: { dueAt: call.notBefore } }])) ?? call;
+  if (clock.now() < (call.notBefore ?? 0))
+    return (await ledger.commit([call, { set: { dueAt: call.notBefore } }])) ?? call;
   const trail = new Trail();
   let release: Release | undefined;
   try {

@@ -30,7 +30,12 @@ function readFailure(tool: Tool, end: "threw" | Silence["end"]): Refusal {
   return end === "aborted" ? cancelledByCaller() : refuse("INTERNAL", "The tool failed.");
 }
 
-export async function endingOf(services: Services, call: Call, launch: Launch, reply: Reply | Silence): Promise<Ending> {
+export async function endingOf(
+  services: Services,
+  call: Call,
+  launch: Launch,
+  reply: Reply | Silence,
+): Promise<Ending> {
   const { end } = reply;
   const attempt = call.attempts.length;
   if (reply.end === "succeeded") {
@@ -48,10 +53,21 @@ export async function endingOf(services: Services, call: Call, launch: Launch, r
   const { tool } = launch.candidate;
   const detail = reply.end === "threw" ? describeCause(reply.cause, secrets) : undefined;
   if (tool.isChange) return { attempt, end, detail, kind: "doubt" };
-  return { attempt, end, detail, kind: "error", error: errorFor(services, call.id, readFailure(tool.definition, reply.end)) };
+  return {
+    attempt,
+    end,
+    detail,
+    kind: "error",
+    error: errorFor(services, call.id, readFailure(tool.definition, reply.end)),
+  };
 }
 
-function retryDelayMs({ random }: Services, tool: Tool | undefined, attempt: number, error: CallError): number | undefined {
+function retryDelayMs(
+  { random }: Services,
+  tool: Tool | undefined,
+  attempt: number,
+  error: CallError,
+): number | undefined {
   const { attempts = 3, baseDelayMs = 100, maxDelayMs = 5000 } = tool?.retry ?? {};
   const { retryable, retryAfterMs = 0 } = error;
   if (!retryable || attempt >= attempts || retryAfterMs > maxDelayMs) return undefined;
@@ -75,7 +91,9 @@ function errorStep(services: Services, call: Call, ending: Ending & { kind: "err
     return doubtStep(services, call, { set: noted.set, details }, error.retryable ? undefined : error);
   }
   const mayRetry = ending.end === "refused" && call.state === "running";
-  const delayMs = mayRetry ? retryDelayMs(services, services.registry.get(call.tool)?.definition, attempt, error) : undefined;
+  const delayMs = mayRetry
+    ? retryDelayMs(services, services.registry.get(call.tool)?.definition, attempt, error)
+    : undefined;
   if (delayMs === undefined) return { event: "failed", details, set: { ...noted.set, state: "failed", error } };
   const dueAt = services.clock.now() + delayMs;
   return { event: "retrying", details, set: { ...noted.set, state: "ready", dueAt, leaseUntil: undefined } };

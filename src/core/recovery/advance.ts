@@ -33,7 +33,9 @@ function orphanStep({ approvalTtlMs }: Services, call: Call, overdueMs: number):
     return { event: "compensation", details: { cause }, set: { attention: "compensation_failed" } };
   }
   const error = plainError(call.id, "EXPIRED", cause);
-  return overdueMs < approvalTtlMs ? undefined : { event: "expired", details: { error }, set: { state: "expired", error } };
+  return overdueMs < approvalTtlMs
+    ? undefined
+    : { event: "expired", details: { error }, set: { state: "expired", error } };
 }
 
 /** What any process can do to a due call, with or without its tool. */

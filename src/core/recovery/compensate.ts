@@ -25,10 +25,22 @@ export function compensationStep({ newId, clock }: Services, by: string, operato
 }
 
 /** Makes the compensating call, for the original's requester and through the whole pipeline. */
-async function proposeUndo(services: Services, original: Call, compensation: Compensation, tool: RegisteredTool): Promise<Call> {
+async function proposeUndo(
+  services: Services,
+  original: Call,
+  compensation: Compensation,
+  tool: RegisteredTool,
+): Promise<Call> {
   const { callId: id, operator } = compensation;
   const response = `undo:${id}`;
-  const call = newCall(services, original, { id, response, position: 0, tool: tool.name, undoes: original.id, detached: true });
+  const call = newCall(services, original, {
+    id,
+    response,
+    position: 0,
+    tool: tool.name,
+    undoes: original.id,
+    detached: true,
+  });
   const trail = new Trail();
   let candidate: Candidate;
   try {
@@ -40,7 +52,8 @@ async function proposeUndo(services: Services, original: Call, compensation: Com
     const output = await fullOutputOf(services, original);
     const proposal = await guard(services, "undo", () => undo({ input, principal, target: original.target, output }));
     const undoing = services.registry.get(proposal?.name);
-    if (!undoing) throw refuse("UNKNOWN_TOOL", `The undo of "${tool.name}" names a tool that this runtime does not have.`);
+    if (!undoing)
+      throw refuse("UNKNOWN_TOOL", `The undo of "${tool.name}" names a tool that this runtime does not have.`);
     Object.assign(call, { tool: undoing.name, effect: undoing.definition.effect });
     await checkStillExposed(services, call, undoing, principal);
     candidate = await candidateOf(services, undoing, principal, proposal.arguments, trail);
@@ -70,12 +83,16 @@ function closingStep(compensation: Compensation, undo: Call): Step {
 export async function compensate(services: Services, original: Call, tool: RegisteredTool): Promise<Call> {
   const { ledger } = services;
   const { compensation } = original;
-  if (compensation?.state !== "open") return (await ledger.commit([original, { set: { dueAt: undefined } }])) ?? original;
+  if (compensation?.state !== "open")
+    return (await ledger.commit([original, { set: { dueAt: undefined } }])) ?? original;
   const made = (await ledger.get(compensation.callId)) ?? (await proposeUndo(services, original, compensation, tool));
   // Read again, since `made` may be an ending that the store has not taken yet.
   const undo = await ledger.final((await ledger.get(made.id)) ?? made);
   const stored = isOpen(undo.state)
-    ? await ledger.commit([original, { set: { dueAt: undefined } }], [undo, wakeStep(undo, { kind: "call", id: original.id })])
+    ? await ledger.commit(
+        [original, { set: { dueAt: undefined } }],
+        [undo, wakeStep(undo, { kind: "call", id: original.id })],
+      )
     : await ledger.commit([original, closingStep(compensation, undo)]);
   return stored ?? original;
 }

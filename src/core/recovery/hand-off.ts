@@ -13,13 +13,17 @@ type End = Parameters<Kernel["finishHandOff"]>[1];
 
 async function endStep(services: Services, call: Call, end: End): Promise<Step | undefined> {
   if (!isOpen(call.state)) return undefined;
-  if ("output" in end) return successStep(services, call, await resultOf(services, call, end.output), { event: "succeeded" });
+  if ("output" in end)
+    return successStep(services, call, await resultOf(services, call, end.output), { event: "succeeded" });
   if ("error" in end) {
     const error = errorFor(services, call.id, refuse(end.error.code, end.error.message));
     return { event: "failed", details: { error }, set: { state: "failed", error } };
   }
   if (call.attention === "unknown") return undefined;
-  return doubtStep(services, call, { details: { cause: redactText(end.unknown) }, set: { attention: "unknown", dueAt: undefined } });
+  return doubtStep(services, call, {
+    details: { cause: redactText(end.unknown) },
+    set: { attention: "unknown", dueAt: undefined },
+  });
 }
 
 export async function finishHandOff(services: Services, callId: string, end: End): Promise<void> {

@@ -29,15 +29,21 @@ async function ask(services: Services, call: Call, tool: RegisteredTool): Promis
   try {
     // Asking changes nothing, so it goes on after the requester has left.
     const found = await findPrincipal(services, call.principal);
-    const principal = found && (found.tenant ?? "") === call.tenant ? found : { id: call.principal, tenant: call.tenant || undefined };
+    const principal =
+      found && (found.tenant ?? "") === call.tenant ? found : { id: call.principal, tenant: call.tenant || undefined };
     const candidate = await restoreCandidate(services, call, tool, principal);
     const credentials = await credentialsFor(services, call, candidate);
     const launch = { candidate, target: call.target, credentials };
     const dispatchedAt = call.attempts.at(-1)?.startedAt ?? call.createdAt;
-    const reply = await invoke(services, call, definition, (signal) => reconcile({ ...contextOf(call, launch, signal), dispatchedAt }));
+    const reply = await invoke(services, call, definition, (signal) =>
+      reconcile({ ...contextOf(call, launch, signal), dispatchedAt }),
+    );
     if (reply.end !== "succeeded") {
       const cause = "cause" in reply ? reply.cause : "refusal" in reply ? reply.refusal : undefined;
-      return { status: "unsure", why: cause === undefined ? "reconcile did not answer" : describeCause(cause, secretsOf(credentials)) };
+      return {
+        status: "unsure",
+        why: cause === undefined ? "reconcile did not answer" : describeCause(cause, secretsOf(credentials)),
+      };
     }
     const { status, output } = isRecord(reply.value) ? reply.value : ({} as Record<string, unknown>);
     if (status === "applied") return { status, result: await reportedResultOf(services, call, output, credentials) };
@@ -64,7 +70,8 @@ function unappliedStep(services: Services, call: Call, before: Doubt, tool: Regi
   const doubt = { ...before, asks: before.asks + 1, lastAnswer };
   const details = { answer: lastAnswer, attempt: call.attempts.length };
   const error = reasonToStop(call, doubt, tool);
-  if (error && answer.status === "absent") return { event: "reconciled", details: { ...details, error }, set: { state: "failed", error } };
+  if (error && answer.status === "absent")
+    return { event: "reconciled", details: { ...details, error }, set: { state: "failed", error } };
   if (!error && (answer.status === "absent" || remembersKey(tool.definition, call, now))) {
     const resend = answer.status === "absent" ? "absent" : "idempotent";
     const set = { state: "ready", doubt: { ...doubt, resend }, dueAt: now, attention: undefined } as const;
@@ -84,9 +91,11 @@ export async function reconcile(services: Services, due: Call, tool: RegisteredT
   // Of several processes, the one that moves the due time asks.
   const asked = await ledger.commit([due, { set: { dueAt: clock.now() + leaseMs } }]);
   if (!asked) return due;
-  const isOpenHere = (asked.doubt?.asks ?? 0) < asksWhileInFlight && [...inFlight].some(({ callId }) => callId === due.id);
+  const isOpenHere =
+    (asked.doubt?.asks ?? 0) < asksWhileInFlight && [...inFlight].some(({ callId }) => callId === due.id);
   let answer = await ask(services, asked, tool);
-  if (answer.status === "absent" && isOpenHere) answer = { status: "unsure", why: "absent, but the request is still open" };
+  if (answer.status === "absent" && isOpenHere)
+    answer = { status: "unsure", why: "absent, but the request is still open" };
   return ledger.update(asked, (call) => {
     if (answer.status === "applied") {
       const more = { event: "reconciled", details: { answer: "applied" } } as const;

@@ -46,7 +46,11 @@ export function sweepCalls(services: Services): void {
   });
 }
 
-export function sweepRecords<Body>(services: Services, kind: string, handle: (record: StoredRecord<Body>) => Promise<void>): void {
+export function sweepRecords<Body>(
+  services: Services,
+  kind: string,
+  handle: (record: StoredRecord<Body>) => Promise<void>,
+): void {
   const { store, clock, limits } = services;
   async function* findDue(active: number): AsyncGenerator<StoredRecord<Body>> {
     yield* await store.findRecords<Body>({ kind, dueBy: clock.now(), limit: 2 * limits.concurrency + active });

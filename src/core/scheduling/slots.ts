@@ -22,7 +22,10 @@ export class Slots {
   async acquire(tool: RegisteredTool, signal?: AbortSignal): Promise<Release> {
     const { queuedCalls } = this.#limits;
     if (this.#all.queued + this.#byTool.queued(tool.name) >= queuedCalls) {
-      throw refuse("UNAVAILABLE", `The runtime is busy: ${queuedCalls} calls are already waiting (limits.queuedCalls).`);
+      throw refuse(
+        "UNAVAILABLE",
+        `The runtime is busy: ${queuedCalls} calls are already waiting (limits.queuedCalls).`,
+      );
     }
     // The tool's place comes first, so that a slow tool's queue holds none of the shared places.
     const { concurrency } = tool.definition;

@@ -1,23 +1,18 @@
 import { DefinitionError } from "../errors.ts";
 import { isRecord } from "../json.ts";
 import type { ApprovalRule, Schema, Tool, ToolDefinition } from "./definition.ts";
-import { nearestName } from "./nearest.ts";
+import {
+  callback,
+  count,
+  type FieldRule,
+  hasOnly,
+  isCount,
+  isPositive,
+  isText,
+  isTextList,
+  wrongField,
+} from "./field-rules.ts";
 import { type CompiledSchema, compileSchema } from "./schema.ts";
-
-type FieldRule = [expected: string, accepts: (value: unknown) => boolean];
-
-const isPositive = (value: unknown): boolean => typeof value === "number" && Number.isFinite(value) && value > 0;
-const isCount = (value: unknown): boolean => Number.isInteger(value) && isPositive(value);
-const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
-const isTextList = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
-
-function hasOnly(value: unknown, fields: Record<string, (value: unknown) => boolean>, ...required: string[]): boolean {
-  return (
-    isRecord(value) &&
-    required.every((name) => value[name] !== undefined) &&
-    Object.entries(value).every(([name, field]) => field === undefined || fields[name]?.(field) === true)
-  );
-}
 
 export function isApprovalRule(value: unknown): value is ApprovalRule {
   return (
@@ -29,12 +24,13 @@ export function isApprovalRule(value: unknown): value is ApprovalRule {
   );
 }
 
-const callback: FieldRule = ["a function", (value) => typeof value === "function"];
 const flag: FieldRule = ["true or false", (value) => typeof value === "boolean"];
 const names: FieldRule = ["a list of names", isTextList];
-const count: FieldRule = ["a whole number above 0", isCount];
 const texts: FieldRule = ["an object of texts", (value) => isRecord(value) && Object.values(value).every(isText)];
-const schema: FieldRule = ["a Standard Schema or JSON Schema", (value) => isRecord(value) || typeof value === "function"];
+const schema: FieldRule = [
+  "a Standard Schema or JSON Schema",
+  (value) => isRecord(value) || typeof value === "function",
+];
 
 const fieldRules: Record<keyof Tool, FieldRule> = {
   name: [
@@ -92,17 +88,8 @@ export interface ToolSchemas {
 }
 
 function checkFields(tool: Tool, fault: (field: string, problem: string) => Error): void {
-  for (const field of ["name", "description", "effect", "input", "execute"] as const) {
-    if (tool[field] === undefined) throw fault(field, "is required");
-  }
-  for (const [field, value] of Object.entries(tool)) {
-    if (!Object.hasOwn(fieldRules, field)) {
-      const nearest = nearestName(field, Object.keys(fieldRules));
-      throw fault(field, `is not a field of a tool${nearest ? `; did you mean "${nearest}"?` : ""}`);
-    }
-    const [expected, accepts] = fieldRules[field as keyof Tool];
-    if (value !== undefined && !accepts(value)) throw fault(field, `must be ${expected}`);
-  }
+  const wrong = wrongField(tool, fieldRules, ["name", "description", "effect", "input", "execute"]);
+  if (wrong) throw fault(wrong.field, wrong.problem);
   if (tool.effect !== "read" && !tool.authorize) {
     throw fault("authorize", "is required for a change; write `() => true` if everyone may make it");
   }
@@ -136,7 +123,9 @@ export function checkTool(tool: Tool): ToolSchemas {
   const known = checked.get(tool);
   if (known) return known;
   const fault = (field: string, problem: string): Error =>
-    new DefinitionError(`Tool ${JSON.stringify(tool.name ?? "(unnamed)")}: "${field}" ${problem}`.replace(/[^.?]$/, "$&."));
+    new DefinitionError(
+      `Tool ${JSON.stringify(tool.name ?? "(unnamed)")}: "${field}" ${problem}`.replace(/[^.?]$/, "$&."),
+    );
   const compile = (role: "input" | "output", definition: Schema): CompiledSchema => {
     try {
       return compileSchema(definition, role);

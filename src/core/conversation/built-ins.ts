@@ -1,0 +1,81 @@
+import { refuse } from "../errors.ts";
+import { callIdOf } from "../ids.ts";
+import { fullTextOf } from "../pipeline/results.ts";
+import { ownerOf } from "../principal.ts";
+import { readPage } from "../results/prepare.ts";
+import { clip } from "../results/text.ts";
+import type { Services } from "../services.ts";
+import type { Tool } from "../tools/definition.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+
+export const readResultName = "read_result";
+export const searchToolsName = "search_tools";
+
+/** What a turn attaches to a search: the tools that it may find. */
+export type Searchable = () => Promise<readonly RegisteredTool[]>;
+
+export async function searchAmong(
+  { registry }: Services,
+  tools: readonly RegisteredTool[],
+  query: string,
+  limit: number,
+): Promise<RegisteredTool[]> {
+  const allowed = tools.length === registry.list().length ? undefined : new Set(tools.map(({ name }) => name));
+  const names = await registry.search.search(query, { limit, allow: (name) => allowed?.has(name) ?? true });
+  return names.flatMap((name) => registry.get(name) ?? []);
+}
+
+function readResult(services: Services): Tool {
+  return {
+    name: readResultName,
+    description: "Read the next page of a result that was cut. Returns its text, and nextOffset if more remains.",
+    effect: "read",
+    input: {
+      type: "object",
+      properties: {
+        callId: { type: "string", description: "The callId that the cut result gave." },
+        offset: { type: "integer", minimum: 0, description: "The nextOffset of the page before." },
+      },
+      required: ["callId", "offset"],
+    },
+    // A page is bounded by the tool that it came from, and must never be cut again.
+    resultBytes: services.limits.storedResultBytes,
+    async execute({ input, principal }) {
+      const call = await services.ledger.get(callIdOf(input.callId) ?? "");
+      const text = call?.owner === ownerOf(principal) ? await fullTextOf(services, call.id) : undefined;
+      if (!call || text === undefined) return refuse("FORBIDDEN", "The user has no cut result with this callId.");
+      const pageBytes = services.registry.get(call.tool)?.definition.resultBytes ?? services.limits.resultBytes;
+      return readPage(text, input.offset, pageBytes);
+    },
+  };
+}
+
+function searchTools(services: Services): Tool {
+  return {
+    name: searchToolsName,
+    description:
+      "Find more tools. Only a few are listed, so search before you say that something cannot be done. " +
+      "Returns up to five matches, which can then be called.",
+    effect: "read",
+    trusted: true,
+    input: {
+      type: "object",
+      properties: { query: { type: "string", description: "What needs doing, in a few words." } },
+      required: ["query"],
+    },
+    async execute({ input, attachment }) {
+      const found = await searchAmong(services, await (attachment as Searchable)(), input.query, 5);
+      return {
+        tools: found.map(({ wireName, definition }) => ({
+          name: wireName,
+          description: clip(definition.description, 300),
+        })),
+      };
+    },
+  };
+}
+
+/** A host's own tool of the same name replaces one of these. */
+export function addBuiltIns(services: Services): void {
+  for (const tool of [readResult(services), searchTools(services)]) services.registry.set(tool, true);
+}

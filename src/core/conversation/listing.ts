@@ -1,0 +1,129 @@
+import type { Outcome } from "../calls/outcome.ts";
+import { nameOf } from "../digest.ts";
+import type { JournalBodies } from "../journal.ts";
+import type { Origin } from "../pipeline/origin.ts";
+import type { Services } from "../services.ts";
+import type { Entry } from "../store.ts";
+import type { ToolSpec } from "../tools/definition.ts";
+import { offer, type RegisteredTool } from "../tools/registry.ts";
+import { readResultName, searchToolsName } from "./built-ins.ts";
+import type { JournalBuffer } from "./journal-buffer.ts";
+import { specOf, type Toolset } from "./toolsets.ts";
+
+const mostEntries = 10_000;
+
+/** One turn's view of its conversation's tool list: fixed at first use, then only added to. */
+export class Listing {
+  readonly #services: Services;
+  readonly #origin: Origin;
+  readonly #journal: JournalBuffer;
+  readonly #name: string;
+  readonly #allows: (tool: string) => boolean;
+  #loading: Promise<void> | undefined;
+  #toolset: Toolset | undefined;
+  #discovered: JournalBodies["discovered"][] = [];
+  #lastTraced: string | undefined;
+
+  constructor(
+    services: Services,
+    origin: Origin,
+    journal: JournalBuffer,
+    name: string,
+    allows: (tool: string) => boolean,
+  ) {
+    this.#services = services;
+    this.#origin = origin;
+    this.#journal = journal;
+    this.#name = name;
+    this.#allows = allows;
+  }
+
+  /** `exposed` is asked only if the conversation has no list yet. */
+  async specs(exposed: () => Promise<RegisteredTool[]>): Promise<ToolSpec[]> {
+    await this.#load();
+    if (!this.#toolset) {
+      this.#toolset = await this.#services.toolsets.of(this.#choose(await exposed()), this.#origin.stream);
+      this.#journal.add("listing", this.#name, { name: this.#name, toolset: this.#toolset.id });
+    }
+    const { id: toolset, specs } = this.#toolset;
+    const added = this.#added();
+    const traced = `${this.#origin.turnKey}:${toolset}:${added.length}`;
+    if (traced !== this.#lastTraced)
+      this.#journal.add("tools", traced, { toolset, discovered: added.map(({ name }) => name) });
+    this.#lastTraced = traced;
+    return [...specs, ...added.map((tool) => ({ ...specOf(tool), discovered: true }))];
+  }
+
+  async hasListed(name: string): Promise<boolean> {
+    await this.#load();
+    return this.#isFixed(name) || this.#added().some((tool) => tool.name === name);
+  }
+
+  /** Adds the tools that these outcomes make available. Resolves true if the journal has gained an entry. */
+  async discover(outcomes: readonly Outcome[]): Promise<boolean> {
+    let hasGrown = false;
+    for (const outcome of outcomes) {
+      for (const tool of this.#revealedBy(outcome)) {
+        if (await this.hasListed(tool.name)) continue;
+        const discovered = { ...offer(tool, this.#origin.stream), callId: outcome.callId };
+        this.#discovered.push(discovered);
+        this.#journal.add("discovered", nameOf(tool.name), discovered);
+        hasGrown = true;
+      }
+    }
+    return hasGrown;
+  }
+
+  /** Those that this call was the first to reveal. */
+  reveals(callId: string): ToolSpec[] {
+    const own = this.#added().filter((tool) => tool.callId === callId);
+    return own.map((tool) => ({ ...specOf(tool), discovered: true }));
+  }
+
+  #revealedBy(outcome: Outcome): RegisteredTool[] {
+    if (outcome.status !== "succeeded") return [];
+    const { registry } = this.#services;
+    if (outcome.truncated) return [registry.get(readResultName) ?? []].flat().filter((tool) => tool.builtIn);
+    if (outcome.tool !== searchToolsName || !registry.get(searchToolsName)?.builtIn) return [];
+    const { tools = [] } = (outcome.output ?? {}) as { tools?: { name: string }[] };
+    return tools.flatMap(({ name }) => registry.get(name) ?? []);
+  }
+
+  #choose(exposed: RegisteredTool[]): RegisteredTool[] {
+    const search = this.#services.registry.get(searchToolsName);
+    if (exposed.length <= this.#services.discoveryThreshold || !search?.builtIn) return exposed;
+    return [...exposed.filter((tool) => tool.definition.pinned), search];
+  }
+
+  #isFixed(name: string): boolean {
+    return this.#toolset?.tools.some((tool) => tool.name === name) ?? false;
+  }
+
+  #added(): JournalBodies["discovered"][] {
+    return this.#discovered.filter(
+      ({ name }) => (name === readResultName || this.#allows(name)) && !this.#isFixed(name),
+    );
+  }
+
+  #load(): Promise<void> {
+    this.#loading ??= this.#read().catch((error: unknown) => {
+      this.#loading = undefined;
+      throw error;
+    });
+    return this.#loading;
+  }
+
+  async #read(): Promise<void> {
+    const { store, toolsets } = this.#services;
+    const entries = await store.entries({
+      stream: this.#origin.stream,
+      kinds: ["listing", "discovered"],
+      limit: mostEntries,
+    });
+    const bodies = <Kind extends keyof JournalBodies>(kind: Kind): JournalBodies[Kind][] =>
+      (entries as Entry<JournalBodies[Kind]>[]).filter((entry) => entry.kind === kind).map(({ body }) => body);
+    const fixed = bodies("listing").find(({ name }) => name === this.#name);
+    this.#toolset = fixed && (await toolsets.get(fixed.toolset));
+    this.#discovered = bodies("discovered");
+  }
+}

@@ -1,0 +1,61 @@
+import type { Call } from "../calls/call.ts";
+import type { Outcome } from "../calls/outcome.ts";
+import { isOpen } from "../calls/states.ts";
+import { outcomeOf } from "../calls/views.ts";
+import { markReported } from "../pipeline/deliver.ts";
+import { cancelStep } from "../pipeline/follow.ts";
+import type { Origin } from "../pipeline/origin.ts";
+import type { Services } from "../services.ts";
+
+const pageSize = 1000;
+
+async function unreportedIn({ ledger }: Services, stream: string): Promise<{ row: Call; final: Call }[]> {
+  const found: { row: Call; final: Call }[] = [];
+  for await (const row of ledger.scan({ stream, unreported: true }))
+    found.push({ row, final: await ledger.final(row) });
+  return found;
+}
+
+/** The outcomes that the model has not been told, each given once, whichever process asks. */
+export async function takeUpdates(services: Services, stream: string): Promise<Outcome[]> {
+  const outcomes = new Map<string, Outcome>();
+  for (const { row, final } of await unreportedIn(services, stream)) {
+    if (!isOpen(final.state) && (await markReported(services, row, final))) outcomes.set(final.id, outcomeOf(final));
+  }
+  return [...outcomes.values()];
+}
+
+/** The turns that were opened before this one. */
+async function turnsBefore({ store }: Services, { stream, turnKey }: Origin): Promise<Set<string | undefined>> {
+  const earlier = new Set<string | undefined>();
+  for (let afterSequence: number | undefined; ; ) {
+    const page = await store.entries({ stream, kinds: ["turn"], afterSequence, limit: pageSize });
+    for (const { turn } of page) {
+      if (turn === turnKey) return earlier;
+      earlier.add(turn);
+    }
+    if (page.length < pageSize) return earlier;
+    afterSequence = page.at(-1)?.sequence;
+  }
+}
+
+function awaitsRequesterAlone({ state, approval, detached }: Call): boolean {
+  return state === "held" && !detached && (approval?.requirements.every(({ role }) => role === undefined) ?? false);
+}
+
+/** The user has moved on from what earlier turns left waiting for them, unless it was proposed again since. */
+export async function withdrawEarlierHolds(services: Services, origin: Origin): Promise<void> {
+  const open = (await unreportedIn(services, origin.stream)).filter(({ final }) => awaitsRequesterAlone(final));
+  if (open.every(({ row }) => row.turnKey === origin.turnKey)) return;
+  const earlier = await turnsBefore(services, origin);
+  for (const { row, final } of open) {
+    const isWanted = open.some(
+      (other) => other.final.id === final.id && (other.row.detached || !earlier.has(other.row.turnKey)),
+    );
+    if (row.id !== final.id || isWanted) continue;
+    const message = "The user moved on without approving this call.";
+    await services.ledger.update(final, (call) =>
+      awaitsRequesterAlone(call) ? cancelStep(call, message, { reason: message }) : undefined,
+    );
+  }
+}

@@ -1,0 +1,48 @@
+import type { Reading } from "../codec.ts";
+import { canonicalJson, nameOf } from "../digest.ts";
+import { type Refusal, refuse } from "../errors.ts";
+import type { Services } from "../services.ts";
+
+const keysOfUnnamed = new WeakMap<object, string>();
+
+/**
+ * Identifies a response in its turn, by the provider's id and its calls. With no id, only the very same object is the
+ * same response: equal content may be a new proposal.
+ */
+export function responseKeyOf({ newId }: Services, reading: Reading<unknown>, response: object): string {
+  const { id, proposals } = reading;
+  if (!id) {
+    if (!keysOfUnnamed.has(response)) keysOfUnnamed.set(response, newId("response"));
+    return keysOfUnnamed.get(response) as string;
+  }
+  try {
+    return nameOf(
+      id,
+      canonicalJson(proposals.map((proposal) => [proposal.id, proposal.name, proposal.arguments ?? null])),
+    );
+  } catch {
+    // Arguments too deep to digest, or not JSON, are refused whatever they hold.
+    return nameOf(id, ...proposals.map((proposal) => `${proposal.id}\n${proposal.name}`));
+  }
+}
+
+/** Why none of a response's calls may run, if there is a reason. */
+export function refusalOfResponse(
+  { limits }: Services,
+  calls: number,
+  stop: Reading<unknown>["stop"],
+): Refusal | undefined {
+  if (calls > limits.callsPerResponse) {
+    const message = `A response may hold ${limits.callsPerResponse} calls, and this had ${calls}, so none ran. Send fewer at once.`;
+    return refuse("INVALID_ARGUMENT", message);
+  }
+  if (stop === "truncated") {
+    return refuse(
+      "INVALID_ARGUMENT",
+      "The response was cut off before its end, so none of its calls ran. Send them again, shorter or fewer.",
+    );
+  }
+  if (stop === "refused" || stop === "discarded")
+    return refuse("CANCELLED", `The response was ${stop}, so none of its calls ran.`);
+  return undefined;
+}

@@ -1,0 +1,89 @@
+import { nameOf } from "../digest.ts";
+import { refuse } from "../errors.ts";
+import type { UntrustedText } from "../journal.ts";
+import type { Identity, KernelTurnOptions } from "../kernel.ts";
+import { exposedAmong } from "../pipeline/identity.ts";
+import type { Origin } from "../pipeline/origin.ts";
+import { cleanName, type Response } from "../pipeline/response.ts";
+import { ownerOf, type Principal, streamOf } from "../principal.ts";
+import type { Services } from "../services.ts";
+import { nearestName } from "../tools/nearest.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+import { type Searchable, searchToolsName } from "./built-ins.ts";
+import { JournalBuffer } from "./journal-buffer.ts";
+import { Listing } from "./listing.ts";
+
+export function contextsOf(context: string | readonly string[] | undefined): string[] | undefined {
+  return context === undefined ? undefined : [context].flat();
+}
+
+function named(text: string | UntrustedText, index: number): UntrustedText {
+  return typeof text === "string"
+    ? { source: `document ${index + 1}`, text }
+    : { source: text.source, text: text.text };
+}
+
+/** A turn as it belongs to one principal in one tenant: where it is filed, and which tools it may use. */
+export class Seat {
+  readonly origin: Origin;
+  readonly journal: JournalBuffer;
+  readonly listing: Listing;
+  readonly #services: Services;
+  readonly #allowList: ReadonlySet<string> | undefined;
+  readonly #readsOnly: boolean;
+
+  constructor(services: Services, identity: Identity, tenant: string, turn: string, options: KernelTurnOptions) {
+    const { conversation, prompt, tools, readsOnly = false, runId } = options;
+    const { id: principal, delegate } = identity;
+    const owner = ownerOf({ id: principal, tenant });
+    const place = { owner, stream: streamOf(owner, conversation), turnKey: nameOf(turn) };
+    const [contexts, detached] = [contextsOf(options.context), options.detached || undefined];
+    this.origin = { tenant, principal, delegate, conversation, turn, contexts, runId, detached, ...place };
+    this.#services = services;
+    this.#allowList = tools && new Set(tools);
+    this.#readsOnly = readsOnly;
+
+    this.journal = new JournalBuffer(services.ledger, services.clock, place);
+    const untrusted = options.untrusted?.length ? options.untrusted.map(named) : undefined;
+    const key = nameOf(turn, prompt, untrusted && JSON.stringify(untrusted));
+    this.journal.add("turn", key, { conversation, turn, principal, tenant, prompt, untrusted });
+    const name = nameOf(options.listing ?? (tools ? JSON.stringify(tools.toSorted()) : String(readsOnly)));
+    this.listing = new Listing(services, this.origin, this.journal, name, (tool) =>
+      this.#allows(services.registry.get(tool)),
+    );
+  }
+
+  exposed(principal: Principal): Promise<RegisteredTool[]> {
+    const all = this.#services.registry.list();
+    const allowed = this.#allowList || this.#readsOnly ? all.filter((tool) => this.#allows(tool)) : all;
+    return exposedAmong(this.#services, allowed, principal, this.origin.contexts ?? []);
+  }
+
+  /** A tool that was never shown to this conversation gets the same answer as one that does not exist. */
+  async resolve(principal: Principal, name: string): ReturnType<Response["resolve"]> {
+    const tool = this.#services.registry.get(name);
+    if (tool?.builtIn) {
+      const searchable: Searchable = () => this.exposed(principal);
+      return { tool, principal, attachment: tool.name === searchToolsName ? searchable : undefined };
+    }
+    const contexts = this.origin.contexts ?? [];
+    if (tool && this.#allows(tool) && (await exposedAmong(this.#services, [tool], principal, contexts)).length > 0) {
+      return { tool, principal };
+    }
+    if (tool && (await this.listing.hasListed(tool.name)))
+      throw refuse("FORBIDDEN", `The user may not use "${tool.name}" here and now.`);
+    const shown = cleanName(name);
+    const nearest = nearestName(
+      shown,
+      (await this.exposed(principal)).map(({ wireName }) => wireName),
+    );
+    throw refuse(
+      "UNKNOWN_TOOL",
+      `There is no tool named ${JSON.stringify(shown)}.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
+    );
+  }
+
+  #allows(tool: RegisteredTool | undefined): boolean {
+    return tool !== undefined && (this.#allowList?.has(tool.name) ?? true) && !(this.#readsOnly && tool.isChange);
+  }
+}

@@ -1,0 +1,63 @@
+import { nameOf } from "../digest.ts";
+import { StoreError } from "../errors.ts";
+import type { OfferedTool } from "../journal.ts";
+import type { Store } from "../store.ts";
+import type { ToolSpec } from "../tools/definition.ts";
+import { offer, type RegisteredTool, type Registry, variantOf } from "../tools/registry.ts";
+
+/** A list of tools as a model was given it. Its id is a digest of its content, so conversations share one record. */
+export interface Toolset {
+  id: string;
+  tools: OfferedTool[];
+  specs: ToolSpec[];
+}
+
+const kind = "toolset";
+const mostCached = 512;
+
+export function specOf({ wireName, description, inputSchema }: OfferedTool): ToolSpec {
+  return { name: wireName, description, inputSchema };
+}
+
+export class Toolsets {
+  readonly #store: Store;
+  readonly #registry: Registry;
+  /** By id, and by the choice of tools that made it. */
+  readonly #cache = new Map<string, Promise<Toolset>>();
+
+  constructor(store: Store, registry: Registry) {
+    this.#store = store;
+    this.#registry = registry;
+  }
+
+  /** Resolves once it is stored. */
+  of(chosen: readonly RegisteredTool[], stream: string): Promise<Toolset> {
+    const choice = chosen.map((tool) => `${tool.name}\n${variantOf(tool, stream)}`).join("\n");
+    return this.#cached(`${this.#registry.revision}\n${choice}`, async () => {
+      const tools = chosen.map((tool) => offer(tool, stream));
+      const toolset = { id: nameOf(JSON.stringify(tools)), tools, specs: tools.map(specOf) };
+      // A conflict means that it is there already.
+      await this.#store.commit([{ type: "record", record: { kind, id: toolset.id, version: 1, body: { tools } } }]);
+      return this.#cached(toolset.id, async () => toolset);
+    });
+  }
+
+  get(id: string): Promise<Toolset> {
+    return this.#cached(id, async () => {
+      const tools = (await this.#store.record<{ tools: OfferedTool[] }>(kind, id))?.body.tools;
+      if (!tools) throw new StoreError(`The store has lost the tool list ${id}.`);
+      return { id, tools, specs: tools.map(specOf) };
+    });
+  }
+
+  #cached(name: string, make: () => Promise<Toolset>): Promise<Toolset> {
+    let toolset = this.#cache.get(name);
+    if (!toolset) {
+      if (this.#cache.size >= mostCached) this.#cache.clear();
+      toolset = make();
+      this.#cache.set(name, toolset);
+      toolset.catch(() => this.#cache.delete(name));
+    }
+    return toolset;
+  }
+}

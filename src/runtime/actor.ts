@@ -1,0 +1,46 @@
+import type { CallActor, Decider } from "../core/api.ts";
+import { approvalsFor, approve, cancel, pageLimit, reject } from "../core/approvals/decide.ts";
+import { edit } from "../core/approvals/edit.ts";
+import type { Asker } from "../core/approvals/person.ts";
+import { inspectCall, listCalls, waitForCall } from "../core/calls/queries.ts";
+import { searchAmong } from "../core/conversation/built-ins.ts";
+import { contextsOf } from "../core/conversation/seat.ts";
+import { ConversationTurn, type Gate } from "../core/conversation/turn.ts";
+import type { Identity } from "../core/kernel.ts";
+import { exposedAmong, signedIn } from "../core/pipeline/identity.ts";
+import { resolve } from "../core/recovery/resolve.ts";
+import { undo } from "../core/recovery/undo.ts";
+import type { Services } from "../core/services.ts";
+import { checkTurnOptions } from "./check-options.ts";
+
+export function decider(services: Services, asker: Asker, gate: Gate): Decider {
+  return {
+    approvals: (page = {}) => gate(() => approvalsFor(services, asker, page)),
+    approve: (id, seen) => gate(() => approve(services, asker, id, seen?.digest)),
+    reject: (id, why) => gate(() => reject(services, asker, id, why?.reason)),
+    cancel: (id, why) => gate(() => cancel(services, asker, id, why?.reason)),
+    resolve: (id, resolution) => gate(() => resolve(services, asker, id, resolution)),
+    calls: (filter = {}) => gate(() => listCalls(services, asker, filter)),
+    inspect: (id) => gate(() => inspectCall(services, asker, id)),
+  };
+}
+
+export function callActor(services: Services, identity: Identity, gate: Gate): CallActor {
+  return Object.assign(decider(services, identity, gate), {
+    turn(options) {
+      checkTurnOptions(options);
+      return new ConversationTurn(services, identity, options, gate);
+    },
+    edit: (id, change) => gate(() => edit(services, identity, id, change)),
+    wait: (id, options = {}) => gate(() => waitForCall(services, identity, id, options)),
+    undo: (id) => gate(() => undo(services, identity, id)),
+    searchTools: (query, { limit, context } = {}) =>
+      gate(async () => {
+        const principal = await signedIn(services, identity.id, identity.delegate);
+        if (!principal) return [];
+        const exposed = await exposedAmong(services, services.registry.list(), principal, contextsOf(context) ?? []);
+        const found = await searchAmong(services, exposed, query, pageLimit(limit, 5));
+        return found.map(({ name, definition }) => ({ name, description: definition.description }));
+      }),
+  } satisfies Omit<CallActor, keyof Decider>);
+}

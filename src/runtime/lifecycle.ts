@@ -1,0 +1,113 @@
+import { setMaxListeners } from "node:events";
+import { sealPending } from "../core/audit/sealer.ts";
+import { type Clock, sleep } from "../core/clock.ts";
+import type { Gate } from "../core/conversation/turn.ts";
+import { DefinitionError } from "../core/errors.ts";
+import { sweepCalls } from "../core/recovery/sweeps.ts";
+import type { Services } from "../core/services.ts";
+import type { Runs } from "../runs/index.ts";
+import type { RuntimeOptions } from "./options.ts";
+
+const sealEveryMs = 1000;
+const purgeEveryMs = 60 * 60 * 1000;
+/** How long interrupted attempts get to record that they are unknown. */
+const graceMs = 2000;
+
+export function closingSignal(): AbortController {
+  const controller = new AbortController();
+  // Every waiting caller listens to it.
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
+async function finishesWithin(clock: Clock, timeoutMs: number, work: Promise<unknown>): Promise<boolean> {
+  const finished = new AbortController();
+  void work.then(() => finished.abort());
+  await sleep(clock, timeoutMs, finished.signal);
+  return finished.signal.aborted;
+}
+
+/** A runtime is started once and closed once. */
+export class Lifecycle {
+  readonly #services: Services;
+  readonly #runs: Runs;
+  readonly #options: RuntimeOptions;
+  readonly #closing: AbortController;
+  #starting: Promise<void> | undefined;
+  #isStarted = false;
+  #closed: Promise<void> | undefined;
+
+  constructor(services: Services, runs: Runs, options: RuntimeOptions, closing: AbortController) {
+    this.#services = services;
+    this.#runs = runs;
+    this.#options = options;
+    this.#closing = closing;
+    const { background, store, signer, clock } = services;
+    const { retentionMs } = options;
+    sweepCalls(services);
+    background.every(sealEveryMs, () => sealPending(store, signer.secrets, clock.now()));
+    if (retentionMs === undefined) return;
+    background.every(purgeEveryMs, async () => {
+      const { purgeBefore } = await import("../core/audit/retention.ts");
+      await purgeBefore(store, clock.now() - retentionMs, signer.secrets, clock.now(), closing.signal);
+    });
+  }
+
+  readonly gate: Gate = (work) => {
+    if (this.#closed) return Promise.reject(new Error("The runtime is closed."));
+    if (this.#isStarted) return this.#services.background.track(work());
+    if (this.#starting) return this.#starting.then(() => this.gate(work));
+    return Promise.reject(new Error("The runtime has not been started. Call `await runtime.start()` first."));
+  };
+
+  start(background: boolean): Promise<void> {
+    if (this.#closed) return Promise.reject(new Error("The runtime is closed. Make a new one with createRuntime()."));
+    this.#starting ??= this.#start(background).catch(async (error: unknown) => {
+      await this.#services.store.close().catch(this.#services.report);
+      this.#starting = undefined;
+      throw error;
+    });
+    return this.#starting;
+  }
+
+  close(timeoutMs: number): Promise<void> {
+    this.#closed ??= this.#close(timeoutMs);
+    return this.#closed;
+  }
+
+  async #start(inBackground: boolean): Promise<void> {
+    const { store, signer, registry, background, discoveryThreshold, clock } = this.#services;
+    await store.open();
+    const secret = this.#options.secret ?? (await store.defaultSecret());
+    if (secret === undefined) {
+      throw new DefinitionError(
+        'createRuntime: "secret" is required with this store, and must be the same on every node.',
+      );
+    }
+    signer.secrets = [secret].flat();
+    if (registry.list().length > discoveryThreshold) await registry.search.prepare();
+    await this.#runs.start({ background: inBackground });
+    this.#isStarted = true;
+    if (!inBackground) return;
+    store.watch?.(() => background.wakeAt(clock.now()));
+    await background.start();
+  }
+
+  async #close(timeoutMs: number): Promise<void> {
+    const { store, signer, background, inFlight, clock, report } = this.#services;
+    await this.#starting?.catch(() => {});
+    background.stop();
+    this.#closing.abort();
+    if (!this.#isStarted) return;
+    const drained = this.#runs
+      .close()
+      .catch(report)
+      .then(() => background.drained());
+    if (!(await finishesWithin(clock, timeoutMs, drained))) {
+      for (const { interrupt } of inFlight) interrupt();
+      await finishesWithin(clock, graceMs, drained);
+    }
+    await sealPending(store, signer.secrets, clock.now()).catch(report);
+    await store.close();
+  }
+}
