@@ -4,6 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Decision } from "../../src/core/api.ts";
 import type { Outcome } from "../../src/core/calls/outcome.ts";
 import type { Proposal } from "../../src/core/tools/definition.ts";
+import { type Bundle, bundleNode } from "./bundle.ts";
 
 export const secret = "the secret of a fleet that exists to be killed";
 
@@ -40,19 +41,25 @@ export function pick<Item>(items: readonly Item[]): Item {
 export class Fleet {
   /** What no kill or outage explains: a node that died by itself, or an error that is not the store's. */
   readonly surprises = new Set<string>();
+  readonly #bundle: Bundle;
   readonly #settings: NodeSettings;
   readonly #nodes = new Set<Node>();
   #serial = 0;
   #stopped = false;
 
-  constructor(size: number, settings: Omit<NodeSettings, "secret">) {
+  static async start(size: number, settings: Omit<NodeSettings, "secret">): Promise<Fleet> {
+    return new Fleet(await bundleNode(), size, settings);
+  }
+
+  private constructor(bundle: Bundle, size: number, settings: Omit<NodeSettings, "secret">) {
+    this.#bundle = bundle;
     this.#settings = { ...settings, secret };
     for (let count = 0; count < size; count++) this.#spawn();
   }
 
   #spawn(): void {
-    const child = fork(new URL("node.ts", import.meta.url), {
-      execArgv: ["--conditions=countersign-source", "--import", "tsx"],
+    const child = fork(this.#bundle.program, {
+      execArgv: ["--no-warnings"],
       env: { ...process.env, CHAOS_NODE: JSON.stringify(this.#settings) },
     });
     const node: Node = { child, ready: false, waiting: new Map() };
@@ -110,5 +117,6 @@ export class Fleet {
   async stop(): Promise<void> {
     this.#stopped = true;
     await Promise.all([...this.#nodes].map((node) => this.kill(node)));
+    this.#bundle.remove();
   }
 }

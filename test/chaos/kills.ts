@@ -75,7 +75,7 @@ export async function runKills({ store: location, kills, outages, onKill }: Kill
   const awaitingApproval = new Set<string>();
   const unapproved: string[] = [];
   const target = await startTarget((reference) => awaitingApproval.has(reference) && unapproved.push(reference));
-  const fleet = new Fleet(nodes, { store: location, target: target.url, leaseMs: 1500 });
+  const fleet = await Fleet.start(nodes, { store: location, target: target.url, leaseMs: 1500 });
   const counts = { kills: 0, killsUnderLoad: 0, outages: 0 };
 
   async function pay(): Promise<void> {

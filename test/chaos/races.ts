@@ -16,7 +16,7 @@ function proposal(input: { reference: string; keyed?: true; large?: true }, conv
 /** Sends 50 identical proposals, or approvals, at once through four processes to a target that deduplicates nothing. */
 export async function runRaces(store: string, rounds: number): Promise<RaceReport> {
   const target = await startTarget();
-  const fleet = new Fleet(nodes, { store, target: target.url, leaseMs: 30_000 });
+  const fleet = await Fleet.start(nodes, { store, target: target.url, leaseMs: 30_000 });
 
   async function race(reference: string, requestOf: (racer: number) => Request, again: Propose): Promise<string> {
     const up = await fleet.up(nodes);
