@@ -29,6 +29,7 @@ export class WordIndex {
   readonly #postings = new Map<string, number[]>();
   /** A removed tool leaves a hole, and its postings stay until holes outnumber tools. */
   #documents: (Document | undefined)[] = [];
+  #totalLengths: Fields = [0, 0, 0];
 
   add(tool: Searchable): void {
     const slot = this.#documents.length;
@@ -48,16 +49,19 @@ export class WordIndex {
     forEachText(tool.inputSchema, 0, (text, weight) => forEachTerm(text, (term) => count(2, term, weight)));
     this.#documents.push({ tool, lengths });
     this.#slots.set(tool.name, slot);
+    this.#tally(lengths, 1);
   }
 
   remove(name: string): void {
     const slot = this.#slots.get(name);
     if (slot === undefined) return;
     this.#slots.delete(name);
+    this.#tally((this.#documents[slot] as Document).lengths, -1);
     this.#documents[slot] = undefined;
     if (this.#documents.length <= 2 * this.#slots.size) return;
     const documents = this.#documents;
     this.#documents = [];
+    this.#totalLengths = [0, 0, 0];
     this.#postings.clear();
     for (const document of documents) if (document) this.add(document.tool);
   }
@@ -65,7 +69,7 @@ export class WordIndex {
   search(query: string, limit: number, allow: (name: string) => boolean): string[] {
     const wanted = new Map<string, number>();
     forEachFeature(query, (term, weight) => wanted.set(term, weight));
-    const means = this.#meanLengths();
+    const means = this.#totalLengths.map((total) => total / this.#slots.size || 1) as Fields;
     const scores = new Float64Array(this.#documents.length);
     for (const [term, weight] of wanted) this.#score(this.#postings.get(term) ?? [], weight, means, scores);
 
@@ -97,13 +101,8 @@ export class WordIndex {
     }
   }
 
-  #meanLengths(): Fields {
-    const mean = (field: 0 | 1 | 2): number => {
-      let total = 0;
-      for (const document of this.#documents) total += document?.lengths[field] ?? 0;
-      return total / this.#slots.size || 1;
-    };
-    return [mean(0), mean(1), mean(2)];
+  #tally(lengths: Fields, sign: 1 | -1): void {
+    for (const field of [0, 1, 2] as const) this.#totalLengths[field] += sign * lengths[field];
   }
 }
 

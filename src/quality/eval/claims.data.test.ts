@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { unsupportedClaims } from "./claims.ts";
 
 const read = (name) => readFileSync(new URL(`../../../../shared/data/tau-bench/${name}`, import.meta.url));
-const changeTools = JSON.parse(read("tools.json")).flatMap(({ name, labels }) => (labels.effect === "write" ? name : []));
+const changeTools = JSON.parse(read("tools.json")).flatMap(({ name, labels }) =>
+  labels.effect === "write" ? name : [],
+);
 const runs = gunzipSync(read("runs.jsonl.gz"))
   .toString()
   .trim()

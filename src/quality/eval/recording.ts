@@ -1,6 +1,6 @@
 import { type Model, ModelError } from "../../core/codec.ts";
 import { sha256 } from "../../core/digest.ts";
-import { redactText } from "../../core/results/redact.ts";
+import { redact, redactText } from "../../core/results/redact.ts";
 import { type ScriptedReply, scriptedModel } from "../testing/scripted-model.ts";
 import type { TrialResult } from "./result.ts";
 
@@ -25,12 +25,23 @@ export function recorded(model: Model, prompts: readonly string[], recording: Re
       const calls = proposals.map(({ id, name, arguments: given = {} }) => ({
         id,
         name,
-        arguments: redactText(typeof given === "string" ? given : JSON.stringify(given)),
+        arguments: withoutSecrets(typeof given === "string" ? given : JSON.stringify(given)),
       }));
       if (stop !== "discarded") recording.responses.push({ text: redactText(text), calls, stop, usage });
       return reading;
     },
   };
+}
+
+/** Arguments with no secret keep their very text, since how it is malformed may be the point. */
+function withoutSecrets(text: string): string {
+  try {
+    const parsed = JSON.parse(text);
+    const cleared = JSON.stringify(redact(parsed));
+    return cleared === JSON.stringify(parsed) ? text : cleared;
+  } catch {
+    return redactText(text);
+  }
 }
 
 /** Says again what a model said in an earlier trial, whatever the tools answer now. */

@@ -44,6 +44,8 @@ export async function runTrial(plan: TrialPlan): Promise<TrialResult> {
       const model = recorded(agent.model, [plan.evalCase.prompt].flat(), recording);
       const others = (bed.agents ?? []).filter(({ name }) => name !== agent.name);
       const runtime = await startRuntime(bed, { agents: [{ ...agent, model }, ...others] });
+      // The model's failure is reported with the trial.
+      runtime.on("error", (error) => error === recording.failure || process.emitWarning(messageOf(error)));
       try {
         checkCase(plan.evalCase, bed, kernelOf(runtime));
         observed.stateBefore = await stateOf(bed);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { expect, test } from "vitest";
+import { redactText } from "../../core/results/redact.ts";
 import { folderOf } from "./folder.fixture.ts";
 import { loadSkills } from "./index.ts";
 import { readWhole, turnWith } from "./runtime.fixture.ts";
@@ -29,5 +30,8 @@ test.each(published)("$id is served whole", async (skill) => {
   const { "SKILL.md": manifest, ...others } = skill.files;
   expect(output.instructions).toBe(manifest.replace(/^---\n.*?\n---\n/s, "").trim());
   expect(output.files).toEqual(Object.keys(others).sort());
-  for (const [path, text] of Object.entries(others)) expect(await readWhole(turn, name, path), path).toBe(text);
+  for (const [path, text] of Object.entries(others)) {
+    // Two files hold examples that look like credentials.
+    expect(await readWhole(turn, name, path), path).toBe(redactText(text));
+  }
 });

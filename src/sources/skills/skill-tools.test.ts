@@ -26,6 +26,12 @@ test("pages join into the file, and none cuts a character", async () => {
   expect(past.error).toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringContaining("last page") });
 });
 
+test("a secret across the end of a page is removed", async () => {
+  const text = `${"word ".repeat(1596)}Authorization: Bearer ${"a1B2".repeat(10)}`;
+  const turn = await turnWith(await loadSkills(folderOf({ ...taxi, "taxi/long.md": text })));
+  expect(await readWhole(turn, "taxi", "long.md")).not.toContain("a1B2");
+});
+
 test("nothing outside the skill's folder can be read", async () => {
   const root = folderOf({ ...taxi, "taxi-private/notes.md": "OUTSIDE", "taxi/.env": "OUTSIDE" });
   const outside = join(root, "taxi-private/notes.md");

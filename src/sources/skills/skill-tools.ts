@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { ToolSearch } from "../../core/discovery/search.ts";
 import { refuse } from "../../core/errors.ts";
 import type { JsonSchema } from "../../core/json.ts";
+import { redactText } from "../../core/results/redact.ts";
 import type { Tool } from "../../core/tools/definition.ts";
 import { mostSkillBytes, type StoredSkill } from "./read-skills.ts";
 import { listFiles, paginate, readInside } from "./skill-files.ts";
@@ -68,7 +69,8 @@ export function skillTools(
     resultBytes: (pageCharacters + 100) * jsonGrowth,
     async execute({ input }): Promise<object> {
       const { root } = await named(input.name);
-      const pages = paginate(await readInside(root, input.path, mostFileBytes), pageCharacters);
+      // Cleared as a whole: the runtime clears each page, and would miss a secret that the cut had split.
+      const pages = paginate(redactText(await readInside(root, input.path, mostFileBytes)), pageCharacters);
       const page: number = input.page ?? 1;
       const text = pages[page - 1];
       if (text === undefined) return refuse("INVALID_ARGUMENT", `The file's last page is ${pages.length}.`);
