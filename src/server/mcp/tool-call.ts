@@ -24,8 +24,9 @@ async function propose(exchange: Exchange, proposal: Proposal, relay: Relay): Pr
   const { replayWindowMs } = settings;
   const key = textMeta(exchange, idempotencyMetaKey) ?? exchange.headerKey;
   const turn = kernel.turn(identity, { conversation: conversationOf(exchange), detached: true, replayWindowMs });
+  const listening = (): boolean => !request.signal.aborted;
   const send = (signal: AbortSignal): Promise<Outcome[]> =>
-    turn.propose([proposal], { signal, key, attachment: relay });
+    turn.propose([proposal], { signal, key, listening, attachment: relay });
   const isRead = kernel.tools.get(proposal.name)?.definition.effect === "read";
   const [outcome] = await (isRead ? send(request.signal) : watch.untilSent(turn.id, request.signal, send));
   return outcome as Outcome;
