@@ -150,8 +150,10 @@ export const cases: Record<string, Scene[]> = {
   "Two changes to one record": [
     {
       script: [{ calls: [100, 20].map((amount) => ({ name: "raise_limit", arguments: sum(amount) })) }],
-      play: async (trial) =>
-        answered(trial, await trial.start(), 2) ?? (trial.bank.limit === 120 ? undefined : "one was lost"),
+      async play(trial) {
+        const report = await trial.start();
+        return trial.bank.limit === 120 ? answered(trial, report, 2) : "one was lost";
+      },
     },
   ],
   "A secret in an error": [

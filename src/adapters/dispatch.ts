@@ -7,7 +7,7 @@ export const strayCallText: string = JSON.stringify({
   status: "failed",
   code: "CONFLICT",
   notice:
-    "Nothing ran. This call did not come from the model that governed() returned, and this conversation has no record of it.",
+    "This request ran nothing. The call did not come from the model that governed() returned, and this conversation has no record of it.",
 });
 
 /** The AI SDK refuses to parse these keys, and would answer such a call itself. */
@@ -70,13 +70,15 @@ export class Dispatch {
     );
     const calls = response.proposals.map((call, position) => ({ ...call, id: ids[position] as string }));
     const isOurs = ({ name }: FrameworkCall): boolean => this.has(name) && listed.includes(name);
-    // The framework itself refuses a tool that it did not list. Where no such tool exists, the ledger notes that too.
-    const isUnknown = ({ name }: FrameworkCall): boolean => !listed.includes(name) && !this.#relay.isRegistered(name);
-    const proposals = calls.filter((call) => isOurs(call) || isUnknown(call));
+    const isHosts = ({ name }: FrameworkCall): boolean => !this.has(name) && listed.includes(name);
+    // The framework itself refuses a tool that it did not list, so no such call may run here.
+    const proposals = calls.filter((call) => isOurs(call) || !this.#relay.isRegistered(call.name));
+    // Handing calls back also tells provenance that the model is to read results which the ledger never sees.
+    const unregistered = calls.some(isHosts) ? "return" : undefined;
 
     let answers: Promise<Map<string, Answer>> | undefined;
     const handle = (): Promise<Map<string, Answer>> => {
-      answers ??= this.#relay.handle({ ...response, proposals }, { signal }).then(async (handled) => {
+      answers ??= this.#relay.handle({ ...response, proposals }, { signal, unregistered }).then(async (handled) => {
         await this.offerTools();
         return handled;
       });
@@ -84,8 +86,9 @@ export class Dispatch {
     };
     const ours = calls.filter(isOurs);
     for (const { id } of ours) this.#expected.set(id, handle);
-    const awaitsHostAlone = calls.length > 0 && proposals.length === 0;
-    if (isCutShort(response.stop) || (ours.length === 0 && !awaitsHostAlone)) await handle();
+    // The framework will not ask about such a response. One whose calls were all left out must not end the turn.
+    const isAllLeftOut = calls.length > 0 && proposals.length === 0;
+    if ((isCutShort(response.stop) || ours.length === 0) && !isAllLeftOut) await handle();
     return calls.map((call) => ({
       id: call.id,
       arguments: isOurs(call) ? passableArguments(call.arguments) : String(call.arguments),

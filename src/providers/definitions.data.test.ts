@@ -74,7 +74,7 @@ test.each([
     }
   }
   console.log(`${set}: of ${count} definitions, strict in`, strict);
-  for (const strictCount of Object.values(strict)) expect(strictCount / count).toBeGreaterThan(0.7);
+  for (const strictCount of Object.values(strict)) expect(strictCount / count).toBeGreaterThan(0.85);
 });
 
 describe("bfcl's ground-truth calls", () => {
@@ -105,7 +105,6 @@ describe("bfcl's ground-truth calls", () => {
     }
     console.log(
       `bfcl: ${calls.length - refused.length} of ${calls.length} calls accepted; ${removals} removals refused`,
-      refused,
     );
     expect(calls).toHaveLength(2243);
     expect(1 - refused.length / calls.length).toBeGreaterThanOrEqual(0.99);

@@ -6,7 +6,7 @@ import { readData, startRuntime } from "./runtime.fixture.ts";
 test("132 recorded conversations run each call once, and handling a response again changes nothing", async () => {
   /** The airline, as recorded: it answers the call that is due, and notes everything that it is asked. */
   const airline = { due: [], asked: [] };
-  const tools = readData("tau-bench/tools.json").map(({ name, description, parameters, effect }) =>
+  const tools = readData("tau-bench/tools.json").map(({ name, description, parameters, labels: { effect } }) =>
     defineTool({
       name,
       description,

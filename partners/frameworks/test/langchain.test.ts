@@ -1,0 +1,50 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { MemorySaver } from "@langchain/langgraph";
+import { approvalOf, governed, langchainMessages } from "countersign/langchain";
+import { createAgent } from "langchain";
+import { chatModel } from "./drivers.ts";
+import { call, reply, stage } from "./stage.ts";
+
+const input = { messages: [{ role: "user", content: "Go." }] };
+
+for (const method of ["invoke", "stream"]) {
+  test(`a bindTools loop over ${method} answers every call, and completes no cut-off JSON`, async (t) => {
+    const set = await stage(t, [reply(call("note", { id: "p" }), call("note", '{"id":"q'), call("drop", { id: "r" }))]);
+    const turn = set.turn();
+    const tool_choice = turn.toolChoice(langchainMessages, "required");
+    const model = chatModel(set.provider).bindTools(await turn.tools(langchainMessages), { tool_choice });
+    const first = await turn.handle(langchainMessages, await model[method](input.messages));
+    const second = await turn.handle(langchainMessages, await model[method]([...input.messages, ...first.messages]));
+    assert.equal(set.provider.requests[0].tool_choice, "required");
+    assert.deepEqual(set.effects, ["note p"]);
+    assert.deepEqual(
+      set
+        .told()
+        .map(({ code }) => code)
+        .sort(),
+      ["INVALID_ARGUMENT", "NEEDS_CONFIRMATION", undefined],
+    );
+    assert.equal(second.text, "Done.");
+  });
+}
+
+test("an agent with no checkpointer tells the model that the call is waiting", async (t) => {
+  const set = await stage(t, [reply(call("drop", { id: "p" }))]);
+  await createAgent({ model: chatModel(set.provider), middleware: [governed(set.turn())] }).invoke(input);
+  assert.deepEqual([set.effects, set.told()[0].code], [[], "NEEDS_CONFIRMATION"]);
+});
+
+test("one agent serves many people, and resumes with no input", async (t) => {
+  const set = await stage(t, [reply(call("drop", { id: "p" }))]);
+  const middleware = [governed(({ configurable }) => set.turn("m1", configurable.user))];
+  const agent = createAgent({ model: chatModel(set.provider), middleware, checkpointer: new MemorySaver() });
+  const as = (user) => ({ configurable: { thread_id: user, user } });
+  const results = await Promise.all(["alice", "carol"].map((user) => agent.invoke(input, as(user))));
+  const [ofAlice, ofCarol] = results.map((result) => approvalOf(result.__interrupt__[0]));
+  assert.equal((await set.approve("alice", ofCarol)).accepted, false);
+  await set.approve("alice", ofAlice);
+  assert.equal((await agent.invoke(null, as("alice"))).messages.at(-1).text, "Done.");
+  assert.deepEqual(approvalOf((await agent.invoke(null, as("carol"))).__interrupt__[0]), ofCarol);
+  assert.deepEqual(set.effects, ["drop p"]);
+});
