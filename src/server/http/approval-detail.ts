@@ -1,5 +1,5 @@
 import { maySign } from "../../core/approvals/requirements.ts";
-import type { Call, StoredApproval } from "../../core/calls/call.ts";
+import type { Call, Requirement, StoredApproval } from "../../core/calls/call.ts";
 import { callIdOf } from "../../core/ids.ts";
 import type { JournalBodies } from "../../core/journal.ts";
 import type { Kernel } from "../../core/kernel.ts";
@@ -29,17 +29,10 @@ async function promptOf({ store }: Kernel, { stream, turnKey }: Call): Promise<s
   return prompts.size > 0 ? revealInvisibleText(clip(redactText([...prompts].join("\n")), longestPrompt)) : undefined;
 }
 
-function missingSignatures(
-  call: Call,
-  approval: StoredApproval,
-  signers: readonly Principal[],
-): ApprovalDetail["awaiting"] {
-  if (call.state !== "held") return [];
-  return approval.requirements
-    .map((requirement) => ({
-      role: requirement.role,
-      count: requirement.count - signers.filter((signer) => maySign(call, requirement, signer)).length,
-    }))
+/** The requirements that are not yet met, each with the number of signatures that it lacks. */
+function lacking(call: Call, { requirements }: StoredApproval, signers: readonly Principal[]): Requirement[] {
+  return requirements
+    .map((each) => ({ ...each, count: each.count - signers.filter((signer) => maySign(call, each, signer)).length }))
     .filter(({ count }) => count > 0);
 }
 
@@ -61,7 +54,8 @@ export function approvalDescriber(
     );
     const { principal, caller, operates } = visitor;
     const isHeld = view.state === "held";
-    const maySignNow = call.approval.requirements.some((requirement) => maySign(call, requirement, principal));
+    const awaiting = isHeld ? lacking(call, call.approval, signers) : [];
+    const isAwaited = !signedBy.includes(principal.id) && awaiting.some((each) => maySign(call, each, principal));
     const tool = kernel.tools.get(call.tool);
     return {
       ...view.approval,
@@ -74,14 +68,9 @@ export function approvalDescriber(
         inputSchema: tool.inputSchema,
         canUndo: tool.definition.undo !== undefined,
       },
-      awaiting: missingSignatures(call, call.approval, signers),
+      awaiting: awaiting.map(({ role, count }) => ({ role, count })),
       can: {
-        decide:
-          isHeld &&
-          caller.canApprove &&
-          caller.onBehalfOf === undefined &&
-          maySignNow &&
-          !signedBy.includes(principal.id),
+        decide: isAwaited && caller.canApprove && caller.onBehalfOf === undefined,
         cancel: isHeld && (call.principal === principal.id || (operates && caller.canApprove)),
       },
     };

@@ -171,9 +171,18 @@ export function clientOf(url, credential = {}) {
 }
 
 /** A real runtime behind a real port, closed when the test ends. Two that share `file` are two nodes. */
-export async function serve({ file = ":memory:", auth, runtime: more, beforeStart, listening, now, ...options } = {}) {
+export async function serve({
+  file = ":memory:",
+  store = sqlite(file),
+  auth,
+  runtime: more,
+  beforeStart,
+  listening,
+  now,
+  ...options
+} = {}) {
   const bank = fakeBank();
-  const store = sqlite(file);
+
   const directory = createDirectory({
     store,
     now,

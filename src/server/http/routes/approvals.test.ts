@@ -54,6 +54,11 @@ test("a stale page can't approve", async () => {
   });
   expect((await as("carol").send(`POST api/approvals/${id}/approve`, { digest })).status).toBe(409);
   await as("carol").approve(outcome);
+  expect((await as("alice").ok("GET api/approvals")).items).toMatchObject([
+    { awaiting: [{ count: 1 }], can: { decide: true } },
+  ]);
+  expect((await as("carol").ok(`GET api/approvals/${outcome.approval.id}`)).can.decide).toBe(false);
+  await as("alice").approve(outcome);
   await as("alice").outcome(held);
   expect(bank.transfers).toEqual([{ to: "landlord", amount: 400 }]);
 });

@@ -25,8 +25,8 @@ test("calls are filtered, searched and paged, newest first", async () => {
 
 test("a search can't probe for a secret that was removed", async () => {
   const { as } = await serve();
-  await as("alice").call("get_balance", { account: "postgres://app:hunter2hunter2@db/main" });
-  expect((await as("olga").ok("GET api/calls?q=postgres")).items).toHaveLength(1);
+  await as("alice").call("get_balance", { account: "savings at postgres://app:hunter2hunter2@db/main" });
+  expect((await as("olga").ok("GET api/calls?q=savings")).items).toHaveLength(1);
   expect((await as("olga").ok("GET api/calls?q=hunter2")).items).toEqual([]);
 });
 
