@@ -10,6 +10,7 @@ const newPath = scratchPaths();
 test("killing nodes on SQLite doubles and loses nothing", { timeout: 240_000 }, async () => {
   const report = await runKills({ store: newPath(), kills: 5 });
   expect(Object.values(report.faults).flat()).toEqual([]);
+  expect(report.answeredButUnknown).toBe(0);
   expect(report.effects).toBeGreaterThan(0);
 });
 

@@ -26,8 +26,8 @@ function disagreement({ outcomes, approved }: Told, calls: readonly Call[], effe
   const unknown = calls.some(({ state }) => state === "unknown");
   for (const { callId, status } of outcomes) {
     if (!calls.some(({ id }) => id === callId)) return `${callId} was acknowledged, and is not stored`;
-    if (status === "succeeded" && !succeeded)
-      return "a client was told that it succeeded, and the ledger says otherwise";
+    if (status === "succeeded" && effects === 0)
+      return "a client was told that it succeeded, and the target never made it";
   }
   if (succeeded && effects === 0) return "the ledger says that it succeeded, and the target never made it";
   if (effects > 0 && !succeeded && !unknown) return "the target made it, and the ledger says that nothing happened";

@@ -35,6 +35,8 @@ export interface KillReport {
   recovered: number;
   /** Unknown calls that wait for an operator, by the kind of their target. */
   forOperator: Record<string, number>;
+  /** Of those, the ones whose client had the result during an outage, from a node that died before it could store it. */
+  answeredButUnknown: number;
   faults: Findings & { unapproved: string[]; audit: string[]; surprises: string[] };
 }
 
@@ -135,6 +137,8 @@ export async function runKills({ store: location, kills, outages, onKill }: Kill
       const calls = await callsIn(store, {});
       const forOperator: Record<string, number> = {};
       for (const { state, tool } of calls) if (state === "unknown") forOperator[tool] = (forOperator[tool] ?? 0) + 1;
+      const wasAnswered = (call: Call): boolean | undefined =>
+        told.get(String(call.arguments.reference))?.outcomes.some(({ status }) => status === "succeeded");
       return {
         ...counts,
         payments: told.size,
@@ -142,6 +146,7 @@ export async function runKills({ store: location, kills, outages, onKill }: Kill
         recovered: calls.filter(({ state, attempts }) => state === "succeeded" && attempts[0]?.end !== "succeeded")
           .length,
         forOperator,
+        answeredButUnknown: calls.filter((call) => call.state === "unknown" && wasAnswered(call)).length,
         faults: {
           ...check(target.effects, told, calls),
           unapproved,

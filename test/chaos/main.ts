@@ -30,7 +30,7 @@ async function run(
   console.log(`${name}, three nodes
   ${report.kills} SIGKILLs (${report.killsUnderLoad} with requests in hand), ${report.outages} crashes of the server
   ${report.payments} payments proposed, ${report.effects} made, ${report.recovered} recovered after a lost attempt
-  unknown and with an operator, by target: ${JSON.stringify(report.forOperator)}
+  unknown and with an operator, by target: ${JSON.stringify(report.forOperator)}, of which ${report.answeredButUnknown} were answered during an outage
   ${faults.map(([kind, found]) => `${kind}: ${found.length}`).join(", ")}`);
   for (const [kind, found] of faults) for (const fault of found.slice(0, 10)) console.log(`    ${kind}: ${fault}`);
 

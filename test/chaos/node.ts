@@ -1,7 +1,7 @@
 // One process of the fleet: an ordinary runtime that does what its parent asks.
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
-import { createRuntime, defineTool } from "countersign";
+import { createRuntime, type Decision, defineTool, type Outcome } from "countersign";
 import { storeAt } from "../../src/cli/open-store.ts";
 import type { NodeSettings, Request } from "./fleet.ts";
 import { type TargetKind, targetKinds } from "./target.ts";
@@ -63,10 +63,15 @@ const runtime = createRuntime({
   principal: (id) => ({ id, roles: id.startsWith("manager") ? ["manager"] : [] }),
 });
 
-function serve(request: Request): Promise<unknown> {
+function serve(request: Request): Promise<Outcome | Decision> {
   const actor = runtime.as(request.principal);
   if (request.type === "approve") return actor.approve(request.id, { digest: request.digest });
   return actor.turn(request.turn).call(request.proposal);
+}
+
+/** Such an answer acknowledges nothing, and tells the client to ask again. */
+function isOutage(result: Outcome | Decision): boolean {
+  return "error" in result && result.error.retryable && result.error.message.startsWith("The store is unavailable");
 }
 
 function reply(message: object): void {
@@ -82,7 +87,7 @@ await runtime.start().catch((error) => {
 });
 process.on("message", ({ serial, request }: { serial: number; request: Request }) => {
   serve(request).then(
-    (result) => reply({ serial, result }),
+    (result) => reply({ serial, result: isOutage(result) ? undefined : result }),
     (error) => reply({ serial, reported: String(error) }),
   );
 });
