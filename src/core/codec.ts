@@ -28,6 +28,8 @@ export interface Reading<Message> {
   stop: Stop;
   text: string;
   usage?: Usage;
+  /** The provider ran tools of its own, such as a web search, whose third-party text only the model has seen. */
+  usedProviderTools?: boolean;
 }
 
 /** The one answer to one proposal. */

@@ -113,7 +113,7 @@ export function chatResponse(id, calls, finish_reason = calls.length ? "tool_cal
 }
 
 export function deferred() {
-  let resolve;
+  let resolve = (_value) => {};
   const promise = new Promise((done) => {
     resolve = done;
   });

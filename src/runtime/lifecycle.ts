@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { sealPending } from "../core/audit/sealer.ts";
-import { type Clock, sleep } from "../core/clock.ts";
+import { sleep, systemClock } from "../core/clock.ts";
 import type { Gate } from "../core/conversation/turn.ts";
 import { DefinitionError } from "../core/errors.ts";
 import { sweepCalls } from "../core/recovery/sweeps.ts";
@@ -20,10 +20,11 @@ export function closingSignal(): AbortController {
   return controller;
 }
 
-async function finishesWithin(clock: Clock, timeoutMs: number, work: Promise<unknown>): Promise<boolean> {
+/** By the real clock, so that a runtime on a stopped test clock still closes. */
+async function finishesWithin(timeoutMs: number, work: Promise<unknown>): Promise<boolean> {
   const finished = new AbortController();
   void work.then(() => finished.abort());
-  await sleep(clock, timeoutMs, finished.signal);
+  await sleep(systemClock, timeoutMs, finished.signal);
   return finished.signal.aborted;
 }
 
@@ -103,9 +104,9 @@ export class Lifecycle {
       .close()
       .catch(report)
       .then(() => background.drained());
-    if (!(await finishesWithin(clock, timeoutMs, drained))) {
+    if (!(await finishesWithin(timeoutMs, drained))) {
       for (const { interrupt } of inFlight) interrupt();
-      await finishesWithin(clock, graceMs, drained);
+      await finishesWithin(graceMs, drained);
     }
     await sealPending(store, signer.secrets, clock.now()).catch(report);
     await store.close();

@@ -1,8 +1,10 @@
 import type { CallOptions, Handled, HandleOptions } from "../api.ts";
 import type { Outcome } from "../calls/outcome.ts";
+import { outcomeOf } from "../calls/views.ts";
 import type { Codec, ModelResult, Reading, ToolChoice } from "../codec.ts";
 import { type Refusal, refuse, StoreError } from "../errors.ts";
 import type { Identity, KernelTurn, KernelTurnOptions, ProposeOptions } from "../kernel.ts";
+import { markReported } from "../pipeline/deliver.ts";
 import { asRefusal } from "../pipeline/guard.ts";
 import { signedIn } from "../pipeline/identity.ts";
 import { cleanName, handleResponse, type Response } from "../pipeline/response.ts";
@@ -123,6 +125,20 @@ export class ConversationTurn implements KernelTurn {
     });
   }
 
+  deliver(callId: string): Promise<Outcome | undefined> {
+    return this.#gate(async () => {
+      const { ledger } = this.#services;
+      const sitting = await this.#sit();
+      const row = await ledger.get(callId);
+      if (!sitting.principal || row?.stream !== sitting.seat.origin.stream) return undefined;
+      const final = await ledger.final(row);
+      await markReported(this.#services, row, final);
+      const outcome = outcomeOf(final, row.repeatOf !== undefined);
+      await this.#discover(sitting, [outcome]);
+      return outcome;
+    });
+  }
+
   end(): Promise<void> {
     return this.#gate(async () => this.#end(await this.#sit()));
   }
@@ -227,6 +243,8 @@ export class ConversationTurn implements KernelTurn {
     const traced = text && redactText(clip(text, longestTracedText).toWellFormed(), { masks: services.masks });
     const body = { key, codec: codec.name, model, stop, text: traced, calls: proposals.length, usage, latencyMs };
     journal.add("response", `${origin.turnKey}:${key}`, body);
+
+    if (reading.usedProviderTools) journal.add("result", `${origin.turnKey}:${key}:provider`, { callId: "" });
 
     const handsBack =
       options.unregistered === "return" && sitting.principal && !refusalOfResponse(services, proposals.length, stop);

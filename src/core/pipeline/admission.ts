@@ -144,7 +144,7 @@ export class Admission {
   }
 
   async #findRepeat(draft: Call): Promise<Repeat> {
-    this.#trail.begin("key");
+    this.#trail.begin();
     await this.lookAtClaims(draft);
     // An amendment has claims of its own, which the first look did not cover.
     const answered = this.#amendments > 0 ? answeredAmong(this.#claims, draft.createdAt) : this.#answered;

@@ -43,15 +43,15 @@ export async function exposedAmong(
   const { stage = "write", expose } = services.host;
   const reach =
     stageOrder[typeof stage === "function" ? await guard(services, "stage", () => stage(principal)) : stage];
-  const offered = tools.filter(({ definition }) => {
-    const hasRole = definition.roles?.some((role) => principal.roles?.includes(role)) ?? true;
-    const inContext = contexts === "any" || (definition.contexts?.some((name) => contexts.includes(name)) ?? true);
-    return hasRole && inContext && stageOrder[definition.effect] <= reach;
+  const offered = tools.filter(({ exposure }) => {
+    const hasRole = exposure.roles?.some((role) => principal.roles?.includes(role)) ?? true;
+    const inContext = contexts === "any" || (exposure.contexts?.some((name) => contexts.includes(name)) ?? true);
+    return hasRole && inContext && stageOrder[exposure.effect] <= reach;
   });
   if (!expose) return offered;
   const answers = await guard(services, "expose", () =>
     Promise.all(
-      offered.map(({ name: tool, definition: { effect, contexts: own = [] }, builtIn }) => {
+      offered.map(({ name: tool, exposure: { effect, contexts: own = [] }, builtIn }) => {
         return builtIn || expose({ principal, tool, effect, contexts: contexts === "any" ? own : contexts });
       }),
     ),

@@ -10,6 +10,8 @@ export interface RegisteredTool extends ListedTool {
   name: string;
   isChange: boolean;
   builtIn: boolean;
+  /** Copied from the definition: those differ in shape, which makes a filter over thousands of them slow. */
+  exposure: Pick<Tool, "effect" | "roles" | "contexts">;
   schemas: ToolSchemas;
 }
 
@@ -72,7 +74,7 @@ export class Registry implements Catalogue {
 
   set(definition: Tool, builtIn = false): void {
     const schemas = checkTool(definition);
-    const { name, description, effect } = definition;
+    const { name, description, effect, roles, contexts } = definition;
     const wireName = wireNameOf(name);
     const rival = this.#byWireName.get(wireName);
     if (rival && rival.name !== name) {
@@ -81,7 +83,8 @@ export class Registry implements Catalogue {
     const inputSchema = schemas.input.json;
     const outputSchema = schemas.output?.json;
     const isChange = effect !== "read";
-    const tool = { definition, name, wireName, inputSchema, outputSchema, schemas, isChange, builtIn };
+    const exposure = { effect, roles, contexts };
+    const tool = { definition, exposure, name, wireName, inputSchema, outputSchema, schemas, isChange, builtIn };
     this.#byName.set(name, tool);
     this.#byWireName.set(wireName, tool);
     if (!builtIn) this.search.set({ name, description, inputSchema });
