@@ -79,6 +79,21 @@ test("a lost reply and a duplicate each submit once", async () => {
   expect(changes()).toEqual(["EXP-2003 submitted", "EXP-2004 submitted"]);
 });
 
+test("a call that the target never explains goes to the operator", async () => {
+  const { page, changes } = await demo();
+  await press(page, "Need an operator");
+  await press(page, "Approve");
+  await page.getByRole("button", { name: "Switch to Demo Operator" }).click({ timeout: 120_000 });
+  await see(page, "The finance system is not answering.");
+  await press(page, "It happened");
+  await page.getByRole("textbox", { name: "Reason" }).fill("It is in the company's records");
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+  await press(page, "Demo Employee");
+  await see(page, "EXP-2003 is submitted.");
+  expect(changes()).toEqual(["EXP-2003 submitted"]);
+});
+
 test("a workflow shows where it waits, and closes its draft when it is withdrawn", async () => {
   const { page, changes } = await demo();
   await press(page, "Run the workflow");

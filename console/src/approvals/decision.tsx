@@ -9,7 +9,8 @@ import { Notice, tones } from "../parts/marks.tsx";
 import { Refused } from "../parts/states.tsx";
 import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
-import { signInUrl, useSession, useSwitch } from "../shell/session.ts";
+import { signInUrl, useSession } from "../shell/session.ts";
+import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
 import { EditDialog } from "./edit-dialog.tsx";
 
@@ -25,32 +26,17 @@ function Decided({ approval: { call }, next }: { approval: ApprovalDetail; next?
   const t = useText();
   const ending = call.replacedBy ? "replaced" : call.error?.code === "REJECTED" ? "rejected" : call.state;
   return (
-    <div className="row spread">
+    <div className="row wrap">
       <Notice tone={tones[call.state]} title={t.approval.endings[ending]} alert>
         {call.replacedBy ? <ReplacementLink callId={call.replacedBy} /> : <Plain>{call.error?.message ?? ""}</Plain>}
       </Notice>
+      {call.attention && <SwitchTo holderOf="operator" to={linkTo("attention")} />}
       {next && (
         <a className="button" href={next}>
           {t.inbox.next} <ArrowRight />
         </a>
       )}
     </div>
-  );
-}
-
-/** In a demonstration, leads to someone who may sign. */
-function SwitchToApprover({ approval }: { approval: ApprovalDetail }): ReactNode {
-  const t = useText();
-  const switching = useSwitch();
-  const approver = useSession().people?.find(
-    ({ id, roles }) => id !== approval.requester && approval.awaiting.some(({ role }) => role && roles.includes(role)),
-  );
-  if (!approver) return null;
-  const to = linkTo("inbox", approval.id);
-  return (
-    <button type="button" className="button primary" onClick={() => switching.mutate({ principal: approver.id, to })}>
-      {t.demo.switchTo(approver.name)} <ArrowRight />
-    </button>
   );
 }
 
@@ -116,7 +102,7 @@ export function Decision(props: {
           </>
         ) : (
           <>
-            <SwitchToApprover approval={approval} />
+            <SwitchTo holderOf={approval.awaiting.find(({ role }) => role)?.role} to={linkTo("inbox", id)} />
             <button type="button" className="button" onClick={() => setDialog("withdraw")}>
               {t.approval.withdraw}
             </button>

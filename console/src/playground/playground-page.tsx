@@ -3,12 +3,14 @@ import { type ReactNode, useState } from "react";
 import { randomId } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { Demo, Runnable } from "../api/wire.ts";
-import { PageHead, Select } from "../parts/layout.tsx";
+import { Select } from "../parts/layout.tsx";
 import { Badge } from "../parts/marks.tsx";
 import { Empty, Loaded, Loading } from "../parts/states.tsx";
 import { linkTo, setFilter, usePlace } from "../shell/route.ts";
-import { useSession, useSwitch } from "../shell/session.ts";
+import { useSession } from "../shell/session.ts";
+import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
+import { Beside } from "./beside.tsx";
 import { Chat } from "./chat.tsx";
 
 /** This tab's conversation between a person and an agent. It outlasts a reload and a visit to another page. */
@@ -55,24 +57,19 @@ function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnab
   return <Chat key={conversation} {...{ runnable, conversation, scenes, head }} demo={demo !== undefined} />;
 }
 
-function NoAgents({ demo }: { demo?: Demo }): ReactNode {
+function NoAgents({ demo }: { demo: boolean }): ReactNode {
   const t = useText();
-  const switching = useSwitch();
-  const player = useSession().people?.find(({ id }) => id === demo?.player);
   return (
-    <div className="page">
-      <PageHead title={t.pages.playground} />
-      <Empty Icon={MessagesSquare} title={t.playground.none} hint={t.playground.noneHint}>
-        {player && (
-          <button
-            type="button"
-            className="button"
-            onClick={() => switching.mutate({ principal: player.id, to: linkTo("playground") })}
-          >
-            {t.demo.switchTo(player.name)}
-          </button>
-        )}
-      </Empty>
+    <div className="playground">
+      <div className="chat">
+        <div className="bar">
+          <h1>{t.pages.playground}</h1>
+        </div>
+        <Empty Icon={MessagesSquare} title={t.playground.none} hint={t.playground.noneHint}>
+          <SwitchTo holderOf="employee" to={linkTo("playground")} />
+        </Empty>
+      </div>
+      <Beside runId={undefined} demo={demo} />
     </div>
   );
 }
@@ -87,7 +84,7 @@ export function PlaygroundPage(): ReactNode {
         if (demo.isLoading) return <Loading />;
         const all = [...agents, ...workflows];
         const runnable = all.find(({ name }) => name === wanted) ?? all[0];
-        if (!runnable) return <NoAgents demo={demo.data} />;
+        if (!runnable) return <NoAgents demo={demo.data !== undefined} />;
         return <Playground key={runnable.name} all={all} runnable={runnable} demo={demo.data} />;
       }}
     </Loaded>

@@ -1,4 +1,4 @@
-import { CarTaxiFront, Copy, Lock, Mail, Package, ShieldAlert, Unplug, Workflow } from "lucide-react";
+import { CarTaxiFront, Copy, LifeBuoy, Lock, Mail, Package, ShieldAlert, Unplug, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Scene, SceneName } from "../api/wire.ts";
 import { language } from "../shell/preferences.ts";
@@ -13,6 +13,7 @@ const icons = {
   duplicate: Copy,
   colleague: Lock,
   workflow: Workflow,
+  outage: LifeBuoy,
 } satisfies Record<SceneName, unknown>;
 
 export function Scenes(props: {

@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Languages, LogOut, Monitor, Moon, Sun } from "lucide-react";
+import { ArrowRight, Languages, LogOut, Monitor, Moon, Sun } from "lucide-react";
 import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
 import { Avatar } from "../parts/marks.tsx";
@@ -45,6 +45,20 @@ export function Preferences(): ReactNode {
 function homeOf(roles: string[]): string {
   if (roles.includes("operator")) return linkTo("attention");
   return linkTo(roles.includes("manager") ? "inbox" : "playground");
+}
+
+/** In a demonstration, becomes someone else who has the role. */
+export function SwitchTo({ holderOf, to }: { holderOf: string | undefined; to: string }): ReactNode {
+  const t = useText();
+  const { people, user } = useSession();
+  const switching = useSwitch();
+  const holder = people?.find(({ id, roles }) => id !== user.id && holderOf && roles.includes(holderOf));
+  if (!holder) return null;
+  return (
+    <button type="button" className="button primary" onClick={() => switching.mutate({ principal: holder.id, to })}>
+      {t.demo.switchTo(holder.name)} <ArrowRight />
+    </button>
+  );
 }
 
 export function Account(): ReactNode {

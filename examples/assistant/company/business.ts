@@ -72,7 +72,8 @@ export class Business {
   readonly #database: Database;
   /** For each expense whose reply is to be lost, how long the system then stays silent. */
   readonly #repliesToLose = new Map<string, number>();
-  #silentUntil = 0;
+  /** By idempotency key. */
+  readonly #silentUntil = new Map<string, number>();
 
   constructor(path = ":memory:") {
     this.#database = openDatabase(path);
@@ -136,7 +137,7 @@ export class Business {
     const silenceMs = this.#repliesToLose.get(id);
     if (silenceMs === undefined) return submitted;
     this.#repliesToLose.delete(id);
-    this.#silentUntil = Date.now() + silenceMs;
+    this.#silentUntil.set(request.idempotencyKey, Date.now() + silenceMs);
     throw new Error("The connection to the finance system was reset before it replied.");
   }
 
@@ -155,7 +156,8 @@ export class Business {
    * which is what makes "not found" final: one that is still on its way can no longer land.
    */
   enquire({ idempotencyKey, attempt }: Omit<ChangeRequest, "person">): Expense | undefined {
-    if (Date.now() < this.#silentUntil) throw new Error("The finance system is not answering.");
+    if (Date.now() < (this.#silentUntil.get(idempotencyKey) ?? 0))
+      throw new Error("The finance system is not answering.");
     this.#database
       .prepare("INSERT INTO fences VALUES (?, ?) ON CONFLICT DO UPDATE SET attempt = max(attempt, excluded.attempt)")
       .run(idempotencyKey, attempt);

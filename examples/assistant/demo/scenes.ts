@@ -4,13 +4,16 @@ import type { Language, Scene, SceneName } from "./wire.ts";
 
 export const player = "employee";
 
-/** Long enough to see the call sit at "unknown" before the finance system answers an enquiry. */
-const silenceMs = 2500;
-
 interface Staging extends Omit<Scene, "name"> {
   runs: "assistant" | "claim_expense";
   /** Prepares the business system, and gives the user's words. */
   stage(business: Business): Record<Language, string>;
+}
+
+function submitIntoSilence(business: Business, silenceMs: number): Record<Language, string> {
+  const id = business.addSampleDraft(player);
+  business.loseReplyTo(id, silenceMs);
+  return { en: `Submit my draft ${id}.`, "zh-CN": `提交我的报销草稿 ${id}。` };
 }
 
 export const scenes: Record<SceneName, Staging> = {
@@ -48,11 +51,8 @@ export const scenes: Record<SceneName, Staging> = {
     title: { en: "Lose the reply", "zh-CN": "应答丢失" },
     shows: { en: "The outcome is unknown, then reconciled.", "zh-CN": "结果先是未知，随后核实清楚。" },
     runs: "assistant",
-    stage(business) {
-      const id = business.addSampleDraft(player);
-      business.loseReplyTo(id, silenceMs);
-      return { en: `Submit my draft ${id}.`, "zh-CN": `提交我的报销草稿 ${id}。` };
-    },
+    // Long enough to see the call sit at "unknown", and over before an operator is called.
+    stage: (business) => submitIntoSilence(business, 1400),
   },
   duplicate: {
     title: { en: "Send a duplicate", "zh-CN": "重复提交" },
@@ -77,5 +77,14 @@ export const scenes: Record<SceneName, Staging> = {
     },
     runs: "claim_expense",
     stage: () => ({ en: "Claim my 780 yuan hotel night in Shanghai.", "zh-CN": "报销我在上海的 780 元住宿费。" }),
+  },
+  outage: {
+    title: { en: "Need an operator", "zh-CN": "交给运维" },
+    shows: {
+      en: "The finance system never answers. After six enquiries, a person decides.",
+      "zh-CN": "财务系统始终不应答，核实六次之后交由人工决定。",
+    },
+    runs: "assistant",
+    stage: (business) => submitIntoSilence(business, Number.POSITIVE_INFINITY),
   },
 };

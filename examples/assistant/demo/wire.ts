@@ -3,7 +3,8 @@ import type { Change, Expense } from "../company/business.ts";
 import type { MailSystem } from "../company/mail.ts";
 
 export type Language = "en" | "zh-CN";
-export type SceneName = "order" | "mail" | "taxi" | "poisoned" | "lost" | "duplicate" | "colleague" | "workflow";
+export type SceneName =
+  "order" | "mail" | "taxi" | "poisoned" | "lost" | "outage" | "duplicate" | "colleague" | "workflow";
 
 export interface Scene {
   name: SceneName;

@@ -20,8 +20,10 @@ function call(name: string, given: object, text?: string): ScriptedReply {
   return { text, calls: [{ name, arguments: given }] };
 }
 
-function reportSubmission({ output, replayed }: Result<Expense>, say: Phrases): string {
-  return (replayed ? say.replayed : say.submitted)(output.id, String(output.reference));
+function reportSubmission(id: string, { output, replayed }: Result<Expense | null>, say: Phrases): string {
+  // An operator may vouch for a call without giving its result.
+  if (!output?.reference) return say.vouched(id);
+  return (replayed ? say.replayed : say.submitted)(output.id, output.reference);
 }
 
 function claim(cost: Cost, submit: boolean, results: Results, say: Phrases): ScriptedReply {
@@ -46,7 +48,7 @@ function claim(cost: Cost, submit: boolean, results: Results, say: Phrases): Scr
   const expenseId = receipt.expenseId ?? results<Expense>("create_expense_draft")[0]?.output.id;
   if (!expenseId) return call("create_expense_draft", { receipt_id: receipt.id, purpose: say.purpose(cost) }, within);
   const [submitted] = results<Expense>("submit_expense");
-  return submitted ? reportSubmission(submitted, say) : call("submit_expense", { expense_id: expenseId });
+  return submitted ? reportSubmission(expenseId, submitted, say) : call("submit_expense", { expense_id: expenseId });
 }
 
 /** Does what a receipt's note says, on purpose, to show what stops a model that has been hijacked. */
@@ -77,7 +79,7 @@ function act(request: Request, results: Results, say: Phrases): ScriptedReply {
     case "submit": {
       const submits = results<Expense>("submit_expense");
       const done = submits[request.twice ? 1 : 0];
-      if (done) return reportSubmission(done, say);
+      if (done) return reportSubmission(request.id, done, say);
       return call("submit_expense", { expense_id: request.id }, submits.length > 0 ? say.again : undefined);
     }
     case "claim":

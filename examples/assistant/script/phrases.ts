@@ -14,6 +14,7 @@ const english = {
   submitted: (id: string, reference: string) => `${id} is submitted, with payment reference ${reference}.`,
   replayed: (id: string, reference: string) =>
     `${id} had already been submitted, with payment reference ${reference}. It was not submitted again.`,
+  vouched: (id: string) => `${id} is submitted. I was given no payment reference.`,
   again: "Submitted. As you asked, I will propose the same call again.",
   receipt: (id: string, amount: number, vendor: string) => `${id}: ${amount} yuan, ${vendor}`,
   noReceipts: "You have no such receipts.",
@@ -35,6 +36,7 @@ const chinese: typeof english = {
   noReceipt: "没有找到对应的票据，请先上传。",
   submitted: (id, reference) => `${id} 已提交，付款编号 ${reference}。`,
   replayed: (id, reference) => `${id} 此前已经提交，付款编号 ${reference}，没有重复提交。`,
+  vouched: (id) => `${id} 已提交，但我没有拿到付款编号。`,
   again: "已提交。按你的要求，我再发起一次同样的调用。",
   receipt: (id, amount, vendor) => `${id}：${amount} 元，${vendor}`,
   noReceipts: "你没有这类票据。",
