@@ -14,11 +14,11 @@ export function Attempts({ call }: { call: CallView }): ReactNode {
         .map((attempt, index) => ({ ...attempt, label: t.call.attempt(index + 1) }))
         .map(({ label, startedAt, endedAt, end, detail }) => (
           <Field key={label} label={label}>
-            {end ? t.call.attemptEnds[end] : t.callStates.running}{" "}
-            <span className="faint">
+            {end ? t.call.attemptEnds[end] : t.callStates.running}
+            <p className="faint small">
               {format.moment(startedAt)}
               {endedAt !== undefined && ` · ${format.duration(endedAt - startedAt)}`}
-            </span>
+            </p>
             {detail && (
               <p className="muted small">
                 <Plain>{detail}</Plain>

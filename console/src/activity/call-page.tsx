@@ -79,10 +79,19 @@ function Facts({ call }: { call: CallView }): ReactNode {
   );
 }
 
+function CallTrace({ id }: { id: string }): ReactNode {
+  return (
+    <Panel title={useText().trace.title}>
+      <Loaded query={useApi("GET api/calls/:id/trace", { id })}>
+        {(trace) => <Timeline trace={trace} openCallId={id} />}
+      </Loaded>
+    </Panel>
+  );
+}
+
 export function CallPage({ id }: { id: string }): ReactNode {
   const t = useText();
   const { user } = useSession();
-  const trace = useApi("GET api/calls/:id/trace", { id });
   return (
     <div className="page">
       <Back to={linkTo("activity")}>{t.pages.activity}</Back>
@@ -118,9 +127,8 @@ export function CallPage({ id }: { id: string }): ReactNode {
               </Notice>
             )}
             <div className="columns">
-              <Panel title={t.trace.title}>
-                <Loaded query={trace}>{(data) => <Timeline trace={data} openCallId={call.id} />}</Loaded>
-              </Panel>
+              {/* An approver sees the call, but not the conversation around it. */}
+              {(call.principal === user.id || user.can.operate) && <CallTrace id={call.id} />}
               <div className="stack loose">
                 <Panel title={t.call.arguments}>
                   <div className="sheet bare">

@@ -14,6 +14,7 @@ function EventLine({ event }: { event: TraceEvent }): ReactNode {
     passed?.length && `${trace.passed}: ${passed.map((check) => trace.checks[check]).join(", ")}`,
     failedCheck && `${trace.stoppedBy}: ${trace.checks[failedCheck]}`,
     ...policy.map(({ decision, reason }) => `${trace.policy}: ${decision}${reason ? ` (${reason})` : ""}`),
+    answer,
     event.error?.message ?? event.reason,
     event.cause,
   ]);
@@ -21,7 +22,7 @@ function EventLine({ event }: { event: TraceEvent }): ReactNode {
     <li className={event.state && tones[event.state]}>
       <div className="row spread">
         <span>
-          <Plain>{[trace.events.get(type) ?? type, by, answer].filter(Boolean).join(" · ")}</Plain>
+          <Plain>{[trace.events.get(type) ?? type, by].filter(Boolean).join(" · ")}</Plain>
         </span>
         <time dateTime={at} title={format.moment(at)}>
           {format.second(at)}

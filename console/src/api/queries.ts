@@ -30,7 +30,8 @@ export const queryClient: QueryClient = new QueryClient({
   mutationCache: new MutationCache({ onSettled: () => void refresh(), onError: () => void rereadSession() }),
 });
 
-const refreshGapMs = 300;
+const shortestGapMs = 300;
+const longestGapMs = 5000;
 let wanted = false;
 let refreshing: Promise<void> | undefined;
 
@@ -41,8 +42,11 @@ export function refresh(): Promise<void> {
     while (wanted) {
       // A first read that is still on its way is not restarted, and may predate the change: go round again.
       wanted = queryClient.isFetching({ predicate: (query) => query.state.data === undefined }) > 0;
+      const startedAt = performance.now();
       await queryClient.invalidateQueries({ predicate: (query) => query.meta?.live !== false });
-      await new Promise((resolve) => setTimeout(resolve, refreshGapMs));
+      // The slower the server answers, the longer it is left alone.
+      const gapMs = Math.min(longestGapMs, Math.max(shortestGapMs, 2 * (performance.now() - startedAt)));
+      await new Promise((resolve) => setTimeout(resolve, gapMs));
     }
     refreshing = undefined;
   })();

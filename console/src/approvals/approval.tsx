@@ -126,7 +126,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
 
       {!inline && (
         <p className="row wrap faint small">
-          <a href={linkTo("activity", "calls", approval.callId)}>{t.approval.trace}</a>
+          <a href={linkTo("activity", "calls", approval.callId)}>{t.call.open}</a>
           <span title={approval.digest}>
             {t.approval.digest} <code>{approval.digest.slice(0, 16)}</code>
           </span>

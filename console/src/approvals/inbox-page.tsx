@@ -18,7 +18,8 @@ function inboxLink(view: View, ...id: string[]): string {
 
 function Row({ approval, view, open }: { approval: ApprovalDetail; view: View; open: boolean }): ReactNode {
   const t = useText();
-  const { preview, names, requester } = approval;
+  const { preview, names, requester, said } = approval;
+  const suspicious = preview.origins.some((origin) => origin.suspicious);
   return (
     <a href={inboxLink(view, approval.id)} aria-current={open ? "true" : undefined}>
       <span className="row spread">
@@ -31,8 +32,9 @@ function Row({ approval, view, open }: { approval: ApprovalDetail; view: View; o
       <span className="row">
         <span className="clip faint">
           <Plain>{names[requester] ?? requester}</Plain>
+          {said && !suspicious && <Plain>{`: ${said}`}</Plain>}
         </span>
-        {preview.origins.some((origin) => origin.suspicious) && (
+        {suspicious && (
           <Badge tone="bad">
             <ShieldAlert /> {t.approval.checkOrigin}
           </Badge>

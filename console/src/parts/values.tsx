@@ -24,9 +24,12 @@ export function inWords(name: string): string {
   return words ? words.charAt(0).toUpperCase() + words.slice(1) : JSON.stringify(name);
 }
 
+const unitAtEnd = / (yuan|fen|cents|ms|seconds|bytes)$/;
+
 export function useFieldLabel(): (name: string) => string {
   const { fieldNames } = useText();
-  return (name) => fieldNames.get(inWords(name).toLowerCase()) ?? inWords(name);
+  return (name) =>
+    fieldNames.get(inWords(name).toLowerCase()) ?? inWords(name).replace(/\bid$/i, "ID").replace(unitAtEnd, " ($1)");
 }
 
 export function isObject(value: unknown): value is Record<string, Json> {

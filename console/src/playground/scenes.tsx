@@ -30,7 +30,7 @@ export function Scenes(props: {
         const Icon = icons[name];
         return (
           <button key={name} type="button" disabled={props.busy} onClick={() => props.onPlay(name)}>
-            <Icon />
+            {!props.compact && <Icon />}
             <strong>{title[chosen]}</strong>
             {!props.compact && <span>{shows[chosen]}</span>}
           </button>

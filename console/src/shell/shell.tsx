@@ -44,9 +44,15 @@ export function Shell(): ReactNode {
   const reachable = useLive();
   const counts = useCounts(user.can.operate);
   const main = useRef<HTMLElement>(null);
-  const [first = "inbox"] = usePlace().path;
+  const { path } = usePlace();
+  const [first = "inbox"] = path;
   const offered = pages.filter((page) => user.can.operate || !page.forOperators);
   const current = offered.find(({ name }) => name === (first === "sign-in" ? "inbox" : first));
+
+  const place = path.join("/");
+  useEffect(() => {
+    if (place) main.current?.scrollTo({ top: 0 });
+  }, [place]);
 
   const title = [counts.inbox && `(${counts.inbox})`, current && `${t.pages[current.name]} ·`, "Countersign"];
   useEffect(() => {

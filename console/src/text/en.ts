@@ -84,7 +84,7 @@ export const english = {
   periods: { hour: "1 hour", day: "24 hours", week: "7 days", month: "30 days" },
   values: { none: "None", empty: "Empty", yes: "Yes", no: "No" },
   /** Labels for common field names, by the name in lower-case words. */
-  fieldNames: new Map([["id", "ID"]]),
+  fieldNames: new Map<string, string>(),
   inbox: {
     decide: "To decide",
     requested: "My requests",

@@ -112,6 +112,7 @@ export const chinese: Text = {
       status: "状态",
       note: "备注",
       vendor: "商户",
+      receipt: "票据",
       receipts: "票据",
       "order id": "订单号",
       "expense id": "报销单号",

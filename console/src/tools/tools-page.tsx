@@ -139,6 +139,13 @@ function ToolList({ catalogue, search }: { catalogue: Catalogue; search: string 
       {hidden.length > 0 && (
         <Notice tone="plain" title={t.tools.hidden(hidden.length)}>
           <p className="mono">{hidden.slice(0, pageSize).join(", ") + (hidden.length > pageSize ? ", …" : "")}</p>
+          <div className="row wrap">
+            {catalogue.roles.map((role) => (
+              <button key={role} type="button" className="button" onClick={() => setFilter("role", role)}>
+                {t.tools.asRole(role)}
+              </button>
+            ))}
+          </div>
         </Notice>
       )}
     </>
