@@ -7,7 +7,7 @@ import { Hono } from "hono";
 import { describe, expect, test, vi } from "vitest";
 import { StoreError } from "../../core/errors.ts";
 import { createHandler, listen } from "../index.ts";
-import { keys, serve, temporaryFolder } from "./server.fixture.ts";
+import { eventually, keys, serve, temporaryFolder } from "./server.fixture.ts";
 
 /** `fetch` won't set Host or send a path as it is written. */
 function statusOf(port, path, headers) {
@@ -271,31 +271,26 @@ describe("shutting down", () => {
     await cut;
     release();
   });
-
-  test("a dropped connection does not make a running change unknown", async () => {
-    const { as, bank, url } = await serve();
-    const { reached, release } = bank.pause();
-    const leaving = new AbortController();
-    const body = { name: "send_payment", arguments: { to: "x", amount: 1 } };
-    const headers = {
-      authorization: `Bearer ${keys.alice}`,
-      "content-type": "application/json",
-      "idempotency-key": "k",
-    };
-    const left = fetch(`${url}/api/calls`, {
-      method: "POST",
-      headers,
-      body: JSON.stringify(body),
-      signal: leaving.signal,
-    });
-    await reached();
-    leaving.abort();
-    await expect(left).rejects.toThrow();
-    release();
-    expect((await as("alice").ok("POST api/calls", body, headers)).status).toBe("succeeded");
-    expect(bank.transfers).toHaveLength(1);
-  });
 });
+
+test.each([{ "idempotency-key": "k" }, {}])(
+  "a dropped request's change finishes, and its repeat with %j gets the result",
+  async (key) => {
+    const { as, bank, url, nobody } = await serve();
+    const { reached, release } = bank.pause();
+    const body = JSON.stringify({ name: "send_payment", arguments: { to: "x", amount: 1 } });
+    const headers = { authorization: `Bearer ${keys.alice}`, "content-type": "application/json", ...key };
+    const leaving = request(`${url}/api/calls`, { method: "POST", headers, agent: false }).end(body);
+    await reached();
+    await once(leaving.destroy(), "error");
+    // By the end of a later request, the server has seen the connection close.
+    await nobody.ok("GET healthz");
+    release();
+    await eventually(async () => expect((await as("alice").ok("GET api/calls")).items[0].state).toBe("succeeded"));
+    expect(await as("alice").ok("POST api/calls", body, key)).toMatchObject({ status: "succeeded", replayed: true });
+    expect(bank.transfers).toHaveLength(1);
+  },
+);
 
 test("a port in use is named", async () => {
   const { handler, listener } = await serve();

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Outcome } from "../../../core/calls/outcome.ts";
 import type { Codec } from "../../../core/codec.ts";
 import type { KernelTurn } from "../../../core/kernel.ts";
 import { anthropicMessages } from "../../../providers/anthropic/index.ts";
@@ -176,13 +177,13 @@ export const turnRoutes: Route[] = [
       }),
       reply: replies.outcome,
     },
-    // The request's signal is left out: a dropped connection must not turn a running change into an unknown one.
-    (input) => {
-      const { name, arguments: given = {}, turn } = input.body;
-      return turnOf(input, turn === undefined).call(
-        { name, arguments: given },
-        { key: idempotencyKeyOf(input.request) },
-      );
+    async (input) => {
+      const { request, body } = input;
+      const { name, arguments: given = {}, turn } = body;
+      // A dropped connection must not abort a running change. It only keeps the result for the sender's repeat.
+      const options = { key: idempotencyKeyOf(request), listening: () => !request.signal.aborted };
+      const [outcome] = await turnOf(input, turn === undefined).propose([{ name, arguments: given }], options);
+      return outcome as Outcome;
     },
   ),
 ];
