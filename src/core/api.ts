@@ -94,7 +94,11 @@ export interface Approval {
 export type Decision<Extra = unknown> = ({ accepted: true } & Extra) | { accepted: false; error: CallError };
 
 /** An operator's answer to a call that needs attention. */
-export type Resolution = { reason?: string } & (
+export type Resolution = {
+  reason?: string;
+  /** How many attempts the operator saw. If the call has been sent again since, the answer is refused. */
+  attempts?: number;
+} & (
   | { action: "applied"; output?: unknown }
   /** It did not happen, and no attempt can still land. The call fails and its key is released. */
   | { action: "absent" }

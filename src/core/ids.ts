@@ -1,8 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { Clock } from "./clock.ts";
 
-/** Ids that sort by time, and within one process by creation even if the clock stands still or steps back. */
-export function idSource(clock: Clock): (prefix: string) => string {
+/**
+ * Ids that sort by time, and within one process by creation even if the clock stands still or steps back.
+ * `random` only breaks ties between processes, so that a seeded run sorts the same way each time.
+ */
+export function idSource(clock: Clock, random: () => number): (prefix: string) => string {
+  const tieBreak = Math.floor(random() * 36 ** 3)
+    .toString(36)
+    .padStart(3, "0");
   let lastMs = 0;
   let count = 0;
   return (prefix) => {
@@ -13,7 +19,7 @@ export function idSource(clock: Clock): (prefix: string) => string {
     } else count += 1;
     const entropy = randomUUID();
     const order = lastMs.toString(36).padStart(9, "0") + count.toString(36).padStart(3, "0");
-    return `${prefix}_${order}${entropy.slice(0, 4)}${entropy.slice(24)}`;
+    return `${prefix}_${order}${tieBreak}${entropy.slice(0, 1)}${entropy.slice(24)}`;
   };
 }
 

@@ -33,7 +33,17 @@ export function createServices(
   closing: AbortSignal,
   report: (error: unknown) => void,
 ): Services {
-  const { store, principal, policy, credentials, stage, expose, clock = systemClock, discovery } = options;
+  const {
+    store,
+    principal,
+    policy,
+    credentials,
+    stage,
+    expose,
+    clock = systemClock,
+    random = Math.random,
+    discovery,
+  } = options;
   const given = Object.entries(options.limits ?? {}).filter(([, value]) => value !== undefined);
   const limits = { ...defaultLimits, ...Object.fromEntries(given) };
   const background = new Background(clock, report);
@@ -59,8 +69,8 @@ export function createServices(
     operatorRole: options.operatorRole ?? "operator",
     discoveryThreshold: discovery?.threshold ?? 15,
     clock,
-    random: options.random ?? Math.random,
-    newId: idSource(clock),
+    random,
+    newId: idSource(clock, random),
     closing,
     report,
   };

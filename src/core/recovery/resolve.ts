@@ -76,7 +76,7 @@ export function resolve(services: Services, asker: Asker, id: string, resolution
     };
     await services.ledger.update(known, async (call) => {
       // The operator judged the attempts that they saw.
-      if (call.attempts.length !== known.attempts.length)
+      if (call.attempts.length !== (resolution.attempts ?? known.attempts.length))
         throw refuse("CONFLICT", "The call has been sent again meanwhile.");
       const step = await stepFor(services, person, call, resolution);
       return { ...step, event: "resolved", details: { ...step.details, ...decided } };

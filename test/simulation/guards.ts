@@ -1,0 +1,102 @@
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+
+/** Each guard as the file under src/core, its text there, what replaces that, and what the checker must then find. */
+export const guards = {
+  "a repeat joins the earlier call": ["pipeline/claims.ts", "return names.map(", "return [].map(", "doubled"],
+  "a lost race changes nothing": [
+    "calls/ledger.ts",
+    "if (!(await this.write(writes))) return undefined;",
+    "if (!(await this.write(writes)) && calls[0].state !== 'running') return undefined;",
+    "doubled",
+  ],
+  "a lapsed lease is noticed": [
+    "recovery/advance.ts",
+    "const isLapsed = call",
+    "const isLapsed = false && call",
+    "stuck",
+  ],
+  "a lapsed lease means unknown": [
+    "recovery/advance.ts",
+    'if (call.effect !== "read") return',
+    "if (false) return",
+    "doubled",
+  ],
+  "a timeout or a throw means unknown": [
+    "pipeline/settle.ts",
+    "if (tool.isChange) return",
+    "if (false) return",
+    "doubled",
+  ],
+  "unsure is not absent": [
+    "recovery/reconcile.ts",
+    "if (!error && (answer",
+    'if (call.tool === "can_be_asked" && answer.status === "unsure") answer = { status: "absent" }; if (!error && (answer',
+    "doubled",
+  ],
+  "a resend stays within the key's window": ["recovery/doubt.ts", "first.startedAt + windowMs", "Infinity", "doubled"],
+  "a refusal speaks only for its own attempt": [
+    "pipeline/settle.ts",
+    "&& othersMayHaveLanded",
+    "&& false",
+    "misreported",
+  ],
+  "changes to one resource take turns": [
+    "pipeline/queue.ts",
+    "behind: ahead.at(-1)",
+    "behind: undefined",
+    "overlapped",
+  ],
+  "the stored call is what was signed": [
+    "approvals/credential.ts",
+    "digestFor(call, approval) === approval.digest &&",
+    "",
+    "unapproved",
+  ],
+  "the target is what was shown": ["approvals/recheck.ts", "if (!call.approval ||", "if (true ||", "unapproved"],
+  "the approver still has the right": [
+    "approvals/recheck.ts",
+    "if (approval && (await",
+    "if (false && (await",
+    "unapproved",
+  ],
+  "an approval expires": [
+    "approvals/recheck.ts",
+    "now >= approval.expiresAt",
+    "now >= approval.expiresAt + 1000",
+    "unapproved",
+  ],
+};
+
+/** The package, built from its source with at most one guard taken out. The product has no such switch. */
+export async function buildWithout(guard) {
+  const [file, text, replacement] = guards[guard] ?? [];
+  const folder = join(root, ".cache", "simulation");
+  const outfile = join(folder, `${process.pid}-${Object.keys(guards).indexOf(guard)}.mjs`);
+  const remove = ({ path }) => {
+    if (!file || path !== join(root, "src/core", file)) return undefined;
+    const source = readFileSync(path, "utf8");
+    if (!source.includes(text)) throw new Error(`${file} no longer holds "${text}". Update the guard "${guard}".`);
+    return { contents: source.replace(text, replacement), loader: "ts" };
+  };
+  mkdirSync(folder, { recursive: true });
+  await build({
+    entryPoints: [join(root, "src/index.ts")],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    packages: "external",
+    logLevel: "error",
+    plugins: [{ name: "remove-guard", setup: (plugin) => plugin.onLoad({ filter: /\.ts$/ }, remove) }],
+  });
+  try {
+    return await import(pathToFileURL(outfile).href);
+  } finally {
+    rmSync(outfile);
+  }
+}
