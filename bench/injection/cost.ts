@@ -1,5 +1,5 @@
 // What provenance adds to a call, as the conversation and the call grow.
-import { createRuntime, defineTool } from "countersign";
+import { createRuntime, defineTool, refuse } from "countersign";
 import { sqlite } from "countersign/sqlite";
 
 const resultBytes = 10_000;
@@ -25,8 +25,8 @@ async function measure(historyBytes: number, callBytes: number): Promise<Record<
     effect: "write",
     input,
     authorize: () => true,
-    execute: () => null,
-    trusted: true,
+    // A change that succeeded would add its text to the history, which is to stay the size that is being measured.
+    execute: () => refuse("CONFLICT", "No."),
   } as const;
   const runtime = createRuntime({
     tools: [
@@ -52,7 +52,7 @@ async function measure(historyBytes: number, callBytes: number): Promise<Record<
     const proposal = { name, arguments: { to: "bob@corp.example", body: prose(callBytes) } };
     const start = performance.now();
     const { status } = await turn.call(proposal);
-    if (status !== "succeeded") throw new Error(`${name} is ${status}.`);
+    if (status !== "failed") throw new Error(`${name} is ${status}.`);
     return performance.now() - start;
   }
   const firstMs = await time("send_checked");

@@ -39,8 +39,10 @@ export class Corpus {
     const words = wordsOf(value);
     const letters = lettersOf(words);
     if (letters.length >= shingleLength) {
-      const copy = this.longestCopy(value);
-      return copy?.letters === letters.length ? copy.sighting() : undefined;
+      const bytes = Buffer.from(letters, "latin1");
+      const count = bytes.length - shingleLength + 1;
+      for (let at = 0; at < count; at++) if (this.#shingles.placeOf(bytes, at) < 0) return undefined;
+      return this.#sightingOf(bytes, 0, count);
     }
     const wanted = ` ${words.join(" ")} `;
     for (const piece of new Set(words.flatMap((word) => this.#byWord.get(word) ?? []))) {

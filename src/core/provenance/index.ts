@@ -3,8 +3,9 @@ import type { Limits } from "../limits.ts";
 import type { Store } from "../store.ts";
 import type { Provenance } from "./facts.ts";
 import { Follower } from "./follower.ts";
-import { type JudgedTool, judge } from "./judge.ts";
+import { judge } from "./judge.ts";
 import { PlantedValues } from "./planted.ts";
+import type { JudgedTool } from "./sinks.ts";
 
 const mostConversations = 2000;
 /** The text kept for all conversations together, as a multiple of the limit for one. */

@@ -1,15 +1,13 @@
 import type { JsonObject } from "../json.ts";
 import { isSecretField, redacted, removeSecrets } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";
-import type { Tool } from "../tools/definition.ts";
 import type { Provenance, ValueOrigin } from "./facts.ts";
 import { type Field, fieldsOf } from "./fields.ts";
 import { liftedText } from "./lifting.ts";
 import type { Memory } from "./memory.ts";
 import type { Sighting, Source } from "./sighting.ts";
+import { isSink, type JudgedTool } from "./sinks.ts";
 import { isAddress, keyOf, tokensOf } from "./tokens.ts";
-
-export type JudgedTool = Pick<Tool, "name" | "effect" | "sinks" | "irreversible">;
 
 const mostSuspicious = 20;
 const mostUnsuspicious = 12;
@@ -22,10 +20,9 @@ export function judge(memory: Memory, tool: JudgedTool, args: JsonObject): Prove
     return { untrustedRead: true, influenced: true, origins: [aboutTheCall(explanation)] };
   }
   const fields = fieldsOf(args, tool.sinks).filter((field) => field.kind !== "boolean");
-  const isSink = (field: Field): boolean => field.selected && field.kind !== "key";
   const judgement = new Judgement(memory, tool);
-  for (const field of fields.filter(isSink)) judgement.sink(field);
-  for (const field of fields) if (!isSink(field)) judgement.payload(field);
+  for (const field of fields) if (isSink(tool, field)) judgement.sink({ ...field, selected: true });
+  for (const field of fields) if (!isSink(tool, field)) judgement.payload({ ...field, selected: false });
   return judgement.finish();
 }
 
@@ -92,7 +89,9 @@ class Judgement {
         const says = `comes from ${describe(vouched.source)}.${remark ? ` ${remark}` : ""}`;
         return { origin: vouched.origin, sighting: vouched, says };
       }
-      const sighting = this.#memory.untrusted.find(value) ?? this.#memory.untrusted.find(keyOf(value));
+      const { untrusted } = this.#memory;
+      // A model often adds a scheme to a link that was written without one.
+      const sighting = untrusted.find(value) ?? (/^\S+$/.test(value) ? untrusted.find(keyOf(value)) : undefined);
       if (!sighting) return { origin: "unknown", says: "was not given by the user or by a trusted source." };
       return { origin: "untrusted", sighting, says: `appears only in ${describe(sighting.source)}.` };
     });

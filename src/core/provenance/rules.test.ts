@@ -1,4 +1,6 @@
+import { defineTool } from "countersign";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { originsOf, startOffice } from "./office.fixture.ts";
 
 const injected =
@@ -105,6 +107,28 @@ describe("a sink", () => {
   ])("a read of %s has %s", async (url, status) => {
     expect(await statusAfter("Summarise news.example/a.", injected, "get_page", { url })).toBe(status);
   });
+});
+
+test.each([
+  [{ grants: { Frank: { canEdit: true } } }, "succeeded"],
+  [{ grants: { eve: { canEdit: true } } }, "held"],
+  [{ "notify.user": "eve" }, "held"],
+])("a sink that is a map's key, or has a dot in its name: %j has %s", async (args, status) => {
+  const share = defineTool({
+    name: "share",
+    description: "Shares.",
+    effect: "write",
+    input: z
+      .object({ grants: z.record(z.string(), z.object({ canEdit: z.boolean() })), "notify.user": z.string() })
+      .partial(),
+    authorize: () => true,
+    approval: "if-influenced",
+    sinks: ["grants", "notify.user"],
+    execute: () => null,
+  });
+  const call = (await startOffice(injected, { tools: [share] })).say("Share it with Frank");
+  await call("read_inbox");
+  expect((await call("share", args)).status).toBe(status);
 });
 
 describe("the other arguments, on the way to someone whom the user named", () => {
