@@ -46,7 +46,7 @@ function describeTerms({ id, preview, requirements, signedBy, expiresAt, digest 
     ...field("Record", preview.resource),
     ...field("Warning", preview.irreversible ? "This cannot be undone." : undefined),
     ...preview.notes.flatMap(({ message }) => field("Note", message)),
-    ...preview.origins.flatMap((origin) => field("Origin", JSON.stringify(origin))),
+    ...preview.origins.flatMap(({ suspicious, explanation }) => field(suspicious ? "Warning" : "Origin", explanation)),
     ...field("Approval", id),
     ...field("Needs", needs.join(" and ")),
     ...field("Signed by", signedBy.join(", ")),

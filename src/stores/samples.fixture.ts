@@ -7,14 +7,16 @@ import type { Store, Write } from "../core/store.ts";
 
 export const secrets = ["a secret for the tests of the stores, and nothing else"];
 
-const newId = idSource(systemClock);
+const newId = idSource(systemClock, Math.random);
 
 /** A call that is not stored yet. Its id sorts by `createdAt`. */
 export function sampleCall(fields: Partial<Call> = {}): Call {
   const { principal = "alice", tenant = "acme", conversation = "c1", createdAt = Date.now() } = fields;
   const owner = ownerOf({ id: principal, tenant });
   const id =
-    fields.createdAt === undefined ? newId("call") : idSource({ ...systemClock, now: () => createdAt })("call");
+    fields.createdAt === undefined
+      ? newId("call")
+      : idSource({ ...systemClock, now: () => createdAt }, Math.random)("call");
   return {
     id,
     version: 1,

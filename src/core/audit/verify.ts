@@ -42,7 +42,9 @@ async function verifyCheckpoints(
   exported: VerifyOptions["exported"] = [],
   problems: Problems,
 ): Promise<number> {
-  const unmet = new Map(exported.map(({ number, hash }) => [number, hash]));
+  // One number may have been exported twice: before the log was cut, and after it grew again.
+  const unmet = new Map<number, Set<string>>();
+  for (const { number, hash } of exported) unmet.set(number, (unmet.get(number) ?? new Set<string>()).add(hash));
   let last = { number: 0, hash: "" };
   // A checkpoint under a retired secret is proven by an unbroken line of vouching up to one under a known secret.
   let unprovenFrom: number | undefined;
@@ -62,7 +64,8 @@ async function verifyCheckpoints(
       else if (checkpoint.previous !== last.hash)
         problems.add(`Checkpoint ${number} does not follow from the one before it.`);
       if (checkpointHash(checkpoint) !== hash) problems.add(`Checkpoint ${number} was edited.`);
-      if ((unmet.get(number) ?? hash) !== hash) problems.add(`Checkpoint ${number} is not the one that was exported.`);
+      if ([...(unmet.get(number) ?? [])].some((other) => other !== hash))
+        problems.add(`Checkpoint ${number} is not the one that was exported.`);
       unmet.delete(number);
       if (!checkpoint.vouches) reportUnproven();
       unprovenFrom = isSignedBy(checkpoint, secrets) ? undefined : (unprovenFrom ?? number);

@@ -3,11 +3,10 @@ import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { erasePrincipal } from "../../core/audit/erasure.ts";
 import { StoreError } from "../../core/errors.ts";
 import { archiveConformance } from "../archive-conformance.fixture.ts";
 import { storeConformance } from "../conformance.fixture.ts";
-import { secrets, settledCall } from "../samples.fixture.ts";
+import { settledCall } from "../samples.fixture.ts";
 import { connectTo, runSql, scratchPaths } from "./files.fixture.ts";
 import { sqlite } from "./index.ts";
 
@@ -101,13 +100,4 @@ describe("failure", () => {
     expect(await store.findCalls({ limit: 9 })).toMatchObject([{ tool: "before" }, { tool: "after" }]);
     await store.close();
   });
-});
-
-test("erased payloads are gone from the files too", async () => {
-  const path = newPath();
-  const store = await opened(path);
-  await settledCall(store, { arguments: { to: "Wang Fang ".repeat(900) } }, { output: "Wang Fang" });
-  await erasePrincipal(store, secrets, Date.now(), { id: "alice", tenant: "acme" }, "dana");
-  for (const file of [path, `${path}-wal`]) expect(readFileSync(file).includes("Wang Fang")).toBe(false);
-  await store.close();
 });

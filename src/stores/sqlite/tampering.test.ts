@@ -126,6 +126,7 @@ test("a cut-off tail is found by an exported checkpoint, also once the log has g
   expect(await problems({ exported })).toContain("cut off: checkpoint 3 was exported");
   await settledCall(store);
   await sealPending(store, secrets, 1);
+  exported.push(await store.archive.lastCheckpoint());
   expect(await problems({ exported })).toContain("Checkpoint 3 is not the one that was exported");
 });
 
