@@ -141,7 +141,7 @@ describe.each([
     const [theirs, hers] = [await as(who).watch(), await as("alice").watch()];
     await as("bob").approve(held);
     await as("alice").ok(`POST api/runs/${run.runId}/cancel`);
-    await eventually(() => expect(hers.events.at(-1).run?.status).toBe("stopped"));
+    await eventually(() => expect(hers.events.findLast((event) => event.run)?.run.status).toBe("stopped"));
     const own = await as(who).call("get_balance", {});
     await eventually(() => expect(theirs.events.at(-1).call?.id).toBe(own.callId));
     expect(new Set(theirs.events.map(({ call, type }) => call?.id ?? type))).toEqual(new Set(["ready", own.callId]));

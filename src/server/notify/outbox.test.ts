@@ -5,6 +5,7 @@ import { buffer, text } from "node:stream/consumers";
 import PostalMime from "postal-mime";
 import { SMTPServer } from "smtp-server";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { nameOf } from "../../core/digest.ts";
 import { fakeClock } from "../../quality/testing/index.ts";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
@@ -145,12 +146,16 @@ describe("the outbox", () => {
   test("drops a notice of what has been decided meanwhile", async () => {
     const [inbox, clock] = [await receiver(), fakeClock()];
     inbox.status = 503;
-    const server = await notifying([{ type: "webhook", url: inbox.url, secret }], { runtime: { clock } });
+    const server = await notifying([{ name: "hook", type: "webhook", url: inbox.url, secret }], { runtime: { clock } });
+    const waiting = () => server.store.findRecords({ kind: `notice_${nameOf("hook")}`, limit: 1 });
     const { approval } = await hold(server);
     await logged(server, "tried again");
     await server.as("bob").ok(`POST api/approvals/${approval.id}/reject`);
-    await clock.jump(60_000);
-    await server.close();
+    expect(await waiting()).toHaveLength(1);
+    await eventually(async () => {
+      await clock.jump(60_000);
+      expect(await waiting()).toEqual([]);
+    });
     expect(inbox.requests).toHaveLength(1);
   });
 
