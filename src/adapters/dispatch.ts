@@ -27,6 +27,15 @@ function passableArguments(given: unknown): string {
   }
 }
 
+/** What a response answers. */
+interface Request {
+  /** Every tool that the model was offered, the host's own included. */
+  listed: readonly string[];
+  /** Call ids in the history, for a framework that fails when one is used again. */
+  takenIds?: readonly string[];
+  signal?: AbortSignal;
+}
+
 /**
  * For frameworks that ask about one call at a time. It is told each response as the model gave it, and takes the whole
  * of it through the pipeline when the framework first asks, which is after the framework's own checks on the response.
@@ -55,18 +64,11 @@ export class Dispatch {
     }
   }
 
-  /**
-   * `listed` names every tool in the request, the host's own included. Returns the id and arguments that the framework
-   * is to be given for each call.
-   */
-  async receive(
-    response: FrameworkResponse,
-    listed: readonly string[],
-    signal?: AbortSignal,
-  ): Promise<{ id: string; arguments: string }[]> {
-    const ids = distinctIds(
-      response.id,
-      response.proposals.map(({ id }) => id),
+  /** Returns the id and arguments that the framework is to be given for each call. */
+  async receive(response: FrameworkResponse, request: Request): Promise<{ id: string; arguments: string }[]> {
+    const { listed, takenIds = [], signal } = request;
+    const ids = distinctIds(response.id, [...takenIds, ...response.proposals.map(({ id }) => id)]).slice(
+      takenIds.length,
     );
     const calls = response.proposals.map((call, position) => ({ ...call, id: ids[position] as string }));
     const isOurs = ({ name }: FrameworkCall): boolean => this.has(name) && listed.includes(name);
@@ -78,10 +80,7 @@ export class Dispatch {
 
     let answers: Promise<Map<string, Answer>> | undefined;
     const handle = (): Promise<Map<string, Answer>> => {
-      answers ??= this.#relay.handle({ ...response, proposals }, { signal, unregistered }).then(async (handled) => {
-        await this.offerTools();
-        return handled;
-      });
+      answers ??= this.#relay.handle({ ...response, proposals }, { signal, unregistered });
       return answers;
     };
     const ours = calls.filter(isOurs);
@@ -96,9 +95,11 @@ export class Dispatch {
   }
 
   async answer(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
-    const answer = (await this.#expected.get(call.id)?.())?.get(call.id);
-    return answer?.result.name === call.name
-      ? this.#relay.refresh(call, answer, signal)
-      : this.#relay.resume(call, signal);
+    const first = (await this.#expected.get(call.id)?.())?.get(call.id);
+    const answer = await (first?.result.name === call.name
+      ? this.#relay.refresh(call, first, signal)
+      : this.#relay.resume(call, signal));
+    if (answer?.result.reveals) await this.offerTools();
+    return answer;
   }
 }

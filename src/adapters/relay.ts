@@ -2,9 +2,9 @@ import type { Turn } from "../core/api.ts";
 import type { Call } from "../core/calls/call.ts";
 import type { Outcome } from "../core/calls/outcome.ts";
 import type { Codec, ModelResult, Reading } from "../core/codec.ts";
-import { canonicalJson } from "../core/digest.ts";
 import { DefinitionError } from "../core/errors.ts";
 import type { Identity, Kernel, KernelTurn } from "../core/kernel.ts";
+import { cleanName } from "../core/pipeline/response.ts";
 import { ownerOf, streamOf } from "../core/principal.ts";
 import type { Proposal, ToolSpec } from "../core/tools/definition.ts";
 import { argumentsObject } from "../providers/reading.ts";
@@ -24,6 +24,7 @@ export interface Answer {
 
 /** How long a resumed framework waits for an approved call, before the model is told that it is in progress. */
 const approvedWaitMs = 30_000;
+const waitStepMs = 250;
 /** How many of a conversation's latest calls to one tool are searched for the one that a pause stands for. */
 const pauseSearchDepth = 1000;
 
@@ -105,14 +106,15 @@ export class Relay {
 
   /** An answer as the ledger now has it. A call that was approved is given time to finish. */
   async refresh(call: FrameworkCall, answer: Answer, signal?: AbortSignal): Promise<Answer> {
-    const { status, callId } = answer.outcome;
-    return status === "held" || status === "pending" ? this.#current(call, callId, signal) : answer;
+    const { status } = answer.outcome;
+    const [stored] = status === "held" || status === "pending" ? await this.#storedAs(call) : [];
+    return (stored && (await this.#deliver(call, stored, signal))) ?? answer;
   }
 
   /** The answer to a call for which the framework paused, perhaps in another process. It proposes nothing. */
   async resume(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
     const stored = await this.#findPaused(call);
-    return stored && this.#current(call, stored.id, signal);
+    return stored && this.#deliver(call, stored, signal);
   }
 
   /** The same call's outcome, without waiting and without counting it as given to the model. */
@@ -130,39 +132,45 @@ export class Relay {
     // A rejection also stops the model from asking again in this turn, but only those who may approve can reject.
     const isRejected = outcome?.status === "held" && (await actor.reject(outcome.approval.id, { reason })).accepted;
     if (!isRejected) await actor.cancel(outcome?.status === "held" ? outcome.approval.id : stored.id, { reason });
-    return this.#current(call, stored.id);
+    return this.#deliver(call, stored);
   }
 
-  async #current(call: FrameworkCall, callId: string, signal?: AbortSignal): Promise<Answer> {
-    const actor = this.#kernel.actor(this.#identity);
-    let outcome = await actor.wait(callId, { timeoutMs: 0 });
-    if (outcome.status === "pending" && (await this.#wasHeld(callId))) {
-      // `wait` would also wait through `unknown`, which the model should hear of at once.
-      const stepMs = 250;
-      for (let waitedMs = 0; outcome.status === "pending" && waitedMs < approvedWaitMs; waitedMs += stepMs) {
+  async #deliver(call: FrameworkCall, stored: Call, signal?: AbortSignal): Promise<Answer | undefined> {
+    if (await this.#wasHeld(stored)) {
+      const actor = this.#kernel.actor(this.#identity);
+      // One long `wait` would also last through `held` and `unknown`, which the model should hear of at once.
+      let outcome = await this.#kernel.outcome(stored.id);
+      for (let waitedMs = 0; outcome?.status === "pending" && waitedMs < approvedWaitMs; waitedMs += waitStepMs) {
         if (signal?.aborted) break;
-        outcome = await actor.wait(callId, { timeoutMs: stepMs });
+        outcome = await actor.wait(stored.id, { timeoutMs: waitStepMs, signal });
       }
     }
-    return { outcome, result: this.#turn.resultFor(call, outcome) };
+    const outcome = await this.#turn.deliver(stored.id);
+    return outcome && { outcome, result: this.#turn.resultFor(call, outcome) };
   }
 
-  async #wasHeld(callId: string): Promise<boolean> {
-    const [call] = await this.#kernel.store.calls([callId]);
-    return call?.repeatOf ? this.#wasHeld(call.repeatOf) : call?.approval !== undefined;
+  async #wasHeld(call: Call): Promise<boolean> {
+    const [original] = call.repeatOf ? await this.#kernel.store.calls([call.repeatOf]) : [];
+    return original ? this.#wasHeld(original) : call.approval !== undefined;
   }
 
-  /** Some providers reuse call ids, so among the calls with this one, the latest with these arguments is preferred. */
-  async #findPaused({ id, name, arguments: given }: FrameworkCall): Promise<Call | undefined> {
+  /** The conversation's calls with this id from the provider, newest first. Some providers reuse their ids. */
+  async #storedAs({ id, name }: FrameworkCall): Promise<Call[]> {
     const principal = await this.#kernel.principal(this.#identity.id);
     const tool = this.#kernel.tools.get(name)?.definition.name;
-    if (!principal || tool === undefined) return undefined;
+    if (!principal || tool === undefined) return [];
     const stream = streamOf(ownerOf(principal), this.#turn.conversation);
     const calls = await this.#kernel.store.findCalls({ stream, tool, order: "newest", limit: pauseSearchDepth });
+    const storedId = cleanName(id);
+    return calls.filter((call) => call.providerCallId === storedId && !call.edit);
+  }
+
+  async #findPaused(call: FrameworkCall): Promise<Call | undefined> {
     const paused: Call[] = [];
-    for (const call of calls) if (call.providerCallId === id && (await this.#wasHeld(call.id))) paused.push(call);
+    for (const stored of await this.#storedAs(call)) if (await this.#wasHeld(stored)) paused.push(stored);
     if (paused.length < 2) return paused[0];
-    const wanted = canonicalJson(argumentsObject(given) ?? {});
-    return paused.find((call) => canonicalJson(call.arguments) === wanted) ?? paused[0];
+    // The arguments only choose between calls. Whatever they are now, what runs is what the ledger has.
+    const wanted = JSON.stringify(argumentsObject(call.arguments));
+    return paused.find((stored) => JSON.stringify(stored.arguments) === wanted) ?? paused[0];
   }
 }

@@ -34,6 +34,11 @@ export function recordsOf(value: unknown): Wire[] {
   return Array.isArray(value) ? value.filter(isRecord) : [];
 }
 
+/** Whether an item or block of this type belongs to a tool that the provider runs. A search for tools reads no one's text. */
+export function isProviderTool({ type }: Wire): boolean {
+  return /^(?!function_call|tool_search|tool_call|invalid_tool).*(_call|_tool_result|_list_tools)/.test(textOf(type));
+}
+
 export function isCutShort(stop: Stop): boolean {
   return stop !== "complete" && stop !== "paused";
 }

@@ -36,7 +36,8 @@ test("an agent with no checkpointer tells the model that the call is waiting", a
 });
 
 test("one agent serves many people, and resumes with no input", async (t) => {
-  const set = await stage(t, [reply(call("drop", { id: "p" }))]);
+  const tools = (change) => [change("leave", "self", { resource: undefined })];
+  const set = await stage(t, [reply(call("leave", { id: "p" }))], { tools });
   const middleware = [governed(({ configurable }) => set.turn("m1", configurable.user))];
   const agent = createAgent({ model: chatModel(set.provider), middleware, checkpointer: new MemorySaver() });
   const as = (user) => ({ configurable: { thread_id: user, user } });
@@ -46,5 +47,5 @@ test("one agent serves many people, and resumes with no input", async (t) => {
   await set.approve("alice", ofAlice);
   assert.equal((await agent.invoke(null, as("alice"))).messages.at(-1).text, "Done.");
   assert.deepEqual(approvalOf((await agent.invoke(null, as("carol"))).__interrupt__[0]), ofCarol);
-  assert.deepEqual(set.effects, ["drop p"]);
+  assert.deepEqual(set.effects, ["leave p"]);
 });

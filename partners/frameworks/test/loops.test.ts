@@ -120,8 +120,12 @@ for (const [name, driver] of Object.entries(drivers)) {
       });
 
       test("runs nothing from a truncated response, and still answers its calls", async (t) => {
-        const { effects, told } = await begin(t, [{ ...reply(call("note", { id: "p" })), finishReason: "length" }]);
-        assert.deepEqual([effects, told().map(({ status }) => status)], [[], ["failed"]]);
+        // A graph that streams messages loses the finish reason, so there the cut must show in the arguments.
+        const last = call("note", isGraph && streams ? '{"id":"q' : { id: "q" });
+        const { effects, told } = await begin(t, [
+          { ...reply(call("note", { id: "p" }), last), finishReason: "length" },
+        ]);
+        assert.deepEqual([effects, told().map(({ status }) => status)], [[], ["failed", "failed"]]);
       });
 
       test("runs each distinct call when a response doubles an id", async (t) => {
@@ -134,6 +138,22 @@ for (const [name, driver] of Object.entries(drivers)) {
             ["note p", "note q"],
             ["succeeded", "succeeded"],
           ],
+        );
+      });
+
+      test("pauses again for a second call that reuses the id of the first", async (t) => {
+        const set = await begin(
+          t,
+          ["p", "q"].map((id) => reply(call("drop", { id }, "t0"))),
+        );
+        await set.approve("alice", set.shown[0]);
+        const [second] = await set.run(set.turn(), yes);
+        assert.deepEqual([second.preview.arguments, set.effects], [{ id: "q" }, ["drop p"]]);
+        await set.approve("alice", second);
+        await set.run(set.turn(), yes);
+        assert.deepEqual(
+          set.told().map(({ output }) => output),
+          [{ count: 1 }, { count: 2 }],
         );
       });
 
@@ -165,16 +185,11 @@ for (const [name, driver] of Object.entries(drivers)) {
         test("leaves the host's own tools to the framework, and distrusts what they return", async (t) => {
           const tools = (change) => [change("send", "if-influenced", { sinks: ["id"] })];
           const script = [
-            reply(call("clock"), call("note", { id: "p" })),
-            reply(call("send", { id: "x@example.com" })),
+            reply(call("clock")),
+            reply(call("clock"), call("note", { id: "p" }), call("send", { id: "x@example.com" })),
           ];
           const { effects, shown, told } = await begin(t, script, { tools });
-          assert.deepEqual(
-            told()
-              .map(({ text, status }) => text ?? status)
-              .sort(),
-            ["noon", "succeeded"],
-          );
+          assert.deepEqual(told(), [{ text: "noon" }]);
           assert.deepEqual([effects, shown.length], [["note p"], 1]);
         });
       }

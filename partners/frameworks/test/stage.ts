@@ -6,6 +6,12 @@ import { resultsIn, scriptedProvider } from "../../../bench/faults/provider.ts";
 export const call = (name, given = {}, id = undefined) => ({ name, arguments: given, id });
 export const reply = (...calls) => ({ calls });
 
+/** The AI SDK's OpenAI provider puts an error's text into an object of its own. */
+function envelopeOf(text) {
+  const value = text.startsWith("{") ? JSON.parse(text) : { text };
+  return value.error ? envelopeOf(value.error) : value;
+}
+
 /** A runtime and a scripted provider that last as long as the test. Each execution is noted in `effects`. */
 export async function stage(t, script, { tools = () => [], ...options } = {}) {
   const effects = [];
@@ -45,7 +51,7 @@ export async function stage(t, script, { tools = () => [], ...options } = {}) {
     turn: (id = "m1", user = "alice") => runtime.as(user).turn({ conversation: "c1", id, prompt: "Go." }),
     approve: (by, { id, digest }) => runtime.as(by).approve(id, { digest }),
     /** The results in the model's latest request. */
-    told: () => resultsIn(provider.requests.at(-1)).map((text) => (text.startsWith("{") ? JSON.parse(text) : { text })),
+    told: () => resultsIn(provider.requests.at(-1)).map(envelopeOf),
     listed: () => provider.requests.at(-1).tools.map((tool) => tool.function.name),
   };
 }

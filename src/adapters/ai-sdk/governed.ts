@@ -150,7 +150,7 @@ class ObservedModel {
     const response = readResult(result);
     this.isCutShort = response.stop === "truncated" || response.stop === "refused";
     const listed = toolChoice?.type === "none" ? [] : recordsOf(tools).map(({ name }) => name);
-    const passed = await this.#dispatch.receive(response, listed, abortSignal);
+    const passed = await this.#dispatch.receive(response, { listed, signal: abortSignal });
     return recordsOf(result.content)
       .filter(isClientCall)
       .map((part, position) => ({ ...part, toolCallId: passed[position]?.id, input: passed[position]?.arguments }));

@@ -34,6 +34,7 @@ export function readResult({ content, finishReason, usage, response }: Wire): Fr
       .map((part) => ({ id: part.toolCallId, name: part.toolName, arguments: part.input })),
     stop: finishReason?.raw === "pause_turn" ? "paused" : (stops.get(finishReason?.unified) ?? "truncated"),
     text: parts.map((part) => (part.type === "text" ? textOf(part.text) : "")).join(""),
+    usedProviderTools: parts.some(({ type }) => type === "tool-result" || type === "source"),
     usage:
       usage?.inputTokens?.total === undefined
         ? undefined
@@ -45,7 +46,7 @@ export function readResult({ content, finishReason, usage, response }: Wire): Fr
   };
 }
 
-const wholeParts = new Set(["tool-call", "tool-result", "custom", "file", "reasoning-file"]);
+const wholeParts = new Set(["tool-call", "tool-result", "source", "custom", "file", "reasoning-file"]);
 
 /** Builds from the parts of `doStream` what `doGenerate` would have given. */
 export class StreamAssembly {

@@ -7,6 +7,7 @@ import {
   distinctIds,
   type Events,
   historyName,
+  isProviderTool,
   isStream,
   recordsOf,
   textOf,
@@ -19,13 +20,18 @@ const brokenArguments = "countersign_broken_arguments";
 const callBlocks = ["tool_call", "tool_call_chunk", "invalid_tool_call"];
 
 /** Each integration has its own field for it, and joining chunks may have doubled its value. */
-function stopOfMessage({ response_metadata: metadata = {}, additional_kwargs: extras = {} }: Wire): Stop {
+function stopOfMessage(
+  { response_metadata: metadata = {}, additional_kwargs: extras = {} }: Wire,
+  lastArguments: unknown,
+): Stop {
   const given = [metadata, extras].flatMap((fields) => [
     fields.finish_reason ?? fields.finishReason,
     fields.stop_reason ?? fields.stopReason ?? fields.done_reason,
   ]);
   const reason = textOf(given.find(Boolean)).replace(/^(.{3,32}?)\1+$/, "$1");
   if (metadata.status === "incomplete") return "truncated";
+  // While a graph streams messages, ChatOpenAI gives no reason. The cut then shows only in the last call.
+  if (reason === "" && lastArguments && !argumentsObject(lastArguments)) return "truncated";
   if (reason === "pause_turn") return "paused";
   return stopOf(reason, reason === "refusal" ? reason : textOf(extras.refusal));
 }
@@ -91,8 +97,9 @@ export function readMessage(message: AIMessage): Reading<BaseMessage> {
     model: metadata?.model_name ?? metadata?.model,
     messages: [isSound ? message : historyMessage(message, calls)],
     proposals: calls.map(({ id, name, args }) => ({ id, name: textOf(name), arguments: args })),
-    stop: stopOfMessage(message),
+    stop: stopOfMessage(message, calls.at(-1)?.args),
     text: message.text,
+    usedProviderTools: recordsOf(message.contentBlocks).some(isProviderTool),
     usage: usage && {
       inputTokens: countOf(usage.input_tokens),
       outputTokens: countOf(usage.output_tokens),

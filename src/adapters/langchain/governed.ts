@@ -68,7 +68,9 @@ export function governed(source: TurnSource): AgentMiddleware {
     } as never);
     if (!AIMessage.isInstance(reply)) return reply as never;
     const { messages, ...response } = readMessage(reply as AIMessage);
-    if (response.proposals.length === 0) await relay.handle(response);
+    // No call will bring such a response to the pipeline, yet it may end the turn or lead to unseen results.
+    const isNoneOurs = !response.proposals.some(({ name }) => relay.isRegistered(name));
+    if (isNoneOurs) await relay.handle(response, { unregistered: "return" });
     return messages[0] as never;
   }
 

@@ -3,7 +3,7 @@ import type { Turn } from "../../core/api.ts";
 import { DefinitionError } from "../../core/errors.ts";
 import type { ToolSpec } from "../../core/tools/definition.ts";
 import { stopOf } from "../../providers/openai/chat.ts";
-import { argumentsObject, countOf, recordsOf, textOf, type Wire } from "../../providers/reading.ts";
+import { argumentsObject, countOf, isProviderTool, recordsOf, textOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
 import { type FrameworkCall, Relay, type ShownApproval } from "../relay.ts";
 
@@ -92,19 +92,22 @@ function observedModel(model: Model, relay: Relay, dispatch: Dispatch): Model {
       (item) => item?.status === "incomplete",
     );
     const listed = [...request.tools, ...request.handoffs].map((tool: Wire) => tool.name ?? tool.toolName);
+    const takenIds = recordsOf(request.input)
+      .filter(isCall)
+      .map(({ callId }) => callId);
     const passed = await dispatch.receive(
       {
         id: response.responseId ?? response.id,
         proposals: output.filter(isCall).map(callOf),
         stop: isIncomplete ? "truncated" : stopOf(finishReason, parts.map(({ refusal }) => textOf(refusal)).join("")),
         text: parts.map(({ text }) => textOf(text)).join(""),
+        usedProviderTools: output.some(isProviderTool),
         usage: {
           inputTokens: countOf(response.usage?.inputTokens),
           outputTokens: countOf(response.usage?.outputTokens),
         },
       },
-      listed,
-      request.signal,
+      { listed, takenIds, signal: request.signal },
     );
     return output.map((item) => {
       const call = isCall(item) ? passed.shift() : undefined;

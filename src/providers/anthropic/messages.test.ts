@@ -47,6 +47,11 @@ test.each([
   expect((await read(anthropicEvents([use], reason))).stop).toBe(stop);
 });
 
+test("says when the provider ran a tool of its own", async () => {
+  const after = async (type) => (await read(anthropicEvents([[{ type }, []], use], "tool_use"))).usedProviderTools;
+  expect([await after("web_fetch_tool_result"), await after("tool_search_tool_result")]).toEqual([true, false]);
+});
+
 test("leaves out what Anthropic would not take back", async () => {
   const unanswered = [{ type: "server_tool_use", id: "s", name: "web_search", input: {} }, []];
   const events = anthropicEvents([[{ type: "text", text: "" }, []], unanswered, thinking("Hm")], "max_tokens");

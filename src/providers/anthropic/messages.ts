@@ -9,6 +9,7 @@ import {
   type Events,
   historyName,
   isCutShort,
+  isProviderTool,
   isStream,
   recordsOf,
   textOf,
@@ -129,6 +130,7 @@ function readMessage(message: Wire): Reading<AnthropicMessage> {
     })),
     stop,
     text: content.map((block) => (block.type === "text" ? textOf(block.text) : "")).join(""),
+    usedProviderTools: content.some(isProviderTool),
     usage: message.usage ? usageOf(message.usage) : undefined,
   };
 }

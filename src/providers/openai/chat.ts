@@ -116,6 +116,7 @@ function readCompletion(completion: Wire): Reading<ChatMessage> {
     })),
     stop: stopOf(choice.finish_reason, textOf(refusal)),
     text,
+    usedProviderTools: recordsOf(annotations).length > 0,
     usage: completion.usage ? usageOf(completion.usage) : undefined,
   };
 }

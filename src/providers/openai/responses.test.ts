@@ -22,6 +22,11 @@ test("gives every item back in order, whole or streamed, and proposes only the c
   }
 });
 
+test("says when the provider ran a tool of its own", async () => {
+  expect((await read(response([search, call]))).usedProviderTools).toBe(true);
+  expect((await read(response([reasoning, { type: "tool_search_call" }, call]))).usedProviderTools).toBe(false);
+});
+
 test("takes encrypted reasoning from the item's own last event", async () => {
   const events = responsesEvents(response([reasoning, call]));
   events.at(-1).response = response([{ ...reasoning, encrypted_content: "stale" }, call]);

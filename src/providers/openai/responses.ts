@@ -9,6 +9,7 @@ import {
   type Events,
   historyArguments,
   historyName,
+  isProviderTool,
   isStream,
   recordsOf,
   textOf,
@@ -118,6 +119,7 @@ function readResponse(response: Wire): Reading<ResponsesItem> {
     })),
     stop: stopOf(response, parts, calls),
     text: parts.map((part) => textOf(part.text ?? part.refusal)).join(""),
+    usedProviderTools: output.some(isProviderTool),
     usage: usage
       ? {
           inputTokens: countOf(usage.input_tokens),
