@@ -13,4 +13,5 @@ function run(script, ...args) {
 
 rmSync("dist", { recursive: true, force: true });
 run("node_modules/typescript/bin/tsc", "-p", "tsconfig.json");
+run("node_modules/vite/bin/vite.js", "build", "--config", "console/vite.config.ts", "--logLevel", "warn");
 chmodSync("dist/src/cli/main.js", 0o755);

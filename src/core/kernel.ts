@@ -124,6 +124,8 @@ export interface Kernel {
   turn(identity: Identity, options: KernelTurnOptions): KernelTurn;
   /** A stored call's current outcome, following a repeat or an edit. It checks no rights and marks nothing. */
   outcome(callId: string): Promise<Outcome | undefined>;
+  /** `CallActor.undo`, which goes on after the principal has left, so that its failure reaches an operator. */
+  undo(callId: string): Promise<Outcome>;
   view(call: Call, audience: "owner" | "operator"): CallView;
   /** A succeeded call's whole output, where the outcome holds only its first page. */
   fullOutput(callId: string): Promise<Json>;

@@ -38,7 +38,7 @@ export function createRuntime(options: RuntimeOptions): Runtime {
     const actor = callActor(services, identity, lifecycle.gate);
     const { turn } = actor;
     actor.turn = (turnOptions) => Object.assign(turn(turnOptions), marks);
-    return Object.assign(actor, runs.actor(identity), marks);
+    return Object.assign(actor, runs.actor(identity, lifecycle.gate), marks);
   }
 
   const runtime: Runtime = {

@@ -5,6 +5,7 @@ import { exposedAmong, findPrincipal } from "../core/pipeline/identity.ts";
 import { fullOutputOf } from "../core/pipeline/results.ts";
 import { finishHandOff, wakeWhenSettled } from "../core/recovery/hand-off.ts";
 import { sweepRecords } from "../core/recovery/sweeps.ts";
+import { undo } from "../core/recovery/undo.ts";
 import type { Services } from "../core/services.ts";
 import { callActor } from "./actor.ts";
 
@@ -31,6 +32,7 @@ export function createKernel(services: Services, skills: Skills | undefined): Ke
       const call = await ledger.get(callId);
       return call && outcomeOf(await ledger.final(call), call.repeatOf !== undefined);
     },
+    undo: (callId) => gate(() => undo(services, undefined, callId)),
     view: viewOf,
     async fullOutput(callId) {
       const call = await ledger.get(callId);

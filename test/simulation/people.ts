@@ -47,8 +47,8 @@ async function approver(world, { approval }) {
 export async function requester(world, name) {
   const { time } = world;
   const who = time.pick(["ann", "ben"]);
-  const [tool, account, keyed] = [time.pick(toolNames), time.pick(["a", "b"]), time.chance(0.3)];
-  const locks = time.chance(0.5);
+  const [tool, account, keyed] = [time.pick(toolNames), time.pick(["a", "a", "a", "b"]), time.chance(0.3)];
+  const locks = time.chance(0.6);
   const proposals = Array.from({ length: time.chance(0.25) ? 2 : 1 }, (_, index) => ({
     id: `t${index}`,
     name: tool,

@@ -8,12 +8,12 @@ import type { Identity } from "../kernel.ts";
 import { admit } from "../pipeline/admit.ts";
 import { candidateOf, isCallerKey } from "../pipeline/candidate.ts";
 import { follow, inHand } from "../pipeline/follow.ts";
-import { Trail } from "../pipeline/guard.ts";
+import { asRefusal, Trail } from "../pipeline/guard.ts";
 import { checkStillExposed, requesterOf } from "../pipeline/identity.ts";
 import { newCall } from "../pipeline/origin.ts";
 import type { Services } from "../services.ts";
 import { checkDigest, openApproval } from "./decide.ts";
-import { deciding, isApprover, owns } from "./person.ts";
+import { deciding, isApprover, owns, type Person } from "./person.ts";
 
 /** It takes over the original's place in its queue, its caller's key, and whatever waits for it. */
 function replacementOf(services: Services, original: Call, editor: string): Call {
@@ -24,6 +24,29 @@ function replacementOf(services: Services, original: Call, editor: string): Call
   return newCall(services, original, { response: `edit:${id}`, position: 0, edit, ...inherited });
 }
 
+async function replace(services: Services, person: Person, original: Call, args: unknown): Promise<Outcome> {
+  const tool = services.registry.get(original.tool);
+  if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
+  const trail = new Trail();
+  trail.begin("tool");
+  const principal = await requesterOf(services, original);
+  await checkStillExposed(services, original, tool, principal);
+  const candidate = await candidateOf(services, tool, principal, args, trail);
+  const call = replacementOf(services, original, person.name);
+  const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
+  const ending: Step = {
+    event: "edited",
+    details: { by: person.name, callId: call.id },
+    set: { state: "cancelled", error, replacedBy: call.id, wakes: undefined },
+  };
+  const final = await inHand(services, call.id, async () =>
+    follow(services, await admit(services, { call, candidate, trail, replaces: [original, ending] }), call.id),
+  );
+  // The edit may turn out to repeat another of the requester's calls, whose result is not the editor's to see.
+  const mayLearn = final.id === call.id || owns(person, final);
+  return mayLearn ? outcomeOf(final, final.id !== call.id) : { callId: call.id, tool: call.tool, status: "pending" };
+}
+
 /** An edit is a new proposal by the requester, which takes the held call's place only if it passes every check. */
 export function edit(
   services: Services,
@@ -31,36 +54,22 @@ export function edit(
   id: string,
   change: { arguments: unknown; digest?: string },
 ): Promise<Decision<{ outcome: Outcome }>> {
-  return deciding(services, identity, id, async (person, original) => {
-    if (!owns(person, original) && !isApprover(person, original)) {
+  return deciding(services, identity, id, async (person, known) => {
+    if (!owns(person, known) && !isApprover(person, known)) {
       throw refuse("FORBIDDEN", "Only the requester or an approver can edit a call.");
     }
-    const approval = openApproval(services, original);
-    if (change.digest !== undefined) checkDigest(approval, change.digest);
-    const tool = services.registry.get(original.tool);
-    if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
-
-    const trail = new Trail();
-    trail.begin("tool");
-    const principal = await requesterOf(services, original);
-    await checkStillExposed(services, original, tool, principal);
-    const candidate = await candidateOf(services, tool, principal, change.arguments, trail);
-    const call = replacementOf(services, original, person.name);
-    const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
-    const ending: Step = {
-      event: "edited",
-      details: { by: person.name, callId: call.id },
-      set: { state: "cancelled", error, replacedBy: call.id, wakes: undefined },
-    };
-    const final = await inHand(services, call.id, async () =>
-      follow(services, await admit(services, { call, candidate, trail, replaces: [original, ending] }), call.id),
-    );
-    // The edit may turn out to repeat another of the requester's calls, whose result is not the editor's to see.
-    const mayLearn = final.id === call.id || owns(person, final);
-    return {
-      outcome: mayLearn
-        ? outcomeOf(final, final.id !== call.id)
-        : { callId: call.id, tool: call.tool, status: "pending" },
-    };
+    for (let original = known; ; ) {
+      const approval = openApproval(services, original);
+      if (change.digest !== undefined) checkDigest(approval, change.digest);
+      try {
+        return { outcome: await replace(services, person, original, change.arguments) };
+      } catch (error) {
+        const refusal = asRefusal(error);
+        // A signature or a new waiter moves the held call without closing it.
+        const current = await services.ledger.get(original.id);
+        if (!current || current.version === original.version) throw refusal;
+        original = current;
+      }
+    }
   });
 }

@@ -11,20 +11,19 @@ import type { Services } from "../services.ts";
 import { compensate, compensationStep } from "./compensate.ts";
 import { checkUndoable } from "./resolve.ts";
 
-async function undoCall(services: Services, identity: Identity, id: string): Promise<Call> {
+async function undoCall(services: Services, row: Call, by: string): Promise<Call> {
   const { ledger, registry } = services;
-  const reached = await reach(services, identity, id);
-  if (!reached || !owns(reached.person, reached.call)) throw noSuchCall();
-  const known = await ledger.final(reached.call);
-  if (known.state !== "succeeded")
+  const known = await ledger.final(row);
+  if (known.state !== "succeeded") {
     throw refuse("CONFLICT", `Only a succeeded change can be undone, and this is ${known.state}.`);
+  }
   checkUndoable(services, known);
   const tool = registry.get(known.tool);
   if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${known.tool}".`);
 
   return inHand(services, known.id, async () => {
     const asked = await ledger.update(known, ({ compensation }) =>
-      compensation && compensation.state !== "failed" ? undefined : compensationStep(services, reached.person.name),
+      compensation && compensation.state !== "failed" ? undefined : compensationStep(services, by),
     );
     const level = (original: Call): Promise<Call> | Call =>
       original.compensation?.state === "open" ? compensate(services, original, tool) : original;
@@ -37,10 +36,16 @@ async function undoCall(services: Services, identity: Identity, id: string): Pro
   });
 }
 
-/** The outcome is that of the compensating call. */
-export async function undo(services: Services, identity: Identity, id: string): Promise<Outcome> {
+/**
+ * The outcome is that of the compensating call. With no `identity`, the package itself asks, for the call's own
+ * principal: the compensating call still checks their rights, and reaches an operator if they have lost them.
+ */
+export async function undo(services: Services, identity: Identity | undefined, id: string): Promise<Outcome> {
   try {
-    return outcomeOf(await undoCall(services, identity, id));
+    const reached = identity && (await reach(services, identity, id));
+    const call = identity ? reached?.call : await services.ledger.get(id);
+    if (!call || (reached && !owns(reached.person, call))) throw noSuchCall();
+    return outcomeOf(await undoCall(services, call, reached?.person.name ?? call.principal));
   } catch (error) {
     return { callId: id, tool: "", status: "failed", error: errorFor(services, id, asRefusal(error)) };
   }
