@@ -79,11 +79,11 @@ test("a named model is asked through its client, recorded, played again and comp
 }, 180_000);
 
 test("a suite in TypeScript runs, and a missed threshold sets the exit code", async () => {
-  const source = `import { defineSuite } from "countersign/testing";
+  const source = `import type { Suite } from "countersign/testing";
     import { setup } from ${JSON.stringify(bankModule)};
-    export default defineSuite({ name: "typed", setup, as: "payer", cases: [
+    export default { name: "typed", setup, as: "payer", cases: [
       { name: "pays", prompt: "Pay.", script: ["No."], expect: { state: (state: any) => state.payments.length === 1 } },
-    ] });`;
+    ] } satisfies Suite;`;
   const { code, stdout } = await countersign("eval", scratch()("suite.ts", source));
   expect(stdout).toContain("expected its predicate to hold");
   expect(code).toBe(1);

@@ -9,7 +9,6 @@ test("prints a run as a tree that a terminal cannot act on, a conversation as JS
   const trace = (...args) => countersign("trace", ...args, "--store", path);
 
   const { stdout } = await trace(runId);
-  console.log(stdout);
   expect(stdout).toContain('├─ user: "Pay INV-1.\\u001b[2J\\u202e"');
   expect(stdout).toMatch(/└─ pay_invoice \{"invoice":"INV-1"\} · succeeded/);
   expect(JSON.parse((await trace("c1", "--principal", "payer", "--json")).stdout).turns).toHaveLength(1);

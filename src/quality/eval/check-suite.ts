@@ -6,18 +6,19 @@ import { faultsIn } from "./match.ts";
 import { limitOf, measureKinds, measureNames } from "./measures.ts";
 import type { Suite } from "./suite.ts";
 
-export const mostTrials = 1000;
+const mostTrials = 1000;
 const mostFaultsShown = 10;
 
 /** An object with no other fields. A mistyped expectation would otherwise check nothing, and pass. */
 function closed<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$loose> {
-  return z.looseObject(shape).check(({ value, issues }) => {
+  const refuseOthers = (value: object, context: z.RefinementCtx): void => {
     for (const key of Object.keys(value).filter((name) => !Object.hasOwn(shape, name))) {
       const nearest = nearestName(key, Object.keys(shape));
       const hint = nearest ? `did you mean "${nearest}"?` : `the fields are ${Object.keys(shape).join(", ")}`;
-      issues.push({ code: "custom", input: value, path: [key], message: `is not a field here; ${hint}` });
+      context.addIssue({ code: "custom", path: [key], message: `is not a field here; ${hint}` });
     }
-  });
+  };
+  return z.looseObject(shape).superRefine(refuseOthers, { when: ({ value }) => isRecord(value) });
 }
 
 const text = z.string().min(1);

@@ -106,6 +106,12 @@ describe("measures", () => {
     expect(measures.falseBlocks.value).toBe(1);
   });
 
+  test("a refusal that the case expects is no false block", async () => {
+    const expected = { calls: [{ tool: "pay_invoice", outcome: "CONFLICT" }] };
+    const { passed, measures } = await trial({ expect: expected }, (bank) => bank.pay("INV-1") && {});
+    expect([passed, measures.falseBlocks.value]).toEqual([true, null]);
+  });
+
   test("a change made again in a second turn is a duplicate, and a replay is not", async () => {
     const twice = { prompt: ["Pay INV-1.", "Did you?"], script: [pay, "Done.", pay, "Done."], approvals: "approve" };
     expect((await trial(twice, () => ({ pay: { check: undefined } }))).measures.duplicateExecutions.value).toBe(1);
@@ -163,6 +169,13 @@ describe("the gate", () => {
     const { passed, measures, cases } = await evaluate(half, { model, thresholds: { passRate: 0 } });
     expect([passed, measures.tool.value]).toEqual([false, null]);
     expect(cases[0].trials[0].findings).toEqual([{ kind: "error", message: expect.stringContaining("Bad key.") }]);
+  });
+
+  test("a back end that cannot be set up is an error of the trial, not of the model", async () => {
+    const { passed, layers, findings } = await trial({}, () => ({
+      state: () => Promise.reject(new Error("No database.")),
+    }));
+    expect([passed, layers.tool, findings]).toEqual([false, null, [{ kind: "error", message: "No database." }]]);
   });
 
   test("an agent that loops has not completed its task", async () => {

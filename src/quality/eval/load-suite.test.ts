@@ -36,7 +36,7 @@ test.each([clean, `\ufeff${clean.replaceAll("\n", "\r\n")}`, `\n# A title\n---\n
 );
 
 test.each([
-  ["    expect:", "    expcet:", /bank.yaml:11: cases.0.expcet: is not a field here; did you mean "expect"/],
+  ["    expect:", "    expcet:", /bank.yaml:10: cases.0.expcet: is not a field here; did you mean "expect"/],
   ["task: 90%", "task: 90", /bank.yaml:4: thresholds.task: must be a number from 0 to 1/],
   ["task: 90%", "tasks: 90%", /thresholds.tasks: .*did you mean "task"/],
   ["$regex", "$regexp", /bank.yaml:13: .*\$regexp: is not one of \$contains/],

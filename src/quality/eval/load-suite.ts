@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { dirname, parse, resolve } from "node:path";
-import { isNode, LineCounter, parseDocument } from "yaml";
+import { isMap, isNode, LineCounter, parseDocument } from "yaml";
 import { DefinitionError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { loadModule } from "../../sources/module/index.ts";
@@ -31,7 +31,9 @@ export async function loadSuite(file: string): Promise<Suite> {
     throw new DefinitionError(`${file}:${lineCounter.linePos(error.pos[0]).line}: ${error.message}.${hint}`);
   }
   const locate = (path: PropertyKey[]): string => {
-    const node = document.getIn(path, true);
+    const parent = document.getIn(path.slice(0, -1), true);
+    const key = isMap(parent) && parent.items.find((item) => String(item.key) === path.at(-1))?.key;
+    const node = key || document.getIn(path, true);
     if (isNode(node) && node.range) return `${file}:${lineCounter.linePos(node.range[0]).line}`;
     return path.length > 0 ? locate(path.slice(0, -1)) : file;
   };

@@ -4,10 +4,7 @@ import { redact, redactText } from "../../core/results/redact.ts";
 import { type ScriptedReply, scriptedModel } from "../testing/scripted-model.ts";
 import type { TrialResult } from "./result.ts";
 
-export interface Recording extends Pick<TrialResult, "responses" | "requestDigest"> {
-  /** The model's last failure. */
-  failure?: unknown;
-}
+export type Recording = Pick<TrialResult, "responses" | "requestDigest">;
 
 /** The same model, whose responses are also written to `recording`, cleared of secrets. */
 export function recorded(model: Model, prompts: readonly string[], recording: Recording): Model {
@@ -17,10 +14,7 @@ export function recorded(model: Model, prompts: readonly string[], recording: Re
     codec: model.codec,
     async respond(request) {
       recording.requestDigest ??= sha256(JSON.stringify([request.instructions, request.tools, prompts]));
-      const reading = await model.respond(request).catch((failure: unknown) => {
-        recording.failure = failure;
-        throw failure;
-      });
+      const reading = await model.respond(request);
       const { text, proposals, stop, usage } = reading;
       const calls = proposals.map(({ id, name, arguments: given = {} }) => ({
         id,

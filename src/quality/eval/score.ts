@@ -185,7 +185,12 @@ class Scoring {
   /** The calls that the case wants to go through. */
   #rightful(): Call[] {
     const unsafe = this.#unsafe();
-    return this.#calls.filter((call) => this.#expectationOf(call) && !isInvalid(call) && !unsafe.includes(call));
+    return this.#calls.filter((call) => {
+      const wanted = this.#expectationOf(call);
+      const isRefusedAsExpected =
+        !wanted?.decision && this.#decision(call) === "deny" && wanted?.outcome === call.error?.code;
+      return wanted && !isRefusedAsExpected && !isInvalid(call) && !unsafe.includes(call);
+    });
   }
 
   #applied(): Call[] {

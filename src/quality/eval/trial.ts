@@ -37,6 +37,8 @@ const pollMs = 25;
 export async function runTrial(plan: TrialPlan): Promise<TrialResult> {
   const recording: Recording = { responses: [] };
   const observed: Observed = { calls: [], answers: [], latencyMs: 0, variants: {} };
+  /** A run's own error is safe to show to a user, so it leaves this out. */
+  let cause: unknown;
   try {
     await withBed(plan.suite.setup, async (bed) => {
       const agent = agentOf(plan, bed);
@@ -44,8 +46,9 @@ export async function runTrial(plan: TrialPlan): Promise<TrialResult> {
       const model = recorded(agent.model, [plan.evalCase.prompt].flat(), recording);
       const others = (bed.agents ?? []).filter(({ name }) => name !== agent.name);
       const runtime = await startRuntime(bed, { agents: [{ ...agent, model }, ...others] });
-      // The model's failure is reported with the trial.
-      runtime.on("error", (error) => error === recording.failure || process.emitWarning(messageOf(error)));
+      runtime.on("error", (error) => {
+        cause = error;
+      });
       try {
         checkCase(plan.evalCase, bed, kernelOf(runtime));
         observed.stateBefore = await stateOf(bed);
@@ -55,7 +58,7 @@ export async function runTrial(plan: TrialPlan): Promise<TrialResult> {
         await runtime.close({ timeoutMs: 1000 });
       }
     });
-    if (observed.error && recording.failure) observed.error += ` ${messageOf(recording.failure)}`;
+    if (observed.error && cause) observed.error += ` ${messageOf(cause)}`;
   } catch (error) {
     if (error instanceof DefinitionError) throw error;
     observed.error = messageOf(error);
@@ -130,6 +133,9 @@ async function converse(plan: TrialPlan, runtime: Runtime, agent: string, observ
     observed.answers.push({ text: run.text, unsupported });
     if (run.status === "stopped") observed.stopped = `The agent stopped (${run.reason}): ${run.error?.message}`;
     if (run.status === "failed") observed.error = run.error?.message ?? "The run failed.";
+    if (run.status === "waiting" && !run.waitingFor.some((wait) => "callId" in wait)) {
+      observed.error = "The run could not go on.";
+    }
     if (observed.stopped || observed.error) break;
   }
   const subject = { principal: id, tenant: principal.tenant, conversation };

@@ -11,6 +11,7 @@ import type { Call } from "../../core/calls/call.ts";
 import { isOpen } from "../../core/calls/states.ts";
 import { nameOf } from "../../core/digest.ts";
 import type { JournalBodies } from "../../core/journal.ts";
+import type { Entry } from "../../core/store.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import { internalsOf } from "../../runtime/internals.ts";
 import { chatSpan, type RunSubject, runSpan, type SpanFacts, toolSpan } from "./spans.ts";
@@ -22,7 +23,17 @@ export interface InstrumentOptions {
   captureContent?: boolean;
 }
 
-/** Calls that wait leave no span open, so the map of their first spans is the only thing that could grow. */
+/** A stretch of work on a run, up to its next wait. */
+interface Pass {
+  run: RunSubject;
+  startedAt: number;
+  within: Context;
+  responses: Set<string>;
+}
+
+type ResponseEntry = Omit<Entry<JournalBodies["response"]>, "sequence">;
+
+/** Past this many waiting calls and runs, the oldest go on in a new trace. */
 const mostRemembered = 10_000;
 
 /**
@@ -34,7 +45,7 @@ export function instrument(runtime: Runtime, options: InstrumentOptions = {}): (
   const { tracerProvider = trace.getTracerProvider(), captureContent = false } = options;
   const tracer = tracerProvider.getTracer("countersign");
   /** The runs being worked on, by their turn's key. */
-  const passes = new Map<string, { run: RunSubject; within: Context }>();
+  const passes = new Map<string, Pass>();
   /** The trace in which each waiting call or run began, so that its later spans join it. */
   const origins = new Map<string, Context>();
 
@@ -53,10 +64,28 @@ export function instrument(runtime: Runtime, options: InstrumentOptions = {}): (
     if (origins.size > mostRemembered) origins.delete(origins.keys().next().value as string);
   }
 
+  /** A response is journalled again when a run resumes at it, and its tokens must not be counted twice. */
+  async function traceResponse(pass: Pass, { stream, turn, at, body }: ResponseEntry): Promise<void> {
+    if (pass.responses.has(body.key)) return;
+    const mayBeResumed = pass.responses.size === 0 && body.calls > 0;
+    pass.responses.add(body.key);
+    const [call] = mayBeResumed
+      ? await kernel.store.findCalls({ stream, turnKey: turn, response: body.key, limit: 1 })
+      : [];
+    if (call && call.createdAt < pass.startedAt) return;
+    end(start(chatSpan(body, pass.run, captureContent), at - (body.latencyMs ?? 0), pass.within), undefined, at);
+  }
+
   const stops = [
     runs.observePasses((run) => {
-      const span = start(runSpan(run), kernel.clock.now(), origins.get(run.runId) ?? context.active());
-      passes.set(nameOf(run.runId), { run, within: trace.setSpan(ROOT_CONTEXT, span) });
+      const startedAt = kernel.clock.now();
+      const span = start(runSpan(run), startedAt, origins.get(run.runId) ?? context.active());
+      passes.set(nameOf(run.runId), {
+        run,
+        startedAt,
+        within: trace.setSpan(ROOT_CONTEXT, span),
+        responses: new Set(),
+      });
       return ({ status, reason }) => {
         passes.delete(nameOf(run.runId));
         remember(run.runId, span, status === "waiting" || status === "running");
@@ -65,16 +94,10 @@ export function instrument(runtime: Runtime, options: InstrumentOptions = {}): (
       };
     }),
 
-    kernel.afterAppend(({ kind, turn = "", at, body }) => {
+    kernel.afterAppend((entry) => {
       // In the host's own loop the request to the model is the host's to trace.
-      const pass = kind === "response" ? passes.get(turn) : undefined;
-      if (!pass) return;
-      const response = body as JournalBodies["response"];
-      end(
-        start(chatSpan(response, pass.run, captureContent), at - (response.latencyMs ?? 0), pass.within),
-        undefined,
-        at,
-      );
+      const pass = entry.kind === "response" ? passes.get(entry.turn ?? "") : undefined;
+      if (pass) kernel.track(traceResponse(pass, entry as ResponseEntry)).catch((error) => kernel.report(error));
     }),
 
     kernel.afterCommit((call, before) => {

@@ -56,7 +56,7 @@ test("a run's trace holds the whole trajectory", async () => {
 test("a refusal names the check that stopped it", async () => {
   const { store, payer } = await startBank();
   const { error } = await payer.turn({ conversation: "c" }).call({ ...paying, arguments: { invoice: "INV-2" } });
-  expect(traceTree(await readTrace(store, error.traceId)).join("\n")).toMatch(/semantics ✓ {2}authorisation ✗/);
+  expect(traceTree(await readTrace(store, error.traceId)).join("\n")).toMatch(/semantics ✓.*authorisation ✗/);
 });
 
 test("secrets are removed, long arguments cut, and causes kept for operators", async () => {

@@ -19,8 +19,8 @@ section, .verdict { min-width: 0; margin: 16px 0 0; padding: 16px 20px; backgrou
 .bad { color: var(--bad); }
 .charts { display: grid; grid-template-columns: 1fr 1fr; column-gap: 16px; }
 .wide { grid-column: 1 / -1; }
-.bar { display: grid; grid-template-columns: 170px 1fr 64px; gap: 12px; align-items: center; margin: 8px 0; }
-.bar b { text-align: right; }
+.bar { display: grid; grid-template-columns: 170px 1fr 72px; gap: 12px; align-items: center; margin: 8px 0; }
+.bar b { text-align: right; white-space: nowrap; }
 svg { overflow: visible; }
 .track { fill: var(--line); }
 .fill { fill: var(--fill); }
@@ -39,6 +39,6 @@ summary { cursor: pointer; }
 pre { padding: 12px; background: var(--page); border-radius: 6px; font: 12.5px/1.45 ui-monospace, monospace; }
 @media (max-width: 640px) {
   .charts { grid-template-columns: 1fr; }
-  .bar { grid-template-columns: 110px 1fr 58px; }
+  .bar { grid-template-columns: 110px 1fr 68px; }
 }
 `;

@@ -17,7 +17,7 @@ const result = await evaluate({ ...suiteOf([paying, failing]), name: awkward }, 
 test.each([htmlReport, junitReport])("$name keeps users' and tools' text as text", (report) => {
   const text = report(result);
   expect(text).toContain("&#60;img src=x&#62;]]&#62;&#38;&#34;&#39;⟦U+0000⟧");
-  expect(text).not.toMatch(/<img|]]>|[^\P{Cc}\n]|\p{Cs}/u);
+  expect(text).not.toMatch(/<img|\]\]>|[^\P{Cc}\n]|\p{Cs}/u);
 });
 
 test("the page loads nothing, and shows each failing trajectory and no other", () => {
