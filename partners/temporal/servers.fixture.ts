@@ -66,7 +66,7 @@ export function useServers() {
 
   async function openSite() {
     const url = await servers.postgres.createDatabase();
-    const engine = { address: servers.temporal.address, taskQueue: `site-${++sites}` };
+    const engine = { address: servers.temporal.address, taskQueue: `site-${++sites}`, heartbeatTimeoutMs: 8000 };
     const secret = "a-signing-secret-for-these-tests-only";
     return { url, engine, secret, options: () => ({ store: postgres(url), engine: temporal(engine), secret }) };
   }

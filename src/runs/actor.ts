@@ -1,4 +1,5 @@
 import type { Decision } from "../core/api.ts";
+import type { Gate } from "../core/conversation/turn.ts";
 import { nameOf } from "../core/digest.ts";
 import { isRefusal, refuse } from "../core/errors.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
@@ -20,19 +21,33 @@ const mostEvents = 1000;
 const longestReason = 500;
 
 /** `RunActor`, for one identity. */
-export function runActor(runner: Runner, identity: Identity): RunActor {
+export function runActor(runner: Runner, identity: Identity, gate: Gate): RunActor {
+  const { kernel } = runner;
   return {
-    run: (name, request = {}) => run(runner, identity, name, request),
-    startRun: (name, request = {}) => startRun(runner, identity, name, request),
-    stream: (name, request = {}) => stream(runner, identity, name, request),
-    runEvents: (runId, options = {}) => runEvents(runner, identity, runId, options),
-    getRun: (runId) => getRun(runner.kernel, identity, runId),
-    waitForRun: (runId, options = {}) => waitForRun(runner, identity, runId, options),
-    runs: (filter = {}) => listRuns(runner.kernel, identity, filter),
-    cancelRun: (runId, why) => decide(runId, () => cancelRun(runner, identity, runId, why?.reason)),
-    sendEvent: (runId, event) => decide(runId, () => sendEvent(runner, identity, runId, event)),
-    runnables: () => runnables(runner, identity),
+    run: (name, request = {}) => gate(() => run(runner, identity, name, request)),
+    startRun: (name, request = {}) => gate(() => startRun(runner, identity, name, request)),
+    stream: (name, request = {}) => gated(kernel, gate, stream(runner, identity, name, request)),
+    runEvents: (runId, options = {}) => gated(kernel, gate, runEvents(runner, identity, runId, options)),
+    getRun: (runId) => gate(() => getRun(kernel, identity, runId)),
+    waitForRun: (runId, options = {}) => gate(() => waitForRun(runner, identity, runId, options)),
+    runs: (filter = {}) => gate(() => listRuns(kernel, identity, filter)),
+    cancelRun: (runId, why) => gate(() => decide(runId, () => cancelRun(runner, identity, runId, why?.reason))),
+    sendEvent: (runId, event) => gate(() => decide(runId, () => sendEvent(runner, identity, runId, event))),
+    runnables: () => gate(() => runnables(runner, identity)),
   };
+}
+
+/** Each read is a use of its own, so that closing the runtime ends the events and never waits for a slow reader. */
+async function* gated(kernel: Kernel, gate: Gate, events: AsyncGenerator<RunEvent>): AsyncGenerator<RunEvent> {
+  try {
+    do {
+      const next = await gate(() => events.next());
+      if (next.done) return;
+      yield next.value;
+    } while (!kernel.closing.aborted);
+  } finally {
+    await events.return(undefined);
+  }
 }
 
 async function run(

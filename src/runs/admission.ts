@@ -1,18 +1,24 @@
 import { digestOf, nameOf } from "../core/digest.ts";
 import { refuse } from "../core/errors.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import { ownerOf, type Principal } from "../core/principal.ts";
+import { ownerOf, type Principal, streamOf } from "../core/principal.ts";
 import { toJson } from "../core/results/normalise.ts";
 import { clip } from "../core/results/text.ts";
-import type { StoredRecord, Write } from "../core/store.ts";
+import type { Write } from "../core/store.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";
-import { readLog } from "./log.ts";
-import { isFinished, noUsage, type RunBody, type RunRecord, readRun, requestKind, runKind } from "./record.ts";
+import {
+  isFinished,
+  noUsage,
+  openAmong,
+  type RunBody,
+  type RunRecord,
+  readRun,
+  requestKind,
+  runKind,
+} from "./record.ts";
 import { readRequest } from "./request.ts";
 
-/** Names the runs that may be open in one agent's conversation. Writing it puts concurrent messages in order. */
-const queueKind = "run-queue";
 const longestQueue = 32;
 const longestTitle = 120;
 
@@ -73,7 +79,8 @@ async function draftRun(kernel: Kernel, { identity, principal, definition, reque
     title: stored.prompt && clip(stored.prompt, longestTitle),
     createdAt,
     request: stored,
-    log: kind === "agent" ? `history_${owner}${nameOf(conversation, name)}` : id,
+    // A history sorts beside its conversation's journal, so that one commit touches one page of the index for both.
+    log: kind === "agent" ? `${streamOf(owner, conversation)}_${nameOf(name)}` : id,
     usage: noUsage,
     waitingFor: [],
   };
@@ -106,35 +113,32 @@ function queued(draft: RunRecord, behind: string[]): RunRecord {
   return { ...draft, dueAt: undefined, body: { ...draft.body, behind, waitingFor } };
 }
 
-/** Tells each open run in the conversation of the new one, so that it stops waiting and wakes it when it ends. */
+/**
+ * A claim names the last run in the conversation, and taking it over puts concurrent messages in order. Each open run
+ * is told of the new one, so that it stops waiting and wakes it when it ends.
+ */
 async function joinQueue(
   kernel: Kernel,
-  { id, owner, body }: RunRecord,
+  { id, body }: RunRecord,
 ): Promise<{ writes: Write[]; behind: string[]; isFirst: boolean }> {
-  const queue = await kernel.store.record<{ runs: string[] }>(queueKind, body.log);
-  const earlier = queue?.body.runs ?? (await lastWriter(kernel, body.log));
-  const records = await Promise.all(earlier.map((runId) => readRun(kernel, runId)));
-  const open = records.filter((record): record is RunRecord => record !== undefined && !isFinished(record));
+  const name = nameOf("last run", body.log);
+  const previous = (await kernel.store.claims([name]))[0]?.callId;
+  const claim: Write = { type: "claim", name, callId: id, previous };
+  if (previous === undefined) return { writes: [claim], behind: [], isFirst: true };
+
+  const last = await readRun(kernel, previous);
+  const open = await openAmong(kernel, last?.body.behind ?? []);
+  if (last && !isFinished(last)) open.push(last);
   if (open.length >= longestQueue) {
     throw refuse("RATE_LIMITED", `This conversation has ${longestQueue} messages that are not answered yet.`);
   }
-  const now = kernel.clock.now();
-  const behind = open.map((record) => record.id);
-  const version = (queue?.version ?? 0) + 1;
-  const changed: StoredRecord[] = [
-    { kind: queueKind, id: body.log, version, owner, closedAt: now, body: { runs: [...behind, id] } },
-    ...open.map((record) => ({
-      ...record,
-      version: record.version + 1,
-      dueAt: now,
-      body: { ...record.body, ahead: [...(record.body.ahead ?? []), id] },
-    })),
-  ];
-  return { writes: changed.map((record) => ({ type: "record", record })), behind, isFirst: earlier.length === 0 };
-}
-
-/** Retention may have deleted the queue of a conversation whose last run still waits. */
-async function lastWriter(kernel: Kernel, stream: string): Promise<string[]> {
-  const runId = (await readLog(kernel, stream)).at(-1)?.turn;
-  return runId ? [runId] : [];
+  const dueAt = kernel.clock.now();
+  const told = open.map((record): Write => {
+    const ahead = [...(record.body.ahead ?? []), id];
+    return {
+      type: "record",
+      record: { ...record, version: record.version + 1, dueAt, body: { ...record.body, ahead } },
+    };
+  });
+  return { writes: [claim, ...told], behind: open.map((record) => record.id), isFirst: false };
 }

@@ -43,6 +43,7 @@ async function survive(name, fatalCommit, lands) {
   const inner = defineWorkflow({
     name: "inner",
     description: "Does the second.",
+    input: z.object({}),
     tool: { authorize: () => true, approval: "never" },
     run: ({ step }) => step.call("second", "second", {}),
   });

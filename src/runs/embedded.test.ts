@@ -1,8 +1,8 @@
-import { statSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { defineAgent, defineWorkflow } from "../index.ts";
 import { fakeClock, scriptedModel } from "../quality/testing/index.ts";
+import { loadDatabaseClass } from "../stores/sqlite/connection.ts";
 import { approveNext, calls, createWorld, embeddedSite, eventually, gate } from "./suite/world.fixture.ts";
 
 const dayMs = 24 * 60 * 60 * 1000;
@@ -122,7 +122,12 @@ describe("the embedded engine", () => {
       const { alice, runtime } = await start({ agents: [agent(script, { limits: { steps: 1000, calls: 1000 } })] });
       expect((await alice.run("helper", { prompt: "Go." })).outcomes).toHaveLength(steps);
       await runtime.close();
-      return statSync(site.path).size;
+      const database = new (await loadDatabaseClass())(site.path);
+      const { bytes } = database
+        .prepare("select page_count * page_size as bytes from pragma_page_count, pragma_page_size")
+        .get();
+      database.close();
+      return bytes;
     }
     const empty = await storedBytes(0);
     expect((await storedBytes(500)) - empty).toBeLessThanOrEqual(12 * ((await storedBytes(50)) - empty));

@@ -1,3 +1,4 @@
+import type { Gate } from "../core/conversation/turn.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
 import { runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";
@@ -20,7 +21,8 @@ export interface RunOptions {
 }
 
 export interface Runs {
-  actor(identity: Identity): RunActor;
+  /** Each use goes through `gate`. */
+  actor(identity: Identity, gate?: Gate): RunActor;
   /** Call it once the store is open, and before background work begins. */
   start(options: { background: boolean }): Promise<void>;
   /** Call it after `kernel.closing` has aborted, and before the store closes. */
@@ -36,7 +38,7 @@ export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOpt
   offerAsTools(kernel, definitions);
   kernel.beforeCommit((call, before) => wakeAfterOperator(kernel, call, before));
   return {
-    actor: (identity) => runActor(runner, identity),
+    actor: (identity, gate = (work) => kernel.track(work())) => runActor(runner, identity, gate),
     start: ({ background }) => runner.start(background),
     close: () => runner.close(),
     observePasses: (observe) => runner.observePasses(observe),

@@ -81,6 +81,7 @@ export class Lease {
   #last: Promise<unknown> = Promise.resolve();
   #cancelFlush: (() => void) | undefined;
   #cancelLook: (() => void) | undefined;
+  #companion: Promise<unknown> | undefined;
   #dropped = false;
 
   constructor({ kernel, watchers, embedded }: LeaseSetting, record: RunRecord) {
@@ -124,6 +125,11 @@ export class Lease {
   /** Stages a change to the record for the next commit. */
   change(change: Partial<RunBody>): void {
     Object.assign(this.#change, change);
+  }
+
+  /** Work that commits by itself, at the same time as the next commit here. Readers are told once both have landed. */
+  beside(work: Promise<unknown>): void {
+    this.#companion = work.catch((error) => this.kernel.report(error));
   }
 
   spend(usage: Usage | undefined): void {
@@ -244,6 +250,7 @@ export class Lease {
         throw error;
       }
       if (!this.body.lease) this.drop();
+      if (this.#companion) await this.#companion;
       this.watchers.notify(this.id);
     });
   }

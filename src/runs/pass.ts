@@ -5,7 +5,7 @@ import { passOverAgent } from "./agents/pass.ts";
 import { callsOf, withdraw } from "./calls.ts";
 import { type Definitions, mayRun } from "./definitions.ts";
 import type { Lease, Verdict } from "./lease.ts";
-import { type Ending, isFinished, isoTime, type RunRecord, readRun, stopped } from "./record.ts";
+import { type Ending, isoTime, openAmong, type RunRecord, stopped } from "./record.ts";
 import { passOverWorkflow } from "./workflows/pass.ts";
 import { unwind } from "./workflows/unwind.ts";
 
@@ -23,8 +23,7 @@ export async function pass(lease: Lease, definitions: Definitions, known?: Known
   if (body.ending) return body.kind === "workflow" ? unwind(lease, body.ending) : abandon(lease, body.ending);
   if (body.behind && body.request) {
     if (body.cancel) return lease.cancellation();
-    const earlier = await Promise.all(body.behind.map((runId) => readRun(kernel, runId)));
-    const open = earlier.filter((record): record is RunRecord => record !== undefined && !isFinished(record));
+    const open = await openAmong(kernel, body.behind);
     if (open.length > 0) return { waitingFor: open.map(({ id }) => ({ type: "run", runId: id })) };
   }
 

@@ -80,6 +80,11 @@ export function readRun(kernel: Kernel, runId: string): Promise<RunRecord | unde
   return kernel.store.record<RunBody>(runKind, runId) as Promise<RunRecord | undefined>;
 }
 
+export async function openAmong(kernel: Kernel, runIds: readonly string[]): Promise<RunRecord[]> {
+  const records = await Promise.all(runIds.map((runId) => readRun(kernel, runId)));
+  return records.filter((record): record is RunRecord => record !== undefined && !isFinished(record));
+}
+
 export function wakeRun(runId: string, at: number): Write {
   return { type: "wake", waker: { kind: runKind, id: runId }, at };
 }

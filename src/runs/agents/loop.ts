@@ -255,7 +255,10 @@ export class AgentLoop {
       this.#unanswered = answer;
       return undefined;
     }
-    await turn.handleReading(agent.model.codec, reading, { response, latencyMs: answer.elapsedMs });
+    const traced = turn.handleReading(agent.model.codec, reading, { response, latencyMs: answer.elapsedMs });
+    // With no earlier hold to cancel, this only writes the trace, which can share a disk flush with the run's ending.
+    if (this.#toldOfOpenCalls || step || reading.stop === "paused") await traced;
+    else lease.beside(traced);
     lease.append(stream, "answer", answer);
     return reading.stop === "paused" ? undefined : endingOf(reading);
   }

@@ -81,7 +81,8 @@ export function describeAgents(openSite) {
       const { alice, bob, effects } = await withAgent(script);
       const { runId } = await alice.run("helper", hello);
       await bob.reject((await nextApproval(bob)).id, { reason: "Too much" });
-      await alice.edit((await nextApproval(alice)).id, { arguments: { id: "y" } });
+      const edited = await alice.edit((await nextApproval(alice)).id, { arguments: { id: "y" } });
+      expect(edited).toMatchObject({ accepted: true });
       for (const { id, digest } of await alice.approvals()) await alice.approve(id, { digest });
       const run = await alice.waitForRun(runId);
       expect(run.text).toMatch(/REJECTED.*A person changed the arguments/);

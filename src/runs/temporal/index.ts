@@ -84,7 +84,14 @@ export function temporal(options: TemporalOptions = {}): Engine {
     async wake(runId): Promise<void> {
       if (!session) throw new Error("The Temporal engine is not running.");
       const { connection, client } = session;
-      const start = { workflowId: runId, taskQueue, args: [runId, heartbeatTimeoutMs], signal: "wake", signalArgs: [] };
+      const start = {
+        workflowId: runId,
+        taskQueue,
+        args: [runId, heartbeatTimeoutMs],
+        workflowTaskTimeout: "5 s",
+        signal: "wake",
+        signalArgs: [],
+      };
       await connection.withDeadline(Date.now() + wakeTimeoutMs, () =>
         client.workflow.signalWithStart("countersignRun", start),
       );
