@@ -67,7 +67,8 @@ test("an edit keeps what was not touched, and names a value that it can't read",
   }
   await page.getByRole("textbox", { name: "Amount" }).fill("12.5");
   await press(page, "Propose this instead");
-  await see(page, "A person edited this call");
+  await see(page, /Replaced by an edit|A person edited this call/);
+  expect(await page.getByRole("button", { name: "Approve" }).count()).toBe(0);
   const [edited] = await runtime.as("clerk").calls({ states: ["held"] });
   expect(edited.arguments).toEqual({ order: "A-1", amount: 12.5, note: "two\r\nlines " });
 });

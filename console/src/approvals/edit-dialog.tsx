@@ -33,7 +33,7 @@ function Input(props: { parameter: Parameter; value: Json | undefined; onChange:
     );
   }
   const rows = Math.min(8, initial.split("\n").length + Math.floor(initial.length / 60));
-  return <textarea {...shared} rows={rows} className={isText(parameter, value) ? undefined : "mono"} />;
+  return <textarea {...shared} rows={rows} className={isText(parameter, value) ? "fitted" : "fitted mono"} />;
 }
 
 export function EditDialog(props: { approval: ApprovalDetail; digest: string; onClose: () => void }): ReactNode {
@@ -68,7 +68,10 @@ export function EditDialog(props: { approval: ApprovalDetail; digest: string; on
     const body = { arguments: edited(), digest: props.digest };
     const { outcome } = await api("POST api/approvals/:id/edit", { id, body });
     const reading = location.hash.startsWith(linkTo("inbox", id));
-    if (reading && outcome.status === "held") location.assign(linkTo("inbox", outcome.approval.id));
+    if (!reading || outcome.status !== "held") return;
+    // An approver may not sign their own edit, and so may not be shown it.
+    const replacement = await api("GET api/approvals/:id", { id: outcome.approval.id }).catch(() => undefined);
+    if (replacement) location.assign(linkTo("inbox", replacement.id));
   }
 
   return (

@@ -92,7 +92,9 @@ export function InboxPage(): ReactNode {
         <More pages={pages} />
       </div>
       <div className="inbox-reader">
-        <Back to={inboxLink(view)}>{t.pages.inbox}</Back>
+        <h1>
+          <Back to={inboxLink(view)}>{t.pages.inbox}</Back>
+        </h1>
         {openId ? (
           <ApprovalById key={openId} id={openId} next={next && inboxLink(view, next.id)} />
         ) : (

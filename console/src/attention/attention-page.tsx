@@ -15,12 +15,14 @@ import { useText } from "../text/index.ts";
 function CallCard({ item: { call, requester, actions } }: { item: AttentionItem }): ReactNode {
   const t = useText();
   const [action, setAction] = useState<Resolution["action"]>();
+  // What the operator saw when they chose. If the call is sent again meanwhile, their answer is refused.
+  const [attempts, setAttempts] = useState(0);
   const kind = t.attention.kinds[call.attention ?? "unknown"];
   const parse = useTypedJson();
 
   function resolve(chosen: Resolution["action"], form: FormData): Promise<unknown> {
     const output = parse(t.call.result, String(form.get("output") ?? ""));
-    const body = { action: chosen, reason: reasonIn(form), ...(output !== undefined && { output }) };
+    const body = { action: chosen, attempts, reason: reasonIn(form), ...(output !== undefined && { output }) };
     return api("POST api/calls/:id/resolve", { id: call.id, body });
   }
 
@@ -54,7 +56,15 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
       </div>
       <div className="row wrap">
         {actions.map((each) => (
-          <button key={each} type="button" className="button" onClick={() => setAction(each)}>
+          <button
+            key={each}
+            type="button"
+            className="button"
+            onClick={() => {
+              setAction(each);
+              setAttempts(call.attempts.length);
+            }}
+          >
             {t.attention.actions[each].name}
           </button>
         ))}

@@ -1,5 +1,5 @@
 import { Route } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { Timeline } from "../activity/timeline.tsx";
 import { useApi } from "../api/queries.ts";
 import { Scroller, Segments } from "../parts/layout.tsx";
@@ -17,10 +17,11 @@ function RunTrace({ runId }: { runId: string }): ReactNode {
 export function Beside({ runId, demo }: { runId: string | undefined; demo: boolean }): ReactNode {
   const t = useText();
   const [chosen, setChosen] = useState<"records" | "trace">("records");
+  const frame = useRef<HTMLElement>(null);
   const shown = demo ? chosen : "trace";
   const titles = { records: t.demo.records, trace: t.trace.title };
   return (
-    <aside className="beside" aria-label={t.playground.beside}>
+    <aside ref={frame} className="beside" aria-label={t.playground.beside}>
       <div className="bar">
         {demo ? (
           <Segments
@@ -30,7 +31,11 @@ export function Beside({ runId, demo }: { runId: string | undefined; demo: boole
               ["records", titles.records],
               ["trace", titles.trace],
             ]}
-            onChange={setChosen}
+            onChange={(view) => {
+              setChosen(view);
+              // On a narrow screen it lies below the chat.
+              frame.current?.scrollIntoView({ block: "nearest" });
+            }}
           />
         ) : (
           <h2>{titles.trace}</h2>

@@ -19,6 +19,8 @@ export function useSwitch(): UseMutationResult<void, Error, { principal: string;
       const session = await api("POST api/session/switch", { body: { principal } });
       location.hash = to;
       queryClient.setQueryData(sessionKey, session);
+      // A read that crossed the switch was answered for the wrong person.
+      queryClient.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== sessionKey[0] });
     },
   });
 }

@@ -76,7 +76,7 @@ export function Shell(): ReactNode {
             </a>
           ))}
         </nav>
-        <button type="button" className="account-button" popoverTarget="account" aria-label={t.shell.account}>
+        <button type="button" className="account-button" popoverTarget="account" title={t.shell.account}>
           {user.name} <Avatar name={user.name} />
         </button>
         <div id="account" popover="auto">

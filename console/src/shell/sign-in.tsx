@@ -20,7 +20,12 @@ export function SignIn({ providers }: Pick<Session, "providers">): ReactNode {
             {t.signIn.with(provider.label)}
           </a>
         ))}
-        {providers.length === 0 && <p className="muted">{t.signIn.byLink}</p>}
+        {providers.length === 0 && (
+          <>
+            <p className="muted">{t.signIn.byLink}</p>
+            <code className="whole">countersign keys link PRINCIPAL</code>
+          </>
+        )}
       </div>
       <Preferences />
     </main>

@@ -41,7 +41,8 @@ export const english = {
     title: "Sign in to Countersign",
     with: (provider: string) => `Continue with ${provider}`,
     again: (provider: string) => `Sign in again with ${provider}`,
-    byLink: "Open the sign-in link that the server printed when it started. Each link works once.",
+    byLink:
+      "Open the sign-in link that the server printed. Each link works once; an operator can make another with this command.",
     badLink: "That link has been used or has expired.",
     badProvider: "The sign-in did not succeed. Try again.",
   },
@@ -206,7 +207,7 @@ export const english = {
     anyState: "All states",
     anyCode: "All codes",
     anyTime: "All time",
-    anyName: "All agents and workflows",
+    anyName: "All names",
     export: "Export CSV",
     noCalls: "No calls yet",
     noCallsHint: "Each call that a model proposes is recorded, whether or not it runs.",

@@ -54,7 +54,7 @@ export function sendEmail(mail: MailSystem): Tool {
   });
 }
 
-/** The workflow's last step. It needs no approval, because a caller chooses neither the recipient nor the words. */
+/** The workflow's last step. It normally runs unasked, because a caller chooses neither the recipient nor the words. */
 export function sendClaimNotice({ business, mail }: Company): Tool {
   return defineTool({
     name: "send_claim_notice",
@@ -71,7 +71,8 @@ export function sendClaimNotice({ business, mail }: Company): Tool {
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
     check: ({ target }) => (target.status === "submitted" ? undefined : refuse("CONFLICT", "It is not submitted.")),
-    approval: "never",
+    approval: "if-influenced",
+    preview: ({ target }) => ({ to: addressOf(target.owner), amountYuan: target.amountYuan }),
     execute: async ({ target, idempotencyKey }) => {
       const messageId = messageIdFor(idempotencyKey);
       await mail.send({
