@@ -42,7 +42,7 @@ export function register(program: Command): void {
       ).argParser(Number),
     )
     .addOption(
-      wrapping("--result-bytes <bytes>", "the most of a result that is given at once (default: 32768)").argParser(
+      wrapping("--result-bytes <bytes>", "the most of a result that is given at once (default: 65536)").argParser(
         Number,
       ),
     )

@@ -14,6 +14,9 @@ export interface OneLine {
   resultBytes?: number;
 }
 
+/** Twice the usual, since servers often give a result both as text and as structured content. */
+const defaultResultBytes = 64 * 1024;
+
 function inherited(names: readonly string[]): Record<string, string> {
   const entries = names.map((name) => {
     if (name.includes("="))
@@ -35,11 +38,11 @@ export function oneLineConfig({
   resultBytes,
 }: OneLine): Config {
   const server = { command, args, env: inherited(env), relay, trustAnnotations: true };
-  const limits = resultBytes === undefined ? undefined : { resultBytes };
+  const limits = { resultBytes: resultBytes ?? defaultResultBytes };
   const result = check(configSettings, { store, sources: { server }, mcp: { replayWindowMs }, limits });
   if ("problems" in result) {
     const optionOf = (path: readonly unknown[]): string => path.findLast((step) => typeof step === "string") ?? "";
     throw new ConfigError(result.problems.map(({ path, message }) => `${optionOf(path)}: ${message}`).join("\n"));
   }
-  return { settings: result.value, folder: resolve(), place: new Place(() => "") };
+  return { settings: result.value, folder: resolve(), place: new Place() };
 }

@@ -8,10 +8,11 @@ export class ConfigError extends DefinitionError {}
 
 /** A place in the config, for saying what is wrong there. */
 export class Place {
-  readonly #locate: (path: Path) => string;
+  readonly #locate: ((path: Path) => string) | undefined;
   readonly #path: Path;
 
-  constructor(locate: (path: Path) => string, path: Path = []) {
+  /** Settings that came from no file have nothing to `locate`. */
+  constructor(locate?: (path: Path) => string, path: Path = []) {
     this.#locate = locate;
     this.#path = path;
   }
@@ -21,6 +22,7 @@ export class Place {
   }
 
   describe(problem: string): string {
+    if (!this.#locate) return problem;
     return [this.#locate(this.#path), this.#path.join("."), problem].filter(Boolean).join(": ");
   }
 

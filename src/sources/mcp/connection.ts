@@ -11,6 +11,7 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { mergeHeaders } from "../remote/caller.ts";
 import { product } from "../remote/identity.ts";
+import { quickFetch } from "./quick-fetch.ts";
 
 /** A program to start, or a Streamable HTTP endpoint. */
 export type McpAddress =
@@ -52,7 +53,8 @@ class PromptHttpTransport extends StreamableHTTPClientTransport {
 
 function transportTo(address: McpAddress, onStderr: ConnectionOptions["onStderr"]): Transport {
   if ("url" in address) {
-    return new PromptHttpTransport(new URL(address.url), { requestInit: { headers: address.headers } });
+    const headers = mergeHeaders({ "user-agent": `${product.name}/${product.version}` }, address.headers);
+    return new PromptHttpTransport(new URL(address.url), { requestInit: { headers }, fetch: quickFetch });
   }
   const stderr = onStderr ? "pipe" : "inherit";
   const transport = new StdioClientTransport({ ...address, args: [...(address.args ?? [])], stderr });
