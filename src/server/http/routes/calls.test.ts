@@ -105,7 +105,13 @@ test("an operator sees the evidence of an unknown outcome and settles it; its ow
     expect((await as("olga").send(`GET ${path}`)).text).toContain("socket hang up");
     expect((await as("alice").send(`GET ${path}`)).text).not.toContain("socket hang up");
   }
-  await as("olga").ok(`POST api/calls/${lost.callId}/resolve`, { action: "applied", output: { reference: "W1" } });
+  const resolve = (attempts) =>
+    as("olga").send(`POST api/calls/${lost.callId}/resolve`, {
+      action: "applied",
+      output: { reference: "W1" },
+      attempts,
+    });
+  expect([(await resolve(2)).status, (await resolve(1)).status]).toEqual([409, 200]);
   expect(await as("alice").outcome(lost)).toMatchObject({ status: "succeeded", output: { reference: "W1" } });
   expect((await as("olga").ok("GET api/attention")).items).toEqual([]);
   expect(bank.transfers).toHaveLength(1);

@@ -30,11 +30,18 @@ const filters = z.strictObject({
   before: instant.optional(),
 });
 
-const reason = why.shape;
+const grounds = {
+  ...why.shape,
+  attempts: z
+    .int()
+    .min(0)
+    .optional()
+    .describe("How many attempts you saw. If the call has been sent again since, nothing is decided."),
+};
 const output = z.unknown().optional().describe("The result that the target gave.");
 const resolution = z.discriminatedUnion("action", [
-  z.strictObject({ action: z.literal(["applied", "compensate"]), output, ...reason }),
-  z.strictObject({ action: z.literal(["absent", "resend", "dismiss"]), ...reason }),
+  z.strictObject({ action: z.literal(["applied", "compensate"]), output, ...grounds }),
+  z.strictObject({ action: z.literal(["absent", "resend", "dismiss"]), ...grounds }),
 ]);
 
 /** The call in the path, if it is the visitor's, in the tenant that they operate, or theirs to decide. */
