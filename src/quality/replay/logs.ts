@@ -48,8 +48,9 @@ function isMessage(value: unknown): boolean {
 
 async function* valuesOf(file: string): AsyncGenerator<Read> {
   let line = 0;
-  // In JSON Lines, a first line that only opens a value is a bad line like any other.
-  let mayOpenDocument = !jsonLines.test(file);
+  // In JSON Lines, a lone brace is a line that was cut off, and must not swallow the rest.
+  const opener = jsonLines.test(file) ? /^\[$/ : /^[[{\s]+$/;
+  let isFirst = true;
   /** An indented document, whose first line only opens it. */
   let document: string | undefined;
   try {
@@ -57,8 +58,8 @@ async function* valuesOf(file: string): AsyncGenerator<Read> {
       line += 1;
       const text = written?.trim();
       if (text === "") continue;
-      if (text !== undefined && /^[[{\s]+$/.test(text) && mayOpenDocument) document = "";
-      mayOpenDocument = false;
+      if (isFirst && opener.test(text ?? "")) document = "";
+      isFirst = false;
       if (text === undefined || (document?.length ?? 0) > longestLine) {
         yield { line, problem: `longer than the limit of ${longestLine} characters. Put each conversation on a line.` };
         if (document !== undefined) return;

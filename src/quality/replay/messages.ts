@@ -3,6 +3,8 @@ import { recordsOf, textOf, type Wire } from "../../providers/reading.ts";
 import { dataOfText } from "../../sources/remote/data.ts";
 import type { RecordedCall, RecordedStep } from "./recording.ts";
 
+const roles = ["user", "assistant", "tool", "system", "developer", "function"];
+
 /** Reads the history of Chat Completions, Responses or Anthropic Messages. Throws if it is none of them. */
 export function stepsOf(messages: readonly unknown[], at: string): RecordedStep[] {
   const steps: RecordedStep[] = [];
@@ -16,7 +18,12 @@ export function stepsOf(messages: readonly unknown[], at: string): RecordedStep[
       [response, unanswered] = [[], []];
       steps.push({ kind: "response", turn: String(turns), calls: response });
     }
-    const call: RecordedCall = { at: `${at}#${++calls}`, name: textOf(name), arguments: args ?? {}, before: "allowed" };
+    const call: RecordedCall = {
+      at: `${at}#${++calls}`,
+      name: textOf(name) || "(unnamed)",
+      arguments: args ?? {},
+      before: "allowed",
+    };
     response.push(call);
     unanswered.push({ id: textOf(id), call });
   }
@@ -32,6 +39,9 @@ export function stepsOf(messages: readonly unknown[], at: string): RecordedStep[
   for (const [index, item] of messages.entries()) {
     if (!isRecord(item) || (item.role === undefined && item.type === undefined)) {
       throw new Error(`message ${index + 1} has no "role"`);
+    }
+    if (item.role !== undefined && !roles.includes(item.role as string)) {
+      throw new Error(`message ${index + 1} has a "role" that is none of ${roles.join(", ")}`);
     }
     const message: Wire = item;
     const blocks = recordsOf(message.content);

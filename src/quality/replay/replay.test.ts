@@ -212,7 +212,7 @@ describe("a log", () => {
       "",
       '{"messages":[{"role":"user","content":"private',
       "7",
-      '{"messages":[null]}',
+      '{"messages":[{"role":"model"}]}',
       "x".repeat(33 << 20),
       good,
     ];
