@@ -49,7 +49,10 @@ export async function ask(model: Model, request: ModelRequest<unknown>, asking: 
 }
 
 const modelFailures: Record<ModelError["kind"], Pick<RunError, "code" | "message">> = {
-  context_full: { code: "INVALID_ARGUMENT", message: "The model's context window is full. Start a new conversation." },
+  context_full: {
+    code: "INVALID_ARGUMENT",
+    message: "The model's context window is full. Send less, or start a new conversation.",
+  },
   rate_limited: { code: "RATE_LIMITED", message: "The model's provider is limiting requests. Try again later." },
   unavailable: { code: "UNAVAILABLE", message: "The model's provider is unavailable. Try again later." },
   unauthorized: { code: "INTERNAL", message: "The model's provider refused the application's credentials." },

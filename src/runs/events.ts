@@ -4,7 +4,7 @@ import type { Json } from "../core/json.ts";
 import type { Kernel } from "../core/kernel.ts";
 import { redact } from "../core/results/redact.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
-import type { ReadEventsOptions, RunEvent, RunStep } from "./api.ts";
+import type { ReadEventsOptions, Run, RunEvent, RunStep } from "./api.ts";
 import { type LogEntry, readLog } from "./log.ts";
 import { isFinished, type RunRecord } from "./record.ts";
 import { applyToSteps, describeRun } from "./views.ts";
@@ -106,9 +106,10 @@ export async function* readEvents(
       if (isFinished(record))
         return yield placed({ type: "finished", run: await describeRun(kernel, record, isOperator) });
       const wait = record.state === "waiting" ? JSON.stringify(record.body.waitingFor) : lastWait;
-      if (wait !== lastWait) {
+      const run = wait === lastWait ? undefined : await describeRun(kernel, record, isOperator);
+      if (run && !isAboutToResume(kernel, record, run)) {
         lastWait = wait;
-        yield placed({ type: "waiting", run: await describeRun(kernel, record, isOperator) });
+        yield placed({ type: "waiting", run });
         if (!follow) return;
       }
     }
@@ -116,4 +117,10 @@ export async function* readEvents(
     await watch.next(kernel.clock, signal);
     if (kernel.closing.aborted) return;
   }
+}
+
+/** A reader who comes back just after a decision or an event wants what follows it, not the wait that it ended. */
+function isAboutToResume({ clock }: Kernel, { dueAt, body }: RunRecord, { waitingFor }: Run): boolean {
+  if (dueAt !== undefined && dueAt <= clock.now()) return true;
+  return body.waitingFor.some(({ type }) => type === "approval") && waitingFor.every(({ type }) => type === "call");
 }

@@ -22,7 +22,7 @@ export interface RunOptions {
 
 export interface Runs {
   /** Each use goes through `gate`. */
-  actor(identity: Identity, gate?: Gate): RunActor;
+  actor(identity: Identity, gate: Gate): RunActor;
   /** Call it once the store is open, and before background work begins. */
   start(options: { background: boolean }): Promise<void>;
   /** Call it after `kernel.closing` has aborted, and before the store closes. */
@@ -38,7 +38,7 @@ export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOpt
   offerAsTools(kernel, definitions);
   kernel.beforeCommit((call, before) => wakeAfterOperator(kernel, call, before));
   return {
-    actor: (identity, gate = (work) => kernel.track(work())) => runActor(runner, identity, gate),
+    actor: (identity, gate) => runActor(runner, identity, gate),
     start: ({ background }) => runner.start(background),
     close: () => runner.close(),
     observePasses: (observe) => runner.observePasses(observe),

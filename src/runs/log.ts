@@ -5,13 +5,15 @@ import type { Json } from "../core/json.ts";
 import type { Kernel } from "../core/kernel.ts";
 import type { Principal } from "../core/principal.ts";
 import type { Entry } from "../core/store.ts";
-import type { StepKind } from "./api.ts";
+import type { RunReason, StepKind } from "./api.ts";
 import type { StoredRequest } from "./record.ts";
 
 /** What a run appends, by entry kind. An entry's `turn` is the run's id. */
 export interface LogBodies {
   /** An agent's run began. The first in a history also fixes its `prefix`. */
   prompt: StoredRequest & { messages: unknown[]; prefix?: { codec: string; instructions: string } };
+  /** The provider would not take the last prompt, so it is left out of later requests. */
+  retracted: { reason: RunReason };
   /** The model answered. `response` identifies its proposals to the pipeline. */
   answer: { response: string; reading: Reading<unknown>; elapsedMs: number };
   /** Some of the last answer's calls are open, and the run waits for them. */

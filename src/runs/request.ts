@@ -2,11 +2,13 @@ import { isRefusal, type Refusal, refuse } from "../core/errors.ts";
 import type { UntrustedText } from "../core/journal.ts";
 import { isRecord, type Json } from "../core/json.ts";
 import type { Limits } from "../core/limits.ts";
+import type { Principal } from "../core/principal.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";
 import type { StoredRequest } from "./record.ts";
 import { describeIssues, isLabel, storable } from "./values.ts";
+import { checkToolRules } from "./workflows/as-tool.ts";
 
 /** A prompt and its third-party texts together. */
 const mostTextBytes = 8 * 1024 * 1024;
@@ -16,7 +18,12 @@ function invalid(message: string): Refusal {
 }
 
 /** What is stored of a request. Throws a refusal that names what is wrong with it. */
-export async function readRequest(definition: Definition, request: RunRequest, limits: Limits): Promise<StoredRequest> {
+export async function readRequest(
+  definition: Definition,
+  request: RunRequest,
+  principal: Principal,
+  limits: Limits,
+): Promise<StoredRequest> {
   if (!isRecord(request as unknown)) throw invalid('A request must be an object, such as { prompt: "…" }.');
   for (const field of ["conversation", "id"] as const) {
     if (request[field] !== undefined && !isLabel(request[field]))
@@ -34,7 +41,8 @@ export async function readRequest(definition: Definition, request: RunRequest, l
     throw invalid(`The prompt and its texts are larger than the limit of ${mostTextBytes} bytes.`);
 
   const texts = { prompt: prompt?.toWellFormed(), untrusted };
-  if (definition.kind === "workflow") return { ...texts, input: await readInput(definition, request.input, limits) };
+  if (definition.kind === "workflow")
+    return { ...texts, input: await readInput(definition, request.input, principal, limits) };
   if (!prompt?.trim()) throw invalid(`The agent "${definition.source.name}" needs a prompt.`);
   if (request.input !== undefined) throw invalid("An agent takes a prompt, not an input.");
   return texts;
@@ -53,13 +61,16 @@ function readUntrusted(items: unknown): UntrustedText[] {
 async function readInput(
   { source, input: schema }: Definition & { kind: "workflow" },
   input: unknown,
+  principal: Principal,
   limits: Limits,
 ): Promise<Json | undefined> {
   const subject = `The input of "${source.name}"`;
-  if (!schema) return storable(subject, input ?? {}, limits.argumentBytes);
-  const parsed = parseArguments(input, schema.json, limits);
+  const parsed = schema ? parseArguments(input, schema.json, limits) : (input ?? {});
   if (isRefusal(parsed)) throw parsed;
-  const result = await schema.validate(parsed);
-  if ("value" in result) return storable(subject, result.value, limits.argumentBytes);
-  throw refuse("INVALID_ARGUMENT", `${subject} is not valid: ${describeIssues(result.issues)}`, result);
+  const result = schema ? await schema.validate(parsed) : { value: parsed };
+  if ("issues" in result) {
+    throw refuse("INVALID_ARGUMENT", `${subject} is not valid: ${describeIssues(result.issues)}`, result);
+  }
+  await checkToolRules(source, principal, result.value);
+  return storable(subject, result.value, limits.argumentBytes);
 }

@@ -109,7 +109,7 @@ export class AgentLoop {
       if (ours) this.#progress.settled(this.#unanswered?.reading.proposals ?? [], outcomes, elapsedMs);
       this.#toldOfOpenCalls ||= !outcomes.every(isSettled);
       this.#unanswered = undefined;
-    }
+    } else if (entry.kind === "retracted") this.#messages.pop();
     if ("messages" in entry.body) this.#messages.push(...entry.body.messages);
   }
 
@@ -243,7 +243,11 @@ export class AgentLoop {
       if (this.#interrupted) throw new Interrupted();
       if (this.#stop) return this.#stop;
       lease.kernel.report(cause);
-      return { status: "failed", ...modelFailure(cause) };
+      const failure = modelFailure(cause);
+      const isUnfit = failure.error.provider === "context_full" || failure.error.provider === "bad_request";
+      // Kept, one oversized message would fail every later request in the conversation.
+      if (isUnfit && this.#progress.steps === 0 && !step) lease.append(stream, "retracted", { reason: failure.reason });
+      return { status: "failed", ...failure };
     }
 
     const answer = { response, reading, elapsedMs: clock.now() - startedAt };

@@ -277,6 +277,19 @@ export function describeAgents(openSite) {
   });
 
   describe("a provider's failure", () => {
+    it("over one oversized message leaves the conversation usable", async () => {
+      const { alice } = await withAgent(({ prompts }) => {
+        if (prompts.includes("huge")) throw new ModelError("context_full", "Too long.");
+        return prompts.join();
+      });
+      const say = (prompt) => alice.run("helper", { ...hello, prompt });
+      expect([(await say("a")).text, (await say("huge")).reason, (await say("b")).text]).toEqual([
+        "a",
+        "context_full",
+        "a,b",
+      ]);
+    });
+
     it("is tried again if it may pass, with no call repeated", async () => {
       let failures = 0;
       const flaky = () => {
@@ -344,6 +357,13 @@ export function describeAgents(openSite) {
       for (const [position, event] of all.slice(0, -1).entries()) {
         expect(await collect(reader.runEvents(runId, { after: event.cursor }))).toEqual(all.slice(position + 1));
       }
+    });
+
+    it("go on to the end for a reader who comes back just after the approval", async () => {
+      const { alice, bob } = await withAgent(script);
+      const { runId, cursor } = (await collect(alice.stream("helper", hello))).at(-1);
+      await approveNext(bob);
+      expect((await collect(alice.runEvents(runId, { after: cursor }))).at(-1).type).toBe("finished");
     });
 
     it("may be abandoned, and the run goes on", async () => {

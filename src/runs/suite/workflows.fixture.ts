@@ -220,6 +220,50 @@ export function describeWorkflows(openSite) {
       expect(world.effects).toEqual(undone);
     });
 
+    it("follows a cancellation from another process, with no further step sent", async () => {
+      const { opened, open } = gate();
+      const wait = defineTool({
+        name: "wait",
+        description: "",
+        effect: "read",
+        input: z.object({}),
+        execute: () => opened,
+      });
+      const run = then(({ step }) => step.call("wait", wait, {}).then(() => step.call("note", "note", id("n"))));
+      const { alice, start, effects } = await withFlow(run, {}, { tools: [wait] });
+      const other = await start({ background: false });
+      const { runId } = await alice.startRun("flow");
+      await eventually(async () => expect(statuses(await alice.getRun(runId))).toContain("wait running"));
+      await other.alice.cancelRun(runId);
+      open({});
+      expect((await alice.waitForRun(runId)).reason).toBe("cancelled");
+      expect(effects).toEqual(undone);
+    });
+
+    it("reaches an operator if the requester has left", async () => {
+      const { alice, olga, people, effects } = await withFlow(then(({ step }) => step.event("go")));
+      const { runId } = await alice.run("flow");
+      people.delete("alice");
+      await olga.sendEvent(runId, { name: "go" });
+      await eventually(async () =>
+        expect(await olga.calls({ needsAttention: true })).toMatchObject([{ tool: "reserve" }]),
+      );
+      expect(await olga.getRun(runId)).toMatchObject({ compensation: "running", error: { code: "FORBIDDEN" } });
+      expect(effects).toEqual(["book b", "reserve r"]);
+    });
+
+    it("waits for the approval of an undo", async () => {
+      const world = await createWorld(openSite);
+      const grant = world.change("grant", { undo: () => ({ name: "pay", arguments: id("back") }) });
+      const run = ({ step }) => step.call("grant", grant, id("g")).then(() => step.call("charge", "decline", id("c")));
+      const { alice, bob } = await world.start({ tools: [grant], workflows: [flow(run)] });
+      const { runId, waitingFor } = await alice.run("flow");
+      expect(waitingFor).toMatchObject([{ type: "approval", step: "undo:grant" }]);
+      await approveNext(bob);
+      expect((await alice.waitForRun(runId)).compensation).toBe("complete");
+      expect(world.effects).toEqual(["grant g", "pay back"]);
+    });
+
     it("follows a throw, shows only a refusal's message, and says when a change stays", async () => {
       const { alice, effects } = await withFlow(async ({ step, input }) => {
         await step.call("note", "note", id("n"));
@@ -313,6 +357,19 @@ export function describeWorkflows(openSite) {
       await approveNext(bob);
       expect((await alice.waitForRun(runId)).text).toContain('"done":"t"');
       expect(effects).toEqual(["pay t"]);
+    });
+
+    it("cannot be started directly to get round its rules", async () => {
+      const world = await createWorld(openSite);
+      const run = ({ step }) => step.call("note", "note", id("n"));
+      const authorize = ({ principal }) => principal.id === "alice";
+      const offer = (name, approval) => flow(run, { name, description: name, tool: { authorize, approval } });
+      const { alice, bob } = await world.start({
+        workflows: [offer("own", "self"), offer("signed", { role: "manager" })],
+      });
+      await expect(bob.run("own")).rejects.toMatchObject({ code: "FORBIDDEN" });
+      await expect(alice.run("signed")).rejects.toThrow("only be called as a tool");
+      expect([(await alice.run("own")).status, world.effects]).toEqual(["completed", ["note n"]]);
     });
 
     it("is cancelled and compensated with its caller", async () => {

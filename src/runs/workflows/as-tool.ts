@@ -1,6 +1,7 @@
 import type { Call } from "../../core/calls/call.ts";
-import { DefinitionError, refuse } from "../../core/errors.ts";
+import { DefinitionError, isRefusal, refuse } from "../../core/errors.ts";
 import { handOff, type Kernel } from "../../core/kernel.ts";
+import type { Principal } from "../../core/principal.ts";
 import type { Write } from "../../core/store.ts";
 import { defineTool } from "../../core/tools/define.ts";
 import type { Tool } from "../../core/tools/definition.ts";
@@ -24,6 +25,20 @@ export function offerAsTools(kernel: Kernel, definitions: Definitions): void {
   kernel.afterCommit((call, before) => {
     if (isHandOff(call, before)) kernel.poke();
   });
+}
+
+/** Starting a workflow directly must be no way round the rules of its tool. The requester's own consent is implied. */
+export async function checkToolRules({ name, tool }: Workflow, principal: Principal, input: unknown): Promise<void> {
+  if (!tool) return;
+  if (typeof tool.approval !== "string") {
+    throw refuse("FORBIDDEN", `"${name}" may need an approval, so it can only be called as a tool.`);
+  }
+  const context = { input: input as never, principal, target: undefined };
+  const invalid = await tool.validate?.(context);
+  if (isRefusal(invalid)) throw invalid;
+  const allowed = await tool.authorize(context);
+  if (allowed !== true)
+    throw isRefusal(allowed) ? allowed : refuse("FORBIDDEN", `You may not run "${name}" with this input.`);
 }
 
 function runIdOf(callId: string): string {

@@ -85,7 +85,11 @@ export class Replay {
   }
 
   async run(): Promise<Verdict> {
-    this.#lease.onChange = () => this.#rouse?.();
+    this.#lease.onChange = () => {
+      // At once, since the commit that learnt of a cancellation may be the one before a call.
+      if (this.#lease.halt) this.#stopping.abort();
+      this.#rouse?.();
+    };
     try {
       return await this.#schedule();
     } finally {

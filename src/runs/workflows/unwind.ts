@@ -87,10 +87,11 @@ async function compensate(lease: Lease, known: Call, name: string): Promise<"und
   if (!known.compensation && !tool?.undo) return "stays";
   logBegun(lease, { name, kind: "undo", digest: "undo", tool: known.tool });
   for (let call = known; ; ) {
-    const outcome = call.compensation
-      ? await kernel.outcome(call.compensation.callId)
-      : await kernel.actor(lease.body.identity).undo(call.id);
-    if (outcome?.status === "succeeded" || call.compensation?.state === "succeeded") {
+    const { compensation } = call;
+    const asked = compensation && (await kernel.outcome(compensation.callId));
+    // Asking again after a failure would retry it, which is for an operator to decide.
+    const outcome = asked ?? (compensation && compensation.state !== "open" ? undefined : await kernel.undo(call.id));
+    if (outcome?.status === "succeeded" || compensation?.state === "succeeded") {
       logDone(lease, name, outcome ? await resultOf(kernel, outcome) : {});
       return "undone";
     }
