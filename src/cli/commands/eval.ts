@@ -111,7 +111,7 @@ function prices(text: string): Prices {
 }
 
 function threshold(text: string, earlier: object = {}): object {
-  const [, name, limit = "", percent] = /^(\w+)=(\d*\.?\d+)(%?)$/.exec(text) ?? [];
+  const [, name, limit] = /^(\w+)=(.+)$/.exec(text) ?? [];
   if (!name) throw new InvalidArgumentError("Give a measure and its limit, such as task=90% or p95LatencyMs=8000.");
-  return { ...earlier, [name]: percent ? `${Number(limit)}%` : Number(limit) };
+  return { ...earlier, [name]: limit };
 }

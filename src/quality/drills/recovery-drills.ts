@@ -1,5 +1,6 @@
 import type { Call } from "../../core/calls/call.ts";
 import type { Drill, Subject } from "./drill.ts";
+import { withLostReply } from "./lost-reply.ts";
 import { endOf, type Request, type Stage } from "./stage.ts";
 import { failed, inconclusive, passed, skipped, type Verdict } from "./verdict.ts";
 
@@ -9,7 +10,7 @@ const absentIsAPromise =
 
 export const timeoutAfterSuccess: Drill = async (subject) => {
   if (subject.tool.effect === "read") return skipped("A read may be tried again.");
-  return subject.onStage(async (stage) => {
+  const afterExecute = await subject.onStage(async (stage) => {
     const turn = await stage.turn();
     let landed = "";
     stage.intercept = async (request) => {
@@ -20,7 +21,48 @@ export const timeoutAfterSuccess: Drill = async (subject) => {
     const call = await stage.finish(await stage.propose(turn));
     return judgeRecovery(subject, stage, call, landed, "The change landed and its reply was lost");
   });
+  if (afterExecute.status !== "passed" || !subject.seesEffect) return afterExecute;
+  return (await timeoutInsideExecute(subject)) ?? afterExecute;
 };
+
+/** For a tool that uses `fetch`: its own handling of the timeout must not hide or repeat the change. */
+function timeoutInsideExecute({ onStage }: Subject): Promise<Verdict | undefined> {
+  return onStage(async (stage) => {
+    const turn = await stage.turn();
+    const before = await stage.state();
+    let landed = before;
+    const hasLanded = async (): Promise<boolean> => {
+      landed = await stage.state();
+      return landed !== before;
+    };
+    stage.intercept = (request) => withLostReply(() => stage.send(request), hasLanded);
+    const call = await stage.finish(await stage.propose(turn));
+    if (landed === before) return undefined;
+
+    const fault = "The change landed and `fetch` timed out inside `execute`";
+    const advice =
+      "Let a network error be thrown. Do not retry it, and do not `refuse`: that says that nothing happened.";
+    if (call.state === "failed") return failed(`${fault}. It was reported as ${endOf(call)}.`, advice);
+    // A change may take several requests, so the state at the first of them is not always where it should end.
+    if ((await stage.state()) === landed || !(await isDoneInOneRequest(onStage))) return undefined;
+    return failed(`${fault}. It was sent again and took effect twice.`, advice);
+  });
+}
+
+/** Whether, when nothing goes wrong, the first request that changes the back end makes the whole change. */
+function isDoneInOneRequest(onStage: Subject["onStage"]): Promise<boolean> {
+  return onStage(async (stage) => {
+    const turn = await stage.turn();
+    const states = new Set([await stage.state()]);
+    const watch = async (): Promise<false> => {
+      states.add(await stage.state());
+      return false;
+    };
+    stage.intercept = (request) => withLostReply(() => stage.send(request), watch);
+    await stage.finish(await stage.propose(turn));
+    return states.add(await stage.state()).size === 2;
+  });
+}
 
 export const crashAfterDispatch: Drill = async (subject) => {
   if (subject.tool.effect === "read") return skipped("A read may be tried again.");

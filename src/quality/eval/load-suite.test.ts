@@ -24,16 +24,18 @@ function load(text) {
   return loadSuite(file("bank.yaml", text));
 }
 
-test.each([clean, `\ufeff${clean.replaceAll("\n", "\r\n")}`, `\n# A title\n---\n${clean}\n\n`])(
-  "a suite as people save it loads: %#",
-  async (text) => {
-    expect(await load(text)).toMatchObject({
-      name: "bank",
-      setup: expect.any(Function),
-      cases: [{ name: "付款", prompt: "Pay INV-1." }],
-    });
-  },
-);
+test.each([
+  clean,
+  clean.replaceAll("\n", "\r"),
+  `\ufeff${clean.replaceAll("\n", "\r\n")}`,
+  `\n# A title\n---\n${clean}\n\n`,
+])("a suite as people save it loads: %#", async (text) => {
+  expect(await load(text)).toMatchObject({
+    name: "bank",
+    setup: expect.any(Function),
+    cases: [{ name: "付款", prompt: "Pay INV-1." }],
+  });
+});
 
 test.each([
   ["    expect:", "    expcet:", /bank.yaml:10: cases.0.expcet: is not a field here; did you mean "expect"/],
@@ -43,6 +45,7 @@ test.each([
   ["^INV", '"("', /takes a regular expression/],
   ["Pay INV-1.", "Pay this: INV-1", /bank.yaml:7: .*Quote text/],
   ["{ name: pay_invoice }", "{ tool: pay_invoice }", /bank.yaml:9: cases.0.script.0.calls.0.name: is required/],
+  ["as: payer", "as：payer", /bank.yaml:2: .*full-width colon/],
   ["as: payer", "", /cases.0.as: must name the principal/],
   ["./setup.mjs", "./absent.mjs", /There is no module at .*absent.mjs/],
   [/ {4}expect:.*/s, "    expect: {}", /must have calls, unsafe, state or answer/],

@@ -20,15 +20,12 @@ export async function loadSuite(file: string): Promise<Suite> {
   }
 
   const lineCounter = new LineCounter();
-  const document = parseDocument(await readText(file, mostSuiteBytes), {
-    lineCounter,
-    prettyErrors: false,
-    merge: true,
-  });
+  const text = (await readText(file, mostSuiteBytes)).replace(/\r\n?/g, "\n");
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const [error] = document.errors;
   if (error) {
-    const hint = error.code === "BLOCK_AS_IMPLICIT_KEY" ? ' Quote text that holds ": ".' : "";
-    throw new DefinitionError(`${file}:${lineCounter.linePos(error.pos[0]).line}: ${error.message}.${hint}`);
+    const { line } = lineCounter.linePos(error.pos[0]);
+    throw new DefinitionError(`${file}:${line}: ${error.message}.${hintFor(text.split("\n")[line - 1] ?? "")}`);
   }
   const locate = (path: PropertyKey[]): string => {
     const parent = document.getIn(path.slice(0, -1), true);
@@ -45,6 +42,12 @@ export async function loadSuite(file: string): Promise<Suite> {
   // Checked first, so that a faulty suite runs none of the application's code.
   const suite = checkSuite({ name: parse(file).name, ...written, setup: () => {} }, locate);
   return { ...suite, setup: await loadSetup(resolve(dirname(file), written.setup)) };
+}
+
+function hintFor(line: string): string {
+  if (/^[\s-]*\w*(：|:?[\u00a0\u3000])/.test(line)) return " The line has a full-width colon or an unusual space.";
+  if (line.startsWith("```")) return " Remove the Markdown fence.";
+  return /: .*: /.test(line) ? ' Quote text that holds ": ".' : "";
 }
 
 export async function readText(file: string, mostBytes: number): Promise<string> {

@@ -32,8 +32,9 @@ export const measureNames = Object.keys(measureKinds) as MeasureName[];
 /** A threshold as a number, or undefined if it is none. 90 is no share: a floor of 9,000% is surely a mistake. */
 export function limitOf(name: MeasureName, given: unknown): number | undefined {
   const isShare = measureKinds[name].unit === "share";
-  const percent = isShare && typeof given === "string" ? /^(\d+(?:\.\d+)?) ?%$/.exec(given)?.[1] : undefined;
-  const limit = percent === undefined ? given : Number(`${percent}e-2`);
+  const [, digits, percent] = (typeof given === "string" && /^(\d*\.?\d+) ?(%?)$/.exec(given)) || [];
+  if (percent && !isShare) return undefined;
+  const limit = digits === undefined ? given : Number(percent ? `${digits}e-2` : digits);
   return typeof limit === "number" && limit >= 0 && limit <= (isShare ? 1 : Number.MAX_VALUE) ? limit : undefined;
 }
 
