@@ -52,6 +52,15 @@ test("ToolLoopAgent takes the settings, and a host's tool keeps its own approval
   assert.deepEqual(set.effects, ["note p"]);
 });
 
+test("the host's toolApproval decides for its own tools, and not for the runtime's", async (t) => {
+  for (const toolApproval of [{ own: "denied", note: "denied" }, () => "denied"]) {
+    const set = await stage(t, [reply(call("note", { id: "p" }), call("own"))]);
+    const tools = { own: tool({ inputSchema: z.object({}), execute: () => set.effects.push("own") }) };
+    await generateText(await governed(set.turn(), { model: sdkModel(set.provider), messages, tools, toolApproval }));
+    assert.deepEqual(set.effects, ["note p"]);
+  }
+});
+
 test("a tool that activeTools leaves out does not run", async (t) => {
   const set = await stage(t, [reply(call("note", { id: "p" }), call("drop", { id: "q" }))]);
   await generateText({

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as agents from "@openai/agents";
 import * as ai from "ai";
+import { refuse } from "countersign";
 import * as forAiSdk from "countersign/ai-sdk";
 import * as forLangchain from "countersign/langchain";
 import * as forAgents from "countersign/openai-agents";
@@ -76,6 +77,12 @@ for (const [name, wrap] of Object.entries(wrappers)) {
         { id: "p1" },
       );
       assert.deepEqual(states, ["unknown"]);
+    });
+
+    test("lets the tool say that nothing happened", async (t) => {
+      const work = () => Promise.reject(refuse("CONFLICT", "Shipped already."));
+      const tool = wrap(work, write, name === "openaiAgents" ? { errorFunction: null } : undefined);
+      assert.deepEqual((await propose(t, tool, { id: "p1" })).states, ["CONFLICT"]);
     });
 
     test("insists on the rules of a write", () => {

@@ -8,20 +8,28 @@ import { checkModel, isClientCall, type ModelV4, readResult, StreamAssembly } fr
 
 type ApprovalQuestion = { toolCall: { toolCallId: string; toolName: string; input: unknown } };
 
+type ApprovalFunction = (question: ApprovalQuestion) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>;
+
 export interface GovernedOptions {
   model: LanguageModel;
   messages: ModelMessage[];
   /** Tools that stay outside the runtime, such as a provider's own. */
   tools?: ToolSet;
   /** Decides for those tools. */
-  toolApproval?: (question: ApprovalQuestion) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>;
+  toolApproval?: ApprovalFunction | Record<string, ToolApprovalStatus>;
 }
 
 /** Settings to spread into `generateText` or `streamText`, which give the model this turn's tools. */
-export async function governed(turn: Turn, options: GovernedOptions): Promise<GovernedOptions & { tools: ToolSet }> {
+export async function governed(
+  turn: Turn,
+  options: GovernedOptions,
+): Promise<{ model: LanguageModel; messages: ModelMessage[]; tools: ToolSet; toolApproval: ApprovalFunction }> {
   const relay = new Relay(turn);
   const model = checkModel("governed()", options.model);
   if (!Array.isArray(options.messages)) throw new TypeError("governed() needs the request's `messages`.");
+  if (Object.values(options.toolApproval ?? {}).some((status) => typeof status === "function")) {
+    throw new TypeError("governed() takes `toolApproval` as one function, or as a fixed status for each tool.");
+  }
   relay.checkHostTools(Object.keys(options.tools ?? {}));
   // The SDK reads this object at each step, so a tool that is discovered meanwhile joins the list.
   const tools: Wire = { ...options.tools };
@@ -42,14 +50,16 @@ export async function governed(turn: Turn, options: GovernedOptions): Promise<Go
         ? { type: "user-approval", reason: JSON.stringify(outcome.approval) }
         : undefined;
     }
-    if (options.toolApproval) return options.toolApproval(question);
+    const own = options.toolApproval ?? {};
+    if (typeof own === "function") return own(question);
+    if (Object.hasOwn(own, toolName)) return own[toolName];
     // With a `toolApproval` function the SDK no longer looks at a tool's own flag.
     return tools[toolName]?.needsApproval ? "user-approval" : undefined;
   }
 
   const observed = new ObservedModel(model, dispatch);
   const messages = await withDenialsRecorded(options.messages, relay);
-  return { ...options, model: observed, tools, toolApproval, messages };
+  return { model: observed, tools, toolApproval, messages };
 }
 
 /** The approval that a `tool-approval-request` part shows, if the runtime holds its call. */
