@@ -35,9 +35,10 @@ const adviceByCode: Partial<Record<YAMLError["code"], string>> = {
   DUPLICATE_KEY: "Remove one of them, or merge the two.",
   BAD_INDENT: "Line it up with its neighbours, and close any bracket above it.",
   BAD_DQ_ESCAPE: "A backslash is safe in single quotes.",
-  MULTILINE_IMPLICIT_KEY: 'A key ends with ":" and a space. The full-width "：" does not count.',
+  MULTILINE_IMPLICIT_KEY: 'A key ends with ":" and a space. A full-width "：" or a no-break space does not count.',
   MULTIPLE_DOCS: 'Remove the "---" line.',
   BLOCK_AS_IMPLICIT_KEY: `Check the indentation of this line and the next. ${quoteIt}`,
+  BAD_SCALAR_START: `Remove any Markdown fence around the file. ${quoteIt}`,
   TAG_RESOLVE_FAILED: quoteIt,
   UNEXPECTED_TOKEN: quoteIt,
 };
@@ -90,7 +91,8 @@ function retype(document: Document, { path, expected }: Problem): boolean {
   return true;
 }
 
-export function parseConfig(text: string, file: string, env: Environment = process.env): Config {
+export function parseConfig(saved: string, file: string, env: Environment = process.env): Config {
+  const text = saved.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const position = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;

@@ -9,6 +9,7 @@ import type { Principal } from "../../core/principal.ts";
 import type { Catalogue } from "../config/catalogue.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Sources } from "../config/sources.ts";
+import { causeOf } from "../http/log.ts";
 import type { Log } from "../http/options.ts";
 import type { CallWatch } from "./call-watch.ts";
 import type { InProgress } from "./in-progress.ts";
@@ -38,10 +39,30 @@ export interface Visitor {
 /** One request being served. */
 export interface Exchange extends Visitor {
   gateway: Gateway;
-  request: ServerContext["mcpReq"];
+  request: Pick<
+    ServerContext["mcpReq"],
+    "method" | "signal" | "_meta" | "inputResponses" | "requestState" | "log" | "notify"
+  >;
   capabilities: ClientCapabilities;
   /** The `Idempotency-Key` header. */
   headerKey?: string;
+}
+
+/** Does a request's work. It throws only a `ProtocolError`, which never holds an internal cause. */
+export async function answer<Result>(
+  exchange: Exchange,
+  work: (exchange: Exchange) => Promise<Result>,
+): Promise<Result> {
+  const { gateway, request } = exchange;
+  try {
+    return await gateway.inProgress.during(() => work(exchange));
+  } catch (error) {
+    if (error instanceof ProtocolError) throw error;
+    const traceId = gateway.kernel.newId("req");
+    gateway.log.error({ traceId, method: request.method, cause: causeOf(error) }, "MCP request failed");
+    const message = `The gateway failed, and can't say how far this request got. Its log has the cause under ${traceId}.`;
+    throw new ProtocolError(ProtocolErrorCode.InternalError, message);
+  }
 }
 
 export async function principalOf({ gateway, identity }: Pick<Exchange, "gateway" | "identity">): Promise<Principal> {

@@ -3,6 +3,7 @@ import { isRecord } from "../../core/json.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway, Visitor } from "./gateway.ts";
 import { narrowFilter, resourceFilterOf } from "./listening.ts";
+import { quickCall } from "./quick-call.ts";
 import { createServer } from "./server.ts";
 import { rpcError, Sessions } from "./sessions.ts";
 
@@ -36,6 +37,8 @@ export function createEndpoint(gateway: Gateway): Endpoint {
     } catch {
       return rpcError(400, -32700, "Parse error: the body is not JSON.");
     }
+    const quick = quickCall(gateway, visitor, request, parsedBody);
+    if (quick) return quick;
     const sessionId = request.headers.get("mcp-session-id");
     const initializes = isRecord(parsedBody) && parsedBody.method === "initialize";
     if ((sessionId || initializes) && (await isLegacyRequest(request, parsedBody))) {

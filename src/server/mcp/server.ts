@@ -11,8 +11,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { product } from "../../sources/remote/identity.ts";
-import { causeOf } from "../http/log.ts";
-import { type Exchange, type Gateway, principalOf, type Visitor } from "./gateway.ts";
+import { answer, type Exchange, type Gateway, principalOf, type Visitor } from "./gateway.ts";
 import { send } from "./passed-requests.ts";
 import { findPrompt, getPrompt, listPrompts } from "./prompts.ts";
 import {
@@ -64,7 +63,7 @@ export function createServer(gateway: Gateway, visitor: Visitor, subscribed?: Se
   const capabilities = capabilitiesOf(gateway);
   const server = new Server(product, { capabilities, instructions: gateway.kernel.skills?.instructions });
 
-  async function serve<Result>(context: ServerContext, work: (exchange: Exchange) => Promise<Result>): Promise<Result> {
+  function serve<Result>(context: ServerContext, work: (exchange: Exchange) => Promise<Result>): Promise<Result> {
     const request = context.mcpReq;
     const declared = (request.envelope as Record<string, ClientCapabilities> | undefined)?.[
       CLIENT_CAPABILITIES_META_KEY
@@ -77,15 +76,7 @@ export function createServer(gateway: Gateway, visitor: Visitor, subscribed?: Se
       headerKey,
       capabilities: declared ?? server.getClientCapabilities() ?? {},
     };
-    try {
-      return await gateway.inProgress.during(() => work(exchange));
-    } catch (error) {
-      if (error instanceof ProtocolError) throw error;
-      const traceId = gateway.kernel.newId("req");
-      gateway.log.error({ traceId, method: request.method, cause: causeOf(error) }, "MCP request failed");
-      const message = `The gateway failed, and can't say how far this request got. Its log has the cause under ${traceId}.`;
-      throw new ProtocolError(ProtocolErrorCode.InternalError, message);
-    }
+    return answer(exchange, work);
   }
 
   server.setRequestHandler("tools/list", async (_request, context) => ({ tools: await serve(context, listTools) }));

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { createJiti } from "jiti";
 import { DefinitionError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
@@ -15,6 +15,21 @@ function canResolve(specifier: string, from: string): boolean {
   }
 }
 
+function ownSubpaths(fromSource: boolean): Record<string, string> {
+  const require = createRequire(import.meta.url);
+  const manifest = require.resolve("countersign/package.json");
+  const subpaths = Object.entries<Record<string, string>>(require(manifest).exports).filter(([path]) =>
+    /^\.\/[\w-]+$/.test(path),
+  );
+  const condition = fromSource ? "countersign-source" : "default";
+  return Object.fromEntries(
+    subpaths.map(([path, files]) => [
+      `countersign${path.slice(1)}`,
+      resolve(dirname(manifest), files[condition] as string),
+    ]),
+  );
+}
+
 /**
  * Imports a user's TypeScript or JavaScript module, with no build step. Its `countersign` is the running copy, and
  * `zod` is ours if it has none, so that a lone file beside a config works.
@@ -27,7 +42,12 @@ export async function loadModule(file: string): Promise<Record<string, unknown>>
   if (!canResolve("zod", path)) virtualModules.zod = await import("zod");
   const fromSource = import.meta.url.endsWith(".ts");
   // No disk cache: its fallback is the shared temporary folder, where another account could plant code.
-  const jiti = createJiti(path, { virtualModules, fsCache: false, interopDefault: false });
+  const jiti = createJiti(path, {
+    virtualModules,
+    alias: ownSubpaths(fromSource),
+    fsCache: false,
+    interopDefault: false,
+  });
   try {
     if (!fromSource) return await jiti.import<Record<string, unknown>>(path);
     return await jiti.import<Record<string, unknown>>(path, { conditions: ["countersign-source", "node", "import"] });
