@@ -78,6 +78,12 @@ test("a run that waits is one trace, by the GenAI conventions, with no content",
   expect(JSON.stringify(spans)).not.toMatch(/INV-1|PAY-1|have paid/);
 });
 
+test("a workflow's calls lie under its span", async () => {
+  const [call, run] = await exported(undefined, {}, (payer) => payer.run("audit"));
+  expect(run).toMatchObject({ name: "invoke_workflow audit", attributes: { "gen_ai.workflow.name": "audit" } });
+  expect(call).toMatchObject({ name: "execute_tool get_invoice", parentSpanId: run.spanId });
+});
+
 test("content is opt-in, and cleared of secrets", async () => {
   const read = { input: z.object({ invoice: z.string(), password: z.string() }) };
   const [{ attributes }] = await exported(

@@ -1,4 +1,4 @@
-import { createRuntime, defineAgent } from "countersign";
+import { createRuntime, defineAgent, defineWorkflow } from "countersign";
 import { sqlite } from "countersign/sqlite";
 import { scriptedModel } from "countersign/testing";
 import { onTestFinished } from "vitest";
@@ -16,8 +16,9 @@ export async function startBank(flaws = undefined, path = ":memory:") {
     { text: "I have paid it.", usage },
   ]);
   const agent = defineAgent({ name: "clerk", instructions: "", tools: ["get_invoice", "pay_invoice"], model });
+  const workflow = defineWorkflow({ name: "audit", run: ({ step }) => step.call("read", "get_invoice", invoice) });
   const store = sqlite(path);
-  const runtime = createRuntime({ tools, principal, policy, agents: [agent], store });
+  const runtime = createRuntime({ tools, principal, policy, agents: [agent], workflows: [workflow], store });
   await runtime.start();
   onTestFinished(() => runtime.close());
   return { runtime, store, payer: runtime.as("payer") };

@@ -38,7 +38,7 @@ export async function startRuntime(bed: TestBed, overrides: Partial<RuntimeOptio
   const { state: _state, samples: _samples, close: _close, ...options } = bed;
   // Imported late, so that a program that only wants the scripted model loads no database driver.
   const [{ createRuntime }, { sqlite }] = await Promise.all([
-    import("../../index.ts"),
+    import("../../runtime/create-runtime.ts"),
     import("../../stores/sqlite/index.ts"),
   ]);
   const store = overrides.store ?? sqlite(":memory:");

@@ -53,6 +53,13 @@ test("a run's trace holds the whole trajectory", async () => {
   }
 });
 
+test("a workflow's calls are steps with no response", async () => {
+  const { store, payer } = await startBank();
+  const { turns } = await readTrace(store, (await payer.run("audit")).runId);
+  expect(turns).toMatchObject([{ steps: [{ calls: [{ tool: "get_invoice", state: "succeeded" }] }] }]);
+  expect(turns[0].steps[0].response).toBeUndefined();
+});
+
 test("a refusal names the check that stopped it", async () => {
   const { store, payer } = await startBank();
   const { error } = await payer.turn({ conversation: "c" }).call({ ...paying, arguments: { invoice: "INV-2" } });
