@@ -145,7 +145,7 @@ test.each([
   await check("", ".page .empty");
   await check("#/activity", "tbody a");
   await open(page, "submit_expense");
-  await check("", ".events");
+  await check("", "[open] .events");
   await check("#/activity/runs", "tbody a");
   await open(page, "claim_expense");
   await check("", ".timeline");

@@ -1,5 +1,5 @@
 import { createRuntime, defineAgent, defineTool, defineWorkflow, refuse } from "countersign";
-import { createHandler, listen } from "countersign/server";
+import { createDirectory, createHandler, listen } from "countersign/server";
 import { sqlite } from "countersign/sqlite";
 import { scriptedModel } from "countersign/testing";
 import { z } from "zod";
@@ -15,7 +15,7 @@ const people = {
 /** A server with what the example lacks: two signers, a target that can't be asked, an event and a failing undo. */
 export async function openOffice(
   folder: string,
-  { model = scriptedModel(() => "Hello."), runtime: extra = {}, handler = {} } = {},
+  { model = scriptedModel(() => "Hello."), issuers = [], handler = {} } = {},
 ) {
   /** The downstream system: what really happened. */
   const bank = { balance: 5000, refunds: [], wires: [], releaseFails: true };
@@ -79,16 +79,19 @@ export async function openOffice(
     },
   });
   const store = sqlite(":memory:");
+  const directory = createDirectory({ store, principals: people, issuers });
   const runtime = createRuntime({
     tools,
     store,
     agents: [defineAgent({ name: "helper", instructions: "Help.", model })],
     workflows: [shipment],
-    principal: (id) => people[id] && { id, roles: people[id].roles, attributes: { name: people[id].name } },
-    ...extra,
+    principal: directory.principal,
   });
   await runtime.start();
-  const listener = await listen(createHandler({ runtime, console: { folder }, ...handler }), { port: 0, drainMs: 500 });
+  const listener = await listen(createHandler({ runtime, directory, console: { folder }, ...handler }), {
+    port: 0,
+    drainMs: 500,
+  });
   let turns = 0;
   return {
     bank,

@@ -13,14 +13,14 @@ beforeAll(async () => {
 afterAll(() => rig?.close());
 
 /** A page in a browser profile of its own. The test fails on a script error, a breach of policy or an outside request. */
-export async function visit(url: string, options: BrowserContextOptions = {}): Promise<Page> {
+export async function visit(url: string, options: BrowserContextOptions = {}, issuer?: string): Promise<Page> {
   const context = await rig.browser.newContext({ ...desktop, locale: "en-GB", reducedMotion: "reduce", ...options });
   const faults: string[] = [];
   context.on("weberror", (error) => faults.push(String(error.error())));
   context.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
   context.on(
     "request",
-    (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()),
+    (request) => ![new URL(url).origin, issuer].includes(new URL(request.url()).origin) && faults.push(request.url()),
   );
   onTestFinished(async () => {
     await context.close();

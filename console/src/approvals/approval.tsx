@@ -137,10 +137,23 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
   );
 }
 
+function Replacement({ callId }: { callId: string }): ReactNode {
+  return (
+    <Loaded query={useApi("GET api/calls/:id", { id: callId })}>
+      {({ approval, state }) => (approval ? <ApprovalById id={approval.id} inline /> : <StateBadge state={state} />)}
+    </Loaded>
+  );
+}
+
 export function ApprovalById({ id, ...placement }: Placement & { id: string }): ReactNode {
   return (
     <Loaded query={useApi("GET api/approvals/:id", { id })}>
-      {(approval) => <ApprovalDocument key={id} approval={approval} {...placement} />}
+      {(approval) => {
+        // A chat shows what became of the proposal. The inbox stays on the version that its address names.
+        const replacement = placement.inline && approval.call.replacedBy;
+        if (replacement) return <Replacement callId={replacement} />;
+        return <ApprovalDocument key={id} approval={approval} {...placement} />;
+      }}
     </Loaded>
   );
 }

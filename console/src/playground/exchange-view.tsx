@@ -26,8 +26,12 @@ function stateOf(outcome: Outcome | undefined): CallState {
 
 /** How a call that was held came to succeed. */
 function Aftermath({ approvalId }: { approvalId: string }): ReactNode {
-  const { playground } = useText();
+  const {
+    playground,
+    approval: { notes },
+  } = useText();
   const approval = useApi("GET api/approvals/:id", { id: approvalId }, { everyMs: Number.POSITIVE_INFINITY }).data;
+  if (approval?.call.replacedBy) return <p className="muted small">{notes.edit}</p>;
   if (approval?.call.state !== "succeeded") return null;
   const { signedBy, names, call } = approval;
   const recovered = call.attempts.length === 1 && call.attempts[0]?.end !== "succeeded";
