@@ -121,6 +121,21 @@ it("puts no secret, prompt, argument, result or error in Temporal's history", as
   }
 });
 
+it("keeps a wake-up that Temporal could not be given, and delivers it later", async () => {
+  const world = await createWorld(openSite);
+  const { engine } = world.site.options();
+  let isDown = false;
+  const wake = (runId) => (isDown ? Promise.reject(new Error("Temporal is down.")) : engine.wake(runId));
+  const agents = [world.agent([calls(["pay", { id: "p" }]), "Paid."])];
+  const { alice, bob } = await world.start({ agents, engine: { ...engine, wake } });
+  const { runId } = await alice.run("helper", { prompt: "Pay." });
+  isDown = true;
+  await approveNext(bob);
+  await eventually(() => expect(world.errors).not.toEqual([]));
+  isDown = false;
+  expect((await alice.waitForRun(runId)).text).toBe("Paid.");
+});
+
 it("names a mistake in its options", () => {
   expect(() => temporal({ queue: "q" })).toThrow('no field "queue"');
 });

@@ -79,6 +79,44 @@ export function describeWorkflows(openSite) {
       expect((await alice.run("flow")).output).toEqual([0, 1]);
     });
 
+    it("resumes one branch while another is still at work", async () => {
+      const { opened, open } = gate();
+      const wait = defineTool({
+        name: "wait",
+        description: "",
+        effect: "read",
+        input: z.object({}),
+        execute: () => opened,
+      });
+      const run = ({ step }) =>
+        step.parallel([step.call("wait", wait, {}), step.event("go").then(() => step.call("note", "note", id("n")))]);
+      const { alice, effects } = await withFlow(run, {}, { tools: [wait] });
+      const { runId } = await alice.startRun("flow");
+      await eventually(async () => expect(statuses(await alice.getRun(runId))).toEqual(["wait running", "go waiting"]));
+      await alice.sendEvent(runId, { name: "go" });
+      await eventually(() => expect(effects).toEqual(["note n"]));
+      open("late");
+      expect((await alice.waitForRun(runId)).output).toEqual(["late", { done: "n" }]);
+    });
+
+    it("fails an extraction or an agent step that is invalid, over its limit or too slow", async () => {
+      const world = await createWorld(openSite);
+      const [schema, text] = [z.object({ n: z.number() }), "Some text."];
+      const silent = () => new Promise(() => {});
+      const busy = world.agent(({ step }) => calls(["look", id(`${step}`)]));
+      const run = ({ step }) =>
+        step.parallel(
+          [
+            step.extract("invalid", { model: scriptedModel(() => "No."), schema, text }),
+            step.extract("slow", { model: scriptedModel(silent), schema, text, timeoutMs: 50 }),
+            step.agent("busy", busy, { prompt: "Go.", limits: { steps: 2 } }),
+            step.agent("silent", world.agent(silent), { prompt: "Go.", timeoutMs: 50 }),
+          ].map((result) => result.catch(({ code }) => code)),
+        );
+      const { alice } = await world.start({ workflows: [flow(run)] });
+      expect((await alice.run("flow")).output).toEqual(["INVALID_ARGUMENT", "TIMEOUT", "CANCELLED", "TIMEOUT"]);
+    });
+
     it("means it when two steps, or two runs, ask for the same change", async () => {
       const { alice, effects } = await withFlow(async ({ step }) => {
         for (const name of ["one", "two"]) await step.call(name, "note", id("n"));
