@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { storeAt } from "../cli/open-store.ts";
 import { scratchFolder } from "../sources/mcp/seats.fixture.ts";
-import { sqlite } from "../stores/sqlite/index.ts";
 import { readConfig } from "./config/file.ts";
+import { storeLocation } from "./config/runtime-settings.ts";
 import { jsonLog } from "./http/log.ts";
 import { serve } from "./serve.ts";
 
@@ -64,7 +65,7 @@ export async function serveConfig(settings, { files, folder = scratchFolder() } 
     writeConfig({ server: { port: 0 }, auth: { principals, apiKeys }, ...settings }, files, folder),
   );
   const logs = [];
-  const store = sqlite(join(folder, "countersign.db"));
+  const store = await storeAt(storeLocation(config));
   const served = await serve(config, store, jsonLog({ write: (line) => logs.push(JSON.parse(line)) }));
   onTestFinished(served.close);
   const headersOf = (id) => (id ? { authorization: `Bearer ${keyOf(id)}` } : {});

@@ -44,8 +44,10 @@ test.each([
   { key: "input.reference" },
   { set: { payer: "principal.attributes.account" } },
 ])("a rule that errors denies: %j", async (rules) => {
-  const { upstream, conclusion } = await govern([pay], { tools: { pay: { approval: "never", ...rules } } });
-  expect(await conclusion("alice", "pay", {})).toBe("FORBIDDEN");
+  const { upstream, gateway, call } = await govern([pay], { tools: { pay: { approval: "never", ...rules } } });
+  const { error } = await call("alice", "pay", {});
+  expect(error.code).toBe("FORBIDDEN");
+  expect(JSON.stringify(await gateway.store.events(error.traceId))).toMatch(/yaml:\d+: sources\.own\.tools\.pay/);
   expect(upstream.calls).toEqual([]);
 });
 

@@ -107,6 +107,13 @@ test("past the replay window an identical change is new, and a client's key deci
   expect(upstream.calls.map((call) => call.arguments.cents)).toEqual([5, 5, 7, 7]);
 });
 
+test("within the replay window, a change runs again once another has touched its resource", async () => {
+  const { upstream, gateway } = await bank({ approval: "never", resource: "'account'" });
+  const client = await gateway.connect("alice");
+  for (const cents of [1, 1, 2, 1]) await client.call("pay", { cents });
+  expect(upstream.calls.map((call) => call.arguments.cents)).toEqual([1, 2, 1]);
+});
+
 test("an approved call that outlasts the wait is pending, and runs once", async () => {
   const work = {};
   const upstream = await mcpServer([tool("build", {}, () => new Promise((finish) => Object.assign(work, { finish })))]);
