@@ -1,0 +1,66 @@
+import { posix } from "node:path";
+import { expect, test } from "vitest";
+import { filesUnder, read } from "./project.fixture.ts";
+
+/** Top first. Folders in one row do not import each other. */
+const layers = [
+  ["cli"],
+  ["server"],
+  ["quality"],
+  ["adapters"],
+  ["sources"],
+  ["index.ts"],
+  ["runtime"],
+  ["runs"],
+  ["providers", "stores"],
+  ["core"],
+];
+
+const isShipped = (file) => !/\.(test|test-d|fixture|d)\.tsx?$/.test(file);
+const folderOf = (file) => file.split("/")[1];
+const depthOf = (file) => layers.findIndex((row) => row.includes(folderOf(file)));
+
+function importsUnder(folder) {
+  return filesUnder(folder, /\.tsx?$/)
+    .filter(isShipped)
+    .flatMap((file) =>
+      [...read(file).matchAll(/(?:\bfrom |^import |\bimport\()"([^"]+)"/gm)].map(([, specifier]) => ({
+        file,
+        target: specifier.startsWith(".") ? posix.join(posix.dirname(file), specifier) : specifier,
+      })),
+    );
+}
+
+test("imports point downwards only", () => {
+  const inside = importsUnder("src").filter(({ target }) => target.startsWith("src/"));
+  expect(inside.filter(({ file }) => depthOf(file) < 0)).toEqual([]);
+  expect(
+    inside.filter(({ file, target }) => folderOf(file) !== folderOf(target) && depthOf(target) <= depthOf(file)),
+  ).toEqual([]);
+});
+
+test("only the demo command reaches the example", () => {
+  const files = importsUnder("src").filter(({ target }) => /^(examples|console|bench|test)\//.test(target));
+  expect([...new Set(files.map(({ file }) => file))]).toEqual(["src/cli/commands/demo.ts"]);
+});
+
+test("the core imports no driver, provider or framework", () => {
+  const packages = importsUnder("src/core").filter(({ target }) => !/^(src\/|node:)/.test(target));
+  const names = new Set(packages.map(({ target }) => /^(@[^/]+\/)?[^/]+/.exec(target)[0]));
+  expect([...names].sort()).toEqual([
+    "@standard-schema/spec",
+    "ajv",
+    "ajv-formats",
+    "canonicalize",
+    "re2js",
+    "stemmer",
+  ]);
+});
+
+test("the console, the example and the benchmarks use the public API only", () => {
+  const reaching = ["console", "examples", "bench"]
+    .flatMap(importsUnder)
+    .filter(({ target }) => target.startsWith("src/"));
+  // These are the types that "countersign/server" exports as `wire`.
+  expect(reaching.filter(({ target }) => target !== "src/server/http/wire.ts")).toEqual([]);
+});
