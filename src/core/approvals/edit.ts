@@ -6,11 +6,12 @@ import { outcomeOf, plainError } from "../calls/views.ts";
 import { refuse } from "../errors.ts";
 import type { Identity } from "../kernel.ts";
 import { admit } from "../pipeline/admit.ts";
-import { candidateOf, isCallerKey } from "../pipeline/candidate.ts";
+import { candidateOf, isCallerKey, provenanceOf } from "../pipeline/candidate.ts";
 import { follow, inHand } from "../pipeline/follow.ts";
 import { asRefusal, Trail } from "../pipeline/guard.ts";
 import { checkStillExposed, requesterOf } from "../pipeline/identity.ts";
 import { newCall } from "../pipeline/origin.ts";
+import type { Provenance, ValueOrigin } from "../provenance/facts.ts";
 import type { Services } from "../services.ts";
 import { checkDigest, openApproval } from "./decide.ts";
 import { deciding, isApprover, owns, type Person } from "./person.ts";
@@ -24,6 +25,19 @@ function replacementOf(services: Services, original: Call, editor: string): Call
   return newCall(services, original, { response: `edit:${id}`, position: 0, edit, ...inherited });
 }
 
+/** A new value of no known origin was typed by the editor, not invented by the model. It frees the call of no hold. */
+function creditEditor(provenance: Provenance, original: Call, editor: string): Provenance {
+  const proposed = JSON.stringify(original.arguments);
+  const origins = provenance.origins.map((each): ValueOrigin => {
+    if (each.origin !== "unknown" || proposed.includes(JSON.stringify(each.value).slice(1, -1))) return each;
+    const explanation = `${editor} entered this value in an edit.`;
+    return editor === original.principal
+      ? { ...each, origin: "user", suspicious: false, explanation }
+      : { ...each, explanation };
+  });
+  return { ...provenance, origins };
+}
+
 async function replace(services: Services, person: Person, original: Call, args: unknown): Promise<Outcome> {
   const tool = services.registry.get(original.tool);
   if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
@@ -33,6 +47,7 @@ async function replace(services: Services, person: Person, original: Call, args:
   await checkStillExposed(services, original, tool, principal);
   const candidate = await candidateOf(services, tool, principal, args, trail);
   const call = replacementOf(services, original, person.name);
+  candidate.provenance = creditEditor(await provenanceOf(services, call.stream, candidate), original, person.name);
   const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
   const ending: Step = {
     event: "edited",

@@ -29,7 +29,8 @@ export async function holdFor(
   const requirements = await askedFor(services, call, candidate, target, terms);
   const notes: Hold["notes"] = [];
   if (terms.hold) notes.push({ kind: "policy", message: terms.reason ?? "The host's policy holds this call." });
-  if (candidate.provenance?.influenced) {
+  const { influenced, origins = [] } = candidate.provenance ?? {};
+  if (influenced && (!call.edit || origins.some(({ suspicious }) => suspicious))) {
     notes.push({
       kind: "influenced",
       message: "Not every value in this call comes from the user or a trusted source.",

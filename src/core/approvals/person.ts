@@ -50,7 +50,11 @@ export function isApprover(person: Person, call: Call): boolean {
 }
 
 export function maySee(services: Services, person: Person, call: Call): boolean {
-  return owns(person, call) || operates(services, person, call) || isApprover(person, call);
+  const isEditor =
+    !person.operator &&
+    (person.principal.tenant ?? "") === call.tenant &&
+    call.edit?.editors.includes(person.principal.id);
+  return owns(person, call) || operates(services, person, call) || isApprover(person, call) || isEditor === true;
 }
 
 /** One answer for both, so that nobody can learn which calls exist. */
