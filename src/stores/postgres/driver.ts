@@ -18,7 +18,17 @@ interface Session {
 const notOpen = "The PostgreSQL store is not open. Call runtime.start() first.";
 
 export class PostgresDriver implements Driver {
-  readonly dialect: Dialect = { inList: "= any (?)", using: () => "" };
+  readonly dialect: Dialect = {
+    inList: "= any (?)",
+    using: () => "",
+    unindexedId: "id || ''",
+    streams: {
+      key: "?",
+      summaries: `select entry.stream, owner, at as "lastAt", sequence as "lastSequence"
+         from (select max(sequence) as last from countersign_entries where stream > ? group by stream order by stream limit ?) as ends
+         join countersign_entries as entry on entry.sequence = ends.last order by entry.stream`,
+    },
+  };
   readonly #url: string;
   readonly #options: Required<PostgresOptions>;
   #session: Session | undefined;

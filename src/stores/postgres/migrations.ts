@@ -10,6 +10,7 @@ const oldestServer = 15;
 const migrations = [
   `${firstSchema({
     key: 'text collate "C"',
+    stream: 'text collate "C"',
     time: "double precision",
     serial: "bigint generated always as identity primary key",
     narrow: "",

@@ -1,4 +1,4 @@
-import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../../core/audit/archive.ts";
+import type { Archive, ArchiveWrite, Unsealed } from "../../core/audit/archive.ts";
 import type { Checkpoint } from "../../core/audit/checkpoint.ts";
 import type { AuditEvent } from "../../core/audit/event.ts";
 import type { Change, Dialect, Driver, Parameter } from "./driver.ts";
@@ -12,7 +12,7 @@ const putRecord = `insert into countersign_records (${columns.insertRecord.join(
   values (${columns.insertRecord.map(() => "?").join(", ")})
   on conflict (kind, id) do update set version = excluded.version, closed_at = excluded.closed_at, body = excluded.body`;
 
-function changesFor({ inList }: Dialect, write: ArchiveWrite): Change[] {
+function changesFor({ inList, streams }: Dialect, write: ArchiveWrite): Change[] {
   switch (write.type) {
     case "checkpoint": {
       const { number, at, events, statement, previous, vouches, signature, hash } = write.checkpoint;
@@ -47,10 +47,12 @@ function changesFor({ inList }: Dialect, write: ArchiveWrite): Change[] {
       ];
     }
     case "purge-stream": {
+      const deleteEntries = `delete from countersign_entries where stream = ${streams.key} and sequence`;
       const parameters = [write.stream, write.lastSequence];
       return [
-        { sql: "delete from countersign_entries where stream = ? and sequence > ?", parameters, expect: "none" },
-        { sql: "delete from countersign_entries where stream = ? and sequence <= ?", parameters },
+        { sql: `${deleteEntries} > ?`, parameters, expect: "none" },
+        { sql: `${deleteEntries} <= ?`, parameters },
+        ...(streams.forget ? [{ sql: streams.forget, parameters: [write.stream] }] : []),
       ];
     }
     case "erase-events": {
@@ -98,15 +100,7 @@ export function sqlArchive(driver: Driver): Archive {
       );
     },
 
-    streams(afterStream: string, limit: number): Promise<StreamSummary[]> {
-      return select(
-        `select entry.stream, owner, at as "lastAt", sequence as "lastSequence"
-         from (select max(sequence) as last from countersign_entries where stream > ? group by stream order by stream limit ?) as ends
-         join countersign_entries as entry on entry.sequence = ends.last order by entry.stream`,
-        afterStream,
-        limit,
-      );
-    },
+    streams: (afterStream, limit) => select(driver.dialect.streams.summaries, afterStream, limit),
 
     async commit(writes: readonly ArchiveWrite[]): Promise<boolean> {
       return (await driver.transact(writes.flatMap((write) => changesFor(driver.dialect, write)))) !== undefined;

@@ -21,6 +21,16 @@ export interface Dialect {
   inList: string;
   /** Follows a table's name, where the database can be told which index to use. */
   using(index: string): string;
+  /** Sorts by id, without tempting the planner to walk the whole primary key in the hope of an early match. */
+  unindexedId: string;
+  streams: {
+    /** What a `stream` column holds for the stream that one parameter names. */
+    key: string;
+    /** Selects `StreamSummary` rows, given the name to start after and a limit. */
+    summaries: string;
+    /** Deletes what is left of a named stream that has no entries. */
+    forget?: string;
+  };
 }
 
 /** What differs between the SQL databases. Every method rejects with `StoreError`. */

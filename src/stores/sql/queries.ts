@@ -68,7 +68,7 @@ function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly Call
   const where = new Conditions();
   where.equal("tenant", query.tenant);
   where.equal("owner", query.owner);
-  where.equal("stream", query.stream);
+  if (query.stream !== undefined) where.add(`stream = ${dialect.streams.key}`, indexed(query.stream));
   where.equal("turn_key", query.turnKey);
   where.equal("response", query.response);
   where.equal("tool", query.tool);
@@ -86,8 +86,7 @@ function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly Call
   where.past(query);
 
   const table = `countersign_calls${index ? dialect.using(`countersign_calls_${index}`) : ""}`;
-  // Sorting by an expression keeps a planner from walking the whole primary key in the hope of an early match.
-  const order = `${ordered ? "id" : "id || ''"}${query.order === "newest" ? " desc" : ""}`;
+  const order = `${ordered ? "id" : dialect.unindexedId}${query.order === "newest" ? " desc" : ""}`;
   return {
     sql: `select id, version, due_at, body from ${table}${where} order by ${order} limit ?`,
     parameters: [...where.parameters, query.limit],
@@ -140,7 +139,7 @@ export function selectRecords(dialect: Dialect, query: RecordQuery): Query {
 
 export function selectEntries(dialect: Dialect, query: EntryQuery): Query {
   const where = new Conditions();
-  where.equal("stream", query.stream);
+  where.add(`stream = ${dialect.streams.key}`, indexed(query.stream));
   where.add("sequence > cast(? as bigint)", query.afterSequence ?? 0);
   if (query.kinds) where.add(`kind ${dialect.inList}`, query.kinds);
   const table = `countersign_entries${dialect.using("countersign_entries_stream")}`;

@@ -2,6 +2,8 @@
 export interface ColumnTypes {
   /** Text that sorts by its bytes. */
   key: string;
+  /** A stream's name, or a number that stands for it. */
+  stream: string;
   /** Epoch milliseconds, which may have a fraction. */
   time: string;
   /** A primary key that the database counts up and never reuses. */
@@ -14,7 +16,7 @@ export interface ColumnTypes {
  * Format 1. Large columns come last, so that a filter never reads past them. Only a few indexes hold every call;
  * the rest are partial, and a call that simply succeeds leaves them as it settles.
  */
-export function firstSchema({ key, time, serial, narrow }: ColumnTypes): string {
+export function firstSchema({ key, stream, time, serial, narrow }: ColumnTypes): string {
   return `
 create table countersign_calls (
   id ${key} not null primary key,
@@ -25,7 +27,7 @@ create table countersign_calls (
   settled_at ${time},
   tenant ${key} not null,
   owner ${key} not null,
-  stream ${key} not null,
+  stream ${stream} not null,
   turn_key ${key} not null,
   response ${key} not null,
   position integer not null,
@@ -43,8 +45,8 @@ create index countersign_calls_created on countersign_calls (created_at);
 create index countersign_calls_owner on countersign_calls (owner, id, tool);
 create index countersign_calls_tenant on countersign_calls (tenant, id);
 create index countersign_calls_tool on countersign_calls (tool, id, tenant);
-create index countersign_calls_state on countersign_calls (state, id, tenant, owner) where state <> 'succeeded';
-create index countersign_calls_code on countersign_calls (code, id, tenant, owner) where code is not null;
+create index countersign_calls_state on countersign_calls (state, id, tenant, owner, tool) where state <> 'succeeded';
+create index countersign_calls_code on countersign_calls (code, id, tenant, owner, tool) where code is not null;
 create index countersign_calls_due on countersign_calls (due_at, id) where due_at is not null;
 create index countersign_calls_open_on on countersign_calls (open_on, id) where open_on is not null;
 create index countersign_calls_in_doubt on countersign_calls (owner, tool, id) where in_doubt = 1;
@@ -76,7 +78,7 @@ create index countersign_records_closed on countersign_records (closed_at) where
 
 create table countersign_entries (
   sequence ${serial},
-  stream ${key} not null,
+  stream ${stream} not null,
   kind ${key} not null,
   key ${key},
   owner ${key} not null,

@@ -1,7 +1,7 @@
 import type { Parameter, Value } from "../sql/driver.ts";
 
 interface Statement {
-  run(...values: Value[]): { changes: number };
+  run(...values: Value[]): { changes: number; lastInsertRowid: number };
   all(...values: Value[]): unknown[];
 }
 
@@ -21,8 +21,9 @@ export async function loadDatabaseClass(): Promise<DatabaseClass> {
   return (library as { DatabaseSync: DatabaseClass }).DatabaseSync;
 }
 
-function bind(parameter: Parameter): Value {
-  return typeof parameter === "object" && parameter !== null ? JSON.stringify(parameter) : parameter;
+/** A list is passed as JSON text. */
+export function bindable(parameters: readonly Parameter[]): Value[] {
+  return parameters.map((each) => (typeof each === "object" && each !== null ? JSON.stringify(each) : each));
 }
 
 /** One synchronous connection, which prepares each statement once. */
@@ -38,31 +39,40 @@ export class Connection {
     let statement = this.#statements.get(sql);
     if (!statement) {
       if (this.#statements.size >= cachedStatements) this.#statements.clear();
-      statement = this.#database.prepare(sql);
+      // The planner looks at a bare parameter's value, and then compiles the statement again each time that it is bound.
+      statement = this.#database.prepare(sql.replaceAll("?", "+?"));
       this.#statements.set(sql, statement);
     }
     return statement;
   }
 
-  select<Row>(sql: string, parameters: readonly Parameter[] = []): Row[] {
-    return this.#prepared(sql).all(...parameters.map(bind)) as Row[];
+  select<Row>(sql: string, values: readonly Value[] = []): Row[] {
+    return this.#prepared(sql).all(...values) as Row[];
   }
 
   /** Returns the number of rows changed. */
-  change(sql: string, parameters: readonly Parameter[] = []): number {
-    return this.#prepared(sql).run(...parameters.map(bind)).changes;
+  change(sql: string, values: readonly Value[] = []): number {
+    return this.#prepared(sql).run(...values).changes;
+  }
+
+  /** Returns the new row's id. */
+  insert(sql: string, values: readonly Value[]): number {
+    return this.#prepared(sql).run(...values).lastInsertRowid;
   }
 
   script(sql: string): void {
     this.#database.exec(sql);
   }
 
-  /** Commits what `work` did under the write lock, unless it throws or returns undefined. */
-  transaction<Result>(work: () => Result | undefined): Result | undefined {
-    this.script("begin immediate");
+  /** Commits what `work` did, unless it throws or returns undefined. "immediate" takes the write lock first. */
+  transaction<Result>(
+    work: () => Result | undefined,
+    lock: "immediate" | "deferred" = "immediate",
+  ): Result | undefined {
+    this.change(lock === "immediate" ? "begin immediate" : "begin");
     try {
       const result = work();
-      this.script(result === undefined ? "rollback" : "commit");
+      this.change(result === undefined ? "rollback" : "commit");
       return result;
     } catch (error) {
       try {

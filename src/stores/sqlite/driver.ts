@@ -12,12 +12,18 @@ import {
 } from "../sql/driver.ts";
 import type { PreparedWrite } from "../sql/rows.ts";
 import { writeBatch } from "./batch.ts";
-import { Connection, loadDatabaseClass } from "./connection.ts";
+import { bindable, Connection, loadDatabaseClass } from "./connection.ts";
 import { migrate } from "./migrations.ts";
 import { newSecret, readOrCreateSecret, secretPathOf } from "./secret.ts";
 
 const inMemory = ":memory:";
 const commitsPerBatch = 512;
+
+interface QueuedRead {
+  query: Query;
+  resolve(rows: never[]): void;
+  reject(error: unknown): void;
+}
 
 function isLocked(error: unknown): boolean {
   return error instanceof Error && /database is locked|locking protocol/.test(error.message);
@@ -39,6 +45,15 @@ export class SqliteDriver implements Driver {
   readonly dialect: Dialect = {
     inList: "in (select value from json_each(?))",
     using: (index) => ` indexed by ${index}`,
+    unindexedId: "id",
+    streams: {
+      key: "(select id from countersign_streams where name = ?)",
+      summaries: `select name as stream, owner, at as "lastAt", sequence as "lastSequence" from countersign_streams
+        cross join countersign_entries on sequence = (select max(sequence) from countersign_entries where stream = id)
+        where name > ? order by name limit ?`,
+      forget: `delete from countersign_streams where name = ?
+        and not exists (select 1 from countersign_calls where stream = countersign_streams.id)`,
+    },
   };
   readonly #path: string;
   readonly #lockWaitMs: number;
@@ -46,6 +61,7 @@ export class SqliteDriver implements Driver {
   #opening: Promise<void> | undefined;
   #memorySecret: string | undefined;
   readonly #queue: QueuedCommit[] = [];
+  readonly #reads: QueuedRead[] = [];
   #flushing: Promise<void> | undefined;
 
   constructor(path: string, lockWaitMs: number) {
@@ -79,6 +95,7 @@ export class SqliteDriver implements Driver {
   async close(): Promise<void> {
     await this.#opening?.catch(() => {});
     await this.#flushing;
+    this.#read();
     this.#connection?.close();
     this.#connection = undefined;
     this.#opening = undefined;
@@ -90,8 +107,25 @@ export class SqliteDriver implements Driver {
     return this.#memorySecret;
   }
 
-  select<Row>({ sql, parameters }: Query): Promise<Row[]> {
-    return this.#patiently(() => this.#opened().select<Row>(sql, parameters));
+  select<Row>(query: Query): Promise<Row[]> {
+    return new Promise((resolve, reject) => {
+      if (this.#reads.push({ query, resolve, reject }) === 1) process.nextTick(() => this.#read());
+    });
+  }
+
+  /** Taking a read lock costs more than most look-ups, so those that are asked for together share one. */
+  #read(): void {
+    const reads = this.#reads.splice(0);
+    if (reads.length === 0) return;
+    const run = ({ query }: QueuedRead): never[] => this.#opened().select(query.sql, bindable(query.parameters));
+    try {
+      const answers =
+        reads.length === 1 ? reads.map(run) : this.#opened().transaction(() => reads.map(run), "deferred");
+      for (const [place, read] of reads.entries()) read.resolve(answers?.[place] ?? []);
+    } catch {
+      // Each tries again alone, and gets its own answer or error.
+      for (const read of reads) this.#patiently(() => run(read)).then(read.resolve, read.reject);
+    }
   }
 
   commit(writes: PreparedWrite[]): Promise<boolean> {
@@ -127,7 +161,7 @@ export class SqliteDriver implements Driver {
       return connection.transaction(() => {
         const counts: number[] = [];
         for (const change of changes) {
-          const changed = connection.change(change.sql, change.parameters);
+          const changed = connection.change(change.sql, bindable(change.parameters));
           if (!meetsExpectation(change, changed)) return undefined;
           counts.push(changed);
         }

@@ -8,7 +8,10 @@ const applicationId = 0x4353474e;
 
 /** Append only: the nth script takes a store from format n - 1 to n. */
 const migrations = [
-  firstSchema({ key: "text", time: "integer", serial: "integer primary key autoincrement", narrow: "without rowid" }),
+  // A commit writes every page that it touches. Numbered in order of first use, the streams that are active share the
+  // last few pages of each index; by name, each would have a page of its own.
+  `${firstSchema({ key: "text", stream: "integer", time: "integer", serial: "integer primary key autoincrement", narrow: "without rowid" })}
+  create table countersign_streams (id integer primary key, name text not null unique);`,
 ];
 
 function formatOf(connection: Connection, path: string): number {
