@@ -73,6 +73,18 @@ test("an edit keeps what was not touched, and names a value that it can't read",
   expect(edited.arguments).toEqual({ order: "A-1", amount: 12.5, note: "two\r\nlines " });
 });
 
+test("an edit never sends back the marker that stands for a secret", async () => {
+  const { signIn, propose, runtime } = await office();
+  const { approval } = await propose("refund_order", { ...refund, note: "postgres://app:hunter2@db.example/orders" });
+  const page = await signIn("first");
+  await press(page, "Edit");
+  await page.getByRole("textbox", { name: "Amount" }).fill("12");
+  await press(page, "Propose this instead");
+  await see(page, "Note holds a secret that is not shown.");
+  expect(await page.content()).not.toContain("hunter2");
+  expect(await runtime.as("first").approvals()).toMatchObject([{ id: approval.id }]);
+});
+
 test("the keyboard alone reaches an approval and decides it", async () => {
   const { signIn, propose, bank } = await office();
   await propose("refund_order", refund);

@@ -79,7 +79,7 @@ export async function openOffice(
     },
   });
   const store = sqlite(":memory:");
-  const directory = createDirectory({ store, principals: people, issuers });
+  const directory = createDirectory({ store, auth: { principals: people, issuers } });
   const runtime = createRuntime({
     tools,
     store,

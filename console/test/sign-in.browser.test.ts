@@ -21,6 +21,7 @@ test("a link to an approval leads through the OpenID provider and back to it", a
     jwks: { keys: [await exportJWK((await generateKeyPair("RS256", { extractable: true })).privateKey)] },
     cookies: { keys: ["for tests"] },
     claims: { profile: ["name", "roles"] },
+    ttl: { Interaction: 600, Session: 600, Grant: 600, AccessToken: 600, IdToken: 600 },
     // Its own login form loads a font from outside.
     features: { devInteractions: { enabled: false } },
     findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, name: "Outside Signer", roles: ["finance"] }) }),

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { api } from "../api/client.ts";
+import { ApiError, api } from "../api/client.ts";
 import type { ApprovalDetail, Json } from "../api/wire.ts";
 import { Confirm } from "../parts/layout.tsx";
 import { type Parameter, parametersOf } from "../parts/schema.ts";
@@ -61,6 +61,9 @@ export function EditDialog(props: { approval: ApprovalDetail; digest: string; on
       if (value === undefined || (text === "" && !parameter.required)) values.delete(name);
       else values.set(name, value);
     }
+    // The server shows a marker in place of each secret. Sent back, the marker would run as the value.
+    const hidden = [...values].find(([, value]) => JSON.stringify(value).includes("[redacted]"));
+    if (hidden) throw new ApiError({ code: "INVALID_ARGUMENT", message: t.approval.holdsSecret(labelOf(hidden[0])) });
     return Object.fromEntries(values);
   }
 

@@ -4,6 +4,7 @@ import { ApiError } from "../api/client.ts";
 import type { Pages } from "../api/queries.ts";
 import { useText } from "../text/index.ts";
 import { Notice } from "./marks.tsx";
+import { Plain } from "./values.tsx";
 
 export function Loading(): ReactNode {
   return (
@@ -60,7 +61,9 @@ export function Refused({ error }: { error: Error | null | undefined }): ReactNo
   }
   return (
     <Notice tone="bad" title={t.codes[error.code]} alert>
-      <p>{error.message}</p>
+      <p>
+        <Plain>{error.message}</Plain>
+      </p>
       {error.issues
         .filter(({ message }) => !error.message.includes(message))
         .map(({ path, message }) => (

@@ -109,7 +109,8 @@ export const english = {
     irreversible: "This cannot be undone.",
     checkOrigin: "Check origin",
     suspicious: "The requester did not supply this",
-    origin: (origin: ValueOrigin) => origin.explanation,
+    /** The argument is marked where it is listed, and a name such as "to" reads badly in a sentence. */
+    origin: ({ explanation, path }: ValueOrigin) => explanation.replace(`” in ${path} `, "” "),
     origins: {
       user: "From the requester",
       trusted: "From a trusted field",
@@ -142,6 +143,7 @@ export const english = {
     propose: "Propose this instead",
     notJson: (field: string) => `${field} must be JSON, such as 12.5, true or ["a"].`,
     tooManyDigits: (field: string) => `${field} holds a number with too many digits to keep exactly.`,
+    holdsSecret: (field: string) => `${field} holds a secret that is not shown. Type it again, or reject the call.`,
     changed: "This call changed while you were reading it.",
     reread: "I have read the new version",
     seeReplacement: "See the edited call",

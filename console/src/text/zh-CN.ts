@@ -168,6 +168,7 @@ export const chinese: Text = {
     propose: "提交修改",
     notJson: (field) => `${field}必须是 JSON，例如 12.5、true 或 ["a"]。`,
     tooManyDigits: (field) => `${field}中的数字位数过多，无法精确保存。`,
+    holdsSecret: (field) => `${field}中含有未显示的机密内容。请重新输入，或驳回此调用。`,
     changed: "在你阅读期间，此调用发生了变化。",
     reread: "我已阅读新版本",
     seeReplacement: "查看修改后的调用",

@@ -1,0 +1,72 @@
+// Times the requests behind the console's lists, with a million calls in a SQLite ledger.
+import { mkdtempSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { createHandler, listen } from "countersign/server";
+import { openAssistant } from "../../examples/assistant/assistant.ts";
+
+const copies = 1_000_000;
+const rounds = 9;
+const monthMs = 30 * 86_400_000;
+
+/** The example makes one call of each kind. The rest are copies of its read, spread over a month. */
+async function fill(folder: string): Promise<void> {
+  const assistant = await openAssistant({ folder });
+  for (const prompt of ["Where is ORD-1042?", "Submit EXP-2001.", "Submit my 860 yuan taxi fare in Hangzhou."]) {
+    await assistant.runtime.as("employee").run("assistant", { prompt });
+  }
+  await assistant.close();
+
+  const database = new DatabaseSync(join(folder, "countersign.db"));
+  const read = database.prepare("SELECT * FROM countersign_calls WHERE tool = 'get_order_status'").get();
+  const call = JSON.parse(read.body);
+  const insert = database.prepare(`INSERT INTO countersign_calls VALUES (${Object.keys(read).map(() => "?")})`);
+  database.exec("PRAGMA cache_size = -200000; BEGIN");
+  for (let copy = 0; copy < copies; copy++) {
+    const at = Math.floor(call.createdAt - monthMs * (1 - copy / copies));
+    const id = `call_${at.toString(36).padStart(9, "0")}${"0".repeat(19)}`;
+    const body = JSON.stringify({ ...call, id, response: id, createdAt: at, settledAt: at + 2 });
+    insert.run(...Object.values({ ...read, id, response: id, created_at: at, settled_at: at + 2, body }));
+  }
+  database.exec("COMMIT");
+  database.close();
+}
+
+const requests = [
+  ["Inbox", "manager", "approvals"],
+  ["Needs attention", "operator", "attention"],
+  ["Activity", "operator", "calls"],
+  ["Activity, one's own", "employee", "calls"],
+  ["Activity, a rare tool", "operator", "calls?tool=submit_expense"],
+  ["Activity, a rare code", "operator", "calls?code=FORBIDDEN"],
+  ["Activity, the last hour", "operator", `calls?from=${new Date(Date.now() - 3_600_000).toISOString()}`],
+  ["Activity, one page of a search with no match", "operator", "calls?q=nowhere"],
+] as const;
+
+const folder = mkdtempSync(join(tmpdir(), "console-lists-"));
+try {
+  await fill(folder);
+  const { runtime, close } = await openAssistant({ folder });
+  const listener = await listen(createHandler({ runtime }), { port: 0 });
+  console.log(`${copies.toLocaleString("en")} calls, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
+  for (const [name, person, path] of requests) {
+    const signedIn = await fetch(await listener.signInLink(person), { redirect: "manual" });
+    const headers = { cookie: signedIn.headers.getSetCookie()[0]?.split(";")[0] ?? "" };
+    const timesMs: number[] = [];
+    let items = 0;
+    for (let round = 0; round < rounds; round++) {
+      const startedAt = performance.now();
+      const response = await fetch(`${listener.url}/api/${path}`, { headers });
+      if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+      items = (await response.json()).items.length;
+      timesMs.push(performance.now() - startedAt);
+    }
+    const medianMs = timesMs.sort((one, other) => one - other)[rounds >> 1] as number;
+    console.log(`${name.padEnd(46)} ${medianMs.toFixed(0).padStart(5)} ms  ${items} items`);
+  }
+  await listener.close();
+  await close();
+} finally {
+  rmSync(folder, { recursive: true });
+}
