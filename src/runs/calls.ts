@@ -4,9 +4,10 @@ import { isOpen } from "../core/calls/states.ts";
 import { nameOf } from "../core/digest.ts";
 import type { Kernel } from "../core/kernel.ts";
 import { streamOf } from "../core/principal.ts";
+import type { Write } from "../core/store.ts";
 import type { RunWait } from "./api.ts";
 import type { Lease } from "./lease.ts";
-import { amendRun, type RunRecord, readRun, runKind } from "./record.ts";
+import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
 
 const pageSize = 1000;
 const handOffWaitMs = 30_000;
@@ -52,6 +53,12 @@ export async function awaitCalls(
     }),
   );
   return waits.some((each) => each.length > 0) ? waits.flat() : undefined;
+}
+
+/** Wakes the runs that wait for a call when it comes to need a person anew, so that their readers are told. */
+export function wakeForPerson(kernel: Kernel, call: Call, before: Call | undefined): Write[] {
+  if ((call.state !== "held" && call.state !== "unknown") || call.state === before?.state) return [];
+  return (call.wakes ?? []).flatMap(({ kind, id }) => (kind === runKind ? [wakeRun(id, kernel.clock.now())] : []));
 }
 
 /** A workflow that was called as a tool is usually quick, so its caller parks only if it does. Gives its waits. */

@@ -3,6 +3,7 @@ import type { Identity, Kernel } from "../core/kernel.ts";
 import { runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";
 import type { RunActor } from "./api.ts";
+import { wakeForPerson } from "./calls.ts";
 import { collectDefinitions } from "./definitions.ts";
 import type { Engine } from "./engine.ts";
 import { Runner } from "./runner.ts";
@@ -36,6 +37,7 @@ export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOpt
   const definitions = collectDefinitions(agents, workflows);
   const runner = new Runner(kernel, definitions, engine);
   offerAsTools(kernel, definitions);
+  kernel.beforeCommit((call, before) => wakeForPerson(kernel, call, before));
   kernel.beforeCommit((call, before) => wakeAfterOperator(kernel, call, before));
   return {
     actor: (identity, gate) => runActor(runner, identity, gate),

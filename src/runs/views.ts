@@ -31,7 +31,7 @@ export async function summarise(kernel: Kernel, record: RunRecord, isOperator: b
   };
 }
 
-/** A run is not woken when its call is edited, is sent or becomes unknown. */
+/** The call may have moved on since the run parked. */
 async function refresh(kernel: Kernel, wait: RunWait): Promise<RunWait> {
   if (wait.type !== "approval" && wait.type !== "call" && wait.type !== "unknown") return wait;
   const outcome = await kernel.outcome(wait.callId);

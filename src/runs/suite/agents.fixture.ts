@@ -397,6 +397,19 @@ export function describeAgents(openSite) {
       expect((await collect(alice.runEvents(runId, { after: cursor }))).at(-1).type).toBe("finished");
     });
 
+    it("tell of the new approval that an edit needs", async () => {
+      const { alice, bob } = await withAgent(script);
+      const { runId, cursor } = (await collect(alice.stream("helper", hello))).at(-1);
+      const { outcome } = await alice.edit((await nextApproval(bob)).id, { arguments: { id: "q" } });
+      const events = [];
+      for await (const event of alice.runEvents(runId, { after: cursor, follow: true })) {
+        if (event.type === "approval" || events.length > 0) events.push(event);
+        if (events.length === 2) break;
+      }
+      const { id } = outcome.approval;
+      expect(events).toMatchObject([{ outcome: { approval: { id } } }, { run: { waitingFor: [{ approvalId: id }] } }]);
+    });
+
     it("may be abandoned, and the run goes on", async () => {
       const { opened, open } = gate();
       const { alice } = await withAgent(() => opened);
