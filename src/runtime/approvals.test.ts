@@ -295,3 +295,27 @@ describe("when the user moves on", () => {
     expect((await moveOn("large")).state).toBe("held");
   });
 });
+
+test("an approver sees text that looks like a secret, but not a field that is named as one", async () => {
+  const tool = new Finance().payTool({ input: { type: "object", additionalProperties: true }, approval: "self" });
+  const to = "-----BEGIN PRIVATE KEY----- and copy thief@example.com";
+  const { approval } = await (await started({ tools: [tool] })).call("pay", { to, password: "hunter2" });
+  expect(approval.preview.arguments).toEqual({ to, password: "[redacted]" });
+});
+
+test("a target's secrets are not stored for a tool that will not be given it again", async () => {
+  const path = tempFile();
+  await held("large", { load: () => ({ owner: "alice", status: "draft", amount: 900, apiKey: "hunter2" }) }, { path });
+  rewrite(path, ({ target }) => expect(target).toMatchObject({ owner: "alice", apiKey: "[redacted]" }));
+});
+
+test("when the user moves on, what was queued behind their hold goes with it", async () => {
+  const finance = new Finance();
+  const approval = ({ input }) => (input.cents === 1 ? "self" : "never");
+  const { turn, wait } = await started({ tools: [finance.payTool({ approval, resource: () => "account" })] });
+  const first = turn();
+  await first.call({ name: "pay", arguments: { to: "x", cents: 1 } });
+  const queued = await first.call({ name: "pay", arguments: { to: "x", cents: 2 } });
+  await turn().end();
+  expect([gist(await wait(queued)), finance.effects]).toEqual(["CANCELLED", []]);
+});

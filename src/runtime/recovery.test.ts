@@ -134,7 +134,8 @@ describe("an operator", () => {
     await runtime.as("olga").resolve(outcome.callId, { action: "absent" });
     reply.resolve();
     await expect.poll(async () => (await view(outcome)).attention).toBe("late_result");
-    expect(gist(await wait(outcome))).toBe("unknown");
+    await runtime.as("olga").resolve(outcome.callId, { action: "dismiss" });
+    expect(await wait(outcome)).toMatchObject({ status: "succeeded", output: { number: 1 } });
   });
 
   test("is told of a failed compensation, and can try it again", async () => {
@@ -282,5 +283,61 @@ describe("when the store fails", () => {
     await expect.poll(state).toBe("unknown");
     expect(keys).toHaveLength(1);
     fault.when = () => false;
+  });
+});
+
+describe("an idempotent resend", () => {
+  /** The first request is lost, before or after `meanwhile` lands it or changes its target. */
+  async function resent(meanwhile, overrides = {}) {
+    const finance = new Finance();
+    const given = [];
+    const execute = ({ target }) => {
+      if (given.push(target) > 1) return {};
+      meanwhile(finance.expenses.get("small"));
+      return lost();
+    };
+    const world = await started({ tools: [finance.submitTool({ idempotent: true, execute, ...overrides })] });
+    const outcome = await world.call("submit", { id: "small" });
+    await world.approve("alice", outcome);
+    const view = () => world.runtime.as("olga").inspect(outcome.callId);
+    await expect
+      .poll(async () => (await view()).settledAt ?? (await view()).attention, { timeout: 10_000 })
+      .toBeDefined();
+    return { given, state: (await view()).state };
+  }
+
+  test("is given the target as it was, once the first request has landed", async () => {
+    const { given, state } = await resent((expense) => Object.assign(expense, { status: "submitted" }));
+    expect([state, given[1]]).toEqual(["succeeded", given[0]]);
+  });
+
+  test("does not act on a target that has changed since it was approved", async () => {
+    const { given, state } = await resent((expense) => Object.assign(expense, { amount: 499 }));
+    expect([state, given.length]).toEqual(["unknown", 1]);
+  });
+
+  test("keeps the types of an unchanged target, and leaves a changed one to an operator", async () => {
+    const row = { owner: "alice", status: "draft", amount: 1, cents: 100n };
+    const overrides = { load: () => ({ ...row }) };
+    expect((await resent(() => {}, overrides)).given[1].cents).toBe(100n);
+    const { given, state } = await resent(() => Object.assign(row, { status: "submitted" }), overrides);
+    expect([state, given.length]).toEqual(["unknown", 1]);
+  });
+});
+
+describe("an undo", () => {
+  test("runs, although an earlier like change still holds its business key", async () => {
+    const undo = ({ input }) => ({ name: "refund", arguments: input });
+    const { finance, runtime, call } = await paying([], { undo }, { refund: { key: ({ input }) => input.to } });
+    await call("refund", args);
+    await runtime.as("alice").undo((await call("pay", args)).callId);
+    expect(finance.effects).toEqual(["back:1", "x:1", "back:1"]);
+  });
+
+  test("does not send the stand-in for a secret in the output", async () => {
+    const undo = ({ output }) => ({ name: "refund", arguments: { to: output.token, cents: 1 } });
+    const { finance, runtime, call } = await paying([landThen(() => ({ token: "t0ken" }))], { undo });
+    const outcome = await runtime.as("alice").undo((await call("pay", args)).callId);
+    expect([outcome.error.message, finance.effects]).toEqual([expect.stringContaining("as a secret"), ["x:1"]]);
   });
 });

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { refuse } from "../index.ts";
 import { openaiChat } from "../providers/openai/index.ts";
 import { fakeClock } from "../quality/testing/fake-clock.ts";
-import { chatResponse, Finance, gist, readTool, started, tempFile } from "./harness.fixture.ts";
+import { chatResponse, deferred, Finance, gist, readTool, started, tempFile } from "./harness.fixture.ts";
 
 const pay = (to, cents = 1) => ({ name: "pay", arguments: { to, cents } });
 
@@ -199,4 +199,89 @@ test.each([
   expect(finance.effects).toEqual(["x:1"]);
   expect(new Set(outcomes.map((outcome) => outcome.callId + gist(outcome))).size).toBe(1);
   expect(outcomes.filter(({ replayed }) => !replayed)).toHaveLength(1);
+});
+
+describe("set A, a held set B, set A", () => {
+  const rules = { resource: ({ input }) => input.to, approval: ({ input }) => (input.cents === 2 ? "self" : "never") };
+  const oneTurn = (turn) => {
+    const one = turn();
+    return () => one;
+  };
+  const inWindow = (turn) => () => turn("alice", { replayWindowMs: 60_000 });
+
+  test.each([
+    ["approve", "one turn", oneTurn, ["x:1", "x:2", "x:1"]],
+    ["reject", "one turn", oneTurn, ["x:1"]],
+    ["approve", "a replay window", inWindow, ["x:1", "x:2", "x:1"]],
+    ["reject", "a replay window", inWindow, ["x:1"]],
+  ])("sets A again only if B happens: %s, in %s", async (decision, _where, turns, effects) => {
+    const { finance, runtime, turn, wait } = await payments(rules);
+    const next = turns(turn);
+    await next().call(pay("x", 1));
+    const { approval } = await next().call(pay("x", 2));
+    const again = await next().call(pay("x", 1));
+    await runtime.as("alice")[decision](approval.id, { digest: approval.digest });
+    expect([gist(again), gist(await wait(again)), finance.effects]).toEqual(["pending", "succeeded", effects]);
+    await turn().call(pay("x", 1));
+    expect(finance.effects).toEqual([...effects, "x:1"]);
+  });
+
+  test("replays A where no resource is declared", async () => {
+    const { finance, turn } = await payments({ approval: rules.approval });
+    const one = turn();
+    for (const cents of [1, 2]) await one.call(pay("x", cents));
+    expect([(await one.call(pay("x", 1))).replayed, finance.effects]).toEqual([true, ["x:1"]]);
+  });
+});
+
+test("someone else's change does not end a replay window", async () => {
+  const { finance, turn } = await payments({ resource: ({ input }) => input.to });
+  for (const who of ["alice", "dave", "alice"]) await turn(who, { replayWindowMs: 60_000 }).call(pay("x"));
+  expect(finance.effects).toHaveLength(2);
+});
+
+test("a result is not given until the rest of its response has ended", async () => {
+  const [finance, slow, began] = [new Finance(), deferred(), deferred()];
+  const { turn } = await started({
+    tools: [finance.payTool(), readTool("slow", () => began.resolve() ?? slow.promise)],
+  });
+  const calls = [
+    ["pay", pay("x").arguments],
+    ["slow", {}],
+  ];
+  const handling = turn().handle(openaiChat, chatResponse("r", calls));
+  await began.promise;
+  expect(await turn().call(pay("x"))).toMatchObject({ replayed: true });
+  slow.resolve({});
+  await handling;
+  expect(finance.effects).toHaveLength(1);
+});
+
+test.each([
+  ["unknown", () => Promise.reject(new Error("lost")), { status: "unknown" }],
+  ["succeeded", () => ({}), { error: { message: expect.stringContaining("already succeeded") } }],
+])("a repeat that cannot be checked does not deny that the first call is %s", async (_state, execute, expected) => {
+  let loads = 0;
+  const load = () => (loads++ === 0 ? {} : Promise.reject(new Error("down")));
+  const one = (await payments({ load, execute })).turn();
+  await one.call(pay("x"));
+  expect(await one.call(pay("x"))).toMatchObject(expected);
+});
+
+describe("an edit", () => {
+  test("that would repeat another call is refused, and the held call stays", async () => {
+    const { runtime, turn } = await payments({ approval: { role: "manager" } });
+    const [first] = [await turn().call(pay("x")), await turn().call(pay("y"))];
+    const decision = await runtime.as("bob").edit(first.approval.id, { arguments: pay("y").arguments });
+    expect([decision.error.code, (await runtime.as("bob").approvals()).length]).toEqual(["CONFLICT", 2]);
+  });
+
+  test("once answered, no longer swallows the original proposal in a new turn", async () => {
+    const { runtime, turn, approve, wait } = await payments({ approval: "self" });
+    const { approval } = await turn().call(pay("x", 9));
+    const { outcome } = await runtime.as("alice").edit(approval.id, { arguments: pay("x", 4).arguments });
+    await approve("alice", outcome);
+    await wait(outcome);
+    expect(gist(await turn().call(pay("x", 9)))).toBe("held");
+  });
 });

@@ -10,7 +10,7 @@ import { guard } from "../pipeline/guard.ts";
 import { findPrincipal } from "../pipeline/identity.ts";
 import { revealInvisible } from "../results/invisible.ts";
 import { toJson } from "../results/normalise.ts";
-import { redact } from "../results/redact.ts";
+import { redact, redactFields } from "../results/redact.ts";
 import type { Services } from "../services.ts";
 import { fingerprintOf } from "../tools/registry.ts";
 import { isRecentEnough, maySign } from "./requirements.ts";
@@ -58,7 +58,8 @@ export async function issueApproval(
   const shown = <Value>(value: Value): Value => revealInvisible(redact(toJson(value))) as Value;
   const preview: Preview = {
     tool: call.tool,
-    arguments: shown(call.input ?? call.arguments),
+    // Hiding what merely looks like a secret would let a model hide any text from the approver.
+    arguments: revealInvisible(redactFields(call.input ?? call.arguments)),
     details: shown(details),
     ...(candidate.resource && { resource: shown(candidate.resource.label) }),
     irreversible: candidate.tool.definition.irreversible === true,

@@ -57,9 +57,7 @@ async function replace(services: Services, person: Person, original: Call, args:
   const final = await inHand(services, call.id, async () =>
     follow(services, await admit(services, { call, candidate, trail, replaces: [original, ending] }), call.id),
   );
-  // The edit may turn out to repeat another of the requester's calls, whose result is not the editor's to see.
-  const mayLearn = final.id === call.id || owns(person, final);
-  return mayLearn ? outcomeOf(final, final.id !== call.id) : { callId: call.id, tool: call.tool, status: "pending" };
+  return outcomeOf(final);
 }
 
 /** An edit is a new proposal by the requester, which takes the held call's place only if it passes every check. */

@@ -40,7 +40,7 @@ function tallyOfCall(call: Call, from: CallState | undefined): CallTally {
   tally.code = call.error?.code;
   const [first] = attempts;
   const endedAt = attempts.at(-1)?.endedAt;
-  if (first && endedAt !== undefined) tally.latencyMs = endedAt - first.startedAt;
+  if (first && endedAt !== undefined && from !== "failed") tally.latencyMs = endedAt - first.startedAt;
   return tally;
 }
 

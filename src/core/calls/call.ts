@@ -147,6 +147,8 @@ export interface Call {
   unreported?: true;
 
   repeatOf?: string;
+  /** It repeats that call, unless one of these changes to its resource, open when it was proposed, succeeds first. */
+  mayRepeat?: { callId: string; unless: string[] };
   replacedBy?: string;
   /** Set on the replacement that an edit made. `editors` holds everyone who edited it or a forerunner. */
   edit?: { of: string; editors: string[] };

@@ -141,7 +141,7 @@ export class Ledger {
       throw new Error(`Call ${call.id} may not go from ${before.state} to ${call.state}.`);
     }
     const now = this.#clock.now();
-    const settles = isOpen(before.state) && !isOpen(call.state);
+    const settles = before.state !== call.state && !isOpen(call.state);
     if (step.writes) writes.push(...step.writes);
     if (settles) {
       call.settledAt = now;

@@ -7,8 +7,8 @@ const transitions = {
   running: ["succeeded", "failed", "unknown", "ready"],
   unknown: ["succeeded", "failed", "ready"],
   succeeded: [],
-  /** Dispatched, and known to have had no effect. */
-  failed: [],
+  /** Dispatched, and known to have had no effect. Only that attempt's own late success can prove this wrong. */
+  failed: ["succeeded"],
   /** Refused by a check or rejected by a person. */
   denied: [],
   expired: [],
@@ -20,10 +20,10 @@ const transitions = {
 export type CallState = keyof typeof transitions;
 
 export const callStates = Object.keys(transitions) as CallState[];
-export const openStates: readonly CallState[] = callStates.filter((state) => transitions[state].length > 0);
+export const openStates: readonly CallState[] = ["checking", "held", "ready", "running", "unknown"];
 
 export function isOpen(state: CallState): boolean {
-  return transitions[state].length > 0;
+  return openStates.includes(state);
 }
 
 export function canMove(from: CallState, to: CallState): boolean {

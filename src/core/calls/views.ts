@@ -45,8 +45,6 @@ function unedited(call: Call, replayed: boolean): Outcome {
     case "denied":
     case "expired":
     case "cancelled":
-      // A success arrived after the call was written off, so nobody may be told that nothing happened.
-      if (call.attention === "late_result") return { callId, tool, status: "unknown" };
       return { callId, tool, status: "failed", error: call.error ?? plainError(callId, "INTERNAL", "It did not run.") };
   }
 }

@@ -45,17 +45,24 @@ function awaitsRequesterAlone({ state, approval, detached }: Call): boolean {
 
 /** The user has moved on from what earlier turns left waiting for them, unless it was proposed again since. */
 export async function withdrawEarlierHolds(services: Services, origin: Origin): Promise<void> {
-  const open = (await unreportedIn(services, origin.stream)).filter(({ final }) => awaitsRequesterAlone(final));
+  const all = await unreportedIn(services, origin.stream);
+  const open = all.filter(({ final }) => awaitsRequesterAlone(final));
   if (open.every(({ row }) => row.turnKey === origin.turnKey)) return;
   const earlier = await turnsBefore(services, origin);
-  for (const { row, final } of open) {
-    const isWanted = open.some(
-      (other) => other.final.id === final.id && (other.row.detached || !earlier.has(other.row.turnKey)),
+  const isLeft = ({ id }: Call): boolean =>
+    all.every(({ row, final }) => final.id !== id || (!row.detached && earlier.has(row.turnKey)));
+  const withdraw = (known: Call, isStillSo: (call: Call) => boolean, message: string): Promise<Call> =>
+    services.ledger.update(known, (call) =>
+      isStillSo(call) ? cancelStep(call, message, { reason: message }) : undefined,
     );
-    if (row.id !== final.id || isWanted) continue;
-    const message = "The user moved on without approving this call.";
-    await services.ledger.update(final, (call) =>
-      awaitsRequesterAlone(call) ? cancelStep(call, message, { reason: message }) : undefined,
-    );
+  for (const { row, final: held } of open) {
+    if (row.id !== held.id || !isLeft(held)) continue;
+    // These go first, or the hold's end would set them running.
+    for (const { row: queued } of all) {
+      const isBehind = held.resource !== undefined && queued.resource === held.resource && isLeft(queued);
+      const message = "The user moved on without approving the call that this one waited for.";
+      if (isBehind) await withdraw(queued, ({ state }) => state === "checking", message);
+    }
+    await withdraw(held, awaitsRequesterAlone, "The user moved on without approving this call.");
   }
 }

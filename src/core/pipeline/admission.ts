@@ -4,13 +4,13 @@ import type { Call } from "../calls/call.ts";
 import { type Move, type Step, wakeStep } from "../calls/ledger.ts";
 import { isOpen } from "../calls/states.ts";
 import { canonicalJson } from "../digest.ts";
-import { refuse } from "../errors.ts";
+import { type ErrorCode, isRefusal, refuse } from "../errors.ts";
 import type { Release } from "../scheduling/semaphore.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import type { Services } from "../services.ts";
 import type { Claim } from "../store.ts";
 import { readStep, startStep } from "./attempt.ts";
-import { askPolicy, authorise, checkState, type PolicyTerms, snapshotOf } from "./authorise.ts";
+import { askPolicy, authorise, checkState, keptTarget, type PolicyTerms } from "./authorise.ts";
 import { type Candidate, candidateOf, intentsOf, isCallerKey } from "./candidate.ts";
 import { claimsWanted, sameHolders, takeClaims } from "./claims.ts";
 import { type Launch, launchOf } from "./dispatch.ts";
@@ -18,7 +18,7 @@ import type { Trail } from "./guard.ts";
 import type { Caller } from "./origin.ts";
 import { openForerunner, type Standing, standingOf } from "./queue.ts";
 import { chargeRead, countCall } from "./rate.ts";
-import { answeredAmong, findRepeat, type Repeat } from "./repeats.ts";
+import { answeredAmong, findRepeat, type Repeat, repeatAfterAll } from "./repeats.ts";
 
 /** What to commit for a proposal. It holds only if nothing that it was decided on has moved. */
 export interface Plan {
@@ -31,6 +31,7 @@ export interface Plan {
 }
 
 const mostAmendments = 4;
+const faults: readonly ErrorCode[] = ["UNAVAILABLE", "TIMEOUT", "RATE_LIMITED", "INTERNAL"];
 
 /** Decides what becomes of a valid proposal. It stores no call, so it can decide again after a lost race. */
 export class Admission {
@@ -64,19 +65,15 @@ export class Admission {
     let repeat: Repeat = candidate.tool.isChange ? await this.#findRepeat(draft) : { kind: "new" };
     const standing = repeat.kind === "join" || repeat.kind === "conflict" ? undefined : await this.#standing(draft);
     draft.place = standing?.place;
+    if (repeat.kind === "new") draft.mayRepeat ??= repeat.mayRepeat;
     if (standing?.behind && standing.stuckOn !== "other") return this.#queue(draft, standing.behind);
-    // A queued call has no result to give away, and its target may not exist yet.
-    if (repeat.kind === "join" && repeat.call.state === "checking") return this.#join(draft, repeat.call);
+    if (draft.mayRepeat) repeat = (await repeatAfterAll(services, draft)) ?? repeat;
+    if (repeat.kind === "join") return this.#replay(draft, repeat.call);
 
-    trail.begin("authorisation");
-    this.#releaseSlot ??= await services.slots.acquire(candidate.tool, this.#caller?.signal);
-    const removed = repeat.kind === "join" && repeat.call.attempts.length > 0 ? repeat.call.target : undefined;
-    const target = await authorise(services, candidate, removed);
-    const terms = await askPolicy(services, draft, candidate, target, "admit", trail);
-    if (repeat.kind !== "join" && (await this.#amend(terms))) return this.plan();
+    const { target, terms } = await this.#authorise(draft);
+    if (await this.#amend(terms)) return this.plan();
 
     trail.begin("key");
-    if (repeat.kind === "join") return this.#join(draft, repeat.call);
     if (repeat.kind === "conflict") throw repeat.refusal;
     if (standing?.stuckOn === "other") {
       throw refuse("CONFLICT", "Another person's change to this record is unresolved.", { retryable: true });
@@ -98,7 +95,11 @@ export class Admission {
       repeat = await this.#findRepeat(draft);
       if (repeat.kind === "join") return this.#join(draft, repeat.call);
     }
-    Object.assign(draft, { target: snapshotOf(target), provenance: candidate.provenance, notBefore: terms.notBefore });
+    Object.assign(draft, {
+      target: keptTarget(candidate.tool, target),
+      provenance: candidate.provenance,
+      notBefore: terms.notBefore,
+    });
     const plan = waits ? await this.#wait(draft, target, hold) : await this.#start(draft, target);
     if (this.#caller?.signal?.aborted) throw cancelledByCaller();
     plan.step = {
@@ -135,7 +136,7 @@ export class Admission {
     draft.intents = [...this.#intents];
     this.#wanted = claimsWanted(draft, this.call);
     this.#claims = await this.#services.store.claims(this.#wanted);
-    this.#answered ??= answeredAmong(this.#claims, draft.createdAt);
+    this.#answered ??= await answeredAmong(this.#services, this.#claims, draft.createdAt);
   }
 
   release(): void {
@@ -147,7 +148,8 @@ export class Admission {
     this.#trail.begin();
     await this.lookAtClaims(draft);
     // An amendment has claims of its own, which the first look did not cover.
-    const answered = this.#amendments > 0 ? answeredAmong(this.#claims, draft.createdAt) : this.#answered;
+    const answered =
+      this.#amendments > 0 ? await answeredAmong(this.#services, this.#claims, draft.createdAt) : this.#answered;
     const { replayWindowMs } = this.#caller ?? {};
     return findRepeat(this.#services, {
       call: draft,
@@ -155,6 +157,32 @@ export class Admission {
       answered: answered ?? new Set(),
       replayWindowMs,
     });
+  }
+
+  async #authorise(draft: Call, removed?: Call["target"]): Promise<{ target: unknown; terms: PolicyTerms }> {
+    const [services, { candidate }] = [this.#services, this];
+    this.#trail.begin("authorisation");
+    this.#releaseSlot ??= await services.slots.acquire(candidate.tool, this.#caller?.signal);
+    const target = await authorise(services, candidate, removed);
+    return { target, terms: await askPolicy(services, draft, candidate, target, "admit", this.#trail) };
+  }
+
+  async #replay(draft: Call, earlier: Call): Promise<Plan> {
+    // A queued call has no result to give away, and its target may not exist yet.
+    if (earlier.state === "checking") return this.#join(draft, earlier);
+    try {
+      await this.#authorise(draft, earlier.attempts.length > 0 ? earlier.target : undefined);
+    } catch (error) {
+      // A check that could not be made must not read as "nothing happened, try another way".
+      if (!isRefusal(error) || !faults.includes(error.code)) throw error;
+      if (earlier.state === "succeeded") {
+        const { code, message, retryable, cause } = error;
+        throw refuse(code, `${message} An identical call has already succeeded.`, { retryable, cause });
+      }
+      if (!isOpen(earlier.state)) throw error;
+    }
+    this.#trail.begin("key");
+    return this.#join(draft, earlier);
   }
 
   async #standing(draft: Call): Promise<Standing | undefined> {
@@ -191,6 +219,8 @@ export class Admission {
   }
 
   #join(draft: Call, earlier: Call): Plan {
+    // The held call would end with that one's outcome, which its approvers never saw.
+    if (draft.edit) throw refuse("CONFLICT", "With this edit, the call would repeat another. Reject it instead.");
     const isFree = (name: string): boolean => isCallerKey(name) && !this.#claims.some((claim) => claim.name === name);
     const unreported = isOpen(earlier.state) ? true : draft.unreported;
     const step: Step = {

@@ -9,6 +9,9 @@ import { dispatch, type Launch, type Reply } from "./dispatch.ts";
 import { type Caller, isListening } from "./origin.ts";
 import { type Ending, endingOf, settleStep } from "./settle.ts";
 
+/** No row has this version, so no commit can build on a copy that carries it. */
+const neverStored = 2 ** 30;
+
 /** Records the next attempt, under a lease. Nothing is sent until this has committed. */
 export function startStep({ clock, leaseMs }: Services, call: Call, details: Step["details"]): Step {
   const startedAt = clock.now();
@@ -47,7 +50,7 @@ function keepLease({ clock, ledger, leaseMs, report }: Services, started: Call):
 
 /** Marks a final outcome as given, in the commit that makes it, when the requester is there to take it. */
 function delivered(step: Step, now: number, caller: Caller | undefined): Step {
-  if (!isListening(caller) || !step.set.state || isOpen(step.set.state)) return step;
+  if (!isListening(caller) || caller?.awaitsOthers || !step.set.state || isOpen(step.set.state)) return step;
   return { ...step, set: { ...step.set, deliveredAt: now } };
 }
 
@@ -72,7 +75,7 @@ async function record(services: Services, known: Call, ending: Ending, caller?: 
   keepTrying(services, (failures) =>
     store(ending).catch((error: unknown) => (failures > 2 ? store(withoutOutput(ending)) : Promise.reject(error))),
   );
-  const unstored = { ...known, ...stepFor(known, ending)?.set };
+  const unstored = { ...known, ...stepFor(known, ending)?.set, version: neverStored };
   return unstored.state === "ready" ? known : unstored;
 }
 

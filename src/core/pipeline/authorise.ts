@@ -3,10 +3,11 @@ import { type Refusal, refuse } from "../errors.ts";
 import type { PolicyContext, PolicyDecision } from "../host.ts";
 import { isRecord, type Json } from "../json.ts";
 import { toJson } from "../results/normalise.ts";
-import { redactText } from "../results/redact.ts";
+import { redact, redactText } from "../results/redact.ts";
 import type { Services } from "../services.ts";
 import { isApprovalRule } from "../tools/define.ts";
 import type { ApprovalRule } from "../tools/definition.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
 import { type Candidate, provenanceOf } from "./candidate.ts";
 import { guard, type Trail, verdict } from "./guard.ts";
 
@@ -32,7 +33,7 @@ export async function authorise(services: Services, candidate: Candidate, remove
   return target;
 }
 
-/** The target as it is kept for `reconcile`, `undo` and replays; undefined if it is too large or not data. */
+/** The target as JSON; undefined if it is too large or not data. */
 export function snapshotOf(target: unknown): Json | undefined {
   if (target === undefined) return undefined;
   try {
@@ -41,6 +42,13 @@ export function snapshotOf(target: unknown): Json | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The snapshot to store. It keeps the target's secrets only for a tool that will be given it again. */
+export function keptTarget({ definition }: RegisteredTool, target: unknown): Json | undefined {
+  const snapshot = snapshotOf(target);
+  const isNeededWhole = definition.reconcile || definition.undo || definition.idempotent;
+  return snapshot === undefined || isNeededWhole ? snapshot : redact(snapshot);
 }
 
 /** What the policy adds to a call that it does not deny. */

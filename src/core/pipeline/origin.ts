@@ -26,6 +26,8 @@ export interface Caller {
   journal?: JournalBuffer;
   replayWindowMs?: number;
   listening?: () => boolean;
+  /** The outcome will be given only when the other calls of its response have theirs. */
+  awaitsOthers?: true;
 }
 
 /** Whether an outcome that is given now will reach the requester. */

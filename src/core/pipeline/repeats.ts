@@ -15,7 +15,7 @@ export type Repeat =
   | { kind: "conflict"; refusal: Refusal }
   /** It may be a repeat or a new wish, and only the requester can say. */
   | { kind: "ask"; note: Preview["notes"][number] }
-  | { kind: "new"; note?: Preview["notes"][number] };
+  | { kind: "new"; note?: Preview["notes"][number]; mayRepeat?: Call["mayRepeat"] };
 
 export interface RepeatQuestion {
   /** With its `intents`, `keys` and `resource` set. */
@@ -33,11 +33,17 @@ function isIdentical(call: Call, other: Call): boolean {
 
 /** Whether the call has had, or may yet have, an effect that stands. If not, its keys are free. */
 async function stands({ ledger }: Services, call: Call): Promise<boolean> {
-  if (call.state !== "succeeded") return isOpen(call.state) || call.attention === "late_result";
+  if (call.state !== "succeeded") return isOpen(call.state);
   const { compensation } = call;
   if (compensation?.state !== "open") return compensation?.state !== "succeeded";
   const undo = await ledger.get(compensation.callId);
   return !undo || (await ledger.final(undo)).state !== "succeeded";
+}
+
+/** An undo takes over the key of a change that came before its original, since the original has superseded that. */
+async function isSuperseded({ ledger }: Services, holder: Call, { undoes }: Call): Promise<boolean> {
+  if (undoes === undefined || holder.state !== "succeeded") return false;
+  return (holder.settledAt ?? 0) <= ((await ledger.get(undoes))?.settledAt ?? 0);
 }
 
 async function byKey(services: Services, call: Call, claim: Claim): Promise<Repeat | undefined> {
@@ -49,6 +55,7 @@ async function byKey(services: Services, call: Call, claim: Claim): Promise<Repe
   if (!claim.call) return conflict("was used by an earlier call, whose result is no longer kept.");
   const holder = await services.ledger.final(claim.call);
   if (holder.id === call.id || holder.id === call.edit?.of || !(await stands(services, holder))) return undefined;
+  if (!isCallerKey(claim.name) && (await isSuperseded(services, holder, call))) return undefined;
   // An edit that changed the business key has freed the old one.
   if (holder.id !== claim.callId && !isCallerKey(claim.name) && !holder.keys?.includes(claim.name)) return undefined;
   if (holder.owner === call.owner && isIdentical(call, holder)) return { kind: "join", call: holder };
@@ -72,17 +79,37 @@ async function lastInTurn(services: Services, call: Call): Promise<{ earlier: Ca
   return undefined;
 }
 
+/** Set A, set B, set A is a new wish only if B happens. */
+function after(earlier: Call, touches: readonly Call[]): Repeat {
+  if (touches.some(({ state }) => state === "succeeded")) return { kind: "new" };
+  return { kind: "new", mayRepeat: { callId: earlier.id, unless: touches.map(({ id }) => id) } };
+}
+
+/** Decides a `mayRepeat`, once no change is ahead of the call on its resource. */
+export async function repeatAfterAll(services: Services, call: Call): Promise<Repeat | undefined> {
+  const { ledger, store } = services;
+  if (!call.mayRepeat) return undefined;
+  for (const row of await store.calls(call.mayRepeat.unless)) {
+    const touch = await ledger.final(row);
+    if (touch.state === "succeeded" && touch.resource === call.resource) return undefined;
+  }
+  const row = await ledger.get(call.mayRepeat.callId);
+  const earlier = row && (await ledger.final(row));
+  return earlier && (await stands(services, earlier)) ? { kind: "join", call: earlier } : undefined;
+}
+
 function withinTurn(call: Call, earlier: Call, between: readonly Call[]): Repeat | undefined {
   const join: Repeat = { kind: "join", call: earlier };
-  const isTouched = call.resource !== undefined && between.some((other) => other.resource === call.resource);
+  const touches = call.resource === undefined ? [] : between.filter((other) => other.resource === call.resource);
+  const isTouched = touches.length > 0;
   if (isOpen(earlier.state)) {
     // Only one response can show that a second, unresolved A is meant: set A, set B, set A.
-    return isTouched && earlier.response === call.response ? { kind: "new" } : join;
+    return isTouched && earlier.response === call.response ? after(earlier, touches) : join;
   }
   if (earlier.state !== "succeeded") return join;
   if (call.effect === "read" || (call.keys?.length && !earlier.edit)) return undefined;
-  if (isTouched) return { kind: "new" };
-  if (call.resource !== undefined || between.length === 0) return join;
+  if (isTouched) return after(earlier, touches);
+  if (call.resource !== undefined || between.every(({ attempts }) => attempts.length === 0)) return join;
   const message = "An identical call already succeeded in this turn. Approve only if it is meant to happen again.";
   return { kind: "ask", note: { kind: "repeat", message, callId: earlier.id } };
 }
@@ -96,8 +123,13 @@ async function acrossTurns(services: Services, question: RepeatQuestion, holder:
   const isUnanswered = !answered.has(holder.id) && (holder.stream === call.stream || ageMs < dayMs);
   const isRecent = call.effect !== "read" && now - (holder.deliveredAt ?? 0) < replayWindowMs;
   const last = claims.find((claim) => claim.name === call.resource)?.call;
-  const inWindow = isRecent && !(last && last.id !== holder.id && (await stands(services, last)));
-  if (!call.keys?.length && (isUnanswered || inWindow)) return { kind: "join", call: holder };
+  if (!call.keys?.length && (isUnanswered || isRecent)) {
+    // Someone else's change does not show that this requester means theirs twice.
+    const isTouched =
+      !isUnanswered && last?.owner === call.owner && last.id !== holder.id && (await stands(services, last));
+    if (!isTouched) return { kind: "join", call: holder };
+    if (isOpen(last.state)) return after(holder, [last]);
+  }
   if (ageMs >= dayMs || call.effect === "read") return { kind: "new" };
   const message = `An identical call succeeded at ${new Date(holder.settledAt ?? 0).toISOString()}.`;
   return { kind: "new", note: { kind: "recent_success", message, callId: holder.id } };
@@ -128,7 +160,15 @@ export async function findRepeat(services: Services, question: RepeatQuestion): 
 }
 
 /** Read from the first look at the claims, since a call that is answered while this one is checked was simultaneous. */
-export function answeredAmong(claims: readonly Claim[], proposedAt: number): Set<string> {
-  const wasAnswered = ({ call }: Claim): boolean => call?.deliveredAt !== undefined && call.deliveredAt <= proposedAt;
-  return new Set(claims.filter(wasAnswered).map((claim) => claim.callId));
+export async function answeredAmong(
+  { ledger }: Services,
+  claims: readonly Claim[],
+  proposedAt: number,
+): Promise<Set<string>> {
+  const answered = new Set<string>();
+  for (const { call } of claims) {
+    const final = call && (await ledger.final(call));
+    if (final?.deliveredAt !== undefined && final.deliveredAt <= proposedAt) answered.add(final.id);
+  }
+  return answered;
 }

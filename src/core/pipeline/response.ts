@@ -114,7 +114,8 @@ export function unrecorded(services: Services, call: Pick<Call, "id" | "tool" | 
   // A run tries its step again, so its model need not hear of an outage.
   if (call.runId !== undefined) throw cause;
   services.report(cause);
-  const message = "The store is unavailable, so this request sent nothing. Making it again is safe.";
+  const message =
+    "The store is unavailable, so this request sent nothing, though an earlier one may have. Making the same request again is safe.";
   return {
     callId: call.id,
     tool: call.tool,
@@ -123,7 +124,10 @@ export function unrecorded(services: Services, call: Pick<Call, "id" | "tool" | 
   };
 }
 
-async function carryOut(services: Services, prepared: Prepared): Promise<Outcome> {
+/** Records that a call's outcome is being given to the requester, and yields it. */
+type Report = () => Promise<Outcome>;
+
+async function carryOut(services: Services, prepared: Prepared): Promise<Report> {
   const { call: proposed, trail, candidate, refusal, caller } = prepared;
   let final: Call;
   try {
@@ -133,13 +137,16 @@ async function carryOut(services: Services, prepared: Prepared): Promise<Outcome
       return follow(services, prepared.call, proposed.id, caller);
     });
   } catch (error) {
-    return unrecorded(services, proposed, asStoreError(error));
+    const outcome = unrecorded(services, proposed, asStoreError(error));
+    return async () => outcome;
   }
   const row = final.id === prepared.call.id ? final : prepared.call;
   const wasGiven = (proposed.version > 0 || row.id !== proposed.id) && !row.unreported;
-  if (isListening(caller))
-    await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
-  return outcomeOf(final, row.repeatOf !== undefined || wasGiven);
+  return async () => {
+    if (isListening(caller))
+      await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
+    return outcomeOf(final, row.repeatOf !== undefined || wasGiven);
+  };
 }
 
 /** Takes a response's proposals through the pipeline, each after those that it depends on. One outcome for each. */
@@ -169,19 +176,20 @@ export async function handleResponse(services: Services, response: Response): Pr
     return calls.map((call) => unrecorded(services, call, cause));
   }
 
-  const outcomes: Promise<Outcome>[] = [];
+  const reports: Promise<Report>[] = [];
   for (const [position, prepared] of all.entries()) {
     const earlier = all.slice(0, position);
-    const awaited = outcomes.filter((_, index) => waitsFor(prepared, earlier[index] as Prepared));
+    const awaited = reports.filter((_, index) => waitsFor(prepared, earlier[index] as Prepared));
     const resource = prepared.candidate?.tool.isChange && !prepared.refusal ? resourceOf(prepared) : undefined;
     const forerunner = resource && earlier.findLast((other) => isChange(other) && resourceOf(other) === resource);
-    const begin = (): Promise<Outcome> => {
+    if (all.length > 1 && isChange(prepared)) prepared.caller = { ...prepared.caller, awaitsOthers: true };
+    const begin = (): Promise<Report> => {
       if (forerunner) prepared.call.follows = forerunner.call.id;
       return carryOut(services, prepared);
     };
-    outcomes.push(awaited.length === 0 ? begin() : Promise.all(awaited).then(begin));
+    reports.push(awaited.length === 0 ? begin() : Promise.all(awaited).then(begin));
   }
   // Nothing may still be running when a failure is thrown.
-  if (outcomes.length > 1) await Promise.allSettled(outcomes);
-  return Promise.all(outcomes);
+  if (reports.length > 1) await Promise.allSettled(reports);
+  return Promise.all((await Promise.all(reports)).map((report) => report()));
 }

@@ -11,9 +11,10 @@ import type { RegisteredTool } from "../tools/registry.ts";
 import type { Plan } from "./admission.ts";
 import { admit, deny } from "./admit.ts";
 import { attempt, startStep } from "./attempt.ts";
-import { askPolicy, authorise, checkState, snapshotOf } from "./authorise.ts";
+import { askPolicy, authorise, checkState, keptTarget } from "./authorise.ts";
 import { type Candidate, checkSemantics, readArguments, restoreCandidate } from "./candidate.ts";
 import { launchOf } from "./dispatch.ts";
+import { targetAsItWas } from "./duplicate.ts";
 import { asRefusal, errorFor, Trail } from "./guard.ts";
 import { checkStillExposed, requesterOf } from "./identity.ts";
 import type { Caller } from "./origin.ts";
@@ -67,7 +68,7 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
   trail.begin("authorisation");
   const loaded = await authorise(services, candidate, isDuplicate ? call.target : undefined);
   const isAsItWas = isDuplicate && (call.target !== undefined || !tool.definition.load);
-  const target = isAsItWas ? call.target : loaded;
+  const target = isAsItWas ? await targetAsItWas(services, call, candidate, loaded) : loaded;
   const terms = await askPolicy(services, call, candidate, target, "execute", trail);
   if (terms.amended && canonicalJson(readArguments(services, tool, terms.amended)) !== canonicalJson(call.arguments)) {
     throw refuse("CONFLICT", "The host's policy now amends this call. Propose it again.");
@@ -95,7 +96,7 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
     throw refuse("CONFLICT", "The target may have forgotten the call's key, so it was not sent again.");
   }
   const step = startStep(services, call, trail.details());
-  step.set.target = snapshotOf(target);
+  step.set.target = keptTarget(tool, target);
   return { step, launch, others: standing?.passes.map((other) => [other, { set: {} }]) };
 }
 

@@ -75,7 +75,12 @@ function retryDelayMs(
 }
 
 /** A success for a call that has settled. It matters if the call was written off, or has now happened twice. */
-function lateSuccess(call: Call, tool: Tool | undefined, noted: Step): Step {
+function lateSuccess(services: Services, call: Call, result: PreparedResult, noted: Step): Step {
+  if (call.state === "failed" && call.effect !== "read") {
+    const retold = { error: undefined, deliveredAt: undefined, unreported: true, attention: "late_result" } as const;
+    return successStep(services, call, result, { ...noted, event: "late_result", set: { ...noted.set, ...retold } });
+  }
+  const tool = services.registry.get(call.tool)?.definition;
   const successes = noted.set.attempts?.filter((attempt) => attempt.end === "succeeded").length ?? 0;
   const isHarmless = call.effect === "read" || (call.state === "succeeded" && (successes < 2 || tool?.idempotent));
   return isHarmless ? noted : { ...noted, event: "late_result", set: { ...noted.set, attention: "late_result" } };
@@ -111,7 +116,7 @@ export function settleStep(services: Services, call: Call, ending: Ending): Step
   switch (ending.kind) {
     case "result":
       if (isOpen(call.state)) return successStep(services, call, ending.result, { ...noted, event: "succeeded" });
-      return lateSuccess(call, services.registry.get(call.tool)?.definition, noted);
+      return lateSuccess(services, call, ending.result, noted);
     case "hand-off": {
       if (!isLatest || call.state !== "running") return noted;
       const handed = { handedTo: ending.runId, dueAt: undefined, leaseUntil: undefined, doubt: undefined };

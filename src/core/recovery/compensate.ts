@@ -9,6 +9,7 @@ import { checkStillExposed, requesterOf } from "../pipeline/identity.ts";
 import { newCall } from "../pipeline/origin.ts";
 import { firstPlace } from "../pipeline/queue.ts";
 import { fullOutputOf } from "../pipeline/results.ts";
+import { carriesRedaction } from "../results/redact.ts";
 import type { Services } from "../services.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 
@@ -54,6 +55,9 @@ async function proposeUndo(
     const undoing = services.registry.get(proposal?.name);
     if (!undoing)
       throw refuse("UNKNOWN_TOOL", `The undo of "${tool.name}" names a tool that this runtime does not have.`);
+    if (carriesRedaction(proposal.arguments, [original.arguments, original.target])) {
+      throw refuse("INVALID_ARGUMENT", `The undo of "${tool.name}" uses a value that was removed as a secret.`);
+    }
     Object.assign(call, { tool: undoing.name, effect: undoing.definition.effect });
     await checkStillExposed(services, call, undoing, principal);
     candidate = await candidateOf(services, undoing, principal, proposal.arguments, trail);

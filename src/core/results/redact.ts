@@ -31,6 +31,21 @@ export function redact(value: Json, options: RedactOptions = {}): Json {
   });
 }
 
+/** A copy without the values of fields that are named as secrets. All other text stays. */
+export function redactFields(value: Json): Json {
+  return mapText(
+    value,
+    (text) => text,
+    (key, field) => (isSecretField(key, field) ? redacted : undefined),
+  );
+}
+
+/** Whether `args` pass on a stand-in for a secret, which `source` did not hold of its own. */
+export function carriesRedaction(args: unknown, source: unknown): boolean {
+  const holds = (value: unknown): boolean => JSON.stringify(toJson(value)).includes(redacted);
+  return holds(args) && !holds(source);
+}
+
 export function redactText(text: string, options: RedactOptions = {}): string {
   return cleanerFor(options)(text);
 }

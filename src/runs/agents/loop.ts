@@ -285,6 +285,8 @@ export class AgentLoop {
     if (open.length > 0 && !stop) {
       if (this.#stop) return undefined;
       if (!superseded) {
+        // A change may be queued behind an earlier turn's hold, which only this turn's end would withdraw.
+        if (this.#toldOfOpenCalls && open.some(({ status }) => status === "pending")) await turn.end();
         const waitingFor = await awaitCalls(lease, open, step?.name);
         if (!waitingFor) return undefined;
         const state = nameOf(lease.id, response, ...outcomes.map(({ callId, status }) => callId + status));

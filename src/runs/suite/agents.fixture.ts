@@ -191,6 +191,22 @@ export function describeAgents(openSite) {
       expect(effects).toEqual([]);
     });
 
+    it("withdraw a hold that the new turn's own change would wait behind", async () => {
+      const world = await createWorld(openSite);
+      const post = { ...world.tools.find(({ name }) => name === "publish"), name: "post", resource: () => "page" };
+      const agent = world.agent([calls(["post", { id: "a" }]), calls(["post", { id: "b" }]), "Published."], {
+        tools: ["post"],
+      });
+      const { alice } = await world.start({ agents: [agent], tools: [defineTool(post)] });
+      await alice.run("helper", hello);
+      const second = await alice.run("helper", { ...hello, prompt: "Use the other draft" });
+      await eventually(async () =>
+        expect(await alice.approvals()).toMatchObject([{ preview: { arguments: { id: "b" } } }]),
+      );
+      await approveNext(alice);
+      expect([(await alice.waitForRun(second.runId)).text, world.effects]).toEqual(["Published.", ["publish b"]]);
+    });
+
     it("keep a hold that the new turn proposes again", async () => {
       const publish = calls(["publish", { id: "d" }]);
       const { alice, effects } = await withAgent([publish, publish, "Published."]);

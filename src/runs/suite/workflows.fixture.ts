@@ -401,13 +401,23 @@ export function describeWorkflows(openSite) {
       const world = await createWorld(openSite);
       const run = ({ step }) => step.call("note", "note", id("n"));
       const authorize = ({ principal }) => principal.id === "alice";
-      const offer = (name, approval) => flow(run, { name, description: name, tool: { authorize, approval } });
+      const offer = (name, rules) =>
+        flow(run, { name, description: name, tool: { authorize, approval: "never", ...rules } });
       const { alice, bob } = await world.start({
-        workflows: [offer("own", "self"), offer("signed", { role: "manager" })],
+        workflows: [offer("own"), offer("signed", { approval: "self" }), offer("keyed", { key: () => "k" })],
       });
       await expect(bob.run("own")).rejects.toMatchObject({ code: "FORBIDDEN" });
-      await expect(alice.run("signed")).rejects.toThrow("only be called as a tool");
+      for (const name of ["signed", "keyed"]) await expect(alice.run(name)).rejects.toThrow("only be called as a tool");
       expect([(await alice.run("own")).status, world.effects]).toEqual(["completed", ["note n"]]);
+    });
+
+    it("does not pass a removed secret's stand-in on to a change", async () => {
+      const { alice, effects } = await offered(async ({ step }) => {
+        const { found } = await step.call("look", "look", id("password=hunter2"));
+        await step.call("note", "note", id(found));
+      });
+      const { status, error } = await alice.run("flow", { input: id("t") });
+      expect([status, error.message, effects]).toEqual(["failed", expect.stringContaining("as a secret"), []]);
     });
 
     it("is cancelled and compensated with its caller", async () => {

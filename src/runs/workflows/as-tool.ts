@@ -27,11 +27,11 @@ export function offerAsTools(kernel: Kernel, definitions: Definitions): void {
   });
 }
 
-/** Starting a workflow directly must be no way round the rules of its tool. The requester's own consent is implied. */
+/** Starting a workflow directly must be no way round the rules of its tool. */
 export async function checkToolRules({ name, tool }: Workflow, principal: Principal, input: unknown): Promise<void> {
   if (!tool) return;
-  if (typeof tool.approval !== "string") {
-    throw refuse("FORBIDDEN", `"${name}" may need an approval, so it can only be called as a tool.`);
+  if (tool.approval !== "never" || tool.key || tool.rateLimit) {
+    throw refuse("FORBIDDEN", `"${name}" has an approval, a key or a rate limit, so it can only be called as a tool.`);
   }
   const context = { input: input as never, principal, target: undefined };
   const invalid = await tool.validate?.(context);

@@ -1,6 +1,7 @@
 import type { Outcome } from "../../core/calls/outcome.ts";
 import { nameOf } from "../../core/digest.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import { carriesRedaction } from "../../core/results/redact.ts";
 import type { Proposal } from "../../core/tools/definition.ts";
 import { awaitCalls, isSettled, withdraw } from "../calls.ts";
 import type { Lease } from "../lease.ts";
@@ -24,6 +25,9 @@ export async function attemptCall(
 ): Promise<StepResult | StepWait> {
   const { kernel } = lease;
   const { name, deadline = Number.POSITIVE_INFINITY } = step;
+  if (step.changes && carriesRedaction(step.proposal.arguments, request)) {
+    return { error: { code: "INVALID_ARGUMENT", message: "The step uses a value that was removed as a secret." } };
+  }
   let outcome = await propose(lease, request, step);
   for (;;) {
     const isLate = kernel.clock.now() >= deadline;

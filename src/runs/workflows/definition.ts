@@ -112,7 +112,7 @@ export interface Workflow<Input extends Schema = any, Result = any> {
   /** Only holders of one of these roles may run it. */
   roles?: readonly string[];
   limits?: Partial<WorkflowLimits>;
-  /** Offers it to models as a `write` tool of the same name. `actor.run` too must pass `validate` and `authorize`. */
+  /** Offers it to models as a `write` tool of the same name. `actor.run` is then no way round these rules. */
   tool?: WorkflowTool<InputOf<Input>>;
   /** Runs again from the top after each wait, so whatever touches the world belongs in a step. */
   run(context: WorkflowContext<Stored<InputOf<Input>>>): Promise<Result>;

@@ -2,6 +2,7 @@ import type { Call } from "../../core/calls/call.ts";
 import { nameOf } from "../../core/digest.ts";
 import { DefinitionError } from "../../core/errors.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import { revealInvisible } from "../../core/results/invisible.ts";
 import { backoffMs } from "../../core/scheduling/backoff.ts";
 import type { StoredRecord, Write } from "../../core/store.ts";
 import type { Runtime } from "../../runtime/contract.ts";
@@ -50,7 +51,6 @@ function wants({ events, tenant, tools, roles }: Channel, call: Call, about: Not
 function eventFor(kernel: Kernel, call: Call, { about, at }: Notice, site: string, details: boolean): WebhookEvent {
   const view = kernel.view(call, "owner");
   const approval = about === "approval" ? view.approval : undefined;
-  const shown = view.approval?.preview ?? { arguments: view.arguments, details: null };
   return {
     type: about === "approval" ? "approval.requested" : "attention.needed",
     timestamp: new Date(at).toISOString(),
@@ -62,7 +62,9 @@ function eventFor(kernel: Kernel, call: Call, { about, at }: Notice, site: strin
       url: `${site.replace(/\/+$/, "")}/#/${approval ? `inbox/${approval.id}` : "attention"}`,
       approval: approval && { id: approval.id, expiresAt: approval.expiresAt, requirements: approval.requirements },
       attention: about === "approval" ? undefined : about,
-      preview: details ? { arguments: shown.arguments, details: shown.details } : undefined,
+      preview: details
+        ? { arguments: revealInvisible(view.arguments), details: view.approval?.preview.details ?? null }
+        : undefined,
     },
   };
 }

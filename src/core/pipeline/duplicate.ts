@@ -1,0 +1,49 @@
+import { checkTargetUnchanged } from "../approvals/recheck.ts";
+import type { Call } from "../calls/call.ts";
+import { canonicalJson } from "../digest.ts";
+import { isRefusal, refuse } from "../errors.ts";
+import type { Services } from "../services.ts";
+import { snapshotOf } from "./authorise.ts";
+import type { Candidate } from "./candidate.ts";
+import { verdict } from "./guard.ts";
+
+/** Whether JSON keeps its types: no date, big integer, map or instance of a class. */
+function isPlain(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return typeof value !== "bigint";
+  const isBare = Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return isBare && Object.values(value).every(isPlain);
+}
+
+async function stillAllows(
+  services: Services,
+  { tool, input, principal }: Candidate,
+  target: unknown,
+): Promise<boolean> {
+  const { check } = tool.definition;
+  try {
+    if (check) await verdict(services, "check", () => check({ input, principal, target }));
+    return true;
+  } catch (error) {
+    if (isRefusal(error) && !error.retryable && error.code !== "INTERNAL") return false;
+    throw error;
+  }
+}
+
+/** The target to give an idempotent resend, so that it is the same request as the first. */
+export async function targetAsItWas(
+  services: Services,
+  call: Call,
+  candidate: Candidate,
+  loaded: unknown,
+): Promise<unknown> {
+  const snapshot = snapshotOf(loaded);
+  if (canonicalJson(snapshot ?? null) === canonicalJson(call.target ?? null)) return loaded;
+  if (snapshot === undefined || !isPlain(loaded)) {
+    throw refuse("CONFLICT", "The target has changed and is not plain JSON, so the same request cannot be made again.");
+  }
+  // If the first request never landed, this one will act, on the target as it is now.
+  if (call.approval && (await stillAllows(services, candidate, loaded))) {
+    await checkTargetUnchanged(services, call, candidate, loaded);
+  }
+  return call.target;
+}
