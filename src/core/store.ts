@@ -117,29 +117,34 @@ export interface Store {
   /** Connects and migrates. Refuses, untouched, a store from a newer release. */
   open(): Promise<void>;
   close(): Promise<void>;
-  /** The signing secret to use when the host gives none, if this kind of store keeps one. Called after `open`. */
+  /** @internal The signing secret to use when the host gives none, if this kind of store keeps one. Called after `open`. */
   defaultSecret(): Promise<string | undefined>;
 
   /**
-   * Applies all the writes durably and resolves true, or none of them and resolves false if a condition fails.
+   * @internal Applies all the writes durably and resolves true, or none of them and resolves false if a condition fails.
    * It writes each call, claim and record at most once, and its wake-ups apply last. A call's owner, tenant, tool,
    * place in its response and creation time never change.
    */
   commit(writes: readonly Write[]): Promise<boolean>;
 
-  /** Those that exist, in any order. */
+  /** @internal Those that exist, in any order. */
   calls(ids: readonly string[]): Promise<Call[]>;
+  /** @internal */
   claims(names: readonly string[]): Promise<Claim[]>;
+  /** @internal */
   findCalls(query: CallQuery): Promise<Call[]>;
+  /** @internal */
   record<Body>(kind: string, id: string): Promise<StoredRecord<Body> | undefined>;
+  /** @internal */
   findRecords<Body>(query: RecordQuery): Promise<StoredRecord<Body>[]>;
-  /** In sequence order. */
+  /** @internal In sequence order. */
   entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
-  /** One chain, in index order. */
+  /** @internal One chain, in index order. */
   events(chain: string): Promise<AuditEvent[]>;
 
-  /** Until `close`, tells `listener` that another process may have made work due. It only speeds polling up. */
+  /** @internal Until `close`, tells `listener` that another process may have made work due. It only speeds polling up. */
   watch?(listener: () => void): void;
 
+  /** @internal */
   readonly archive: Archive;
 }

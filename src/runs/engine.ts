@@ -17,9 +17,9 @@ export interface EngineHost {
  * Without one, the embedded engine does this with leases and due times.
  */
 export interface Engine {
-  /** With `background: false` this process starts and wakes runs, and works on none. */
+  /** @internal With `background: false` this process starts and wakes runs, and works on none. */
   start(host: EngineHost, options: { background: boolean }): Promise<void>;
-  /** Durably arranges for `advance` to be called after now. It may be repeated. */
+  /** @internal Durably arranges for `advance` to be called after now. It may be repeated. */
   wake(runId: string): Promise<void>;
   close(): Promise<void>;
 }

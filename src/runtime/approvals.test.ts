@@ -319,3 +319,20 @@ test("when the user moves on, what was queued behind their hold goes with it", a
   await turn().end();
   expect([gist(await wait(queued)), finance.effects]).toEqual(["CANCELLED", []]);
 });
+
+test("a queued change that the new turn proposes again outlives the hold before it", async () => {
+  const finance = new Finance();
+  const approval = ({ input }) => (input.cents === 1 ? "self" : "never");
+  const { turn, wait } = await started({ tools: [finance.payTool({ approval, resource: () => "account" })] });
+  await turn().handle(
+    openaiChat,
+    chatResponse(
+      "r",
+      [1, 2].map((cents) => ["pay", { to: "x", cents }]),
+    ),
+  );
+  const next = turn();
+  const again = await next.call({ name: "pay", arguments: { to: "x", cents: 2 } });
+  await next.end();
+  expect([gist(await wait(again)), finance.effects]).toEqual(["succeeded", ["x:2"]]);
+});

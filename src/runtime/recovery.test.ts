@@ -298,7 +298,7 @@ describe("an idempotent resend", () => {
     };
     const world = await started({ tools: [finance.submitTool({ idempotent: true, execute, ...overrides })] });
     const outcome = await world.call("submit", { id: "small" });
-    await world.approve("alice", outcome);
+    if (outcome.status === "held") await world.approve("alice", outcome);
     const view = () => world.runtime.as("olga").inspect(outcome.callId);
     await expect
       .poll(async () => (await view()).settledAt ?? (await view()).attention, { timeout: 10_000 })
@@ -316,6 +316,12 @@ describe("an idempotent resend", () => {
     expect([state, given.length]).toEqual(["unknown", 1]);
   });
 
+  test("does not act on a target that now needs an approval", async () => {
+    const approval = ({ target }) => (target.amount > 500 ? "self" : "never");
+    const { given, state } = await resent((expense) => Object.assign(expense, { amount: 9000 }), { approval });
+    expect([state, given.length]).toEqual(["unknown", 1]);
+  });
+
   test("keeps the types of an unchanged target, and leaves a changed one to an operator", async () => {
     const row = { owner: "alice", status: "draft", amount: 1, cents: 100n };
     const overrides = { load: () => ({ ...row }) };
@@ -327,11 +333,50 @@ describe("an idempotent resend", () => {
 
 describe("an undo", () => {
   test("runs, although an earlier like change still holds its business key", async () => {
-    const undo = ({ input }) => ({ name: "refund", arguments: input });
-    const { finance, runtime, call } = await paying([], { undo }, { refund: { key: ({ input }) => input.to } });
+    const { finance, runtime, call } = await paying([], { undo }, keyed);
     await call("refund", args);
     await runtime.as("alice").undo((await call("pay", args)).callId);
     expect(finance.effects).toEqual(["back:1", "x:1", "back:1"]);
+  });
+
+  const undo = ({ input }) => ({ name: "refund", arguments: input });
+  const keyed = { refund: { key: ({ input }) => input.to } };
+
+  test("does not repeat a keyed refund that was made while the payment was unknown", async () => {
+    const clock = fakeClock();
+    const { finance, runtime, call, view } = await paying([landThen(lost)], { undo }, { ...keyed, clock });
+    const paid = await call("pay", args);
+    await clock.advance(5);
+    await call("refund", args);
+    await runtime.as("olga").resolve(paid.callId, { action: "compensate" });
+    await expect.poll(async () => (await view(paid)).compensation.state).toBe("succeeded");
+    expect(finance.effects).toEqual(["x:1", "back:1"]);
+  });
+
+  test("is not answered by the undo of another call", async () => {
+    const clock = fakeClock();
+    const { runtime, call } = await paying([], { undo }, { ...keyed, clock });
+    const [first, second] = [await call("pay", args), await call("pay", args)];
+    await clock.advance(5);
+    const alice = runtime.as("alice");
+    expect([await alice.undo(first.callId), await alice.undo(second.callId)].map(gist)).toEqual([
+      "succeeded",
+      "CONFLICT",
+    ]);
+  });
+
+  test("that was written off counts once its success arrives", async () => {
+    const reply = deferred();
+    const { runtime, call, view } = await paying(
+      [],
+      { undo },
+      { refund: { timeoutMs: 10, execute: () => reply.promise } },
+    );
+    const paid = await call("pay", args);
+    await runtime.as("olga").resolve((await runtime.as("alice").undo(paid.callId)).callId, { action: "absent" });
+    await expect.poll(async () => (await view(paid)).compensation.state).toBe("failed");
+    reply.resolve({});
+    await expect.poll(async () => (await view(paid)).compensation.state).toBe("succeeded");
   });
 
   test("does not send the stand-in for a secret in the output", async () => {

@@ -234,6 +234,24 @@ describe("set A, a held set B, set A", () => {
   });
 });
 
+test("a later change that failed does not reopen a replay window", async () => {
+  const finance = new Finance();
+  const execute = ({ input }) => (input.cents === 3 ? refuse("CONFLICT", "No.") : finance.pay(input));
+  const { turn } = await payments({ resource: ({ input }) => input.to, execute });
+  for (const cents of [1, 2, 3, 1]) await turn("alice", { replayWindowMs: 60_000 }).call(pay("x", cents));
+  expect(finance.effects).toEqual(["x:1", "x:2", "x:1"]);
+});
+
+test("a response that is handled again is authorised again", async () => {
+  let isAllowed = true;
+  const one = (await payments({ authorize: () => isAllowed })).turn();
+  const handle = async () =>
+    (await one.handle(openaiChat, chatResponse("r", [["pay", pay("x").arguments]]))).outcomes[0];
+  await handle();
+  isAllowed = false;
+  expect(gist(await handle())).toBe("FORBIDDEN");
+});
+
 test("someone else's change does not end a replay window", async () => {
   const { finance, turn } = await payments({ resource: ({ input }) => input.to });
   for (const who of ["alice", "dave", "alice"]) await turn(who, { replayWindowMs: 60_000 }).call(pay("x"));
@@ -274,6 +292,19 @@ describe("an edit", () => {
     const [first] = [await turn().call(pay("x")), await turn().call(pay("y"))];
     const decision = await runtime.as("bob").edit(first.approval.id, { arguments: pay("y").arguments });
     expect([decision.error.code, (await runtime.as("bob").approvals()).length]).toEqual(["CONFLICT", 2]);
+  });
+
+  test.each([
+    ["that would wait behind another change", { arguments: pay("y", 2).arguments }, "CONFLICT"],
+    ["with no arguments", undefined, "INVALID_ARGUMENT"],
+  ])("%s is refused", async (_name, change, code) => {
+    const { runtime, turn } = await payments({ approval: "self", resource: ({ input }) => input.to });
+    const [first] = [await turn().call(pay("x")), await turn().call(pay("y"))];
+    const alice = runtime.as("alice");
+    expect([(await alice.edit(first.approval.id, change)).error.code, (await alice.approvals()).length]).toEqual([
+      code,
+      2,
+    ]);
   });
 
   test("once answered, no longer swallows the original proposal in a new turn", async () => {

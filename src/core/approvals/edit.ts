@@ -71,6 +71,7 @@ export function edit(
     if (!owns(person, known) && !isApprover(person, known)) {
       throw refuse("FORBIDDEN", "Only the requester or an approver can edit a call.");
     }
+    if (change?.arguments === undefined) throw refuse("INVALID_ARGUMENT", "An edit must give the new arguments.");
     for (let original = known; ; ) {
       const approval = openApproval(services, original);
       if (change.digest !== undefined) checkDigest(approval, change.digest);

@@ -59,9 +59,12 @@ export async function withdrawEarlierHolds(services: Services, origin: Origin): 
     if (row.id !== held.id || !isLeft(held)) continue;
     // These go first, or the hold's end would set them running.
     for (const { row: queued } of all) {
-      const isBehind = held.resource !== undefined && queued.resource === held.resource && isLeft(queued);
+      if (queued.state !== "checking" || queued.resource !== held.resource) continue;
       const message = "The user moved on without approving the call that this one waited for.";
-      if (isBehind) await withdraw(queued, ({ state }) => state === "checking", message);
+      if (isLeft(queued)) await withdraw(queued, ({ state }) => state === "checking", message);
+      // Proposed again, it no longer depends on its first response.
+      else
+        await services.ledger.update(queued, ({ follows }) => (follows ? { set: { follows: undefined } } : undefined));
     }
     await withdraw(held, awaitsRequesterAlone, "The user moved on without approving this call.");
   }

@@ -16,7 +16,7 @@ import { claimsWanted, sameHolders, takeClaims } from "./claims.ts";
 import { type Launch, launchOf } from "./dispatch.ts";
 import type { Trail } from "./guard.ts";
 import type { Caller } from "./origin.ts";
-import { openForerunner, type Standing, standingOf } from "./queue.ts";
+import { isStuck, openForerunner, type Standing, standingOf } from "./queue.ts";
 import { chargeRead, countCall } from "./rate.ts";
 import { answeredAmong, findRepeat, type Repeat, repeatAfterAll } from "./repeats.ts";
 
@@ -66,6 +66,10 @@ export class Admission {
     const standing = repeat.kind === "join" || repeat.kind === "conflict" ? undefined : await this.#standing(draft);
     draft.place = standing?.place;
     if (repeat.kind === "new") draft.mayRepeat ??= repeat.mayRepeat;
+    if (standing?.behind && draft.edit) {
+      // Queued, it would end the held call before it had passed any check.
+      throw refuse("CONFLICT", "Another change to that record is unresolved.", { retryable: true });
+    }
     if (standing?.behind && standing.stuckOn !== "other") return this.#queue(draft, standing.behind);
     if (draft.mayRepeat) repeat = (await repeatAfterAll(services, draft)) ?? repeat;
     if (repeat.kind === "join") return this.#replay(draft, repeat.call);
@@ -175,11 +179,11 @@ export class Admission {
     } catch (error) {
       // A check that could not be made must not read as "nothing happened, try another way".
       if (!isRefusal(error) || !faults.includes(error.code)) throw error;
-      if (earlier.state === "succeeded") {
+      if (!isStuck(earlier)) {
         const { code, message, retryable, cause } = error;
-        throw refuse(code, `${message} An identical call has already succeeded.`, { retryable, cause });
+        const state = isOpen(earlier.state) ? "is under way" : `has already ${earlier.error ? "ended" : "succeeded"}`;
+        throw refuse(code, `${message} An identical call ${state}.`, { retryable, cause });
       }
-      if (!isOpen(earlier.state)) throw error;
     }
     this.#trail.begin("key");
     return this.#join(draft, earlier);

@@ -38,12 +38,13 @@ export async function targetAsItWas(
 ): Promise<unknown> {
   const snapshot = snapshotOf(loaded);
   if (canonicalJson(snapshot ?? null) === canonicalJson(call.target ?? null)) return loaded;
-  if (snapshot === undefined || !isPlain(loaded)) {
+  const isRestorable = snapshot !== undefined && isPlain(loaded);
+  if (!isRestorable && call.doubt?.resend !== "operator") {
     throw refuse("CONFLICT", "The target has changed and is not plain JSON, so the same request cannot be made again.");
   }
   // If the first request never landed, this one will act, on the target as it is now.
   if (call.approval && (await stillAllows(services, candidate, loaded))) {
     await checkTargetUnchanged(services, call, candidate, loaded);
   }
-  return call.target;
+  return isRestorable ? call.target : loaded;
 }

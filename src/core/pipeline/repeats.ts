@@ -43,7 +43,7 @@ async function stands({ ledger }: Services, call: Call): Promise<boolean> {
 /** An undo takes over the key of a change that came before its original, since the original has superseded that. */
 async function isSuperseded({ ledger }: Services, holder: Call, { undoes }: Call): Promise<boolean> {
   if (undoes === undefined || holder.state !== "succeeded") return false;
-  return (holder.settledAt ?? 0) <= ((await ledger.get(undoes))?.settledAt ?? 0);
+  return holder.id === undoes || (holder.settledAt ?? 0) <= ((await ledger.get(undoes))?.attempts[0]?.startedAt ?? 0);
 }
 
 async function byKey(services: Services, call: Call, claim: Claim): Promise<Repeat | undefined> {
@@ -58,6 +58,7 @@ async function byKey(services: Services, call: Call, claim: Claim): Promise<Repe
   if (!isCallerKey(claim.name) && (await isSuperseded(services, holder, call))) return undefined;
   // An edit that changed the business key has freed the old one.
   if (holder.id !== claim.callId && !isCallerKey(claim.name) && !holder.keys?.includes(claim.name)) return undefined;
+  if (holder.undoes && call.undoes && holder.undoes !== call.undoes) return conflict("was used to undo another call.");
   if (holder.owner === call.owner && isIdentical(call, holder)) return { kind: "join", call: holder };
   return conflict("is taken by another call, with other arguments or from someone else.");
 }
@@ -109,9 +110,19 @@ function withinTurn(call: Call, earlier: Call, between: readonly Call[]): Repeat
   if (earlier.state !== "succeeded") return join;
   if (call.effect === "read" || (call.keys?.length && !earlier.edit)) return undefined;
   if (isTouched) return after(earlier, touches);
-  if (call.resource !== undefined || between.every(({ attempts }) => attempts.length === 0)) return join;
+  const cameBetween = between.some(({ attempts, response }) => attempts.length > 0 || response === call.response);
+  if (call.resource !== undefined || !cameBetween) return join;
   const message = "An identical call already succeeded in this turn. Approve only if it is meant to happen again.";
   return { kind: "ask", note: { kind: "repeat", message, callId: earlier.id } };
+}
+
+/** Later changes to its resource. Someone else's would not show that this requester means theirs twice. */
+async function ownChangesSince(services: Services, { id, owner, resource }: Call): Promise<Call[]> {
+  const changes: Call[] = [];
+  for await (const other of services.ledger.scan({ owner, changesOnly: true, cursor: id })) {
+    if (other.resource === resource && (await stands(services, other))) changes.push(other);
+  }
+  return changes;
 }
 
 async function acrossTurns(services: Services, question: RepeatQuestion, holder: Call): Promise<Repeat> {
@@ -122,13 +133,11 @@ async function acrossTurns(services: Services, question: RepeatQuestion, holder:
   const ageMs = now - (holder.settledAt ?? 0);
   const isUnanswered = !answered.has(holder.id) && (holder.stream === call.stream || ageMs < dayMs);
   const isRecent = call.effect !== "read" && now - (holder.deliveredAt ?? 0) < replayWindowMs;
-  const last = claims.find((claim) => claim.name === call.resource)?.call;
   if (!call.keys?.length && (isUnanswered || isRecent)) {
-    // Someone else's change does not show that this requester means theirs twice.
-    const isTouched =
-      !isUnanswered && last?.owner === call.owner && last.id !== holder.id && (await stands(services, last));
-    if (!isTouched) return { kind: "join", call: holder };
-    if (isOpen(last.state)) return after(holder, [last]);
+    const isLast = claims.every(({ name, callId }) => name !== call.resource || callId === holder.id);
+    const touches = isUnanswered || isLast ? [] : await ownChangesSince(services, holder);
+    if (touches.length === 0) return { kind: "join", call: holder };
+    if (touches.every(({ state }) => isOpen(state))) return after(holder, touches);
   }
   if (ageMs >= dayMs || call.effect === "read") return { kind: "new" };
   const message = `An identical call succeeded at ${new Date(holder.settledAt ?? 0).toISOString()}.`;

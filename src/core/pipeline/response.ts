@@ -12,6 +12,7 @@ import { canAskForApproval } from "../tools/define.ts";
 import type { Proposal } from "../tools/definition.ts";
 import { type RegisteredTool, variantOf } from "../tools/registry.ts";
 import { admit, deny } from "./admit.ts";
+import { authorise } from "./authorise.ts";
 import {
   type Candidate,
   callerKeyOf,
@@ -20,10 +21,11 @@ import {
   nameResource,
   provenanceOf,
   readArguments,
+  restoreCandidate,
 } from "./candidate.ts";
 import { markReported } from "./deliver.ts";
 import { follow, inHand } from "./follow.ts";
-import { asRefusal, guard, Trail } from "./guard.ts";
+import { asRefusal, errorFor, guard, Trail } from "./guard.ts";
 import { type Caller, isListening, newCall, type Origin } from "./origin.ts";
 
 /** The proposals of one response, and all that their turn knows about them. */
@@ -124,10 +126,26 @@ export function unrecorded(services: Services, call: Pick<Call, "id" | "tool" | 
   };
 }
 
+/** What a response that is handled again gets in place of a saved result, unless the requester still has the right. */
+async function unauthorised(services: Services, response: Response, call: Call): Promise<Outcome | undefined> {
+  try {
+    const { tool, principal } = await response.resolve(call.tool);
+    await authorise(services, await restoreCandidate(services, call, tool, principal), call.target);
+    return undefined;
+  } catch (error) {
+    const refusal = asRefusal(error);
+    if (refusal.code === "FORBIDDEN") {
+      return { callId: call.id, tool: call.tool, status: "failed", error: errorFor(services, call.id, refusal) };
+    }
+    const withheld = "The result was withheld, because the requester's rights could not be checked.";
+    return outcomeOf({ ...call, output: null, truncated: undefined, withheld }, true);
+  }
+}
+
 /** Records that a call's outcome is being given to the requester, and yields it. */
 type Report = () => Promise<Outcome>;
 
-async function carryOut(services: Services, prepared: Prepared): Promise<Report> {
+async function carryOut(services: Services, response: Response, prepared: Prepared): Promise<Report> {
   const { call: proposed, trail, candidate, refusal, caller } = prepared;
   let final: Call;
   try {
@@ -142,7 +160,11 @@ async function carryOut(services: Services, prepared: Prepared): Promise<Report>
   }
   const row = final.id === prepared.call.id ? final : prepared.call;
   const wasGiven = (proposed.version > 0 || row.id !== proposed.id) && !row.unreported;
+  // A run that resumes has not told its model yet.
+  const isReplay = wasGiven && proposed.version > 0 && isChange(prepared) && proposed.runId === undefined;
+  const guarded = isReplay && final.state === "succeeded" ? await unauthorised(services, response, final) : undefined;
   return async () => {
+    if (guarded) return guarded;
     if (isListening(caller))
       await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
     return outcomeOf(final, row.repeatOf !== undefined || wasGiven);
@@ -185,7 +207,7 @@ export async function handleResponse(services: Services, response: Response): Pr
     if (all.length > 1 && isChange(prepared)) prepared.caller = { ...prepared.caller, awaitsOthers: true };
     const begin = (): Promise<Report> => {
       if (forerunner) prepared.call.follows = forerunner.call.id;
-      return carryOut(services, prepared);
+      return carryOut(services, response, prepared);
     };
     reports.push(awaited.length === 0 ? begin() : Promise.all(awaited).then(begin));
   }

@@ -69,7 +69,7 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
   const loaded = await authorise(services, candidate, isDuplicate ? call.target : undefined);
   const isAsItWas = isDuplicate && (call.target !== undefined || !tool.definition.load);
   const target = isAsItWas ? await targetAsItWas(services, call, candidate, loaded) : loaded;
-  const terms = await askPolicy(services, call, candidate, target, "execute", trail);
+  const terms = await askPolicy(services, call, candidate, loaded, "execute", trail);
   if (terms.amended && canonicalJson(readArguments(services, tool, terms.amended)) !== canonicalJson(call.arguments)) {
     throw refuse("CONFLICT", "The host's policy now amends this call. Propose it again.");
   }
@@ -86,7 +86,7 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
   if (!isAsItWas) await checkState(services, call, candidate, target);
   trail.begin("approval");
   if (!isAsItWas) await checkTargetUnchanged(services, call, candidate, target);
-  await checkApproved(services, call, candidate, target, terms);
+  await checkApproved(services, call, candidate, loaded, terms);
   trail.begin();
   const launch = await launchOf(services, call, candidate, target);
 

@@ -78,7 +78,14 @@ function retryDelayMs(
 function lateSuccess(services: Services, call: Call, result: PreparedResult, noted: Step): Step {
   if (call.state === "failed" && call.effect !== "read") {
     const retold = { error: undefined, deliveredAt: undefined, unreported: true, attention: "late_result" } as const;
-    return successStep(services, call, result, { ...noted, event: "late_result", set: { ...noted.set, ...retold } });
+    const step = successStep(services, call, result, {
+      ...noted,
+      event: "late_result",
+      set: { ...noted.set, ...retold },
+    });
+    if (!call.undoes) return step;
+    const wakeOriginal = { type: "wake", waker: { kind: "call", id: call.undoes }, at: services.clock.now() } as const;
+    return { ...step, writes: [...(step.writes ?? []), wakeOriginal] };
   }
   const tool = services.registry.get(call.tool)?.definition;
   const successes = noted.set.attempts?.filter((attempt) => attempt.end === "succeeded").length ?? 0;

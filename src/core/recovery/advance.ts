@@ -47,7 +47,8 @@ function timedStep(services: Services, call: Call): Step | undefined {
     const isLapsed = call.leaseUntil !== undefined && call.leaseUntil <= now;
     return (isLapsed && lapseStep(services, call)) || { set: { dueAt: call.leaseUntil } };
   }
-  if (!isOpen(call.state) && call.compensation?.state !== "open") return { set: { dueAt: undefined } };
+  if (!isOpen(call.state) && (call.compensation?.state ?? "succeeded") === "succeeded")
+    return { set: { dueAt: undefined } };
   return services.registry.get(call.tool) ? undefined : orphanStep(services, call, now - (call.dueAt ?? now));
 }
 

@@ -87,8 +87,14 @@ function closingStep(compensation: Compensation, undo: Call): Step {
 export async function compensate(services: Services, original: Call, tool: RegisteredTool): Promise<Call> {
   const { ledger } = services;
   const { compensation } = original;
-  if (compensation?.state !== "open")
-    return (await ledger.commit([original, { set: { dueAt: undefined } }])) ?? original;
+  if (compensation?.state !== "open") {
+    // The success of an undo that was written off may have come late.
+    const row = compensation?.state === "failed" ? await ledger.get(compensation.callId) : undefined;
+    const undo = row && (await ledger.final(row));
+    const step =
+      compensation && undo?.state === "succeeded" ? closingStep(compensation, undo) : { set: { dueAt: undefined } };
+    return (await ledger.commit([original, step])) ?? original;
+  }
   const made = (await ledger.get(compensation.callId)) ?? (await proposeUndo(services, original, compensation, tool));
   // Read again, since `made` may be an ending that the store has not taken yet.
   const undo = await ledger.final((await ledger.get(made.id)) ?? made);
