@@ -75,3 +75,11 @@ test("replay takes its rules from a module or a config, names the bad line, and 
   expect(byConfig).toMatchObject({ status: 1, stdout: expect.stringContaining("refund_order: 1 allowed → held") });
   expect(["ran", "countersign.db"].map(path).filter(existsSync)).toEqual([]);
 });
+
+test("a file of tools in another encoding is refused, not read as garbled text", () => {
+  const path = folderOf({ "tools.json": Buffer.from('[{ "name": "get_menu", "description": "Café." }]', "latin1") });
+  expect(countersign(["lint", path("tools.json")])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("is not UTF-8 text"),
+  });
+});

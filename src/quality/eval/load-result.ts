@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { readText } from "./load-suite.ts";
+import { readText } from "../../sources/text-file.ts";
 import type { EvalResult } from "./result.ts";
 
 const mostResultBytes = 256 * 1024 * 1024;

@@ -1,9 +1,10 @@
-import { readFile, stat } from "node:fs/promises";
 import { dirname, parse, resolve } from "node:path";
 import { isMap, isNode, LineCounter, parseDocument } from "yaml";
 import { DefinitionError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { loadModule } from "../../sources/module/index.ts";
+import { readText } from "../../sources/text-file.ts";
+import { yamlHint } from "../../sources/yaml-hint.ts";
 import { loadSetup } from "../testing/load-setup.ts";
 import { checkSuite } from "./check-suite.ts";
 import type { Suite } from "./suite.ts";
@@ -25,7 +26,7 @@ export async function loadSuite(file: string): Promise<Suite> {
   const [error] = document.errors;
   if (error) {
     const { line } = lineCounter.linePos(error.pos[0]);
-    throw new DefinitionError(`${file}:${line}: ${error.message}.${hintFor(text.split("\n")[line - 1] ?? "")}`);
+    throw new DefinitionError(`${file}:${line}: ${error.message}.${yamlHint(text.split("\n")[line - 1] ?? "")}`);
   }
   const locate = (path: PropertyKey[]): string => {
     const parent = document.getIn(path.slice(0, -1), true);
@@ -42,22 +43,4 @@ export async function loadSuite(file: string): Promise<Suite> {
   // Checked first, so that a faulty suite runs none of the application's code.
   const suite = checkSuite({ name: parse(file).name, ...written, setup: () => {} }, locate);
   return { ...suite, setup: await loadSetup(resolve(dirname(file), written.setup)) };
-}
-
-function hintFor(line: string): string {
-  if (/^[\s-]*\w*(：|:?[\u00a0\u3000])/.test(line)) return " The line has a full-width colon or an unusual space.";
-  if (line.startsWith("```")) return " Remove the Markdown fence.";
-  return /: .*: /.test(line) ? ' Quote text that holds ": ".' : "";
-}
-
-export async function readText(file: string, mostBytes: number): Promise<string> {
-  const facts = await stat(file).catch(() => undefined);
-  if (!facts?.isFile()) throw new DefinitionError(`There is no file at ${file}.`);
-  if (facts.size > mostBytes) throw new DefinitionError(`${file} has ${facts.size} bytes; the limit is ${mostBytes}.`);
-  const bytes = await readFile(file);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new DefinitionError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  }
 }

@@ -1,6 +1,6 @@
-import { readFile, stat } from "node:fs/promises";
 import { isRecord, type JsonSchema } from "../../core/json.ts";
 import { listOf } from "../../core/tools/schema-walk.ts";
+import { readText } from "../../sources/text-file.ts";
 import type { LintedTool } from "./rule.ts";
 
 const mostBytes = 32 * 1024 * 1024;
@@ -18,13 +18,12 @@ const ownFields: Record<string, (value: unknown) => boolean> = {
 
 /** The values of a JSON file, or of a `.jsonl` file's lines as one array. */
 export async function readJsonFile(file: string): Promise<unknown> {
-  if ((await stat(file)).size > mostBytes) throw new Error(`${file} is larger than the limit of ${mostBytes} bytes.`);
-  const text = new TextDecoder().decode(await readFile(file));
+  const text = await readText(file, mostBytes);
   const parse = (json: string, where: string): unknown => {
     try {
       return JSON.parse(json);
     } catch (error) {
-      throw new Error(`${where} is not valid JSON in UTF-8: ${(error as Error).message}`);
+      throw new Error(`${where} is not valid JSON: ${(error as Error).message}`);
     }
   };
   if (!/\.(?:jsonl|ndjson)$/i.test(file)) return parse(text, file);

@@ -4,20 +4,36 @@ import { createGunzip } from "node:zlib";
 
 export const longestLine = 32 * 1024 * 1024;
 
-/** A file's lines, one in memory at a time. A line past the limit is given as undefined, and is not kept. */
-export async function* linesOf(file: string): AsyncGenerator<string | undefined> {
+const lineFeed = 0x0a;
+
+/**
+ * A file's lines, one in memory at a time. A line past the limit is given as undefined, and is not kept.
+ * They are bytes, so that one line in another encoding spoils no other.
+ */
+export async function* linesOf(file: string): AsyncGenerator<Buffer | undefined> {
   const bytes = createReadStream(file);
   // A fault in either stream reaches the loop below, through the last of them.
   const source = /\.gz$/i.test(file) ? pipeline(bytes, createGunzip(), () => {}) : bytes;
-  let line: string | undefined = "";
-  for await (const chunk of source.setEncoding("utf8") as AsyncIterable<string>) {
-    for (const [index, piece] of chunk.split("\n").entries()) {
-      if (index > 0) {
-        yield line;
-        line = "";
-      }
-      line = line === undefined || line.length + piece.length > longestLine ? undefined : line + piece;
+  let pieces: Buffer[] = [];
+  let length = 0;
+  const add = (piece: Buffer): void => {
+    length += piece.length;
+    if (length > longestLine) pieces = [];
+    else pieces.push(piece);
+  };
+  const take = (): Buffer | undefined => {
+    const line = length > longestLine ? undefined : Buffer.concat(pieces);
+    [pieces, length] = [[], 0];
+    return line;
+  };
+  for await (const chunk of source as AsyncIterable<Buffer>) {
+    let start = 0;
+    for (let end = chunk.indexOf(lineFeed); end >= 0; end = chunk.indexOf(lineFeed, start)) {
+      add(chunk.subarray(start, end));
+      yield take();
+      start = end + 1;
     }
+    add(chunk.subarray(start));
   }
-  if (line !== "") yield line;
+  if (length > 0) yield take();
 }

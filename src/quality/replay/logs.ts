@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { isRecord } from "../../core/json.ts";
@@ -56,12 +57,17 @@ async function* valuesOf(file: string): AsyncGenerator<Read> {
   try {
     for await (const written of linesOf(file)) {
       line += 1;
-      const text = written?.trim();
+      if (written && !isUtf8(written)) {
+        yield { line, problem: "not UTF-8 text. Save the file as UTF-8." };
+        if (document !== undefined) return;
+        continue;
+      }
+      const text = written?.toString().trim();
       if (text === "") continue;
       if (isFirst && opener.test(text ?? "")) document = "";
       isFirst = false;
       if (text === undefined || (document?.length ?? 0) > longestLine) {
-        yield { line, problem: `longer than the limit of ${longestLine} characters. Put each conversation on a line.` };
+        yield { line, problem: `longer than the limit of ${longestLine} bytes. Put each conversation on a line.` };
         if (document !== undefined) return;
       } else if (document === undefined) yield parsed(text, line);
       else document += `${text}\n`;
@@ -79,7 +85,7 @@ function parsed(text: string, line: number): Read {
   } catch (error) {
     // The parser's own message quotes the line, which may hold personal data.
     const position = / at position \d+/.exec((error as Error).message)?.[0] ?? "";
-    return { line, problem: `not valid JSON in UTF-8${position}` };
+    return { line, problem: `not valid JSON${position}` };
   }
 }
 

@@ -222,6 +222,15 @@ describe("a log", () => {
     expect(JSON.stringify(report.problems)).not.toContain("private");
   });
 
+  test("a line in another encoding is a bad line, and is not judged on garbled text", async () => {
+    const line = `${JSON.stringify({ ...one, id: "café" })}\n`;
+    const { report } = await replayFile(Buffer.concat([Buffer.from(line, "latin1"), Buffer.from(line)]), shop());
+    expect(report).toMatchObject({
+      conversations: 1,
+      problems: [{ line: 1, problem: expect.stringContaining("UTF-8") }],
+    });
+  });
+
   test("an archive that is cut short says so", async () => {
     const { report } = await replayFile(gzipSync(`${JSON.stringify(one)}\n`).subarray(0, -20), shop(), {
       name: "log.jsonl.gz",

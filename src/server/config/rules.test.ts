@@ -229,7 +229,7 @@ test.each([
 
 test.each([
   [{ module: "gone.ts" }, /yaml:3: sources\.own\.module: There is no module/],
-  [{ openapi: "gone.yaml" }, /yaml:3: sources\.own\.openapi: Could not read/],
+  [{ openapi: "gone.yaml" }, /yaml:3: sources\.own\.openapi: There is no file at .*gone/],
   [{ skills: "gone" }, /yaml:3: sources\.own\.skills: .*cannot be read/],
   [{ command: "no-such-program --flag" }, /yaml:2: sources\.own: Could not start.*"args"/],
 ])("a source that isn't there is named with its line: %j", async (own, message) => {

@@ -1,21 +1,27 @@
-import { readFile } from "node:fs/promises";
-import { parse } from "yaml";
+import { LineCounter, parseDocument } from "yaml";
 import { DefinitionError } from "../../core/errors.ts";
 import { isRecord, type JsonSchema } from "../../core/json.ts";
+import { readText } from "../text-file.ts";
+import { yamlHint } from "../yaml-hint.ts";
 
 export type Node = Record<string, unknown>;
 
+const mostBytes = 64 * 1024 * 1024;
 const longestReferenceChain = 32;
 
+async function parseFile(file: string): Promise<unknown> {
+  const text = (await readText(file, mostBytes)).replace(/\r\n?/g, "\n");
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const [error] = document.errors;
+  if (!error) return document.toJS();
+  const { line } = lineCounter.linePos(error.pos[0]);
+  throw new DefinitionError(`${file}:${line}: ${error.message}.${yamlHint(text.split("\n")[line - 1] ?? "")}`);
+}
+
 export async function readDocument(source: string | object): Promise<Node> {
-  let document: unknown = source;
+  const document = typeof source === "string" ? await parseFile(source) : source;
   const name = typeof source === "string" ? source : "The document";
-  try {
-    if (typeof source === "string")
-      document = parse(await readFile(source, "utf8"), { merge: true, logLevel: "error" });
-  } catch (cause) {
-    throw new DefinitionError(`Could not read ${name}: ${(cause as Error).message}`, { cause });
-  }
   if (!isRecord(document) || !/^3(\.|$)/.test(String(document.openapi))) {
     const advice = isRecord(document) && "swagger" in document ? " Convert it from Swagger 2 first." : "";
     throw new DefinitionError(`${name} is not an OpenAPI 3 document: it has no "openapi: 3.x".${advice}`);

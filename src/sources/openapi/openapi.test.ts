@@ -131,6 +131,17 @@ test("a YAML document reads the same with a byte-order mark and CRLF", async () 
 });
 
 test.each([
+  [Buffer.from("openapi: 3.0.3\ninfo: { title: Café }", "latin1"), /shop\.yaml is not UTF-8/],
+  [Buffer.from("\ufeffopenapi: 3.0.3", "utf16le"), /shop\.yaml is not UTF-8/],
+  ["openapi: 3.0.3\rinfo:\r\ttitle: Shop", /shop\.yaml:3: Tabs/],
+  ["```yaml\nopenapi: 3.0.3\n```", /shop\.yaml:1: .*Markdown fence/],
+])("a document that can't be read is refused with the cause (%#)", async (content, message) => {
+  const document = join(scratchFolder(), "shop.yaml");
+  writeFileSync(document, content);
+  await expect(openApiTools({ document, tools: {} })).rejects.toThrow(message);
+});
+
+test.each([
   [{ document: { swagger: "2.0" } }, "Convert it from Swagger 2"],
   [{ baseUrl: undefined }, "Give one as baseUrl"],
   [{ tools: { nope: {} } }, 'no operation "nope"'],

@@ -1,4 +1,5 @@
 import { isMap, isScalar, LineCounter, parseDocument } from "yaml";
+import { yamlHint } from "../yaml-hint.ts";
 
 export interface FrontMatter {
   /** The top-level fields whose value is text, each with its line in the file. */
@@ -32,7 +33,10 @@ export function readFrontMatter(text: string): FrontMatter {
   const { document, lineCounter } = written.document.errors.length > 0 ? parseHeader(quoteProse(header)) : written;
   const lineAt = (offset: number): number => opening + 1 + lineCounter.linePos(offset).line;
   const [error] = document.errors;
-  if (error) throw new SkillFault(lineAt(error.pos[0]), `The header is not valid YAML: ${error.message}.`);
+  if (error) {
+    const line = lineAt(error.pos[0]);
+    throw new SkillFault(line, `The header is not valid YAML: ${error.message}.${yamlHint(lines[line - 1] ?? "")}`);
+  }
   if (!isMap(document.contents)) throw new SkillFault(opening + 2, "The header must hold `name:` and `description:`.");
 
   const fields: FrontMatter["fields"] = new Map();

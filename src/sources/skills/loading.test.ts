@@ -33,6 +33,7 @@ test.each([
   ["no header", "# Title\n", 1, /must begin/],
   ["an open header", "\n---\nname: bad\n", 2, /never closed/],
   ["bad YAML", "---\nname: bad\ndescription: fine\nname: again\n---\n", 4, /not valid YAML/],
+  ["a no-break space", "---\nname: bad\ndescription:\u00a0Fares.\n---\n", 3, /unusual space/],
   ["no description", "---\nname: bad\n---\n", 1, /needs a `description`/],
   ["UTF-16", Buffer.from(`\ufeff${skillText("bad")}`, "utf16le"), 1, /UTF-8/],
   ["too many bytes", skillText("bad", "Big.", "x".repeat(300_000)), 1, /the limit is 262144/],

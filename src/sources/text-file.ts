@@ -1,0 +1,15 @@
+import { readFile, stat } from "node:fs/promises";
+import { DefinitionError } from "../core/errors.ts";
+
+/** A file that the user named, without any byte-order mark. Another encoding is refused: it would be misread. */
+export async function readText(file: string, mostBytes: number): Promise<string> {
+  const facts = await stat(file).catch(() => undefined);
+  if (!facts?.isFile()) throw new DefinitionError(`There is no file at ${file}.`);
+  if (facts.size > mostBytes) throw new DefinitionError(`${file} has ${facts.size} bytes; the limit is ${mostBytes}.`);
+  const bytes = await readFile(file);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new DefinitionError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
