@@ -6,6 +6,7 @@ import type { LintedTool } from "../quality/lint/index.ts";
 import { describedTools, readJsonFile } from "../quality/lint/tool-file.ts";
 import { actionOf } from "../quality/lint/verbs.ts";
 import type { Rules } from "../quality/replay/index.ts";
+import { terminalLog } from "./terminal-log.ts";
 
 /** A config, a module or a JSON file of tools, as each command needs it. */
 export interface ToolSource {
@@ -48,7 +49,7 @@ async function fromModule(file: string): Promise<ToolSource> {
 
 async function fromConfig(file: string): Promise<ToolSource> {
   const { loadConfig } = await import("../server/config/index.ts");
-  const { tools, options, principal, close } = await loadConfig(file);
+  const { tools, options, principal, close } = await loadConfig(file, terminalLog);
   await close();
   return defined({ ...options, tools, principal });
 }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { operatorName, secretsFor, signingSecretsFor, storeOption, withStore } from "../open-store.ts";
 import { printableJson, printJson, printLines } from "../terminal.ts";
@@ -18,6 +19,11 @@ export function register(program: Command): void {
     .action(async ({ store: location, json, checkpoint }: Flags & { checkpoint?: string }) => {
       const { readExportedCheckpoints } = await import("../../core/audit/export.ts");
       const { verifyAudit } = await import("../../core/audit/verify.ts");
+      if (checkpoint !== undefined && statSync(checkpoint, { throwIfNoEntry: false })?.isDirectory() !== false) {
+        throw new Error(
+          `There is no file at ${checkpoint}. \`countersign audit checkpoint\` prints what it should hold.`,
+        );
+      }
       const exported = checkpoint === undefined ? [] : await readExportedCheckpoints(checkpoint);
       const verdict = await withStore(location, async (store) =>
         verifyAudit(store, await secretsFor(location, store), { exported }),

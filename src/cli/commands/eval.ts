@@ -36,6 +36,7 @@ export function register(program: Command): void {
     .option("--json [file]", "write the result as JSON; with no file, print it in place of the tables")
     .option("--junit <file>", "write JUnit XML")
     .option("--html <file>", "write one self-contained page, with charts and each failing trajectory")
+    .showHelpAfterError("Name the files before the options, since --json takes a file that follows it. See --help.")
     .action(run)
     .command("compare")
     .description("compare two JSON results, and fail on a regression")

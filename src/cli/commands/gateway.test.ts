@@ -70,6 +70,24 @@ test("a command that doesn't exist is named, and leaves no store behind", async 
   expect(stderr).toContain('Could not start "no-such-program"');
 });
 
+test("a check shows why a server did not start, and which skill is left out", async () => {
+  const broken = { command: process.execPath, args: ["-e", "console.error('TOKEN is not set'); process.exit(1)"] };
+  const file = writeConfig({ sources: { handbook: { skills: "." }, broken } }, { "SKILL.md": "# No header" });
+  const { code, stderr } = await countersign("serve", "--config", file, "--check");
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/SKILL\.md:1: The file must begin.*broken: TOKEN is not set.*Could not connect/s);
+});
+
+test.each([
+  ["serve --port http", "0 to 65535"],
+  ["gateway --store x.db npx -y server", "go after --"],
+  ["gateway --store x.db --result-bytes 1k -- server", "--result-bytes: Expected a number"],
+  ["eval --json suite.yaml", "before the options"],
+  ["audit verify --store x.db --checkpoint gone.jsonl", "There is no file at gone.jsonl"],
+])("`%s` is told what to mend", async (line, advice) => {
+  expect(await countersign(...line.split(" "))).toMatchObject({ code: 1, stderr: expect.stringContaining(advice) });
+});
+
 test("`init` writes a config that checks, and never replaces one", async () => {
   const file = join(scratchFolder(), "countersign.yaml");
   expect((await countersign("init", file)).code).toBe(0);

@@ -47,7 +47,12 @@ export function register(program: Command): void {
       ),
     )
     .option("--config <file>", "serve this config's sources, in place of a command")
-    .option("--as <principal>", "with --config, the principal that calls are made for", "local")
+    .addOption(
+      new Option("--as <principal>", "with --config, the principal that calls are made for")
+        .default("local")
+        .conflicts("store"),
+    )
+    .showHelpAfterError("The server's command and its own options go after --: gateway --store FILE -- COMMAND…")
     .action(async (command: string[], options: Options) => {
       const { config: file, as: principal, store = process.env.COUNTERSIGN_STORE } = options;
       if (file ? command.length > 0 : command.length === 0 || !store) {

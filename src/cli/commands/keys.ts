@@ -26,7 +26,7 @@ export function register(program: Command): void {
       if (json) return printJson({ key, entry });
       const { stringify } = await import("yaml");
       console.log(`The key is shown only now, and is stored nowhere:\n\n  ${key}\n`);
-      console.log("Add this entry to countersign.yaml, under any auth section that it has, and restart the server. ");
+      console.log("Add this entry to countersign.yaml, under any auth section that it has, and restart the server.");
       console.log("To revoke the key, remove the entry again.\n");
       console.log(stringify({ auth: { apiKeys: [entry] } }, { lineWidth: 0 }));
     });

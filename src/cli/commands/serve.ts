@@ -1,11 +1,12 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { storeAt } from "../open-store.ts";
 import { printTable } from "../terminal.ts";
+import { terminalLog } from "../terminal-log.ts";
 import { untilStopped } from "../until-stopped.ts";
 
 async function check(file: string): Promise<void> {
   const { loadConfig } = await import("../../server/config/index.ts");
-  const { tools, close } = await loadConfig(file);
+  const { tools, close } = await loadConfig(file, terminalLog);
   await close();
   const rows = tools.map(({ name, effect, approval = "never" }) => {
     return [
@@ -17,13 +18,19 @@ async function check(file: string): Promise<void> {
   printTable([["TOOL", "EFFECT", "APPROVAL"], ...rows]);
 }
 
+function portNumber(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("Give a number from 0 to 65535.");
+}
+
 export function register(program: Command): void {
   program
     .command("serve")
     .description("serve a config's tools over MCP and the HTTP API, with the console")
     .option("--config <file>", "the config file", "countersign.yaml")
-    .option("--port <port>", "in place of the config's; 0 takes any free port", Number)
+    .option("--port <port>", "in place of the config's; 0 takes any free port", portNumber)
     .option("--check", "connect to every source, check the rules, list the tools and exit")
+    .showHelpAfterError("Usage: countersign serve [--config FILE] [--port PORT] [--check]")
     .action(async (options: { config: string; port?: number; check?: true }) => {
       if (options.check) return check(options.config);
       const [{ readConfig }, { storeLocation }, { jsonLog }, { serve }] = await Promise.all([

@@ -38,7 +38,7 @@ const adviceByCode: Partial<Record<YAMLError["code"], string>> = {
   MULTILINE_IMPLICIT_KEY: 'A key ends with ":" and a space. A full-width "：" or a no-break space does not count.',
   MULTIPLE_DOCS: 'Remove the "---" line.',
   BLOCK_AS_IMPLICIT_KEY: `Check the indentation of this line and the next. ${quoteIt}`,
-  BAD_SCALAR_START: `Remove any Markdown fence around the file. ${quoteIt}`,
+  BAD_SCALAR_START: quoteIt,
   TAG_RESOLVE_FAILED: quoteIt,
   UNEXPECTED_TOKEN: quoteIt,
 };
@@ -107,7 +107,9 @@ export function parseConfig(saved: string, file: string, env: Environment = proc
 
   // One slip in the syntax sets off a run of further errors, which only mislead.
   const [slip] = [...document.errors, ...document.warnings].sort((a, b) => a.pos[0] - b.pos[0]);
-  if (slip) {
+  if (text.trimStart().startsWith("```")) {
+    report(text.indexOf("```"), "Remove the Markdown fence around the file.");
+  } else if (slip) {
     const advice = /\$\{/.test(text.slice(Math.max(0, slip.pos[0] - 1), slip.pos[0] + 2))
       ? "Inside [ ] or { }, put a variable in quotes."
       : (adviceByCode[slip.code] ?? "");

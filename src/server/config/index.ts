@@ -1,6 +1,7 @@
 import type { Principal } from "../../core/principal.ts";
 import type { Tool } from "../../core/tools/definition.ts";
 import { silentLog } from "../http/log.ts";
+import type { Log } from "../http/options.ts";
 import { readConfig } from "./file.ts";
 import { localPrincipal, type RuntimeSettings, runtimeSettings, storeLocation } from "./runtime-settings.ts";
 import { openSources } from "./sources.ts";
@@ -17,9 +18,9 @@ export interface LoadedConfig {
 }
 
 /** A config's tools under its rules, for commands that examine them. It opens no store, and so checks no pins. */
-export async function loadConfig(file: string): Promise<LoadedConfig> {
+export async function loadConfig(file: string, log: Log = silentLog): Promise<LoadedConfig> {
   const config = await readConfig(file);
-  const sources = await openSources(config, silentLog, "all");
+  const sources = await openSources(config, log, "all");
   const offers = sources.all.flatMap((source) => [...source.offers.values()]);
   for (const offer of offers) offer.inService = true;
   const served = new Map(offers.filter(({ isHidden }) => !isHidden).map((offer) => [offer.tool.name, offer]));

@@ -24,6 +24,8 @@ const typeNames: Record<string, string> = {
   record: "keys and values, indented below it",
 };
 
+const clientSettingsAdvice = `This key belongs in an MCP client's settings. Here, servers go under "sources".`;
+
 /** A finished issue no longer knows its schema, so the known keys travel as its message. */
 function knownKeys(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code !== "unrecognized_keys" || !(issue.inst instanceof z.ZodObject)) return undefined;
@@ -57,12 +59,17 @@ function explain(issue: Issue, path: Path): Problem[] {
   if (issue.code === "unrecognized_keys") {
     const known = issue.message.split(" ");
     return issue.keys.map((key) => {
+      if (key === "mcpServers") return { path: [...path, key], message: clientSettingsAdvice };
       const colon = /[:：]/.test(key) ? 'A key ends with ":" and a space. ' : "";
       const message = `This key is not known here. ${colon}${suggest(key, known)}`;
       return { path: [...path, key], message, meant: nearestName(key, known) };
     });
   }
-  if (issue.code === "invalid_union" && issue.errors.length > 0) return likeliest(issue.errors, path);
+  if (issue.code === "invalid_union" && issue.errors.length > 0) {
+    // A union of formats, such as a date or a time, has a message of its own that shows them all.
+    const isFormats = issue.errors.flat().every(({ code, path }) => code === "invalid_format" && path.length === 0);
+    if (!isFormats) return likeliest(issue.errors, path);
+  }
   if (issue.code === "invalid_value") return [{ path, message: choice(issue.input, issue.values) }];
   if (issue.code !== "invalid_type") return [{ path, message: issue.message }];
   const wanted = typeNames[issue.expected] ?? issue.expected;

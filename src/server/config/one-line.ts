@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Config } from "./file.ts";
 import { check } from "./issues.ts";
-import { ConfigError, Place } from "./place.ts";
+import { ConfigError, type Path, Place } from "./place.ts";
 import { configSettings } from "./settings.ts";
 
 export interface OneLine {
@@ -28,6 +28,12 @@ function inherited(names: readonly string[]): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
+/** The option of `countersign gateway` that gave the setting at this path. */
+function optionOf(path: Path): string {
+  const key = path.findLast((step) => typeof step === "string") ?? "";
+  return key === "command" ? "COMMAND" : `--${key.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+}
+
 /** The config that wraps one server: what it marks read-only runs, and all else waits for the local user. */
 export function oneLineConfig({
   command: [command, ...args],
@@ -41,7 +47,6 @@ export function oneLineConfig({
   const limits = { resultBytes: resultBytes ?? defaultResultBytes };
   const result = check(configSettings, { store, sources: { server }, mcp: { replayWindowMs }, limits });
   if ("problems" in result) {
-    const optionOf = (path: readonly unknown[]): string => path.findLast((step) => typeof step === "string") ?? "";
     throw new ConfigError(result.problems.map(({ path, message }) => `${optionOf(path)}: ${message}`).join("\n"));
   }
   return { settings: result.value, folder: resolve(), place: new Place() };

@@ -90,7 +90,9 @@ function unreachable(server: McpSource, error: unknown): ConfigError {
   if (code !== "ENOENT" || !("command" in settings)) {
     return place.error(`Could not connect to the MCP server: ${redactText(message)}`);
   }
-  const advice = /\s/.test(settings.command) ? 'Give the program alone, and the rest as "args".' : "Is it on the PATH?";
+  const advice = /\s/.test(settings.command)
+    ? 'Give the program alone, and each argument apart ("args" in a config).'
+    : "Is it on the PATH?";
   return place.error(`Could not start "${settings.command}". ${advice}`);
 }
 
