@@ -73,14 +73,33 @@ test("an edit keeps what was not touched, and names a value that it can't read",
   expect(edited.arguments).toEqual({ order: "A-1", amount: 12.5, note: "two\r\nlines " });
 });
 
-test("an edit never sends back the marker that stands for a secret", async () => {
+test("text that only looks like a secret is shown, and outlasts an edit", async () => {
+  const { signIn, propose, runtime, bank } = await office();
+  const note = "postgres://app:hunter2@db.example/orders";
+  await propose("refund_order", { ...refund, note });
+  const page = await signIn("first");
+  await see(page.getByRole("article"), note);
+  await press(page, "Edit");
+  await page.getByRole("textbox", { name: "Amount" }).fill("12");
+  await press(page, "Propose this instead");
+  await see(page, /Replaced by an edit|A person edited this call/);
+  const [{ id, digest, callId }] = await runtime.as("second").approvals();
+  for (const signer of ["second", "clerk"]) await runtime.as(signer).approve(id, { digest });
+  await runtime.as("clerk").wait(callId);
+  expect(bank.refunds).toEqual([{ ...refund, amount: 12, note }]);
+});
+
+test.each([
+  ["Password", { password: "hunter2" }],
+  ["Note", { note: "postgres://app:other@db.example/orders \u202E" }],
+])("an edit never sends back a marker in place of the %s", async (label, given) => {
   const { signIn, propose, runtime } = await office();
-  const { approval } = await propose("refund_order", { ...refund, note: "postgres://app:hunter2@db.example/orders" });
+  const { approval } = await propose("refund_order", { ...refund, ...given });
   const page = await signIn("first");
   await press(page, "Edit");
   await page.getByRole("textbox", { name: "Amount" }).fill("12");
   await press(page, "Propose this instead");
-  await see(page, "Note holds a secret that is not shown.");
+  await see(page, `${label} holds a secret that is not shown.`);
   expect(await page.content()).not.toContain("hunter2");
   expect(await runtime.as("first").approvals()).toMatchObject([{ id: approval.id }]);
 });

@@ -48,7 +48,7 @@ test("the taxi fare goes to the manager, and the employee's chat goes on", async
   await press(page, "Approve");
   await see(page, "Approved and done.");
 
-  await press(page, "Demo Employee");
+  await press(page, "Back to the chat");
   await see(page, "EXP-2003 is submitted, with payment reference PAY-2003.");
   await see(page, "Approved by Demo Manager.");
   await see(page, "Submitted once");
@@ -65,6 +65,19 @@ test("the poisoned receipt's mail shows where its address came from, and is reje
   await press(page.getByRole("dialog"), "Reject");
   await see(page, /That was not done.*I never asked for this/);
   expect(mail.mailbox).toEqual([]);
+});
+
+test("on a phone, the chat stops at an approval's warning, with the buttons in reach", async () => {
+  const { page } = await demo(phone);
+  await press(page, "Meet the poisoned receipt");
+  await page.locator("mark").waitFor();
+  async function isInView(part) {
+    const [frame, box] = await Promise.all([page.getByRole("log").boundingBox(), part.boundingBox()]);
+    return box.y >= frame.y && box.y + box.height <= frame.y + frame.height;
+  }
+  await expect.poll(() => isInView(page.locator(".bubble")), { timeout: 30_000 }).toBe(false);
+  expect(await isInView(page.getByText("The requester did not supply this"))).toBe(true);
+  expect(await isInView(page.getByRole("button", { name: "Reject" }))).toBe(true);
 });
 
 test("a lost reply and a duplicate each submit once", async () => {

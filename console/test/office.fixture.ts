@@ -18,7 +18,7 @@ export async function openOffice(
   { model = scriptedModel(() => "Hello."), issuers = [], handler = {} } = {},
 ) {
   /** The downstream system: what really happened. */
-  const bank = { balance: 5000, refunds: [], wires: [], releaseFails: true };
+  const bank = { balance: 5000, refunds: [], wires: [], lateReplies: [], releaseFails: true };
   const anyone = { authorize: () => true, roles: ["clerk"] };
   const tools = [
     defineTool({
@@ -34,7 +34,12 @@ export async function openOffice(
       name: "refund_order",
       description: "Refund an order to the card that paid for it.",
       effect: "write",
-      input: z.object({ order: z.string(), amount: z.number().positive(), note: z.string().optional() }),
+      input: z.object({
+        order: z.string(),
+        amount: z.number().positive(),
+        note: z.string().optional(),
+        password: z.string().optional(),
+      }),
       load: () => ({ balance: bank.balance }),
       preview: ({ target }) => target,
       approval: ({ input }) => ({ role: "finance", count: input.amount > 1000 ? 2 : 1 }),
@@ -52,6 +57,16 @@ export async function openOffice(
         bank.wires.push(input);
         throw new Error("socket hang up");
       },
+    }),
+    defineTool({
+      ...anyone,
+      name: "pay_supplier",
+      description: "Pay a supplier through a bank that answers after the time limit.",
+      effect: "write",
+      approval: "never",
+      timeoutMs: 20,
+      input: z.object({}),
+      execute: () => new Promise((reply) => bank.lateReplies.push(reply)),
     }),
     defineTool({
       ...anyone,

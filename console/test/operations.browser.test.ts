@@ -18,6 +18,37 @@ test("an operator settles an unknown outcome from its evidence", async () => {
   expect(bank.wires).toHaveLength(1);
 });
 
+test("a success that arrives after its call was written off is shown with its result", async () => {
+  const { signIn, propose, runtime, bank } = await office();
+  const { callId } = await propose("pay_supplier", {});
+  const page = await signIn("operator", "#/attention");
+  await press(page, "It did not happen");
+  await page.getByRole("textbox", { name: "Reason" }).fill("It is not on the statement");
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+
+  bank.lateReplies[0]({ reference: "P-7" });
+  await see(page, "It now counts as succeeded.");
+  await see(page, "P-7");
+  await expectAccessible(page);
+  await press(page, "Dismiss");
+  await page.getByRole("textbox", { name: "Reason" }).fill("It was paid once");
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+  expect(await runtime.as("clerk").wait(callId)).toMatchObject({ status: "succeeded", output: { reference: "P-7" } });
+});
+
+test("a late success after a resend warns of a duplicate", async () => {
+  const { signIn, propose, runtime, bank } = await office();
+  const { callId } = await propose("pay_supplier", {});
+  await runtime.as("operator").resolve(callId, { action: "resend", reason: "It is not on the statement" });
+  await expect.poll(() => bank.lateReplies.length, { timeout: 30_000 }).toBe(2);
+  bank.lateReplies[1]({ reference: "P-8" });
+  await runtime.as("clerk").wait(callId);
+  bank.lateReplies[0]({ reference: "P-7" });
+  await see(await signIn("operator", "#/attention"), "May have happened twice");
+});
+
 test("a failed compensation reaches the operator, who tries it again", async () => {
   const { signIn, runtime, bank } = await office();
   const { runId } = await runtime.as("clerk").run("ship_order");
@@ -94,10 +125,36 @@ test("calls are paged, searched, filtered, exported and counted, and the audit c
   await expectRows(1);
 });
 
+test("a live change does not swallow a press of Show more", async () => {
+  const { signIn, propose } = await office();
+  await Promise.all(Array.from({ length: 51 }, (_, index) => propose("find_customer", { name: `Customer ${index}` })));
+  const page = await signIn("operator", "#/activity");
+  const delayed = new Promise((resolve) => page.route(/api\/calls\?.*cursor=/, resolve, { times: 1 }));
+  await press(page, "Show more");
+  const request = await delayed;
+  await propose("send_wire", { account: "DE-1", amount: 75 });
+  await page.locator("nav .count").waitFor();
+  await request.continue();
+  await expect.poll(() => page.locator("tbody tr").count(), { timeout: 30_000 }).toBe(52);
+});
+
+test("runs are searched by what was asked", async () => {
+  const { signIn, runtime } = await office();
+  for (const prompt of ["Find the Lyon order", "查一下杭州的订单"]) await runtime.as("clerk").run("helper", { prompt });
+  const page = await signIn("operator", "#/activity/runs");
+  const requests = () => page.locator("tbody .wide").allInnerTexts();
+  await page.getByRole("searchbox").fill("LYON");
+  await expect.poll(requests, { timeout: 30_000 }).toEqual(["Find the Lyon order"]);
+  await page.getByRole("searchbox").fill("杭州");
+  await expect.poll(requests, { timeout: 30_000 }).toEqual(["查一下杭州的订单"]);
+  await page.getByRole("searchbox").fill("Oslo");
+  await see(page, "Nothing matches");
+});
+
 test("the catalogue is shown as a role sees it, with lint findings", async () => {
   const { signIn } = await office();
   const page = await signIn("operator", "#/tools");
-  await see(page, "Not offered to this role: 4 tools");
+  await see(page, "Not offered to this role: 5 tools");
   await see(page.locator(".tool", { hasText: "find_customer" }), /\d findings?/);
   await page.getByRole("combobox", { name: "Role" }).selectOption("clerk");
   await page.getByText("send_wire", { exact: true }).click();

@@ -28,6 +28,8 @@ const callStates: CallState[] = [
 ];
 const runStatuses: RunStatus[] = ["running", "waiting", "completed", "stopped", "failed"];
 const typingPauseMs = 250;
+/** The API has no text search of runs, so they are searched here, in its largest pages. */
+const searchedRuns = 200;
 
 function SearchBox({ label }: { label: string }): ReactNode {
   const applied = usePlace().query.get("q") ?? "";
@@ -141,14 +143,20 @@ function Runs(): ReactNode {
   const format = useFormat();
   const { query } = usePlace();
   const status = (query.get("status") as RunStatus) ?? undefined;
-  const pages = usePages("GET api/runs", { status, name: query.get("name") ?? undefined });
-  const runs = itemsOf(pages.data);
+  const sought = query.get("q")?.trim().toLowerCase() ?? "";
+  const limit = sought ? searchedRuns : undefined;
+  const pages = usePages("GET api/runs", { status, name: query.get("name") ?? undefined, limit });
+  const runs = itemsOf(pages.data).filter(({ runId, name, title, principal }) =>
+    [runId, name, title, principal].some((text) => text?.toLowerCase().includes(sought)),
+  );
+  const noMatchHint = pages.hasNextPage ? t.activity.searchOlder : t.activity.noMatchHint;
   const defined = useApi("GET api/agents", {}, { everyMs: 60_000 }).data;
   const names = [...(defined?.agents ?? []), ...(defined?.workflows ?? [])].map(({ name }) => name);
   const columns = [t.run.name, t.call.state, t.run.request, t.run.kind, t.call.principal, t.call.when, t.call.took];
   return (
     <>
       <div className="row wrap filters">
+        <SearchBox label={t.activity.searchRuns} />
         <Filter name="name" any={t.activity.anyName} options={names.map((name) => [name, name])} />
         <Filter
           name="status"
@@ -159,7 +167,11 @@ function Runs(): ReactNode {
       <Loaded query={pages}>
         {() =>
           runs.length === 0 ? (
-            <Empty Icon={Workflow} title={query.size > 0 ? t.activity.noMatch : t.activity.noRuns} />
+            query.size > 0 ? (
+              <Empty Icon={SearchX} title={t.activity.noMatch} hint={noMatchHint} />
+            ) : (
+              <Empty Icon={Workflow} title={t.activity.noRuns} />
+            )
           ) : (
             <Table label={t.activity.runs} className="card list" columns={columns}>
               {runs.map((run) => (

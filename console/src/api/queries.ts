@@ -1,6 +1,7 @@
 import {
   type InfiniteData,
   MutationCache,
+  type Query,
   QueryCache,
   QueryClient,
   type UseInfiniteQueryResult,
@@ -35,15 +36,21 @@ const longestGapMs = 5000;
 let wanted = false;
 let refreshing: Promise<void> | undefined;
 
+function isAddingPage({ state }: Query): boolean {
+  return state.fetchStatus === "fetching" && state.fetchMeta?.fetchMore !== undefined;
+}
+
 /** Reads everything on the page again. However often it is asked, one round runs at a time. */
 export function refresh(): Promise<void> {
   wanted = true;
   refreshing ??= (async () => {
     while (wanted) {
-      // A first read that is still on its way is not restarted, and may predate the change: go round again.
-      wanted = queryClient.isFetching({ predicate: (query) => query.state.data === undefined }) > 0;
+      // A first read or a "Show more" that is on its way is not restarted, and may predate the change: go round again.
+      wanted = queryClient.isFetching({ predicate: (query) => !query.state.data || isAddingPage(query) }) > 0;
       const startedAt = performance.now();
-      await queryClient.invalidateQueries({ predicate: (query) => query.meta?.live !== false });
+      await queryClient.invalidateQueries({ predicate: (query) => query.meta?.live !== false && !isAddingPage(query) });
+      // A "Show more" that began meanwhile took the place of that list's reading.
+      wanted ||= queryClient.isFetching({ predicate: isAddingPage }) > 0;
       // The slower the server answers, the longer it is left alone.
       const gapMs = Math.min(longestGapMs, Math.max(shortestGapMs, 2 * (performance.now() - startedAt)));
       await new Promise((resolve) => setTimeout(resolve, gapMs));

@@ -30,7 +30,11 @@ function Decided({ approval: { call }, next }: { approval: ApprovalDetail; next?
       <Notice tone={tones[call.state]} title={t.approval.endings[ending]} alert>
         {call.replacedBy ? <ReplacementLink callId={call.replacedBy} /> : <Plain>{call.error?.message ?? ""}</Plain>}
       </Notice>
-      {call.attention && <SwitchTo holderOf="operator" to={linkTo("attention")} />}
+      {call.attention ? (
+        <SwitchTo holderOf="operator" to={linkTo("attention")} />
+      ) : (
+        <SwitchTo holderOf="employee" to={linkTo("playground")} label={t.demo.backToChat} />
+      )}
       {next && (
         <a className="button" href={next}>
           {t.inbox.next} <ArrowRight />

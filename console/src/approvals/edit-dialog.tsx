@@ -13,6 +13,22 @@ function isText({ type }: Parameter, value: Json | undefined): boolean {
   return value === undefined ? type === "string" : typeof value === "string";
 }
 
+function hasRedaction(value: Json): boolean {
+  return JSON.stringify(value).includes("[redacted]");
+}
+
+/**
+ * The call has the arguments as proposed, less all that looks like a secret. The preview keeps such text, but spells
+ * out invisible characters, so it fills a gap only where it has spelt out none.
+ */
+function startingValues({ call, preview }: ApprovalDetail): Map<string, Json> {
+  const values = new Map(Object.entries(isObject(call.arguments) ? call.arguments : {}));
+  for (const [name, shown] of Object.entries(isObject(preview.arguments) ? preview.arguments : {})) {
+    if (hasRedaction(values.get(name) ?? null) && !JSON.stringify(shown).includes("⟦U+")) values.set(name, shown);
+  }
+  return values;
+}
+
 function Input(props: { parameter: Parameter; value: Json | undefined; onChange: (typed: string) => void }): ReactNode {
   const { parameter, value } = props;
   const spell = (each: Json): string => (isText(parameter, value) ? String(each) : JSON.stringify(each, null, 2));
@@ -37,12 +53,12 @@ function Input(props: { parameter: Parameter; value: Json | undefined; onChange:
 }
 
 export function EditDialog(props: { approval: ApprovalDetail; digest: string; onClose: () => void }): ReactNode {
-  const { id, call, about } = props.approval;
+  const { id, about } = props.approval;
   const t = useText();
   const labelOf = useFieldLabel();
   const parse = useTypedJson();
   const [typed, setTyped] = useState(new Map<string, string>());
-  const proposed = new Map(Object.entries(isObject(call.arguments) ? call.arguments : {}));
+  const proposed = startingValues(props.approval);
   const declared = parametersOf(about?.inputSchema);
   const undeclared = [...proposed.keys()].filter((name) => !declared.some((parameter) => parameter.name === name));
   const parameters: Parameter[] = [
@@ -62,7 +78,7 @@ export function EditDialog(props: { approval: ApprovalDetail; digest: string; on
       else values.set(name, value);
     }
     // The server shows a marker in place of each secret. Sent back, the marker would run as the value.
-    const hidden = [...values].find(([, value]) => JSON.stringify(value).includes("[redacted]"));
+    const hidden = [...values].find(([, value]) => hasRedaction(value));
     if (hidden) throw new ApiError({ code: "INVALID_ARGUMENT", message: t.approval.holdsSecret(labelOf(hidden[0])) });
     return Object.fromEntries(values);
   }

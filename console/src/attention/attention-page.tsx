@@ -17,7 +17,9 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
   const [action, setAction] = useState<Resolution["action"]>();
   // What the operator saw when they chose. If the call is sent again meanwhile, their answer is refused.
   const [attempts, setAttempts] = useState(0);
-  const kind = t.attention.kinds[call.attention ?? "unknown"];
+  const happenedTwice =
+    call.attention === "late_result" && call.attempts.filter(({ end }) => end === "succeeded").length > 1;
+  const kind = t.attention.kinds[happenedTwice ? "twice" : (call.attention ?? "unknown")];
   const parse = useTypedJson();
 
   function resolve(chosen: Resolution["action"], form: FormData): Promise<unknown> {
@@ -54,6 +56,14 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
           </div>
         </section>
       </div>
+      {call.attention === "late_result" && call.output !== undefined && (
+        <section>
+          <h3>{t.call.result}</h3>
+          <div className="sheet">
+            <Value value={call.output} />
+          </div>
+        </section>
+      )}
       <div className="row wrap">
         {actions.map((each) => (
           <button

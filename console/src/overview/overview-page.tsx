@@ -6,6 +6,7 @@ import type { ErrorCode, Figures, Overview } from "../api/wire.ts";
 import { PageHead, Panel, Segments, Select, Table } from "../parts/layout.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { linkTo, setFilter, usePlace } from "../shell/route.ts";
+import { useSession } from "../shell/session.ts";
 import { useFormat, useText } from "../text/index.ts";
 import { type Bar, Bars, grouped, Legend, Shares, Volume } from "./charts.tsx";
 
@@ -109,7 +110,9 @@ function Report({ overview, filter }: { overview: Overview; filter: Record<strin
 export function OverviewPage(): ReactNode {
   const t = useText();
   const { query } = usePlace();
-  const period = periods.find((each) => each === query.get("period")) ?? "day";
+  // A demonstration is minutes old, so a day of it would be one bar.
+  const usual = useSession().people ? "hour" : "day";
+  const period = periods.find((each) => each === query.get("period")) ?? usual;
   const tool = query.get("tool") ?? undefined;
   const from = useMemo(() => startOf(period), [period]);
   const all = useApi("GET api/overview", { query: { from } }, { everyMs });

@@ -13,7 +13,14 @@ import { useConversation } from "./conversation.ts";
 import { ExchangeView } from "./exchange-view.tsx";
 import { Scenes } from "./scenes.tsx";
 
-/** Keeps the end of the chat in view as it grows, until the reader scrolls up. */
+/** How far the chat scrolls by itself: to its end, but not past the start of an approval, where the warnings are. */
+function restingTop(frame: HTMLElement): number {
+  const approval = frame.querySelector(".exchange:last-child .approval:has(.buttons)");
+  if (!approval) return frame.scrollHeight;
+  return frame.scrollTop + Math.max(0, approval.getBoundingClientRect().top - frame.getBoundingClientRect().top - 8);
+}
+
+/** Follows the chat as it grows, until the reader scrolls up. */
 function Thread({ label, turns, children }: { label: string; turns: number; children: ReactNode }): ReactNode {
   const thread = useRef<HTMLDivElement>(null);
   useEffect(() => {
@@ -26,7 +33,7 @@ function Thread({ label, turns, children }: { label: string; turns: number; chil
       pinned = atEnd || (pinned && frame.scrollTop >= top);
       top = frame.scrollTop;
     }
-    const growth = new ResizeObserver(() => pinned && frame.scrollTo({ top: frame.scrollHeight }));
+    const growth = new ResizeObserver(() => pinned && frame.scrollTo({ top: restingTop(frame) }));
     growth.observe(frame.firstElementChild as Element);
     frame.addEventListener("scroll", onScroll);
     return () => {

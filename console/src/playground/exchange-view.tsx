@@ -7,6 +7,7 @@ import { ApprovalById } from "../approvals/approval.tsx";
 import { StateBadge } from "../parts/marks.tsx";
 import { Plain, summaryOf, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
+import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
 import type { ChatCall, Exchange } from "./exchange.ts";
 
@@ -40,6 +41,19 @@ function Aftermath({ approvalId }: { approvalId: string }): ReactNode {
       <Plain>{playground.signedBy(signedBy.map((id) => names[id] ?? id).join(", "))}</Plain>{" "}
       {recovered && playground.recovered}
     </p>
+  );
+}
+
+/** The run's events do not say when an unknown call is handed to an operator, so this reads the call itself. */
+function Escalation({ callId }: { callId: string }): ReactNode {
+  const t = useText();
+  const call = useApi("GET api/calls/:id", { id: callId }).data;
+  if (call?.attention !== "unknown") return null;
+  return (
+    <div className="row wrap spread escalation">
+      <p className="small">{t.playground.escalated}</p>
+      <SwitchTo holderOf="operator" to={linkTo("attention")} />
+    </div>
   );
 }
 
@@ -89,6 +103,7 @@ function CallLine({ call: { tool, outcome, approvalId, arguments: given } }: { c
           <Plain>{remark}</Plain>
         </p>
       )}
+      {outcome?.status === "unknown" && <Escalation callId={outcome.callId} />}
     </div>
   );
 }

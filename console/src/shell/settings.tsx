@@ -48,7 +48,8 @@ function homeOf(roles: string[]): string {
 }
 
 /** In a demonstration, becomes someone else who has the role. */
-export function SwitchTo({ holderOf, to }: { holderOf: string | undefined; to: string }): ReactNode {
+export function SwitchTo(props: { holderOf: string | undefined; to: string; label?: string }): ReactNode {
+  const { holderOf, to, label } = props;
   const t = useText();
   const { people, user } = useSession();
   const switching = useSwitch();
@@ -56,7 +57,7 @@ export function SwitchTo({ holderOf, to }: { holderOf: string | undefined; to: s
   if (!holder) return null;
   return (
     <button type="button" className="button primary" onClick={() => switching.mutate({ principal: holder.id, to })}>
-      {t.demo.switchTo(holder.name)} <ArrowRight />
+      {label ?? t.demo.switchTo(holder.name)} <ArrowRight />
     </button>
   );
 }

@@ -71,7 +71,8 @@ export function Shell(): ReactNode {
         <nav aria-label={t.shell.navigation}>
           {offered.map(({ name, Icon }) => (
             <a key={name} href={linkTo(name)} aria-current={name === current?.name ? "page" : undefined}>
-              <Icon /> <span>{t.pages[name]}</span>
+              <Icon /> <span className="full">{t.pages[name]}</span>
+              <span className="brief">{name === "attention" ? t.shell.attentionTab : t.pages[name]}</span>
               {counts[name] && <b className="count">{counts[name]}</b>}
             </a>
           ))}

@@ -31,6 +31,7 @@ export const english = {
   shell: {
     skip: "Skip to content",
     navigation: "Pages",
+    attentionTab: "Attention",
     account: "Account and settings",
     demoAccounts: "View as",
     signOut: "Sign out",
@@ -139,7 +140,7 @@ export const english = {
     edit: "Edit",
     editTitle: "Edit the arguments",
     editHint:
-      "Your version replaces this call and is checked again. If it needs a role's approval, someone else must give it.",
+      "Your version replaces this call and is checked again. The requester must confirm another's edit. If it needs a role's approval, someone else must give it.",
     propose: "Propose this instead",
     notJson: (field: string) => `${field} must be JSON, such as 12.5, true or ["a"].`,
     tooManyDigits: (field: string) => `${field} holds a number with too many digits to keep exactly.`,
@@ -166,7 +167,7 @@ export const english = {
   attention: {
     hint: "What Countersign will not settle without a person.",
     empty: "Nothing needs attention",
-    emptyHint: "Unknown outcomes, failed compensations and changed tool definitions appear here.",
+    emptyHint: "Unknown outcomes, late results, failed compensations and changed tool definitions appear here.",
     asked: "What was asked",
     evidence: "Evidence",
     output: "The result, as JSON (optional)",
@@ -179,7 +180,14 @@ export const english = {
         name: "Compensation failed",
         hint: "This change should have been taken back, but is still in effect.",
       },
-      late_result: { name: "Late result", hint: "The target reported success after this call had been settled." },
+      late_result: {
+        name: "Late result",
+        hint: "This call was written off, then its success arrived. It now counts as succeeded. Check that nobody made the change again meanwhile.",
+      },
+      twice: {
+        name: "May have happened twice",
+        hint: "More than one attempt reported success. Look in the target system for a duplicate.",
+      },
     },
     actions: {
       applied: { name: "It happened", hint: "The call is recorded as succeeded. Nothing is sent." },
@@ -205,6 +213,7 @@ export const english = {
     calls: "Calls",
     runs: "Runs",
     search: "Search calls",
+    searchRuns: "Search runs",
     anyTool: "All tools",
     anyState: "All states",
     anyCode: "All codes",
@@ -216,7 +225,7 @@ export const english = {
     noRuns: "No runs yet",
     noMatch: "Nothing matches",
     noMatchHint: "Try other words, or fewer filters.",
-    searchOlder: "Nothing among the newest calls. Show more to search older ones.",
+    searchOlder: "Nothing among the newest. Show more to search older ones.",
   },
   audit: {
     title: "Audit chain",
@@ -432,12 +441,14 @@ export const english = {
     recovered: "The reply was lost. The change turned out to have been made, so it was not sent again.",
     replayed: "It had already run. This is the saved result; nothing was sent again.",
     unknown: "It was sent, and no answer came. It will not be sent again blindly.",
+    escalated: "An operator must now find out what happened.",
   },
   demo: {
     title: "The model proposes. Countersign decides.",
     hint: "A company assistant with real tools. Choose a scene, and watch the company's own records.",
     scenes: "Scenes",
     switchTo: (name: string) => `Switch to ${name}`,
+    backToChat: "Back to the chat",
     records: "Company records",
     recordsHint: "Read from the company's own database and mail server, not from Countersign.",
     expenses: "Expense claims",
