@@ -171,11 +171,15 @@ export class Business {
 
   /** For demonstrations: a small draft, as if the person had entered it by hand. Returns its id. */
   addSampleDraft(person: string): string {
-    const receiptId = `RCP-${701 + this.#count("receipts")}`;
+    const count = this.#count("receipts");
+    const receiptId = `RCP-${701 + count}`;
+    // Each differs from the last, or the records would seem to show one claim submitted twice.
+    const city = ["Wuxi", "Nanjing", "Suzhou"][count % 3] as string;
+    const amountFen = 3800 + ((count * 700) % 40_000);
     this.#database
-      .prepare("INSERT INTO receipts VALUES (?, ?, 'train', 'Suzhou', 7300, 'Example Rail', '')")
-      .run(receiptId, person);
-    return this.#insertDraft(receiptId, "Train to the Suzhou plant");
+      .prepare("INSERT INTO receipts VALUES (?, ?, 'train', ?, ?, 'Example Rail', '')")
+      .run(receiptId, person, city, amountFen);
+    return this.#insertDraft(receiptId, `Train to the ${city} plant`);
   }
 
   close(): void {
