@@ -29,22 +29,22 @@ async function stillAllows(
   }
 }
 
-/** The target to give an idempotent resend, so that it is the same request as the first. */
-export async function targetAsItWas(
+/** What an idempotent resend is given, so that it is the same request as the first, and what its rules must judge. */
+export async function duplicateTargets(
   services: Services,
   call: Call,
   candidate: Candidate,
   loaded: unknown,
-): Promise<unknown> {
+): Promise<{ target: unknown; judged: unknown }> {
   const snapshot = snapshotOf(loaded);
-  if (canonicalJson(snapshot ?? null) === canonicalJson(call.target ?? null)) return loaded;
+  if (canonicalJson(snapshot ?? null) === canonicalJson(call.target ?? null)) return { target: loaded, judged: loaded };
   const isRestorable = snapshot !== undefined && isPlain(loaded);
   if (!isRestorable && call.doubt?.resend !== "operator") {
     throw refuse("CONFLICT", "The target has changed and is not plain JSON, so the same request cannot be made again.");
   }
+  const target = isRestorable ? call.target : loaded;
+  if (!(await stillAllows(services, candidate, loaded))) return { target, judged: target };
   // If the first request never landed, this one will act, on the target as it is now.
-  if (call.approval && (await stillAllows(services, candidate, loaded))) {
-    await checkTargetUnchanged(services, call, candidate, loaded);
-  }
-  return isRestorable ? call.target : loaded;
+  await checkTargetUnchanged(services, call, candidate, loaded);
+  return { target, judged: loaded };
 }

@@ -14,7 +14,7 @@ import { attempt, startStep } from "./attempt.ts";
 import { askPolicy, authorise, checkState, keptTarget } from "./authorise.ts";
 import { type Candidate, checkSemantics, readArguments, restoreCandidate } from "./candidate.ts";
 import { launchOf } from "./dispatch.ts";
-import { targetAsItWas } from "./duplicate.ts";
+import { duplicateTargets } from "./duplicate.ts";
 import { asRefusal, errorFor, Trail } from "./guard.ts";
 import { checkStillExposed, requesterOf } from "./identity.ts";
 import type { Caller } from "./origin.ts";
@@ -68,8 +68,10 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
   trail.begin("authorisation");
   const loaded = await authorise(services, candidate, isDuplicate ? call.target : undefined);
   const isAsItWas = isDuplicate && (call.target !== undefined || !tool.definition.load);
-  const target = isAsItWas ? await targetAsItWas(services, call, candidate, loaded) : loaded;
-  const terms = await askPolicy(services, call, candidate, loaded, "execute", trail);
+  const { target, judged } = isAsItWas
+    ? await duplicateTargets(services, call, candidate, loaded)
+    : { target: loaded, judged: loaded };
+  const terms = await askPolicy(services, call, candidate, judged, "execute", trail);
   if (terms.amended && canonicalJson(readArguments(services, tool, terms.amended)) !== canonicalJson(call.arguments)) {
     throw refuse("CONFLICT", "The host's policy now amends this call. Propose it again.");
   }
@@ -86,7 +88,7 @@ async function planAttempt(services: Services, call: Call, tool: RegisteredTool,
   if (!isAsItWas) await checkState(services, call, candidate, target);
   trail.begin("approval");
   if (!isAsItWas) await checkTargetUnchanged(services, call, candidate, target);
-  await checkApproved(services, call, candidate, loaded, terms);
+  await checkApproved(services, call, candidate, judged, terms);
   trail.begin();
   const launch = await launchOf(services, call, candidate, target);
 

@@ -18,7 +18,9 @@ export interface Sighting {
 const contextCharacters = 80;
 
 export function excerptAround(text: string, at: number, length: number): string {
-  const start = Math.max(0, at - contextCharacters);
+  const earliest = Math.max(0, at - contextCharacters);
+  const halfWord = earliest > 0 ? /^\S{0,20}\s/.exec(text.slice(earliest - 1, at))?.[0] : undefined;
+  const start = earliest + (halfWord ? halfWord.length - 1 : 0);
   const excerpt = clip(text.slice(start), at - start + Math.min(length, contextCharacters) + contextCharacters);
   return `${start > 0 ? "…" : ""}${excerpt}`.replace(/\s+/g, " ").trim().toWellFormed();
 }

@@ -18,7 +18,7 @@ const verifications = new WeakMap<Kernel, Promise<AuditVerdict>>();
 function actionsFor(kernel: Kernel, { tool, attention }: CallView): AttentionItem["actions"] {
   const undo = kernel.tools.get(tool)?.definition.undo ? (["compensate"] as const) : [];
   if (attention === "unknown") return ["applied", "absent", "resend", ...undo];
-  return attention === "compensation_failed" ? [...undo, "dismiss"] : ["dismiss"];
+  return [...undo, "dismiss"];
 }
 
 export const operationRoutes: Route[] = [
