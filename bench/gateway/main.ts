@@ -15,7 +15,7 @@ const [rounds = 5, callsPerRound = 500] = process.argv.slice(2).map(Number);
 const target = 2.5;
 const warmUpCalls = 1500;
 const folder = mkdtempSync(join(tmpdir(), "countersign-gateway-"));
-const command = fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url));
+const command = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 const key = randomUUID();
 const children: ChildProcess[] = [];
 let serial = 0;
@@ -23,13 +23,13 @@ let serial = 0;
 /** Starts a program, and returns the first address that it prints. */
 async function start(...args: string[]): Promise<string> {
   const log = openSync(join(folder, `${children.length}.log`), "w");
-  const child = spawn(process.execPath, [...process.execArgv, ...args], { stdio: ["ignore", "pipe", log] });
+  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", log] });
   children.push(child);
   for await (const line of createInterface({ input: child.stdout as Readable })) {
     const [url] = /http:\S+/.exec(line) ?? [];
     if (url) return url;
   }
-  throw new Error(`${args[0]} did not start.`);
+  throw new Error(`${args.join(" ")} did not start.`);
 }
 
 async function connect(url: string): Promise<Client> {
@@ -61,7 +61,7 @@ function percentile(times: number[], share: number): number {
 }
 
 try {
-  const upstream = await start(fileURLToPath(new URL("upstream.ts", import.meta.url)));
+  const upstream = await start(...process.execArgv, fileURLToPath(new URL("upstream.ts", import.meta.url)));
   const tools = { get_order: { effect: "read" }, ship_order: { approval: "never" } };
   const apiKeys = [
     { name: "bench", principal: "ann", hash: `sha256:${createHash("sha256").update(key).digest("hex")}` },
@@ -107,7 +107,7 @@ try {
   }
   console.table(rows);
   await Promise.all(sides.flat().map((client) => client.close()));
-  const verify = [...process.execArgv, command, "audit", "verify", "--store", join(folder, "countersign.db")];
+  const verify = [command, "audit", "verify", "--store", join(folder, "countersign.db")];
   execFileSync(process.execPath, verify, { stdio: "inherit" });
 } finally {
   for (const child of children.reverse()) if (child.kill()) await once(child, "exit");

@@ -1,10 +1,11 @@
-// npm run bench -- [peers] [changes] [growth] [idle] [postgres] [million] [soak] [--rounds 5]
+// npm run bench -- [peers] [changes] [growth] [idle] [postgres] [million] [soak] [imports] [--rounds 5]
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { startPostgres } from "../../test/support/postgres.ts";
 import { bytesAfter } from "./growth.ts";
+import { importTimesMs } from "./imports.ts";
 import { interleaved, startWorker, stopAll, type Worker } from "./rounds.ts";
 
 const { values, positionals } = parseArgs({
@@ -120,7 +121,12 @@ async function soak(): Promise<void> {
   await worker.stop();
 }
 
-const parts: Record<string, () => Promise<void>> = { peers, changes, growth, idle, postgres, million, soak };
+async function imports(): Promise<void> {
+  const { ours, theirs } = importTimesMs(4 * rounds);
+  console.log(`Importing countersign takes ${ours.toFixed(0)} ms, and ai ${theirs.toFixed(0)} ms.`);
+}
+
+const parts: Record<string, () => Promise<void>> = { peers, changes, growth, idle, postgres, million, soak, imports };
 try {
   const unknown = positionals.find((name) => !parts[name]);
   if (unknown) throw new Error(`There is no part "${unknown}". Choose from ${Object.keys(parts).join(", ")}.`);

@@ -82,8 +82,9 @@ function median(values: number[]): number {
 const [crowded, quiet] = [await open("crowded.db"), await open("quiet.db")];
 try {
   const [beside, alone] = [crowded.as("alice"), quiet.as("alice")];
-  // Warm both up, so that compiled code and the grown heap are not charged to the waiting runs.
-  for (const actor of [beside, alone]) await runMany(actor, 2 * runsPerRound, ["look"], "completed");
+  // Warm both up, with as many runs, so that compiled code, the grown heap and SQLite's page cache are not
+  // charged to the waiting runs.
+  for (const actor of [beside, alone]) await runMany(actor, waitingRuns, ["look"], "completed");
   const before = await memoryMb();
   await runMany(beside, waitingRuns, ["pay", "sleep", "pay", "listen"], "waiting");
   const after = await memoryMb();

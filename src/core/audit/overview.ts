@@ -15,6 +15,7 @@ import { sealPending } from "./sealer.ts";
 /** Durations are within 5%. A figure with no data is null. */
 export interface Figures {
   calls: number;
+  /** `repeated` counts replays. */
   states: Counts["states"];
   refusals: Counts["refusals"];
   approvals: number;
@@ -28,7 +29,9 @@ export interface Overview {
   before: string;
   bucketMs: number;
   total: Figures;
+  /** Every bucket, oldest first, empty ones included. */
   buckets: { at: string; calls: number; states: Figures["states"] }[];
+  /** Busiest first. `variants` is empty for a tool that has none. */
   tools: (Figures & { tool: string; variants: (Figures & { variant: string })[] })[];
 }
 

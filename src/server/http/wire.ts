@@ -4,6 +4,7 @@
  * signed in with a cookie, `x-csrf-token: Session.csrfToken`. Any status but 2xx carries a `Problem`.
  */
 import type { Approval, CallView, Resolution } from "../../core/api.ts";
+import type { Overview } from "../../core/audit/overview.ts";
 import type { Outcome } from "../../core/calls/outcome.ts";
 import type { CallState } from "../../core/calls/states.ts";
 import type { ErrorCode, Issue } from "../../core/errors.ts";
@@ -11,7 +12,9 @@ import type { Json, JsonSchema } from "../../core/json.ts";
 import type { Effect } from "../../core/tools/definition.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
 import type { Run, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "../../runs/api.ts";
+import type { DefinitionChange } from "../../sources/mcp/pins.ts";
 
+export type { Figures, Overview } from "../../core/audit/overview.ts";
 export type { Preview } from "../../core/calls/outcome.ts";
 export type { ValueOrigin } from "../../core/provenance/facts.ts";
 export type { TraceCall, TraceEvent, TraceStep, TraceTurn } from "../../quality/trace/trace.ts";
@@ -20,6 +23,7 @@ export type {
   Approval,
   CallState,
   CallView,
+  DefinitionChange,
   Effect,
   ErrorCode,
   Json,
@@ -175,16 +179,6 @@ export interface AttentionItem {
   actions: Resolution["action"][];
 }
 
-export interface DefinitionChange {
-  tool: string;
-  source: string;
-  digest: string;
-  seenAt: string;
-  pinned: Json;
-  offered: Json;
-  diff: { kind: "same" | "removed" | "added"; text: string }[];
-}
-
 export interface Attention extends Page<AttentionItem> {
   /** Empty without `can.administer`. */
   definitions: DefinitionChange[];
@@ -202,29 +196,6 @@ export interface AuditVerdict {
   events: number;
   checkpoints: number;
   problems: string[];
-}
-
-/** A figure with no data is null. */
-export interface Figures {
-  calls: number;
-  /** `repeated` counts replays. */
-  states: Partial<Record<CallState, number>>;
-  refusals: Partial<Record<ErrorCode, number>>;
-  approvals: number;
-  medianApprovalMs: number | null;
-  p95LatencyMs: number | null;
-  cost: number | null;
-}
-
-export interface Overview {
-  from: string;
-  before: string;
-  bucketMs: number;
-  total: Figures;
-  /** Every bucket, oldest first, empty ones included. */
-  buckets: { at: string; calls: number; states: Figures["states"] }[];
-  /** Busiest first. `variants` is empty for a tool that has none. */
-  tools: (Figures & { tool: string; variants: (Figures & { variant: string })[] })[];
 }
 
 export interface CatalogueTool {
