@@ -1,4 +1,4 @@
-import type { Attempt, Call, Requirement } from "./calls/call.ts";
+import type { Attempt, AttentionReason, Compensation, Requirement } from "./calls/call.ts";
 import type { Outcome, Preview } from "./calls/outcome.ts";
 import type { CallState } from "./calls/states.ts";
 import type { Codec, ToolChoice } from "./codec.ts";
@@ -132,11 +132,11 @@ export interface CallView {
   /** Each attempt's `detail`, and `lastAnswer` from the target, are given to operators only. */
   attempts: Attempt[];
   lastAnswer?: string;
-  attention?: Call["attention"];
+  attention?: AttentionReason;
   repeatOf?: string;
   replacedBy?: string;
   undoes?: string;
-  compensation?: Call["compensation"];
+  compensation?: Compensation;
 }
 
 export interface CallFilter {

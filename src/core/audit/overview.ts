@@ -1,3 +1,5 @@
+import type { CallState } from "../calls/states.ts";
+import type { ErrorCode } from "../errors.ts";
 import type { Kernel } from "../kernel.ts";
 import {
   addCounts,
@@ -16,8 +18,8 @@ import { sealPending } from "./sealer.ts";
 export interface Figures {
   calls: number;
   /** `repeated` counts replays. */
-  states: Counts["states"];
-  refusals: Counts["refusals"];
+  states: Partial<Record<CallState, number>>;
+  refusals: Partial<Record<ErrorCode, number>>;
   approvals: number;
   medianApprovalMs: number | null;
   p95LatencyMs: number | null;

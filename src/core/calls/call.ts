@@ -65,6 +65,17 @@ export interface Waker {
   id: string;
 }
 
+export type AttentionReason = "unknown" | "compensation_failed" | "late_result";
+
+/** How the taking back of a succeeded change stands. `callId` is the compensating call. */
+export interface Compensation {
+  state: "open" | "succeeded" | "failed";
+  by: string;
+  operator?: true;
+  callId: string;
+  error?: string;
+}
+
 /** The stored record of a proposal. Times are epoch milliseconds. */
 export interface Call {
   /** Sorts by creation time. */
@@ -133,7 +144,7 @@ export interface Call {
   /** The run that does this call's work and will settle it. No lease is held meanwhile. */
   handedTo?: string;
   /** Why an operator must look at it. */
-  attention?: "unknown" | "compensation_failed" | "late_result";
+  attention?: AttentionReason;
 
   output?: Json;
   truncated?: Truncation;
@@ -154,13 +165,7 @@ export interface Call {
   edit?: { of: string; editors: string[] };
   /** Set on a compensating call. */
   undoes?: string;
-  compensation?: {
-    state: "open" | "succeeded" | "failed";
-    by: string;
-    operator?: true;
-    callId: string;
-    error?: string;
-  };
+  compensation?: Compensation;
 
   /** The length and last hash of its audit chain. */
   audit: { count: number; head: string };

@@ -1,4 +1,4 @@
-import type { Call } from "../calls/call.ts";
+import type { Call, Compensation } from "../calls/call.ts";
 import { type Step, wakeStep } from "../calls/ledger.ts";
 import { isOpen } from "../calls/states.ts";
 import { refuse } from "../errors.ts";
@@ -12,8 +12,6 @@ import { fullOutputOf } from "../pipeline/results.ts";
 import { carriesRedaction } from "../results/redact.ts";
 import type { Services } from "../services.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
-
-type Compensation = NonNullable<Call["compensation"]>;
 
 /** Asks for a succeeded change to be taken back. The compensating call's id is fixed here, so only one is ever made. */
 export function compensationStep({ newId, clock }: Services, by: string, operator?: true): Step {
