@@ -1,8 +1,6 @@
 export const leaseMs = 300;
 export const approvalTtlMs = 1200;
 
-const forever = new Promise(() => {});
-
 /** One process. It can stall, and it can die: then nothing that it waits for ever comes. */
 export class Node {
   isDead = false;
@@ -54,7 +52,8 @@ export class Node {
 
   async #latency() {
     const { time } = this.world;
-    if (this.isDead) await forever;
+    // A promise that all dead nodes shared would keep every world alive.
+    if (this.isDead) await new Promise(() => {});
     if (time.now < this.#stalledUntil || time.chance(0.25)) await this.pause(time.between(1, 8));
   }
 
