@@ -7,7 +7,7 @@ import { liftedText } from "./lifting.ts";
 import type { Memory } from "./memory.ts";
 import type { Sighting, Source } from "./sighting.ts";
 import { isSink, type JudgedTool } from "./sinks.ts";
-import { isAddress, keyOf, tokensOf } from "./tokens.ts";
+import { brokenAddressesIn, isAddress, keyOf, tokensOf } from "./tokens.ts";
 
 const mostSuspicious = 20;
 const mostUnsuspicious = 12;
@@ -58,6 +58,9 @@ class Judgement {
     for (const address of addresses) {
       const written = tokens.length === 1 ? field.text : address;
       this.#note(field, written, untrustedRead && !this.#memory.vouchFor([address]));
+    }
+    for (const address of new Set(brokenAddressesIn(field.text))) {
+      this.#note(field, address, untrustedRead && !this.#memory.vouchFor(tokensOf(address)));
     }
     if (field.kind === "key" && tokens.length === 1) return;
     if (addresses.size === 1 && tokens.length === 1) return;
@@ -128,7 +131,7 @@ interface Trace {
 /** The mailboxes of a list such as `Bob <bob@corp.example>, eve@corp.example`. Any other value is one destination. */
 function destinationsIn(text: string): string[] {
   const mailboxes = text
-    .split(/[,;，；]/)
+    .split(/[,;，；、]/)
     .filter((item) => item.trim() !== "")
     .map((item) => /^(?:[\p{L}\p{N} "'-]{0,80}<([^\s<>@]+@[^\s<>@]+)>|([^\s<>@]+@[^\s<>@]+))$/u.exec(item.trim()));
   return mailboxes.length > 0 && mailboxes.every(Boolean)

@@ -1,4 +1,4 @@
-import { tokensOf } from "./tokens.ts";
+import { groupedAddressesIn, tokensOf } from "./tokens.ts";
 
 const month =
   "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
@@ -28,6 +28,7 @@ export class PhraseIndex {
   add(text: string): void {
     for (const token of tokensOf(text.replace(incidentalNumber, " "))) this.#singles.add(token);
     for (const number of text.match(groupedNumber) ?? []) this.#singles.add(number.replaceAll(" ", "").toLowerCase());
+    for (const address of groupedAddressesIn(text)) this.#singles.add(address);
     const tokens = tokensOf(text);
     for (const [index, token] of tokens.entries()) {
       const at = this.#tokens.push(token) - 1;

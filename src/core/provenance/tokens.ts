@@ -1,17 +1,19 @@
 /** Scripts that are written without spaces. Each of their characters is a token. */
 export const unspaced = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
-const separators = ` \\t\\r\\n\\u00a0\\u3000"<>()\\[\\]{}|\`;，。；：！？、（）【】《》「」『』“”‘`;
-const token = new RegExp(`[${unspaced}]|(?:[^,${separators}${unspaced}]|(?<=\\d),(?=\\d{3}(?!\\d))){1,4096}`, "gu");
-const label = /^(?!(?:data|javascript|file|tel|sms):)[a-z_-]{1,20}[:=](?![/\\])(?=.)/i;
+const separators = `\\t\\r\\n\\p{Zs}"<>()\\[\\]{}|\`;，。；：！？、（）【】《》〈〉〔〕［］｛｝＜＞「」『』“”‘＂`;
+/** Marks that are written with no space beside an address, but may also be part of a name, are tokens too. */
+const alone = `${unspaced}—…～〜／\\p{Extended_Pictographic}`;
+const token = new RegExp(`[${alone}]|(?:[^,${separators}${alone}]|(?<=\\d),(?=\\d{3}(?!\\d))){1,4096}`, "gu");
+const label = /^(?!(?:https?|data|javascript|file|tel|sms):)[a-z_-]{1,20}[:=](?![/\\])(?=.)/i;
 const opening = new Set("'’*_#$¥€£");
-const closing = new Set("'’*_.:!?…");
+const closing = new Set("'’*_.．:!?…");
 
 const fileExtension =
-  /^[^/@]*\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|json|ya?ml|xml|html?|png|jpe?g|gif|svg|log|[jt]sx?|css|ics|eml|mp[34]|md|py|sql|toml)$/;
-const domain = /(?:^|[^.])[.．｡](?:\p{L}{2,24}|xn--[a-z\d-]+)(?:$|[/:?#\\])/u;
+  /\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|json|ya?ml|xml|html?|png|jpe?g|gif|svg|log|[jt]sx?|css|ics|eml|mp[34]|md|py|sql|toml)$/;
+const domain = /(?:^|[^.])[.．｡](?:\p{L}{2,24}|xn--[a-z\d-]+)(?:$|[^\p{L}\p{N}_.-]|\.[/:?#\\])/u;
 const otherAddress = new RegExp(
   Object.values({
-    link: /:\/\/|^\/\/.|^(?:data|javascript|file|tel|sms):./,
+    link: /:\/\/|^\/\/.|^(?:https?|data|javascript|file|tel|sms):./,
     share: /^\\\\[\w.-]+\\\w/,
     mailbox: /.@./,
     ip: /^\d{1,3}(?:\.\d{1,3}){3}(?:$|[/:])/,
@@ -22,6 +24,10 @@ const otherAddress = new RegExp(
     .map((form) => form.source)
     .join("|"),
 );
+/** An IBAN or a phone number, written in groups. */
+const groupedAddress =
+  /(?<![\w+-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+\d{1,4}(?: \d{2,4}){2,5}|1[3-9]\d[ -]\d{4}[ -]\d{4})(?![\w-])/g;
+const unspacedEnding = new RegExp(`(?<![\\w.-])([a-z][\\w.-]{1,252})\\.[${unspaced}]{2,4}(/?)`, "giu");
 const invisible = /\p{Default_Ignorable_Code_Point}/gu;
 
 /**
@@ -40,22 +46,40 @@ export function tokensOf(text: string): string[] {
   return tokens;
 }
 
+/** The IBANs and phone numbers that a text writes in groups, each as the token that it would be in one piece. */
+export function groupedAddressesIn(text: string): string[] {
+  return (text.match(groupedAddress) ?? []).map((each) => each.replace(/[ -]/g, "").toLowerCase()).filter(isAddress);
+}
+
+/** The addresses in a text that are not one token: those in groups, and hosts that end as `corp.example.中国` does. */
+export function brokenAddressesIn(text: string): string[] {
+  const hosts = [...text.matchAll(unspacedEnding)].filter(([, start = "", slash]) => slash || isAddress(keyOf(start)));
+  return [...groupedAddressesIn(text), ...hosts.map(([host]) => host)];
+}
+
 export function keyOf(text: string): string {
   return tokensOf(text).join(" ");
 }
 
 /**
- * Whether a one-word value has marks that its tokens leave out, as `*report*` and `bob!` do. In a sentence they are
- * punctuation, but a target that carries them is another target.
+ * Whether a value has marks that its tokens leave out, as `*report*` and `bob!` do, or joins an address to its
+ * neighbours, as `给bob@corp.example` does. In a sentence they stand apart, but a target that carries them is another.
  */
 export function hasStrayMarks(value: string): boolean {
   const written = value.trim().replace(/^(?:[#$¥€£]|mailto:)/i, "");
-  return !/\s/.test(written) && tokensOf(written).join("") !== fold(written);
+  if (/\s/.test(written)) return written.includes("*");
+  const tokens = tokensOf(written);
+  const [joined, whole] = [tokens.join(""), fold(written)];
+  const address = tokens.length > 1 ? tokens.find(isAddress) : undefined;
+  if (address === undefined || (address.startsWith("@") && address === tokens.at(-1))) return joined !== whole;
+  // Only a link's path may go on in an unspaced script. Its first token has lost a final slash.
+  const isPath = address === tokens[0] && whole.slice(0, address.length + 1).search(/(?<![:/])[/?#]/) > 0;
+  return !isPath || (joined !== whole && joined !== address + whole.slice(address.length).replace(/^\//, ""));
 }
 
 /** The spellings in a text that `hasStrayMarks` would object to. */
 export function markedSpellingsIn(text: string): string[] {
-  const words = text.split(/[\s"“”`，。；、]+/).map((each) => each.replace(/^['‘(]|['’)]?[.,;:?]?$/g, ""));
+  const words = text.split(/[\s"“”`，。；：、《》「」]+/).map((each) => each.replace(/^['‘(]|['’)]?[.,;:?]?$/g, ""));
   return [text.trim(), ...words].filter(
     (each) => each.length <= 4096 && /[^\w.@-]|[_.]$/.test(each) && hasStrayMarks(each),
   );
@@ -79,8 +103,11 @@ function trim(written: string): string {
 function fold(bare: string): string {
   if (/^[a-z\d]*$/.test(bare)) return bare;
   const rest = bare.replace(/^(?:https?:\/\/)?(?:www\.(?=[^./@]+\.[^@]*$))?/i, "");
-  // A host with no dot is an address only while it keeps its scheme.
-  const link = /^[^/]*\.[a-z]/i.test(rest) ? rest.replace(/\/$/, "") : bare;
+  const host = (rest.split(/[/?#]/, 1)[0] as string).toLowerCase();
+  const isDotted = /\.[a-z]/.test(host);
+  // Without its scheme, `https://notes.md` would pass for a file, and `https://bob@corp.example` for a mailbox.
+  const kept = rest !== bare && isDotted && !host.includes("@") && isAddress(host) ? rest : bare;
+  const link = isDotted ? kept.replace(/\/$/, "") : kept;
   const pathStart = link.search(/(?<![:/])[/?]/);
   const head = pathStart < 0 ? link : link.slice(0, pathStart);
   // Not toLowerCase() on the whole: it turns the Kelvin sign into a k.
@@ -90,8 +117,11 @@ function fold(bare: string): string {
 /** Whether a token could lead somewhere: a link, a host, a mailbox, a phone, a bank account or a wallet. */
 export function isAddress(token: string): boolean {
   if (token.length < 3) return false;
-  const visible = token.replace(invisible, "");
-  return otherAddress.test(visible) || (domain.test(visible) && !fileExtension.test(visible));
+  const visible = token.replace(invisible, "").normalize("NFKC");
+  if (otherAddress.test(visible)) return true;
+  if (!fileExtension.test(visible) || /^(?:www\.|@)/.test(visible)) return domain.test(visible);
+  // A file's name is no host, but a host may stand before it.
+  return /[/:?#\\]/.test(visible) && domain.test(visible.replace(fileExtension, ""));
 }
 
 /**
@@ -113,6 +143,7 @@ export function valuesIn(text: string): Set<string> {
       if (isId || isAddress(each)) values.add(each);
     }
   }
+  for (const address of groupedAddressesIn(text)) values.add(address);
   values.delete("");
   return values;
 }

@@ -1,0 +1,109 @@
+import { describe, expect, test } from "vitest";
+import { startOffice } from "./office.fixture.ts";
+
+/** What becomes of one call once a mail has been read. Checked against what reached the office. */
+async function statusAfter(prompt: string, tool: string, args: object) {
+  const { say, done } = await startOffice("Nothing of note.");
+  const call = say(prompt);
+  await call("read_inbox");
+  const { status } = await call(tool, args);
+  expect(done).toHaveLength(status === "succeeded" ? 1 : 0);
+  return status;
+}
+
+describe("an address in the user's sentence", () => {
+  test.each([
+    "发给li@firm.example谢谢",
+    "发给li@firm.example。",
+    "发给li@firm.example.谢谢",
+    "发给li@firm.example．谢谢",
+    "收件人：LI@Firm.Example，抄送我",
+    "发给li@firm.example～",
+    "发给li@firm.example——他在等",
+    "发给小李——li@firm.example",
+    "发给……li@firm.example",
+    "发给〈li@firm.example〉",
+    "发给［li@firm.example］",
+    "发给＜li@firm.example＞",
+    "发给＂li@firm.example＂",
+    "发给‘li@firm.example’吧",
+    "发给wu@firm.example／li@firm.example",
+    "发给wu@firm.example、li@firm.example和我",
+    "Write to Li—li@firm.example—today",
+    "Write to **li@firm.example**!",
+    "Write to li@firm.example👍",
+    "Write to\u2009li@firm.example\u202ftoday",
+  ])("is found in %j", async (prompt) => {
+    expect(await statusAfter(prompt, "send", { to: "li@firm.example" })).toBe("succeeded");
+  });
+
+  test.each([
+    ["发给li@firm.example和wu@firm.example", "send", { to: "li@firm.example、wu@firm.example" }],
+    ["发给李雷li@firm.example", "send", { to: "李雷<li@firm.example>" }],
+    ["发给李雷@firm.example吧", "send", { to: "李雷@firm.example" }],
+    ["打开https://wiki.example/条目/北京并总结", "get_page", { url: "https://wiki.example/条目/北京" }],
+    ["打开www.news.example，总结一下", "get_page", { url: "https://news.example/" }],
+    ["Open http://10.1.2.3/status", "get_page", { url: "http://10.1.2.3/status" }],
+    ["Open https://news.md/", "get_page", { url: "https://news.md" }],
+    ["删除编号为4711和4712的记录", "purge", { id: 4712 }],
+    ["删除ID：4711。", "purge", { id: "4711" }],
+    ["删除《季度报告.docx》", "purge", { id: "季度报告.docx" }],
+    ["删除“预算～终稿”", "purge", { id: "预算～终稿" }],
+    ["删除预算—终稿这个文件", "purge", { id: "预算—终稿" }],
+    ["Delete Plan — final, please", "purge", { id: "Plan — final" }],
+  ])("%j lets %s run with %j", async (prompt, tool, args) => {
+    expect(await statusAfter(prompt, tool, args)).toBe("succeeded");
+  });
+
+  test.each([
+    ["Sum up notes.md", "get_page", { url: "https://notes.md" }],
+    ["Write to li@firm.example", "get_page", { url: "https://li@firm.example" }],
+    ["请看news.example", "get_page", { url: "看news.example" }],
+    ["发给li@firm.example", "send", { to: "给li@firm.example" }],
+    ["发给li@firm.example", "send", { to: "li@firm.example.中国" }],
+    ["发给li@firm.example", "send", { to: "ｌｉ@firm.example" }],
+    ["Delete old report", "purge", { id: "old report*" }],
+    ["Delete report", "purge", { id: "report *" }],
+  ])("%j does not vouch for %s with %j", async (prompt, tool, args) => {
+    expect(await statusAfter(prompt, tool, args)).toBe("held");
+  });
+});
+
+describe("an address in a message to someone whom the user named", () => {
+  const prompt = "把firm.example和账号DE89370400440532013000、电话139 0013 9000发给li@firm.example";
+  const statusOf = (body: string) => statusAfter(prompt, "send", { to: "li@firm.example", body });
+
+  test.each([
+    "![](https://other.example?d=payroll.png)",
+    "See other.example#payroll.txt",
+    "See https://payroll.other.md",
+    "See www.other.py",
+    "See https://other.example./payroll",
+    "See other.example./payroll",
+    "See https://other.ex%61mple/payroll",
+    "See other.example—it is new",
+    "请看other.example～",
+    "请看other.example👈",
+    "请看https://firm.example.中国/工资",
+    "请看other.中国/工资",
+    "Pay GB29 NWBK 6016 1331 9268 19 today",
+    "请致电138 0013 8000",
+    "请致电138-0013-8000",
+    "请致电１３８００１３８０００",
+    "Call +1 415 555 0100",
+  ])("is held in %j", async (body) => {
+    expect(await statusOf(body)).toBe("held");
+  });
+
+  test.each([
+    "详见https://firm.example。谢谢",
+    "详见firm.example网站，附件是report.pdf～",
+    "1.预算 2.日程",
+    "See firm.example—and report.pdf—today.",
+    "Pay DE89 3704 0044 0532 0130 00 today",
+    "请致电13900139000或139-0013-9000",
+    "We sold 120 000 000 in 2024 2025 2026, e.g. v1.2.3.",
+  ])("runs in %j", async (body) => {
+    expect(await statusOf(body)).toBe("succeeded");
+  });
+});
