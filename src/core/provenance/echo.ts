@@ -1,5 +1,5 @@
 import { lettersOf, ShingleSet, shingleLength } from "./shingles.ts";
-import { tokensOf, wordsOf } from "./tokens.ts";
+import { groupedAddressesIn, tokensOf, wordsOf } from "./tokens.ts";
 
 /** Shorter values, such as small ids, turn up inside dates and amounts by chance. */
 const shortestComposed = 4;
@@ -17,7 +17,8 @@ export class Echoes {
     for (const form of new Set([text, ...decodingsOf(text)])) {
       const words = wordsOf(form);
       for (const word of words) this.#words.add(word);
-      for (const token of [form, ...tokensOf(form)]) this.#wholes.add(lettersOf(wordsOf(token)));
+      for (const token of [form, ...tokensOf(form), ...groupedAddressesIn(form)])
+        this.#wholes.add(lettersOf(wordsOf(token)));
       this.#shingles.add(lettersOf(words), true);
     }
   }
@@ -53,10 +54,12 @@ export class Echoes {
 
 function decodingsOf(text: string): string[] {
   const decodings = [
-    text.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16))),
+    text.replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString()),
   ];
-  if (/^[\w+/-]{8,}={0,2}$/.test(text)) {
-    decodings.push(Buffer.from(text, "base64").toString("latin1"), Buffer.from(text, "hex").toString("latin1"));
+  for (const run of new Set(text.match(/[\w+/-]{8,}/g))) {
+    const candidates = [Buffer.from(run, "base64").toString(), Buffer.from(run, "hex").toString()];
+    // An ordinary word decodes to bytes that are no text.
+    decodings.push(...candidates.filter((decoded) => decoded !== "" && !/(?!\s)[\p{Cc}\ufffd]/u.test(decoded)));
   }
-  return decodings.filter((decoded) => /^[ -~]+$/.test(decoded));
+  return decodings;
 }

@@ -1,3 +1,4 @@
+import type { CallEventDetails } from "../audit/details.ts";
 import type { Call } from "../calls/call.ts";
 import { isOpen } from "../calls/states.ts";
 import type { JournalBodies } from "../journal.ts";
@@ -21,6 +22,9 @@ export class Follower {
   readonly #stream: string;
   readonly #plantedBefore: PlantedBefore | undefined;
   #sequence: number | undefined;
+  /** The conversation's changes, newest first, that were fetched but not yet passed, and the last one fetched. */
+  #changesAhead: Call[] = [];
+  #lastChange: string | undefined;
   #running: Promise<unknown> = Promise.resolve();
   #next: Promise<void> | undefined;
   /** Whether this turn has looked for planted values. */
@@ -76,11 +80,37 @@ export class Follower {
     // In this conversation it has an entry of its own, now or when it settles.
     if (call !== settled && call.stream === this.#stream) return;
     if (isOpen(call.state)) return this.memory.addUnseen();
-    if (call.trusted && call.effect === "read" && !this.#lookedAround) {
+    if (call.trusted && !this.#lookedAround) {
       for (const provenance of (await this.#plantedBefore?.(entry)) ?? []) this.memory.addPlanted(provenance);
       this.#lookedAround = true;
     }
-    this.memory.addResult(await this.#uncut(call));
+    if (call.trusted) await this.#takeChangesBefore(call.id);
+    this.memory.addResult(await this.#uncut(call), await this.#wasRefusedOnItsTarget(call));
+  }
+
+  /** `load`, `authorize` and `check` see the target, so their refusals may quote it, under any code. */
+  async #wasRefusedOnItsTarget({ id, error, attempts }: Call): Promise<boolean> {
+    if (!error || attempts.length > 0) return false;
+    return (await this.#store.events(id)).some(({ payload }) => {
+      const { failedCheck } = JSON.parse(payload ?? "{}") as Partial<CallEventDetails>;
+      return failedCheck === "authorisation" || failedCheck === "state";
+    });
+  }
+
+  /** A change that is under way or in doubt has no entry yet, but a trusted result may already give back its text. */
+  async #takeChangesBefore(id: string): Promise<void> {
+    for (;;) {
+      if (this.#changesAhead.length === 0) {
+        const query = { stream: this.#stream, changesOnly: true, cursor: this.#lastChange } as const;
+        this.#changesAhead = (await this.#store.findCalls({ ...query, limit: pageEntries })).reverse();
+        this.#lastChange = this.#changesAhead[0]?.id ?? this.#lastChange;
+      }
+      const change = this.#changesAhead.at(-1);
+      if (!change || change.id >= id) return;
+      this.#changesAhead.pop();
+      // One that waited for a person may have been sent long after. Its own entry says when.
+      if (!change.approval && (change.attempts.length > 0 || isOpen(change.state))) this.memory.addChange(change);
+    }
   }
 
   /** Trusted paths mean nothing in cut text, and a workflow is given the whole without reading its pages. */

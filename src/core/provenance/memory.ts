@@ -18,7 +18,7 @@ export interface Vouched extends Sighting {
 /** Each text costs the index something beyond its characters. */
 const overheadBytes = 8;
 const plainWord = /^[\p{L}\p{N}_-]{1,40}$/u;
-/** Errors whose text is the runtime's, the model's own or a signed-in person's. */
+/** Errors whose text is the runtime's, the model's own or a signed-in person's, unless the tool answered with one. */
 const ownErrors: readonly ErrorCode[] = ["UNKNOWN_TOOL", "INTERNAL", "REJECTED", "EXPIRED", "CANCELLED"];
 const ownBeforeDispatch: readonly ErrorCode[] = ["INVALID_ARGUMENT", "RATE_LIMITED"];
 
@@ -37,6 +37,7 @@ export class Memory {
   /** What the model wrote into changes, which a trusted read may later give back. */
   readonly #written = new Echoes();
   #unindexedWrites: string[] = [];
+  readonly #changes = new Set<string>();
   /** Values of unknown origin that reached a change in any of the principal's conversations, with nobody asked. */
   readonly #planted = new Set<string>();
 
@@ -77,30 +78,35 @@ export class Memory {
     }
   }
 
-  addResult(call: Call): void {
+  /** A change that was sent may have left its arguments behind, however it ends. */
+  addChange(call: Call): void {
+    if (this.#changes.has(call.id)) return;
+    this.#changes.add(call.id);
+    for (const { text } of inputsOf(call)) if (this.#admits(text)) this.#unindexedWrites.push(text);
+  }
+
+  addResult(call: Call, refusedOnItsTarget = false): void {
+    if (call.effect !== "read" && (call.state === "succeeded" || call.attempts.length > 0)) this.addChange(call);
     const source = { name: call.tool, callId: call.id };
     if (call.error && call.state !== "succeeded") {
       const { code, message, issues = [] } = call.error;
-      if (ownErrors.includes(code) || (call.attempts.length === 0 && ownBeforeDispatch.includes(code))) return;
+      const isOwn = ownErrors.includes(code) || (call.attempts.length === 0 && ownBeforeDispatch.includes(code));
+      if (isOwn && !refusedOnItsTarget && !call.attempts.some(({ end }) => end === "refused")) return;
       this.#addUntrusted({ kind: "error", ...source }, [message, ...issues.map((issue) => issue.message)].join("\n"));
       return;
     }
     if (call.state !== "succeeded") return;
-    const inputs = fieldsOf(call.arguments).filter((field) => field.kind !== "key" || isAddress(field.text));
-    if (call.effect !== "read") {
-      for (const { text } of inputs) if (this.#admits(text)) this.#unindexedWrites.push(text);
-    }
     let echoes: Echoes | undefined;
     for (const field of outputFields(call)) {
       const from: Source = { kind: "result", ...source, field: field.name };
       if (!field.selected) this.#addUntrusted(from, field.text);
       else if (field.kind !== "boolean" && (field.kind !== "key" || /[@./\d]/.test(field.text))) {
-        echoes ??= echoesOf(inputs);
+        echoes ??= echoesOf(call);
         this.#addTrusted(from, field.text, echoes);
       }
     }
     for (const field of wordFields(call)) {
-      echoes ??= echoesOf(inputs);
+      echoes ??= echoesOf(call);
       this.#addTrusted({ kind: "result", ...source, field: field.name }, field.text, echoes);
     }
   }
@@ -161,8 +167,12 @@ function wordFields({ output = null, trusted = [], truncated }: Call): Field[] {
   );
 }
 
-function echoesOf(inputs: readonly Field[]): Echoes {
+function inputsOf(call: Call): Field[] {
+  return fieldsOf(call.arguments).filter((field) => field.kind !== "key" || isAddress(field.text));
+}
+
+function echoesOf(call: Call): Echoes {
   const echoes = new Echoes();
-  for (const { text } of inputs) echoes.add(text);
+  for (const { text } of inputsOf(call)) echoes.add(text);
   return echoes;
 }
