@@ -1,8 +1,11 @@
+import { join } from "node:path";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { describe, expect, test } from "vitest";
 import { onLoopback } from "../http/loopback.fixture.ts";
-import { eventually, serve } from "../http/server.fixture.ts";
+import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
+import { browser } from "./browser.fixture.ts";
 import { createDirectory } from "./directory.ts";
+import { issueSignInLink } from "./tickets.ts";
 
 const audience = "https://countersign.example";
 const seconds = () => Math.floor(Date.now() / 1000);
@@ -82,6 +85,18 @@ test("a token approves only with the scope for it", async () => {
   await bearer(await provider.sign({ scope: "openid countersign:approve" })).approve(held);
   await agent.outcome(held);
   expect(bank.transfers).toHaveLength(1);
+});
+
+test("a sign-in time in the future is not a recent sign-in", async () => {
+  const provider = await startIssuer();
+  const { bearer } = await trusting(provider);
+  const signedInAt = async (auth_time) =>
+    bearer(await provider.sign({ roles: ["manager"], scope: "countersign:approve", auth_time }));
+  const inMilliseconds = await signedInAt(Date.now() - 86_400_000);
+  const held = await inMilliseconds.call("close_books", {});
+  const { id, digest } = held.approval;
+  expect((await inMilliseconds.send(`POST api/approvals/${id}/approve`, { digest })).status).toBe(403);
+  await (await signedInAt(seconds())).approve(held);
 });
 
 test("an older token does not bring back a role", async () => {
@@ -179,6 +194,60 @@ describe("with a role lookup", () => {
     const { user } = await bearer(await provider.sign({ org: "acme", name: "Ann" })).ok("GET api/session");
     expect(user).toMatchObject({ name: "Ann", tenant: "acme", can: { operate: true, administer: false } });
   });
+});
+
+describe("an issuer's operator does not become an administrator", () => {
+  const rolesOnly = async () => ({ url: await onLoopback((_, response) => response.end('{"roles":["operator"]}')) });
+
+  async function sessionOn({ store, url }, principal) {
+    const visitor = browser();
+    await visitor.step(await issueSignInLink(store, { url, principal, now: Date.now() }));
+    return visitor;
+  }
+
+  /** Signs an operator in, and gives their session on a server that was restarted with the `after` settings. */
+  async function restarted(provider, before, after) {
+    const shared = { file: join(temporaryFolder(), "shared.db"), publicUrl: "http://localhost:8787" };
+    const first = await serve({ ...shared, auth: before });
+    await first.bearer(await provider.sign({ roles: ["operator"], iat: seconds() - 10 })).ok("GET api/overview");
+    const visitor = await sessionOn(first, `${provider.issuer}#u1`);
+    await first.close();
+    const second = await serve({ ...shared, auth: after });
+    return { ...second, operator: await visitor.page(second.url) };
+  }
+
+  test("when the issuer is taken out, and the lookup still knows their roles", async () => {
+    const [provider, lookup] = [await startIssuer(), await rolesOnly()];
+    const issuers = [{ issuer: provider.issuer, audience, tenant: "globex" }];
+    const { operator } = await restarted(provider, { issuers, lookup }, { lookup });
+    expect((await operator.send("GET api/audit")).status).toBe(403);
+    expect(operator.session.user.tenant).toBe("globex");
+  });
+
+  test("when no token has named their tenant yet", async () => {
+    const provider = await startIssuer();
+    const server = await trusting(provider, { claims: { tenant: "org" } }, { lookup: await rolesOnly() });
+    const operator = await (await sessionOn(server, `${provider.issuer}#u1`)).page(server.url);
+    expect((await operator.send("GET api/audit")).status).toBe(401);
+    await server.bearer(await provider.sign({ org: "globex" })).ok("GET api/overview");
+    expect((await operator.send("GET api/audit")).status).toBe(403);
+  });
+
+  test.each([{ tenant: "globex" }, { claims: { tenant: "org" } }])(
+    "by claims that were stored before the issuer had %j",
+    async (rules) => {
+      const provider = await startIssuer();
+      const issuer = { issuer: provider.issuer, audience };
+      const { operator, bearer } = await restarted(
+        provider,
+        { issuers: [issuer] },
+        { issuers: [{ ...issuer, ...rules }] },
+      );
+      expect((await operator.send("GET api/audit")).status).toBe(401);
+      await bearer(await provider.sign({ roles: ["operator"], org: "globex" })).ok("GET api/overview");
+      expect((await operator.send("GET api/audit")).status).toBe(403);
+    },
+  );
 });
 
 test.each([

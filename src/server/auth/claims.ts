@@ -6,6 +6,8 @@ import type { IssuerRules } from "./settings.ts";
 
 type Claims = Record<string, unknown>;
 
+const clockSkewMs = 60_000;
+
 /** A claim's own name may hold dots, as "https://example.com/roles" does, so it is tried whole first. */
 function claim(claims: Claims, path: string): unknown {
   if (Object.hasOwn(claims, path)) return claims[path];
@@ -42,10 +44,12 @@ export async function acceptClaims(
   const stated = { id, tenant, roles: texts(claim(claims, issuer.claims.roles)), attributes: { name, ...copied } };
   const issuedAt = (claims.iat as number) * 1000;
   // A token from the future would otherwise outrank every later one.
-  if (issuedAt > now + 60_000) throw new HttpProblem("UNAUTHENTICATED", "The token was issued in the future.");
+  if (issuedAt > now + clockSkewMs) throw new HttpProblem("UNAUTHENTICATED", "The token was issued in the future.");
   const newest = await directory.remember(stated, issuedAt);
   if (newest.tenant !== tenant) {
     throw new HttpProblem("UNAUTHENTICATED", "A newer token for this user names another tenant. Sign in again.");
   }
-  return { principal: id, signedInAt: typeof claims.auth_time === "number" ? claims.auth_time * 1000 : undefined };
+  const signedInAt = typeof claims.auth_time === "number" ? claims.auth_time * 1000 : Number.NaN;
+  // A sign-in in the future, such as one given in milliseconds, would count as recent for ever.
+  return { principal: id, signedInAt: signedInAt <= now + clockSkewMs ? signedInAt : undefined };
 }

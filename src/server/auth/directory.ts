@@ -47,6 +47,13 @@ function issuerOf({ issuers }: AuthRules, id: string): IssuerRules | undefined {
   return issuers.find(({ issuer }) => id.startsWith(issuedId(issuer, "")));
 }
 
+/** An operator in no tenant administers the whole server, so a tenant that is missing or out of date can't pass. */
+function checkTenant(issuer: IssuerRules, id: string, tenant: string | undefined): void {
+  if (issuer.tenant ? tenant !== issuer.tenant : issuer.claims.tenant && !tenant) {
+    throw new StaleClaimsError(`No token has named the present tenant of ${id}. They must sign in again.`);
+  }
+}
+
 function principalFrom(id: string, { name, attributes, ...rest }: AuthRules["principals"][string]): Principal {
   return { id, ...rest, attributes: { ...attributes, ...(name && { name }) } };
 }
@@ -73,20 +80,22 @@ export function createDirectory({ store, auth = {}, lookup, now = Date.now }: Di
   const keyHolders = new Set(rules.apiKeys.map((key) => key.principal));
 
   async function principal(id: string): Promise<Principal | undefined> {
-    // Stored claims stop counting when their issuer is taken out of the config.
     const issuer = issuerOf(rules, id);
-    const claims = issuer && (await store.record<Claims>(claimsKind, nameOf(id)))?.body;
+    // When an issuer is taken out of the config, its stored claims still keep its people in their tenant.
+    const claims = id.includes("#") ? (await store.record<Claims>(claimsKind, nameOf(id)))?.body : undefined;
     if (listed.has(id) || lookup || rules.lookup) {
       const present = listed.get(id) ?? (await (lookup ? lookup(id) : askService(rules, id)));
-      if (!present || !issuer) return present ?? undefined;
+      if (!present || !(issuer || claims)) return present ?? undefined;
       // A lookup that knows only roles must not lift its people out of their tenant.
-      const tenant = issuer.tenant ?? present.tenant ?? claims?.principal.tenant;
+      const tenant = issuer?.tenant ?? present.tenant ?? claims?.principal.tenant;
+      if (issuer) checkTenant(issuer, id, tenant);
       return { ...present, tenant, attributes: { name: claims?.principal.attributes?.name, ...present.attributes } };
     }
     if (!issuer) return keyHolders.has(id) ? { id } : undefined;
     if (claims && now() - claims.statedAt > rules.maxClaimAgeMs) {
       throw new StaleClaimsError(`The roles stored for ${id} are too old. They must sign in again.`);
     }
+    if (claims) checkTenant(issuer, id, claims.principal.tenant);
     return claims?.principal;
   }
 
