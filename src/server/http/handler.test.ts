@@ -52,6 +52,24 @@ describe("Host and Origin", () => {
     ]).toEqual([204, "https://app.example", null]);
   });
 
+  test("an allowed page can't decide with the cookie of the host's own login", async () => {
+    const authenticate = ({ headers }) =>
+      headers.get("cookie") === "login=bob" ? { principal: "bob", canApprove: true } : undefined;
+    const { as, nobody } = await serve({ allowedOrigins: ["https://app.example"], authenticate });
+    const { callId, approval } = await as("alice").call("send_payment", { to: "x", amount: 500 });
+    // A POST with no body needs no preflight, so the browser sends it with its cookies.
+    const reject = (site) =>
+      nobody.send(`POST api/approvals/${approval.id}/reject`, undefined, {
+        cookie: "login=bob",
+        origin: "https://app.example",
+        "sec-fetch-site": site,
+      });
+    expect((await reject("same-site")).status).toBe(403);
+    expect((await as("alice").ok(`GET api/calls/${callId}`)).state).toBe("held");
+    // The console's own page, behind a proxy that rewrites Host.
+    expect((await reject("same-origin")).status).toBe(200);
+  });
+
   test("nothing but loopback is served without authentication", async () => {
     const { runtime } = await serve();
     for (const options of [{}, { anonymous: "alice" }, { switchBetween: ["alice"], authenticate: () => undefined }]) {

@@ -72,12 +72,21 @@ export class Site {
       throw new HttpProblem("FORBIDDEN", "This server does not answer to that Host. Set publicUrl or allowedHosts.");
     }
     const origin = request.headers.get("origin");
-    const allowed =
+    const sentFrom = request.headers.get("sec-fetch-site") ?? "";
+    const isOwn =
       origin === null
-        ? isSafeMethod(request) || !["cross-site", "same-site"].includes(request.headers.get("sec-fetch-site") ?? "")
-        : [`http://${host}`, `https://${host}`, this.#publicOrigin].includes(origin) || this.#otherOrigins.has(origin);
-    if (!allowed)
+        ? isSafeMethod(request) || !["cross-site", "same-site"].includes(sentFrom)
+        : [`http://${host}`, `https://${host}`, this.#publicOrigin].includes(origin);
+    if (isOwn) return;
+    if (origin === null || !this.#otherOrigins.has(origin))
       throw new HttpProblem("FORBIDDEN", "Pages from that Origin may not call this server. Set allowedOrigins.");
+    // A POST with no body needs no preflight, and the host's own login has no CSRF token of ours.
+    if (request.headers.has("cookie") && sentFrom !== "same-origin") {
+      throw new HttpProblem(
+        "FORBIDDEN",
+        "Pages from another Origin may send a bearer token, but no cookie. If this is the console, set publicUrl.",
+      );
+    }
   }
 
   /** Other origins are never allowed to send cookies. */
