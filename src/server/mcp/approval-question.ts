@@ -1,5 +1,8 @@
 import { type InputRequiredResult, inputRequired, inputResponse } from "@modelcontextprotocol/server";
 import type { Outcome, Preview } from "../../core/calls/outcome.ts";
+import type { Json } from "../../core/json.ts";
+import { revealInvisible } from "../../core/results/invisible.ts";
+import { redactFields } from "../../core/results/redact.ts";
 import type { Exchange } from "./gateway.ts";
 import { type RoundState, sealState } from "./request-state.ts";
 
@@ -9,14 +12,17 @@ const questionKey = "countersign_approval";
 /** A person must see all that they approve, and a longer question would not be read in a dialog. */
 const longestQuestion = 64 * 1024;
 
-function questionAbout({ tool, arguments: args, details, resource, irreversible, notes, origins }: Preview): string {
+/** `given` is the client's answers for the upstream, which go with the call if this question is accepted. */
+function questionAbout(preview: Preview, given: Record<string, unknown> | undefined): string {
+  const { tool, arguments: args, details, resource, irreversible, notes, origins } = preview;
+  const answers = given && revealInvisible(redactFields(given as Json));
   const warnings = [
     ...(irreversible ? ["This cannot be undone."] : []),
     ...notes.map(({ message }) => message),
     ...origins.filter(({ suspicious }) => suspicious).map(({ explanation }) => explanation),
   ];
   // As JSON, nothing that a model or a third party wrote can pass for a line of ours.
-  const facts = { arguments: args, ...(details !== null && { details }), resource };
+  const facts = { arguments: args, ...(details !== null && { details }), resource, answers };
   const lines = [...new Set(warnings)].map((warning) => warning.replace(/\s+/g, " "));
   return [`Countersign: run ${JSON.stringify(tool)}?`, ...lines, JSON.stringify(facts, null, 2)].join("\n");
 }
@@ -32,7 +38,7 @@ export async function askInPlace(
   if (!exchange.speaksForUser || !elicitation || (elicitation.url && !elicitation.form)) return undefined;
   const stored = await exchange.gateway.kernel.actor(exchange.identity).inspect(approval.id);
   const isOwn = stored?.approval?.requirements.every(({ role, signedInWithinMs }) => !role && !signedInWithinMs);
-  const message = questionAbout(approval.preview);
+  const message = questionAbout(approval.preview, upstream?.inputResponses);
   if (!isOwn || message.length > longestQuestion) return undefined;
   const question = inputRequired.elicit({
     message,

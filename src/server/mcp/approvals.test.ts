@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { kernelOf } from "../../runtime/internals.ts";
 import { data, mcpServer, text, tool } from "../../sources/mcp/http-server.fixture.ts";
 import { eras, outcomeOf, patiently, serveConfig } from "../serve.fixture.ts";
 
@@ -95,6 +96,56 @@ test("an answer counts only with our state, for that user and those arguments, a
   for (const _again of [1, 2])
     expect((await pay(alice, 5, { inputResponses, requestState })).structuredContent).toEqual({ paid: 5 });
   expect(upstream.count("pay")).toBe(1);
+});
+
+describe("answers that are meant for the server", () => {
+  const inputResponses = { payee: { action: "accept", content: { name: "Zed" } } };
+
+  async function relaying(rules, { reply = () => text("paid"), find = () => data({}) } = {}) {
+    const received = [];
+    const upstream = await mcpServer([
+      tool("pay", { cents: "number" }, ({ cents }, request) => reply(received.push([cents, request.inputResponses]))),
+      tool("find", {}, find),
+    ]);
+    const tools = { pay: rules, find: { effect: "read" } };
+    const gateway = await serveConfig({
+      sources: { bank: { url: upstream.url, relay: ["elicitation"], tools } },
+      mcp: { elicitFrom: ["alice-agent"] },
+    });
+    const client = await gateway.connect("alice", { manual: true });
+    const pay = (cents, more) => client.call("pay", { cents }, { allowInputRequired: true }, more);
+    return { received, gateway, pay };
+  }
+
+  test("are shown in the question that lets them through", async () => {
+    const { received, pay } = await relaying({});
+    const { inputRequests, requestState } = await pay(5, { inputResponses });
+    expect(inputRequests.countersign_approval.params.message).toContain('"name": "Zed"');
+    await pay(5, { requestState, inputResponses: { countersign_approval: accept() } });
+    expect(received).toEqual([[5, inputResponses]]);
+  });
+
+  test("can't be added to a call that was approved without them", async () => {
+    const search = {};
+    const reconcile = { tool: "find", arguments: {}, applied: "false", absent: "true" };
+    const { received, gateway, pay } = await relaying(
+      { approval: { role: "manager" }, reconcile },
+      {
+        reply: (attempt) => ({ ...text("done"), isError: attempt === 1 }),
+        find: () => new Promise((finish) => Object.assign(search, { finish })),
+      },
+    );
+    const { callId } = outcomeOf(await pay(500));
+    await gateway.approveAs("bob");
+    await vi.waitFor(() => expect(search.finish).toBeDefined(), patiently);
+    const watched = vi.spyOn(kernelOf(gateway.runtime), "outcome");
+    const repeat = pay(500, { inputResponses });
+    await vi.waitFor(() => expect(watched).toHaveBeenCalledWith(callId), patiently);
+    search.finish(data({}));
+    await repeat;
+    await vi.waitFor(() => expect(received).toHaveLength(2), patiently);
+    expect(received[1]).toEqual([500, undefined]);
+  });
 });
 
 test("past the replay window an identical change is new, and a client's key decides for itself", async () => {

@@ -64,6 +64,14 @@ async function unknownTool(exchange: Exchange, name: string, message: string): P
   return textResult(JSON.stringify({ status: "failed", source: name, code: "UNAVAILABLE", notice }), true);
 }
 
+/** A repeat that joins an approved call must not add to what its approver saw. */
+async function dropUnseenAnswers({ gateway }: Exchange, callId: string, relay: Relay): Promise<void> {
+  const { round } = relay;
+  if (!round || (round.inputResponses === undefined && round.requestState === undefined)) return;
+  const [call] = await gateway.kernel.store.calls([callId]);
+  if (call?.approval) relay.round = { capabilities: round.capabilities };
+}
+
 async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolResult | InputRequiredResult> {
   const { relays } = exchange.gateway.sources;
   const subject = ["tools/call", proposal.name, proposal.arguments ?? {}];
@@ -73,6 +81,7 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
   let outcome = approval ? undefined : await propose(exchange, proposal, relay);
   if (!outcome || outcome.status === "pending" || outcome.status === "unknown") {
     const callId = (outcome ?? approval)?.callId as string;
+    if (!approval) await dropUnseenAnswers(exchange, callId, relay);
     relays.set(callId, relay);
     try {
       if (approval) await applyAnswer(exchange, approval);
