@@ -67,6 +67,16 @@ describe("a webhook", () => {
     expect(() => verifyWebhook(secret, body, {})).toThrow("signature is wrong");
   });
 
+  test("is neither signed nor verified with a secret that decodes to no key", async () => {
+    const timestamp = `${Math.floor(Date.now() / 1000)}`;
+    const signature = `v1,${createHmac("sha256", "").update(`id.${timestamp}.{}`).digest("base64")}`;
+    const headers = { "webhook-id": "id", "webhook-timestamp": timestamp, "webhook-signature": signature };
+    for (const empty of ["", "whsec_", "whsec_****************"])
+      expect(() => verifyWebhook(empty, "{}", headers), empty).toThrow("signature is wrong");
+    const channel = { type: "webhook", url: (await receiver()).url, secret: "whsec_****************" };
+    await expect(notifying([channel])).rejects.toThrow("base64");
+  });
+
   test("that was signed long ago is refused", async () => {
     const inbox = await receiver();
     await hold(

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { webAddress } from "../http/settings.ts";
+import { keyOf } from "./webhook.ts";
 
 const name = z.string().min(1);
 
@@ -20,7 +21,11 @@ const channel = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("webhook"),
     url: webAddress,
-    secret: z.string().min(16).describe("Signs each delivery as Standard Webhooks describes."),
+    secret: z
+      .string()
+      .min(16)
+      .refine((secret) => keyOf(secret).length > 0, "Expected base64 after whsec_.")
+      .describe("Signs each delivery as Standard Webhooks describes."),
     ...routing,
   }),
   z.strictObject({ type: z.literal(["slack", "wecom"]), url: webAddress, ...routing }),

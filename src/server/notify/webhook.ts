@@ -22,9 +22,13 @@ export interface WebhookEvent {
 
 const toleranceSeconds = 300;
 
+/** Decoding skips what is not base64, so a placeholder can give an empty key, with which anyone can sign. */
+export function keyOf(secret: string): Buffer {
+  return secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : Buffer.from(secret);
+}
+
 function signatureOf(secret: string, id: string, timestamp: string, body: string | Uint8Array): string {
-  const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : secret;
-  return `v1,${createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64")}`;
+  return `v1,${createHmac("sha256", keyOf(secret)).update(`${id}.${timestamp}.`).update(body).digest("base64")}`;
 }
 
 /** The headers of Standard Webhooks. `id` is the same for each try at one delivery. */
@@ -50,7 +54,7 @@ export function verifyWebhook(
     .split(" ")
     .map((signature) => Buffer.from(signature));
   if (
-    !secret ||
+    keyOf(secret).length === 0 ||
     !given.some((signature) => signature.length === expected.length && timingSafeEqual(signature, expected))
   ) {
     throw new Error("The webhook's signature is wrong. Check the secret, and pass the body exactly as it arrived.");
