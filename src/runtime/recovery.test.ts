@@ -268,6 +268,15 @@ describe("when the store fails", () => {
     expect(finance.effects).toHaveLength(1);
   });
 
+  test("a refusal is not told as a failure until it is stored, since recovery could still send the change", async () => {
+    const { fault, store } = flaky();
+    const { call, wait } = await paying([() => refuse("CONFLICT", "Not now.")], {}, { store });
+    fault.when = writes("failed");
+    const outcome = await call("pay", args);
+    fault.when = () => false;
+    expect([gist(outcome), gist(await wait(outcome))]).toEqual(["unknown", "CONFLICT"]);
+  });
+
   test("a lapsed lease makes the change unknown, never ready, while a live one is kept", async () => {
     const [clock, path] = [fakeClock(), tempFile()];
     const { fault, store } = flaky(path);

@@ -59,7 +59,7 @@ function withoutOutput(ending: Ending): Ending {
   return { ...ending, result: { output: null, withheld: "The result was withheld because it could not be stored." } };
 }
 
-/** Stores an ending. If the store will not take it, the caller still learns it, and it is stored later. */
+/** Stores an ending. If the store will not take it, the caller still learns of a success, and it is stored later. */
 async function record(services: Services, known: Call, ending: Ending, caller?: Caller): Promise<Call> {
   const stepFor = (call: Call, form: Ending): Step | undefined => {
     const step = settleStep(services, call, form);
@@ -76,6 +76,10 @@ async function record(services: Services, known: Call, ending: Ending, caller?: 
     store(ending).catch((error: unknown) => (failures > 2 ? store(withoutOutput(ending)) : Promise.reject(error))),
   );
   const unstored = { ...known, ...stepFor(known, ending)?.set, version: neverStored };
+  if (unstored.state === "failed" && known.effect !== "read") {
+    // Until the refusal is stored, another process may find the lease lapsed and send the change again.
+    return { ...known, version: neverStored, doubt: { since: services.clock.now(), asks: 0 } };
+  }
   return unstored.state === "ready" ? known : unstored;
 }
 
