@@ -44,7 +44,7 @@ export interface RefusalDetails {
 
 // A registered symbol, so that a tool module with its own copy of this package is still understood.
 const refusalBrand = Symbol.for("countersign.refusal");
-const passingCodes: readonly ErrorCode[] = ["RATE_LIMITED", "UNAVAILABLE", "TIMEOUT"];
+export const passingCodes: readonly ErrorCode[] = ["RATE_LIMITED", "UNAVAILABLE", "TIMEOUT"];
 
 /** A statement that nothing happened. Make one with `refuse`. */
 export class Refusal extends Error {

@@ -35,8 +35,8 @@ export function createKernel(services: Services, skills: Skills | undefined): Ke
     undo: (callId) => gate(() => undo(services, undefined, callId)),
     view: viewOf,
     async fullOutput(callId) {
-      const call = await ledger.get(callId);
-      return call ? fullOutputOf(services, await ledger.final(call)) : null;
+      const call = await ledger.finalOf(callId);
+      return call ? fullOutputOf(services, call) : null;
     },
     wakeWhenSettled: (callId, waker) => wakeWhenSettled(services, callId, waker),
     finishHandOff: (callId, end) => finishHandOff(services, callId, end),

@@ -131,8 +131,7 @@ export function closeExpense(business: Business): Tool {
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
     check: ({ target }) => (target.status === "closed" ? refuse("CONFLICT", "It is already closed.") : undefined),
-    // A resend after a lost reply finds the claim closed, and must not need more approval than the first attempt did.
-    approval: ({ target }) => (target.status === "submitted" ? "self" : "if-influenced"),
+    approval: ({ target }) => (target.status === "draft" ? "if-influenced" : "self"),
     preview: ({ target }) => ({ amountYuan: target.amountYuan, status: target.status, version: target.version }),
     idempotent: true,
     execute: ({ target, principal, idempotencyKey, attempt }) =>

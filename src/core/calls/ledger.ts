@@ -58,6 +58,11 @@ export class Ledger {
     return current;
   }
 
+  async finalOf(id: string): Promise<Call | undefined> {
+    const call = await this.get(id);
+    return call && this.final(call);
+  }
+
   async *scan(query: Omit<CallQuery, "limit">): AsyncGenerator<Call> {
     for (let cursor = query.cursor; ; ) {
       const page = await this.#store.findCalls({ ...query, cursor, limit: pageSize });

@@ -4,7 +4,7 @@ import type { Call } from "../calls/call.ts";
 import { type Move, type Step, wakeStep } from "../calls/ledger.ts";
 import { isOpen } from "../calls/states.ts";
 import { canonicalJson } from "../digest.ts";
-import { type ErrorCode, isRefusal, refuse } from "../errors.ts";
+import { type ErrorCode, isRefusal, passingCodes, refuse } from "../errors.ts";
 import type { Release } from "../scheduling/semaphore.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import type { Services } from "../services.ts";
@@ -31,7 +31,7 @@ export interface Plan {
 }
 
 const mostAmendments = 4;
-const faults: readonly ErrorCode[] = ["UNAVAILABLE", "TIMEOUT", "RATE_LIMITED", "INTERNAL"];
+const faults: readonly ErrorCode[] = [...passingCodes, "INTERNAL"];
 
 /** Decides what becomes of a valid proposal. It stores no call, so it can decide again after a lost race. */
 export class Admission {

@@ -98,11 +98,21 @@ export async function askPolicy(
   return termsOf(answer, services.clock.now());
 }
 
+/** The tool's `check`. */
+export async function checkTarget(
+  services: Services,
+  { tool, input, principal }: Candidate,
+  target: unknown,
+): Promise<void> {
+  const { check } = tool.definition;
+  if (check) await verdict(services, "check", () => check({ input, principal, target }));
+}
+
 /** The tool's `check`, then its `requires`. */
 export async function checkState(services: Services, call: Call, candidate: Candidate, target: unknown): Promise<void> {
-  const { tool, input, principal } = candidate;
-  const { check, requires = [] } = tool.definition;
-  if (check) await verdict(services, "check", () => check({ input, principal, target }));
+  const { tool } = candidate;
+  const { requires = [] } = tool.definition;
+  await checkTarget(services, candidate, target);
   for (const required of requires) {
     if (await hasSucceeded(services, call.stream, required)) continue;
     throw refuse("CONFLICT", `"${tool.name}" needs "${required}" to have succeeded first in this conversation.`);

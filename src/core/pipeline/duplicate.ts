@@ -3,9 +3,8 @@ import type { Call } from "../calls/call.ts";
 import { canonicalJson } from "../digest.ts";
 import { isRefusal, refuse } from "../errors.ts";
 import type { Services } from "../services.ts";
-import { snapshotOf } from "./authorise.ts";
+import { checkTarget, snapshotOf } from "./authorise.ts";
 import type { Candidate } from "./candidate.ts";
-import { verdict } from "./guard.ts";
 
 /** Whether JSON keeps its types: no date, big integer, map or instance of a class. */
 function isPlain(value: unknown): boolean {
@@ -14,14 +13,9 @@ function isPlain(value: unknown): boolean {
   return isBare && Object.values(value).every(isPlain);
 }
 
-async function stillAllows(
-  services: Services,
-  { tool, input, principal }: Candidate,
-  target: unknown,
-): Promise<boolean> {
-  const { check } = tool.definition;
+async function stillAllows(services: Services, candidate: Candidate, target: unknown): Promise<boolean> {
   try {
-    if (check) await verdict(services, "check", () => check({ input, principal, target }));
+    await checkTarget(services, candidate, target);
     return true;
   } catch (error) {
     if (isRefusal(error) && !error.retryable && error.code !== "INTERNAL") return false;

@@ -46,8 +46,7 @@ export async function standingOf(services: Services, call: Call): Promise<Standi
 /** The call that this one follows in its response, while that is open. Refuses if it did not succeed. */
 export async function openForerunner({ ledger }: Services, call: Call): Promise<Call | undefined> {
   if (!call.follows) return undefined;
-  const row = await ledger.get(call.follows);
-  const forerunner = row && (await ledger.final(row));
+  const forerunner = await ledger.finalOf(call.follows);
   if (forerunner?.state === "succeeded") return undefined;
   if (forerunner && isOpen(forerunner.state)) return forerunner;
   throw refuse("CANCELLED", "An earlier change to the same record in this response did not succeed.");

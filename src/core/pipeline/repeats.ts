@@ -36,8 +36,7 @@ async function stands({ ledger }: Services, call: Call): Promise<boolean> {
   if (call.state !== "succeeded") return isOpen(call.state);
   const { compensation } = call;
   if (compensation?.state !== "open") return compensation?.state !== "succeeded";
-  const undo = await ledger.get(compensation.callId);
-  return !undo || (await ledger.final(undo)).state !== "succeeded";
+  return (await ledger.finalOf(compensation.callId))?.state !== "succeeded";
 }
 
 /** An undo takes over the key of a change that came before its original, since the original has superseded that. */
@@ -94,8 +93,7 @@ export async function repeatAfterAll(services: Services, call: Call): Promise<Re
     const touch = await ledger.final(row);
     if (touch.state === "succeeded" && touch.resource === call.resource) return undefined;
   }
-  const row = await ledger.get(call.mayRepeat.callId);
-  const earlier = row && (await ledger.final(row));
+  const earlier = await ledger.finalOf(call.mayRepeat.callId);
   return earlier && (await stands(services, earlier)) ? { kind: "join", call: earlier } : undefined;
 }
 

@@ -87,8 +87,7 @@ export async function compensate(services: Services, original: Call, tool: Regis
   const { compensation } = original;
   if (compensation?.state !== "open") {
     // The success of an undo that was written off may have come late.
-    const row = compensation?.state === "failed" ? await ledger.get(compensation.callId) : undefined;
-    const undo = row && (await ledger.final(row));
+    const undo = compensation?.state === "failed" ? await ledger.finalOf(compensation.callId) : undefined;
     const step =
       compensation && undo?.state === "succeeded" ? closingStep(compensation, undo) : { set: { dueAt: undefined } };
     return (await ledger.commit([original, step])) ?? original;

@@ -33,8 +33,7 @@ export async function finishHandOff(services: Services, callId: string, end: End
 
 export async function wakeWhenSettled({ ledger }: Services, callId: string, waker: Waker): Promise<boolean> {
   for (;;) {
-    const row = await ledger.get(callId);
-    const call = row && (await ledger.final(row));
+    const call = await ledger.finalOf(callId);
     if (!call || !isOpen(call.state)) return false;
     const isRegistered = call.wakes?.some(({ kind, id }) => kind === waker.kind && id === waker.id);
     if (isRegistered || (await ledger.commit([call, wakeStep(call, waker)]))) return true;

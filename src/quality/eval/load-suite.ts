@@ -1,10 +1,9 @@
 import { dirname, parse, resolve } from "node:path";
-import { isMap, isNode, LineCounter, parseDocument } from "yaml";
+import { isMap, isNode } from "yaml";
 import { DefinitionError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { loadModule } from "../../sources/module/index.ts";
-import { readText } from "../../sources/text-file.ts";
-import { yamlHint } from "../../sources/yaml-hint.ts";
+import { readYaml } from "../../sources/yaml-file.ts";
 import { loadSetup } from "../testing/load-setup.ts";
 import { checkSuite } from "./check-suite.ts";
 import type { Suite } from "./suite.ts";
@@ -20,14 +19,7 @@ export async function loadSuite(file: string): Promise<Suite> {
     return checkSuite(suite, () => file);
   }
 
-  const lineCounter = new LineCounter();
-  const text = (await readText(file, mostSuiteBytes)).replace(/\r\n?/g, "\n");
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
-  const [error] = document.errors;
-  if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
-    throw new DefinitionError(`${file}:${line}: ${error.message}.${yamlHint(text.split("\n")[line - 1] ?? "")}`);
-  }
+  const { document, lineCounter } = await readYaml(file, mostSuiteBytes);
   const locate = (path: PropertyKey[]): string => {
     const parent = document.getIn(path.slice(0, -1), true);
     const key = isMap(parent) && parent.items.find((item) => String(item.key) === path.at(-1))?.key;

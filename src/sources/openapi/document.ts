@@ -1,26 +1,14 @@
-import { LineCounter, parseDocument } from "yaml";
 import { DefinitionError } from "../../core/errors.ts";
 import { isRecord, type JsonSchema } from "../../core/json.ts";
-import { readText } from "../text-file.ts";
-import { yamlHint } from "../yaml-hint.ts";
+import { readYaml } from "../yaml-file.ts";
 
 export type Node = Record<string, unknown>;
 
 const mostBytes = 64 * 1024 * 1024;
 const longestReferenceChain = 32;
 
-async function parseFile(file: string): Promise<unknown> {
-  const text = (await readText(file, mostBytes)).replace(/\r\n?/g, "\n");
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
-  const [error] = document.errors;
-  if (!error) return document.toJS();
-  const { line } = lineCounter.linePos(error.pos[0]);
-  throw new DefinitionError(`${file}:${line}: ${error.message}.${yamlHint(text.split("\n")[line - 1] ?? "")}`);
-}
-
 export async function readDocument(source: string | object): Promise<Node> {
-  const document = typeof source === "string" ? await parseFile(source) : source;
+  const document: unknown = typeof source === "string" ? (await readYaml(source, mostBytes)).document.toJS() : source;
   const name = typeof source === "string" ? source : "The document";
   if (!isRecord(document) || !/^3(\.|$)/.test(String(document.openapi))) {
     const advice = isRecord(document) && "swagger" in document ? " Convert it from Swagger 2 first." : "";

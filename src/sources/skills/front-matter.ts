@@ -1,5 +1,5 @@
 import { isMap, isScalar, LineCounter, parseDocument } from "yaml";
-import { yamlHint } from "../yaml-hint.ts";
+import { yamlHint } from "../yaml-file.ts";
 
 export interface FrontMatter {
   /** The top-level fields whose value is text, each with its line in the file. */

@@ -59,12 +59,11 @@ export interface PreparedWrite {
   note?: string;
 }
 
-const ascii = /^[ -~]{0,200}$/;
 const plainText = /^[^\p{Cc}\p{Cs}]{0,200}$/u;
 
 /** Text for an indexed column. One database cuts text at a NUL, and the other refuses it and limits a key's size. */
 export function indexed(text: string): string {
-  return ascii.test(text) || plainText.test(text) ? text : `\u0001${nameOf(text)}`;
+  return plainText.test(text) ? text : `\u0001${nameOf(text)}`;
 }
 
 function indexedOrNull(text: string | undefined): string | null {
