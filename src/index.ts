@@ -10,11 +10,9 @@ export type {
   RuntimeEvents,
   Turn,
   TurnOptions,
-} from "./core/api.ts";
-export type { Outcome, Preview } from "./core/calls/outcome.ts";
-export type { CallState } from "./core/calls/states.ts";
-export type { Clock } from "./core/clock.ts";
-export { type Codec, type Model, ModelError, type Usage } from "./core/codec.ts";
+} from "./core/model/api.ts";
+export type { Clock } from "./core/model/clock.ts";
+export { type Codec, type Model, ModelError, type Usage } from "./core/model/codec.ts";
 export {
   type CallError,
   DefinitionError,
@@ -23,15 +21,17 @@ export {
   type Refusal,
   refuse,
   StoreError,
-} from "./core/errors.ts";
-export type { CredentialsProvider, Policy, PolicyContext, PolicyDecision } from "./core/host.ts";
-export type { Limits } from "./core/limits.ts";
-export type { Principal } from "./core/principal.ts";
-export type { Provenance, ValueOrigin } from "./core/provenance/facts.ts";
+} from "./core/model/errors.ts";
+export type { CredentialsProvider, Policy, PolicyContext, PolicyDecision } from "./core/model/host.ts";
+export type { Limits } from "./core/model/limits.ts";
+export type { Outcome, Preview } from "./core/model/outcome.ts";
+export type { Principal } from "./core/model/principal.ts";
+export type { Provenance, ValueOrigin } from "./core/model/provenance.ts";
+export type { CallState } from "./core/model/states.ts";
+export type { Store } from "./core/model/store.ts";
+export type { ApprovalRule, Effect, Proposal, Reconciliation, Tool } from "./core/model/tool.ts";
 export type { Mask } from "./core/results/masks.ts";
-export type { Store } from "./core/store.ts";
 export { defineTool } from "./core/tools/define.ts";
-export type { ApprovalRule, Effect, Proposal, Reconciliation, Tool } from "./core/tools/definition.ts";
 export * from "./runs/public.ts";
 export type { Actor, Runtime } from "./runtime/contract.ts";
 export { createRuntime } from "./runtime/create-runtime.ts";

@@ -1,4 +1,4 @@
-import type { ToolSpec } from "../core/tools/definition.ts";
+import type { ToolSpec } from "../core/model/tool.ts";
 import { argumentsObject, distinctIds, isCutShort } from "../providers/reading.ts";
 import type { Answer, FrameworkCall, FrameworkResponse, Relay } from "./relay.ts";
 

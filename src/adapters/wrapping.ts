@@ -1,8 +1,8 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { DefinitionError, refuse } from "../core/errors.ts";
-import type { Awaitable } from "../core/json.ts";
+import { DefinitionError, refuse } from "../core/model/errors.ts";
+import type { Awaitable } from "../core/model/json.ts";
+import type { EffectFields, ExecuteContext, Schema, Tool, ToolFields } from "../core/model/tool.ts";
 import { defineTool } from "../core/tools/define.ts";
-import type { EffectFields, ExecuteContext, Schema, Tool, ToolFields } from "../core/tools/definition.ts";
 
 /** What a framework's tool cannot say of itself: every field of `defineTool` but `execute`. */
 export type WrapRules<Input, Target> = Omit<ToolFields<Input, Target, unknown>, "name" | "description" | "execute"> &

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
-import type { Approval, Decision } from "../core/api.ts";
 import type { CallWithEvents } from "../core/audit/listing.ts";
-import type { Attempt } from "../core/calls/call.ts";
+import type { Approval, Decision } from "../core/model/api.ts";
+import type { Attempt } from "../core/model/call.ts";
 import { printJson } from "./terminal.ts";
 
 const mostListed = 1000;

@@ -1,4 +1,4 @@
-import type { Model, Prices } from "../core/codec.ts";
+import type { Model, Prices } from "../core/model/codec.ts";
 
 export interface NamedModelOptions {
   baseUrl?: string | undefined;

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { Option } from "commander";
-import type { Decider } from "../core/api.ts";
-import type { Store } from "../core/store.ts";
+import type { Decider } from "../core/model/api.ts";
+import type { Store } from "../core/model/store.ts";
 import type { Runtime } from "../runtime/contract.ts";
 
 const postgresUrl = /^postgres(ql)?:\/\//i;

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
-import { isRecord } from "../core/json.ts";
+import { isRecord } from "../core/model/json.ts";
+import type { Tool } from "../core/model/tool.ts";
 import { checkTool } from "../core/tools/define.ts";
-import type { Tool } from "../core/tools/definition.ts";
 import type { LintedTool } from "../quality/lint/index.ts";
 import { describedTools, readJsonFile } from "../quality/lint/tool-file.ts";
 import { actionOf } from "../quality/lint/verbs.ts";

@@ -1,14 +1,14 @@
-import type { CallActor, CallView, Handled, HandleOptions, Turn, TurnOptions } from "./api.ts";
-import type { Call, Waker } from "./calls/call.ts";
-import type { Outcome } from "./calls/outcome.ts";
-import type { Clock } from "./clock.ts";
-import type { Codec, ModelResult, Reading } from "./codec.ts";
-import type { CallError } from "./errors.ts";
-import type { Json, JsonSchema } from "./json.ts";
-import type { Limits } from "./limits.ts";
-import type { Principal } from "./principal.ts";
-import type { Store, StoredRecord, Write } from "./store.ts";
-import type { Proposal, Tool, ToolSpec } from "./tools/definition.ts";
+import type { CallActor, CallView, Handled, HandleOptions, Turn, TurnOptions } from "./model/api.ts";
+import type { Call, Waker } from "./model/call.ts";
+import type { Clock } from "./model/clock.ts";
+import type { Codec, ModelResult, Reading } from "./model/codec.ts";
+import type { CallError } from "./model/errors.ts";
+import type { Json, JsonSchema } from "./model/json.ts";
+import type { Limits } from "./model/limits.ts";
+import type { Outcome } from "./model/outcome.ts";
+import type { Principal } from "./model/principal.ts";
+import type { Store, StoredRecord, Write } from "./model/store.ts";
+import type { Proposal, Tool, ToolSpec } from "./model/tool.ts";
 
 /** Who acts. Calls run as, and belong to, the principal `id`. It is plain JSON, so a run can store it. */
 export interface Identity {

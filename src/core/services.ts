@@ -1,18 +1,18 @@
-import type { Signer } from "./approvals/signer.ts";
-import type { Ledger } from "./calls/ledger.ts";
-import type { Clock } from "./clock.ts";
 import type { Toolsets } from "./conversation/toolsets.ts";
-import type { CredentialsProvider, Exposure, Policy, Stage } from "./host.ts";
-import type { Awaitable } from "./json.ts";
-import type { Limits } from "./limits.ts";
-import type { Principal } from "./principal.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import type { Signer } from "./ledger/signer.ts";
+import type { Clock } from "./model/clock.ts";
+import type { CredentialsProvider, Exposure, Policy, Stage } from "./model/host.ts";
+import type { Awaitable } from "./model/json.ts";
+import type { Limits } from "./model/limits.ts";
+import type { Principal } from "./model/principal.ts";
+import type { Store } from "./model/store.ts";
 import type { ProvenanceIndex } from "./provenance/index.ts";
 import type { Mask } from "./results/redact.ts";
 import type { Background } from "./scheduling/background.ts";
 import type { Breakers } from "./scheduling/breaker.ts";
 import type { Semaphores } from "./scheduling/semaphore.ts";
 import type { Slots } from "./scheduling/slots.ts";
-import type { Store } from "./store.ts";
 import type { Registry } from "./tools/registry.ts";
 
 /** The parts of one runtime that every step of the pipeline works with. */

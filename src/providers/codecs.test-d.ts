@@ -1,8 +1,8 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type OpenAI from "openai";
 import { expectTypeOf } from "vitest";
-import type { Turn } from "../core/api.ts";
-import type { Model } from "../core/codec.ts";
+import type { Turn } from "../core/model/api.ts";
+import type { Model } from "../core/model/codec.ts";
 import { anthropicMessages } from "./anthropic/index.ts";
 import { type ChatMessage, openaiChat, openaiResponses } from "./openai/index.ts";
 

@@ -1,5 +1,5 @@
-import { ModelError, type ModelErrorKind } from "../core/codec.ts";
-import { isRecord } from "../core/json.ts";
+import { ModelError, type ModelErrorKind } from "../core/model/codec.ts";
+import { isRecord } from "../core/model/json.ts";
 
 const contextFull =
   /context[_ ](length|window|size)|maximum context|(prompt|input) is too long|request_too_large|exceeded model token limit|range of input length|input token count|prompt exceeds max length/i;

@@ -1,6 +1,6 @@
-import type { Codec, Model, ModelRequest, Prices, Reading, Usage } from "../core/codec.ts";
-import { DefinitionError } from "../core/errors.ts";
-import type { JsonSchema } from "../core/json.ts";
+import type { Codec, Model, ModelRequest, Prices, Reading, Usage } from "../core/model/codec.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import type { JsonSchema } from "../core/model/json.ts";
 import { modelError } from "./errors.ts";
 import type { Wire } from "./reading.ts";
 

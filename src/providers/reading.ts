@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import type { Stop } from "../core/codec.ts";
-import { isRecord } from "../core/json.ts";
+import type { Stop } from "../core/model/codec.ts";
+import { isRecord } from "../core/model/json.ts";
 
 /** A piece of a provider's JSON. Compatible servers add to and stray from every published type. */
 // biome-ignore lint/suspicious/noExplicitAny: fields are checked where they are used

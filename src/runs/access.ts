@@ -1,6 +1,6 @@
-import { refuse } from "../core/errors.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import { ownerOf, type Principal } from "../core/principal.ts";
+import { refuse } from "../core/model/errors.ts";
+import { ownerOf, type Principal } from "../core/model/principal.ts";
 import { type RunRecord, readRun } from "./record.ts";
 
 /** The principal, if they and whoever acts for them both exist, in one tenant. */

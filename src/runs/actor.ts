@@ -1,9 +1,9 @@
-import type { Decision } from "../core/api.ts";
 import type { Gate } from "../core/conversation/turn.ts";
-import { nameOf } from "../core/digest.ts";
-import { isRefusal, refuse } from "../core/errors.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import { ownerOf } from "../core/principal.ts";
+import type { Decision } from "../core/model/api.ts";
+import { nameOf } from "../core/model/digest.ts";
+import { isRefusal, refuse } from "../core/model/errors.ts";
+import { ownerOf } from "../core/model/principal.ts";
 import { clip } from "../core/results/text.ts";
 import { noSuchRun, operates, signedIn, type VisibleRun, visibleRun } from "./access.ts";
 import type { ReadEventsOptions, Run, RunActor, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "./api.ts";

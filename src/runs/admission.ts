@@ -1,10 +1,10 @@
-import { digestOf, nameOf } from "../core/digest.ts";
-import { refuse } from "../core/errors.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import { ownerOf, type Principal, streamOf } from "../core/principal.ts";
+import { digestOf, nameOf } from "../core/model/digest.ts";
+import { refuse } from "../core/model/errors.ts";
+import { ownerOf, type Principal, streamOf } from "../core/model/principal.ts";
+import type { Write } from "../core/model/store.ts";
 import { toJson } from "../core/results/normalise.ts";
 import { clip } from "../core/results/text.ts";
-import type { Write } from "../core/store.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";
 import {

@@ -1,9 +1,9 @@
-import type { Decision } from "../core/api.ts";
-import type { Outcome } from "../core/calls/outcome.ts";
-import type { ModelErrorKind, Usage } from "../core/codec.ts";
-import type { ErrorCode } from "../core/errors.ts";
-import type { UntrustedText } from "../core/journal.ts";
-import type { Json, JsonSchema } from "../core/json.ts";
+import type { Decision } from "../core/model/api.ts";
+import type { ModelErrorKind, Usage } from "../core/model/codec.ts";
+import type { ErrorCode } from "../core/model/errors.ts";
+import type { UntrustedText } from "../core/model/journal.ts";
+import type { Json, JsonSchema } from "../core/model/json.ts";
+import type { Outcome } from "../core/model/outcome.ts";
 
 export type RunKind = "agent" | "workflow";
 

@@ -1,5 +1,5 @@
-import { type Clock, sleep } from "../core/clock.ts";
-import { type Model, ModelError, type ModelRequest, type Reading, type Usage } from "../core/codec.ts";
+import { type Clock, sleep } from "../core/model/clock.ts";
+import { type Model, ModelError, type ModelRequest, type Reading, type Usage } from "../core/model/codec.ts";
 import { describeCause } from "../core/results/redact.ts";
 import { backoffMs } from "../core/scheduling/backoff.ts";
 import type { RunError, RunReason } from "./api.ts";

@@ -1,10 +1,10 @@
-import type { Call } from "../core/calls/call.ts";
-import type { Outcome } from "../core/calls/outcome.ts";
-import { isOpen } from "../core/calls/states.ts";
-import { nameOf } from "../core/digest.ts";
 import type { Kernel } from "../core/kernel.ts";
-import { streamOf } from "../core/principal.ts";
-import type { Write } from "../core/store.ts";
+import type { Call } from "../core/model/call.ts";
+import { nameOf } from "../core/model/digest.ts";
+import type { Outcome } from "../core/model/outcome.ts";
+import { streamOf } from "../core/model/principal.ts";
+import { isOpen } from "../core/model/states.ts";
+import type { Write } from "../core/model/store.ts";
 import type { RunWait } from "./api.ts";
 import type { Lease } from "./lease.ts";
 import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";

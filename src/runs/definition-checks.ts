@@ -1,5 +1,5 @@
-import { DefinitionError } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import { isRecord } from "../core/model/json.ts";
 import type { RunKind } from "./api.ts";
 
 /** Returns how messages name the definition. */

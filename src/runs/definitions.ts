@@ -1,6 +1,6 @@
-import { DefinitionError } from "../core/errors.ts";
 import type { Catalogue } from "../core/kernel.ts";
-import type { Principal } from "../core/principal.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import type { Principal } from "../core/model/principal.ts";
 import { nearestName } from "../core/tools/nearest.ts";
 import { type CompiledSchema, compileSchema } from "../core/tools/schema.ts";
 import { type Agent, defineAgent } from "./agents/definition.ts";

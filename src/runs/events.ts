@@ -1,7 +1,7 @@
-import type { Outcome } from "../core/calls/outcome.ts";
-import { isRefusal, refuse } from "../core/errors.ts";
-import type { Json } from "../core/json.ts";
 import type { Kernel } from "../core/kernel.ts";
+import { isRefusal, refuse } from "../core/model/errors.ts";
+import type { Json } from "../core/model/json.ts";
+import type { Outcome } from "../core/model/outcome.ts";
 import { redact } from "../core/results/redact.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
 import type { ReadEventsOptions, Run, RunEvent, RunStep } from "./api.ts";

@@ -1,9 +1,9 @@
-import { systemClock } from "../core/clock.ts";
-import type { Model, Reading, Usage } from "../core/codec.ts";
-import { DefinitionError, type Issue, isRefusal } from "../core/errors.ts";
-import { defaultLimits } from "../core/limits.ts";
+import { systemClock } from "../core/model/clock.ts";
+import type { Model, Reading, Usage } from "../core/model/codec.ts";
+import { DefinitionError, type Issue, isRefusal } from "../core/model/errors.ts";
+import { defaultLimits } from "../core/model/limits.ts";
+import type { InputOf, Schema } from "../core/model/tool.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
-import type { InputOf, Schema } from "../core/tools/definition.ts";
 import { type CompiledSchema, compileSchema, type Validation } from "../core/tools/schema.ts";
 import { type Asking, ask } from "./ask.ts";
 import { checkModel } from "./definition-checks.ts";

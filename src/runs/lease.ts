@@ -1,8 +1,8 @@
-import type { Outcome } from "../core/calls/outcome.ts";
-import type { Usage } from "../core/codec.ts";
-import { StoreError } from "../core/errors.ts";
 import type { Kernel } from "../core/kernel.ts";
-import type { Write } from "../core/store.ts";
+import type { Usage } from "../core/model/codec.ts";
+import { StoreError } from "../core/model/errors.ts";
+import type { Outcome } from "../core/model/outcome.ts";
+import type { Write } from "../core/model/store.ts";
 import type { RunWait } from "./api.ts";
 import type { LogBodies, LogKind } from "./log.ts";
 import {

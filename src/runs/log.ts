@@ -1,10 +1,10 @@
-import type { Outcome } from "../core/calls/outcome.ts";
-import type { Reading } from "../core/codec.ts";
-import type { ErrorCode } from "../core/errors.ts";
-import type { Json } from "../core/json.ts";
 import type { Kernel } from "../core/kernel.ts";
-import type { Principal } from "../core/principal.ts";
-import type { Entry } from "../core/store.ts";
+import type { Reading } from "../core/model/codec.ts";
+import type { ErrorCode } from "../core/model/errors.ts";
+import type { Json } from "../core/model/json.ts";
+import type { Outcome } from "../core/model/outcome.ts";
+import type { Principal } from "../core/model/principal.ts";
+import type { Entry } from "../core/model/store.ts";
 import type { RunReason, StepKind } from "./api.ts";
 import type { StoredRequest } from "./record.ts";
 

@@ -1,5 +1,5 @@
 import type { Kernel } from "../core/kernel.ts";
-import { ownerOf, type Principal } from "../core/principal.ts";
+import { ownerOf, type Principal } from "../core/model/principal.ts";
 import { signedIn } from "./access.ts";
 import { passOverAgent } from "./agents/pass.ts";
 import { callsOf, withdraw } from "./calls.ts";

@@ -1,8 +1,8 @@
-import type { Usage } from "../core/codec.ts";
-import type { UntrustedText } from "../core/journal.ts";
-import type { Json } from "../core/json.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import type { StoredRecord, Write } from "../core/store.ts";
+import type { Usage } from "../core/model/codec.ts";
+import type { UntrustedText } from "../core/model/journal.ts";
+import type { Json } from "../core/model/json.ts";
+import type { StoredRecord, Write } from "../core/model/store.ts";
 import type { RunError, RunKind, RunReason, RunStatus, RunSummary, RunWait } from "./api.ts";
 
 export const runKind = "run";

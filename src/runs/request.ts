@@ -1,8 +1,8 @@
-import { isRefusal, type Refusal, refuse } from "../core/errors.ts";
-import type { UntrustedText } from "../core/journal.ts";
-import { isRecord, type Json } from "../core/json.ts";
-import type { Limits } from "../core/limits.ts";
-import type { Principal } from "../core/principal.ts";
+import { isRefusal, type Refusal, refuse } from "../core/model/errors.ts";
+import type { UntrustedText } from "../core/model/journal.ts";
+import { isRecord, type Json } from "../core/model/json.ts";
+import type { Limits } from "../core/model/limits.ts";
+import type { Principal } from "../core/model/principal.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";

@@ -1,6 +1,6 @@
-import { refuse } from "../core/errors.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import type { Principal } from "../core/principal.ts";
+import { refuse } from "../core/model/errors.ts";
+import type { Principal } from "../core/model/principal.ts";
 import { requirePrincipal } from "./access.ts";
 import { type Admitted, admit } from "./admission.ts";
 import type { RunRequest } from "./api.ts";

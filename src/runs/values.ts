@@ -1,7 +1,7 @@
-import type { Issue } from "../core/errors.ts";
-import { refuse } from "../core/errors.ts";
-import type { UntrustedText } from "../core/journal.ts";
-import type { Json } from "../core/json.ts";
+import type { Issue } from "../core/model/errors.ts";
+import { refuse } from "../core/model/errors.ts";
+import type { UntrustedText } from "../core/model/journal.ts";
+import type { Json } from "../core/model/json.ts";
 import { toJson } from "../core/results/normalise.ts";
 
 /** A proposal's arguments as parsed JSON, or the text as it came if it is not JSON. */

@@ -1,5 +1,5 @@
-import type { Outcome } from "../core/calls/outcome.ts";
 import type { Kernel } from "../core/kernel.ts";
+import type { Outcome } from "../core/model/outcome.ts";
 import type { Run, RunStep, RunSummary, RunWait } from "./api.ts";
 import { callsOf, waitFor } from "./calls.ts";
 import { type LogEntry, readLog } from "./log.ts";

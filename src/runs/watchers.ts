@@ -1,6 +1,6 @@
-import type { Clock } from "../core/clock.ts";
-import { refuse } from "../core/errors.ts";
 import type { Kernel } from "../core/kernel.ts";
+import type { Clock } from "../core/model/clock.ts";
+import { refuse } from "../core/model/errors.ts";
 import { noSuchRun } from "./access.ts";
 import { type RunRecord, readRun } from "./record.ts";
 

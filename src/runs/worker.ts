@@ -1,5 +1,5 @@
-import { StoreError } from "../core/errors.ts";
 import type { Kernel } from "../core/kernel.ts";
+import { StoreError } from "../core/model/errors.ts";
 import { describeCause } from "../core/results/redact.ts";
 import { backoffMs } from "../core/scheduling/backoff.ts";
 import type { RunKind, RunReason, RunStatus } from "./api.ts";

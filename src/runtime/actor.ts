@@ -1,15 +1,15 @@
-import type { CallActor, Decider } from "../core/api.ts";
-import { approvalsFor, approve, cancel, pageLimit, reject } from "../core/approvals/decide.ts";
-import { edit } from "../core/approvals/edit.ts";
-import type { Asker } from "../core/approvals/person.ts";
-import { inspectCall, listCalls, waitForCall } from "../core/calls/queries.ts";
+import { exposedAmong, signedIn } from "../core/access/identity.ts";
+import type { Asker } from "../core/access/person.ts";
+import { approvalsFor, approve, cancel, pageLimit, reject } from "../core/actions/decide.ts";
+import { edit } from "../core/actions/edit.ts";
+import { inspectCall, listCalls, waitForCall } from "../core/actions/queries.ts";
+import { resolve } from "../core/actions/resolve.ts";
+import { undo } from "../core/actions/undo.ts";
 import { searchAmong } from "../core/conversation/built-ins.ts";
 import { contextsOf } from "../core/conversation/seat.ts";
 import { ConversationTurn, type Gate } from "../core/conversation/turn.ts";
 import type { Identity } from "../core/kernel.ts";
-import { exposedAmong, signedIn } from "../core/pipeline/identity.ts";
-import { resolve } from "../core/recovery/resolve.ts";
-import { undo } from "../core/recovery/undo.ts";
+import type { CallActor, Decider } from "../core/model/api.ts";
 import type { Services } from "../core/services.ts";
 import { checkTurnOptions } from "./check-options.ts";
 

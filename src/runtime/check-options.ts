@@ -1,7 +1,7 @@
-import type { TurnOptions } from "../core/api.ts";
-import { DefinitionError } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
-import { defaultLimits } from "../core/limits.ts";
+import type { TurnOptions } from "../core/model/api.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import { isRecord } from "../core/model/json.ts";
+import { defaultLimits } from "../core/model/limits.ts";
 import { checkMasks } from "../core/results/redact.ts";
 import {
   callback,

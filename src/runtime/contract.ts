@@ -1,4 +1,4 @@
-import type { ActorOptions, CallActor, Decider, RuntimeEvents } from "../core/api.ts";
+import type { ActorOptions, CallActor, Decider, RuntimeEvents } from "../core/model/api.ts";
 import type { RunActor } from "../runs/index.ts";
 
 /** The runtime as one signed-in principal may use it. */

@@ -1,5 +1,5 @@
-import type { ActorOptions } from "../core/api.ts";
 import type { Identity } from "../core/kernel.ts";
+import type { ActorOptions } from "../core/model/api.ts";
 import { createRuns } from "../runs/index.ts";
 import { callActor, decider } from "./actor.ts";
 import { checkId, checkRuntimeOptions } from "./check-options.ts";

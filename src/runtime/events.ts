@@ -1,7 +1,7 @@
-import type { RuntimeEvents } from "../core/api.ts";
-import type { Call } from "../core/calls/call.ts";
-import { isOpen } from "../core/calls/states.ts";
-import { approvalOf, outcomeOf, viewOf } from "../core/calls/views.ts";
+import { approvalOf, outcomeOf, viewOf } from "../core/access/views.ts";
+import type { RuntimeEvents } from "../core/model/api.ts";
+import type { Call } from "../core/model/call.ts";
+import { isOpen } from "../core/model/states.ts";
 
 type Listeners = { [Name in keyof RuntimeEvents]: Set<(event: RuntimeEvents[Name]) => unknown> };
 

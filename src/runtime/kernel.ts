@@ -1,11 +1,11 @@
-import { outcomeOf, viewOf } from "../core/calls/views.ts";
+import { exposedAmong, findPrincipal } from "../core/access/identity.ts";
+import { outcomeOf, viewOf } from "../core/access/views.ts";
+import { undo } from "../core/actions/undo.ts";
 import { ConversationTurn, type Gate } from "../core/conversation/turn.ts";
 import type { Kernel, Skills } from "../core/kernel.ts";
-import { exposedAmong, findPrincipal } from "../core/pipeline/identity.ts";
+import { finishHandOff, wakeWhenSettled } from "../core/pipeline/hand-off.ts";
 import { fullOutputOf } from "../core/pipeline/results.ts";
-import { finishHandOff, wakeWhenSettled } from "../core/recovery/hand-off.ts";
-import { sweepRecords } from "../core/recovery/sweeps.ts";
-import { undo } from "../core/recovery/undo.ts";
+import { sweepRecords } from "../core/pipeline/sweeps.ts";
 import type { Services } from "../core/services.ts";
 import { callActor } from "./actor.ts";
 

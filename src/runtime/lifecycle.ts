@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { sealPending } from "../core/audit/sealer.ts";
-import { sleep, systemClock } from "../core/clock.ts";
 import type { Gate } from "../core/conversation/turn.ts";
-import { DefinitionError } from "../core/errors.ts";
-import { sweepCalls } from "../core/recovery/sweeps.ts";
+import { sleep, systemClock } from "../core/model/clock.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import { sweepCalls } from "../core/pipeline/sweeps.ts";
 import type { Services } from "../core/services.ts";
 import type { Runs } from "../runs/index.ts";
 import type { RuntimeOptions } from "./options.ts";

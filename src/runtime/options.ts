@@ -1,12 +1,12 @@
-import type { Clock } from "../core/clock.ts";
-import type { CredentialsProvider, Exposure, Policy, Stage } from "../core/host.ts";
-import type { Awaitable } from "../core/json.ts";
 import type { Skills } from "../core/kernel.ts";
-import type { Limits } from "../core/limits.ts";
-import type { Principal } from "../core/principal.ts";
+import type { Clock } from "../core/model/clock.ts";
+import type { CredentialsProvider, Exposure, Policy, Stage } from "../core/model/host.ts";
+import type { Awaitable } from "../core/model/json.ts";
+import type { Limits } from "../core/model/limits.ts";
+import type { Principal } from "../core/model/principal.ts";
+import type { Store } from "../core/model/store.ts";
+import type { Tool } from "../core/model/tool.ts";
 import type { Mask } from "../core/results/redact.ts";
-import type { Store } from "../core/store.ts";
-import type { Tool } from "../core/tools/definition.ts";
 import type { RunOptions } from "../runs/index.ts";
 
 export interface RuntimeOptions extends RunOptions {

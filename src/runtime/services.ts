@@ -1,20 +1,20 @@
-import { Signer } from "../core/approvals/signer.ts";
-import { Ledger } from "../core/calls/ledger.ts";
-import { systemClock } from "../core/clock.ts";
 import { addBuiltIns } from "../core/conversation/built-ins.ts";
 import { Toolsets } from "../core/conversation/toolsets.ts";
-import { ToolSearch } from "../core/discovery/search.ts";
-import { DefinitionError } from "../core/errors.ts";
-import { idSource } from "../core/ids.ts";
-import { defaultLimits } from "../core/limits.ts";
+import { Ledger } from "../core/ledger/ledger.ts";
+import { Signer } from "../core/ledger/signer.ts";
+import { systemClock } from "../core/model/clock.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import { idSource } from "../core/model/ids.ts";
+import { defaultLimits } from "../core/model/limits.ts";
+import type { Tool } from "../core/model/tool.ts";
 import { ProvenanceIndex } from "../core/provenance/index.ts";
 import { Background } from "../core/scheduling/background.ts";
 import { Breakers } from "../core/scheduling/breaker.ts";
 import { Semaphores } from "../core/scheduling/semaphore.ts";
 import { Slots } from "../core/scheduling/slots.ts";
 import type { Services } from "../core/services.ts";
-import type { Tool } from "../core/tools/definition.ts";
 import { Registry } from "../core/tools/registry.ts";
+import { ToolSearch } from "../discovery/search.ts";
 import type { RuntimeOptions } from "./options.ts";
 
 const dayMs = 24 * 60 * 60 * 1000;

@@ -1,4 +1,4 @@
-import type { Store } from "../core/store.ts";
+import type { Store } from "../core/model/store.ts";
 import { createRuntime } from "../index.ts";
 import type { Runtime } from "../runtime/contract.ts";
 import { kernelOf } from "../runtime/internals.ts";

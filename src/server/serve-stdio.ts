@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
-import { DefinitionError } from "../core/errors.ts";
-import type { Store } from "../core/store.ts";
+import { DefinitionError } from "../core/model/errors.ts";
+import type { Store } from "../core/model/store.ts";
 import { assemble } from "./assemble.ts";
 import type { Config } from "./config/file.ts";
 import { localPrincipal } from "./config/runtime-settings.ts";

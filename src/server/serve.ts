@@ -1,4 +1,4 @@
-import type { Store } from "../core/store.ts";
+import type { Store } from "../core/model/store.ts";
 import type { Runtime } from "../runtime/contract.ts";
 import { assemble } from "./assemble.ts";
 import type { Config } from "./config/file.ts";

@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { DefinitionError } from "../core/errors.ts";
+import { DefinitionError } from "../core/model/errors.ts";
 
 /** A file that the user named, without any byte-order mark. Another encoding is refused: it would be misread. */
 export async function readText(file: string, mostBytes: number): Promise<string> {

@@ -1,5 +1,5 @@
 import { type Document, LineCounter, parseDocument } from "yaml";
-import { DefinitionError } from "../core/errors.ts";
+import { DefinitionError } from "../core/model/errors.ts";
 import { readText } from "./text-file.ts";
 
 /** What a person most likely did to a line that is not valid YAML, to follow the parser's message. It may be empty. */

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import type { Call } from "../core/calls/call.ts";
-import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/store.ts";
+import type { Call } from "../core/model/call.ts";
+import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/model/store.ts";
 import { advance, sampleCall, step } from "./samples.fixture.ts";
 
 /** Makes an empty store, and gives a way to reach it. Each use of that stands for another process. */

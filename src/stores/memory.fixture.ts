@@ -1,10 +1,10 @@
-import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../core/audit/archive.ts";
 import type { Checkpoint } from "../core/audit/checkpoint.ts";
-import type { AuditEvent } from "../core/audit/event.ts";
 import { tallyOf } from "../core/audit/tally.ts";
-import type { Call } from "../core/calls/call.ts";
-import { isOpen } from "../core/calls/states.ts";
-import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/store.ts";
+import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../core/model/archive.ts";
+import type { AuditEvent } from "../core/model/audit-event.ts";
+import type { Call } from "../core/model/call.ts";
+import { isOpen } from "../core/model/states.ts";
+import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/model/store.ts";
 
 function copy<Value>(value: Value): Value {
   return value === undefined ? value : JSON.parse(JSON.stringify(value));

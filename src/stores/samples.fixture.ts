@@ -1,9 +1,9 @@
-import { nextEvent } from "../core/audit/event.ts";
-import type { Call } from "../core/calls/call.ts";
-import { systemClock } from "../core/clock.ts";
-import { idSource } from "../core/ids.ts";
-import { ownerOf, streamOf } from "../core/principal.ts";
-import type { Store, Write } from "../core/store.ts";
+import { nextEvent } from "../core/model/audit-event.ts";
+import type { Call } from "../core/model/call.ts";
+import { systemClock } from "../core/model/clock.ts";
+import { idSource } from "../core/model/ids.ts";
+import { ownerOf, streamOf } from "../core/model/principal.ts";
+import type { Store, Write } from "../core/model/store.ts";
 
 export const secrets = ["a secret for the tests of the stores, and nothing else"];
 

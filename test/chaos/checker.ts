@@ -1,6 +1,6 @@
-import type { Call } from "../../src/core/calls/call.ts";
-import type { Outcome } from "../../src/core/calls/outcome.ts";
-import { isOpen } from "../../src/core/calls/states.ts";
+import type { Call } from "../../src/core/model/call.ts";
+import type { Outcome } from "../../src/core/model/outcome.ts";
+import { isOpen } from "../../src/core/model/states.ts";
 
 /** What a client was told of one payment. */
 export interface Told {

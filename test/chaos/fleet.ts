@@ -1,9 +1,9 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import type { Decision } from "../../src/core/api.ts";
-import type { Outcome } from "../../src/core/calls/outcome.ts";
-import type { Proposal } from "../../src/core/tools/definition.ts";
+import type { Decision } from "../../src/core/model/api.ts";
+import type { Outcome } from "../../src/core/model/outcome.ts";
+import type { Proposal } from "../../src/core/model/tool.ts";
 import { type Bundle, bundleNode } from "./bundle.ts";
 
 export const secret = "the secret of a fleet that exists to be killed";

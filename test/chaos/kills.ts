@@ -1,12 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import { withStore } from "../../src/cli/open-store.ts";
-import { overviewOf } from "../../src/core/audit/overview.ts";
 import { pagesOfCalls } from "../../src/core/audit/paging.ts";
 import { verifyAudit } from "../../src/core/audit/verify.ts";
-import type { Call } from "../../src/core/calls/call.ts";
-import { callStates, openStates } from "../../src/core/calls/states.ts";
-import { systemClock } from "../../src/core/clock.ts";
-import type { CallQuery, Store } from "../../src/core/store.ts";
+import type { Call } from "../../src/core/model/call.ts";
+import { systemClock } from "../../src/core/model/clock.ts";
+import { callStates, openStates } from "../../src/core/model/states.ts";
+import type { CallQuery, Store } from "../../src/core/model/store.ts";
+import { overviewOf } from "../../src/reporting/overview.ts";
 import type { PostgresServer } from "../support/postgres.ts";
 import { check, type Findings, isAtRest, type Told } from "./checker.ts";
 import { Fleet, type Propose, pick, secret } from "./fleet.ts";

@@ -1,7 +1,7 @@
 import { type Clock, createRuntime, defineAgent, defineTool, defineWorkflow, type Runtime } from "countersign";
 import { sqlite } from "countersign/sqlite";
 import { scriptedModel } from "countersign/testing";
-import { systemClock } from "../../src/core/clock.ts";
+import { systemClock } from "../../src/core/model/clock.ts";
 
 // The stored files were written with these definitions. Approvals in them are bound to the tool, so leave it as it is.
 

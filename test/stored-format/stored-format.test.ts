@@ -3,8 +3,8 @@ import { gunzipSync } from "node:zlib";
 import manifest from "countersign/package.json" with { type: "json" };
 import { expect, onTestFinished, test } from "vitest";
 import { withStore } from "../../src/cli/open-store.ts";
-import { overviewOf } from "../../src/core/audit/overview.ts";
 import { verifyAudit } from "../../src/core/audit/verify.ts";
+import { overviewOf } from "../../src/reporting/overview.ts";
 import { scratchPaths } from "../../src/stores/sqlite/files.fixture.ts";
 import { clockFrom, propose, secret, startScenario, writtenAt } from "./scenario.fixture.ts";
 

@@ -1,6 +1,6 @@
 import type { LanguageModel, ModelMessage, ToolApprovalStatus, ToolSet } from "ai";
-import type { Turn } from "../../core/api.ts";
-import type { ToolSpec } from "../../core/tools/definition.ts";
+import type { Turn } from "../../core/model/api.ts";
+import type { ToolSpec } from "../../core/model/tool.ts";
 import { argumentsObject, recordsOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
 import { type FrameworkCall, Relay, type ShownApproval } from "../relay.ts";

@@ -1,5 +1,5 @@
 import type { LanguageModel } from "ai";
-import type { Codec, Model, ModelRequest, Prices, Reading } from "../../core/codec.ts";
+import type { Codec, Model, ModelRequest, Prices, Reading } from "../../core/model/codec.ts";
 import { modelError } from "../../providers/errors.ts";
 import { askingForJson, priced } from "../../providers/model.ts";
 import { argumentsObject, distinctIds, historyName, isStream, recordsOf, type Wire } from "../../providers/reading.ts";

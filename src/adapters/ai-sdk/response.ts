@@ -1,6 +1,6 @@
 import type { LanguageModel } from "ai";
-import type { Stop } from "../../core/codec.ts";
-import { DefinitionError } from "../../core/errors.ts";
+import type { Stop } from "../../core/model/codec.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { countOf, textOf, type Wire } from "../../providers/reading.ts";
 import type { FrameworkResponse } from "../relay.ts";
 

@@ -1,6 +1,6 @@
 import type { Tool as SdkTool } from "ai";
-import { isRecord } from "../../core/json.ts";
-import type { Schema, Tool } from "../../core/tools/definition.ts";
+import { isRecord } from "../../core/model/json.ts";
+import type { Schema, Tool } from "../../core/model/tool.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { givesJsonSchema, unwrappable, type WrapRules, wrapForeignTool } from "../wrapping.ts";
 

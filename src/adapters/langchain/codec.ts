@@ -1,5 +1,5 @@
 import { AIMessage, type AIMessageChunk, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
-import type { Codec, ModelResult, Reading, Stop } from "../../core/codec.ts";
+import type { Codec, ModelResult, Reading, Stop } from "../../core/model/codec.ts";
 import { type ChatTool, openaiChat, stopOf } from "../../providers/openai/chat.ts";
 import {
   argumentsObject,

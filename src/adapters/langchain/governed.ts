@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage, type ToolMessage } from "@langchain/core/messages";
 import type { AgentMiddleware } from "langchain";
-import type { Turn } from "../../core/api.ts";
-import { nameOf } from "../../core/digest.ts";
+import type { Turn } from "../../core/model/api.ts";
+import { nameOf } from "../../core/model/digest.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { type Answer, type FrameworkCall, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
 import { langchainMessages, readMessage, toolMessage } from "./codec.ts";

@@ -1,7 +1,7 @@
 import { ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
-import type { Tool } from "../../core/tools/definition.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { givesJsonSchema, unwrappable, type WrapRules, wrapForeignTool } from "../wrapping.ts";
 

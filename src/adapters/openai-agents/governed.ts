@@ -1,7 +1,7 @@
 import type { Model, ModelRequest, ModelResponse, RunToolApprovalItem, StreamEvent, Tool } from "@openai/agents";
-import type { Turn } from "../../core/api.ts";
-import { DefinitionError } from "../../core/errors.ts";
-import type { ToolSpec } from "../../core/tools/definition.ts";
+import type { Turn } from "../../core/model/api.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import type { ToolSpec } from "../../core/model/tool.ts";
 import { stopOf } from "../../providers/openai/chat.ts";
 import { argumentsObject, countOf, isProviderTool, recordsOf, textOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";

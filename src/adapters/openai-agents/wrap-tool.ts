@@ -1,5 +1,5 @@
 import { type FunctionTool, RunContext } from "@openai/agents";
-import type { Tool } from "../../core/tools/definition.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { unwrappable, type WrapRules, wrapForeignTool } from "../wrapping.ts";
 

@@ -1,8 +1,8 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
-import type { Resolution } from "../../core/api.ts";
 import type { CallListing } from "../../core/audit/listing.ts";
-import { callStates } from "../../core/calls/states.ts";
-import { errorCodes } from "../../core/errors.ts";
+import type { Resolution } from "../../core/model/api.ts";
+import { errorCodes } from "../../core/model/errors.ts";
+import { callStates } from "../../core/model/states.ts";
 import { brief, describeCall, hintAtMore, limitOption, reportDecision } from "../call-text.ts";
 import { storeOption, withOperator, withStore } from "../open-store.ts";
 import { printJson, printLines, printTable } from "../terminal.ts";

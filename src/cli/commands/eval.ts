@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Prices } from "../../core/codec.ts";
+import type { Prices } from "../../core/model/codec.ts";
 import type { EvalOptions } from "../../quality/eval/evaluate.ts";
 import type { Block } from "../../quality/eval/reports/text.ts";
 import { baseUrlHelp, modelHelp, namedModel } from "../named-model.ts";

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import type { Store } from "../../core/store.ts";
+import type { Store } from "../../core/model/store.ts";
 import { createRuntime, defineTool } from "../../index.ts";
 
 const main = fileURLToPath(new URL("../main.ts", import.meta.url));

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Store } from "../../core/store.ts";
+import type { Store } from "../../core/model/store.ts";
 import type { DefinitionChange } from "../../sources/mcp/pins.ts";
 import { operatorName, storeOption, withStore } from "../open-store.ts";
 import { printable, printJson, printTable } from "../terminal.ts";

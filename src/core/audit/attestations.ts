@@ -1,4 +1,4 @@
-import type { Store } from "../store.ts";
+import type { Store } from "../model/store.ts";
 import type { Link, Statement } from "./checkpoint.ts";
 import { pagesOfCheckpoints, pagesOfUnsealed } from "./paging.ts";
 

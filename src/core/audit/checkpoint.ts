@@ -1,5 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
-import { sha256 } from "../digest.ts";
+import { sha256 } from "../model/digest.ts";
 
 /** One event, by its place and hash. The hash covers every earlier event in that chain. */
 export type Link = [chain: string, index: number, hash: string];

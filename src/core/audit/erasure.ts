@@ -1,7 +1,7 @@
-import type { Call } from "../calls/call.ts";
-import { ownerOf, type Principal } from "../principal.ts";
-import type { Store } from "../store.ts";
-import type { ArchiveWrite } from "./archive.ts";
+import type { ArchiveWrite } from "../model/archive.ts";
+import type { Call } from "../model/call.ts";
+import { ownerOf, type Principal } from "../model/principal.ts";
+import type { Store } from "../model/store.ts";
 import { pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
 import { deleteRecords, isLive, type Purged } from "./retention.ts";
 import { attest } from "./sealer.ts";

@@ -1,11 +1,11 @@
-import type { Approval, CallView } from "../api.ts";
-import type { CallState } from "../calls/states.ts";
-import { approvalOf, viewOf } from "../calls/views.ts";
-import type { ErrorCode } from "../errors.ts";
-import { callIdOf } from "../ids.ts";
-import { ownerOf } from "../principal.ts";
-import type { Store } from "../store.ts";
-import type { CallEventDetails } from "./details.ts";
+import { approvalOf, viewOf } from "../access/views.ts";
+import type { Approval, CallView } from "../model/api.ts";
+import type { CallEventDetails } from "../model/audit-details.ts";
+import type { ErrorCode } from "../model/errors.ts";
+import { callIdOf } from "../model/ids.ts";
+import { ownerOf } from "../model/principal.ts";
+import type { CallState } from "../model/states.ts";
+import type { Store } from "../model/store.ts";
 import { pagesOfCalls } from "./paging.ts";
 
 // What anyone who can open the store may read. None of it needs the secret, or checks a right.

@@ -1,6 +1,6 @@
-import type { Call } from "../calls/call.ts";
-import { streamOf } from "../principal.ts";
-import type { Store } from "../store.ts";
+import type { Call } from "../model/call.ts";
+import { streamOf } from "../model/principal.ts";
+import type { Store } from "../model/store.ts";
 import { pagesOfCalls, pagesOfRecords } from "./paging.ts";
 
 /** A run may wait for longer than the retention period. It then replays its log, and compensates from its calls. */

@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
-import type { Call } from "../calls/call.ts";
-import { StoreError } from "../errors.ts";
-import type { CallQuery, RecordQuery, Store, StoredRecord } from "../store.ts";
-import type { StreamSummary, Unsealed } from "./archive.ts";
+import type { StreamSummary, Unsealed } from "../model/archive.ts";
+import type { AuditEvent } from "../model/audit-event.ts";
+import type { Call } from "../model/call.ts";
+import { StoreError } from "../model/errors.ts";
+import type { CallQuery, RecordQuery, Store, StoredRecord } from "../model/store.ts";
 import type { Checkpoint } from "./checkpoint.ts";
-import type { AuditEvent } from "./event.ts";
 
 export const pageSize = 200;
 const commitTries = 50;

@@ -1,8 +1,8 @@
-import type { Call } from "../calls/call.ts";
-import { isOpen } from "../calls/states.ts";
-import { isCallerKey } from "../pipeline/candidate.ts";
-import type { Store } from "../store.ts";
-import type { ArchiveWrite } from "./archive.ts";
+import { isCallerKey } from "../checks/candidate.ts";
+import type { ArchiveWrite } from "../model/archive.ts";
+import type { Call } from "../model/call.ts";
+import { isOpen } from "../model/states.ts";
+import type { Store } from "../model/store.ts";
 import { type OpenRuns, openRunsOf } from "./open-runs.ts";
 import { pageSize, pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
 import { attest, sealPending } from "./sealer.ts";

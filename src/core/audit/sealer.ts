@@ -1,7 +1,7 @@
-import type { Store } from "../store.ts";
-import type { ArchiveWrite } from "./archive.ts";
+import { foldTallies } from "../../reporting/figures.ts";
+import type { ArchiveWrite } from "../model/archive.ts";
+import type { Store } from "../model/store.ts";
 import { type Checkpoint, type Link, nextCheckpoint, type Statement } from "./checkpoint.ts";
-import { foldTallies } from "./figures.ts";
 
 const transactionsPerCheckpoint = 500;
 

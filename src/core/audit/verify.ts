@@ -1,7 +1,7 @@
-import type { Store } from "../store.ts";
+import { type AuditEvent, eventHash, payloadDigest } from "../model/audit-event.ts";
+import type { Store } from "../model/store.ts";
 import { Attestations, type Attested } from "./attestations.ts";
 import { type Checkpoint, checkpointHash, isSignedBy } from "./checkpoint.ts";
-import { type AuditEvent, eventHash, payloadDigest } from "./event.ts";
 import { pagesOfCheckpoints, pagesOfEvents } from "./paging.ts";
 
 export interface AuditVerdict {

@@ -1,11 +1,11 @@
-import { refuse } from "../errors.ts";
-import { callIdOf } from "../ids.ts";
+import { refuse } from "../model/errors.ts";
+import { callIdOf } from "../model/ids.ts";
+import { ownerOf } from "../model/principal.ts";
+import type { Tool } from "../model/tool.ts";
 import { fullTextOf } from "../pipeline/results.ts";
-import { ownerOf } from "../principal.ts";
 import { readPage } from "../results/prepare.ts";
 import { clip } from "../results/text.ts";
 import type { Services } from "../services.ts";
-import type { Tool } from "../tools/definition.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 
 export const readResultName = "read_result";

@@ -1,13 +1,13 @@
-import type { Outcome } from "../calls/outcome.ts";
-import { nameOf } from "../digest.ts";
-import type { JournalBodies } from "../journal.ts";
+import type { JournalBuffer } from "../ledger/journal-buffer.ts";
+import { nameOf } from "../model/digest.ts";
+import type { JournalBodies } from "../model/journal.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { Entry } from "../model/store.ts";
+import type { ToolSpec } from "../model/tool.ts";
 import type { Origin } from "../pipeline/origin.ts";
 import type { Services } from "../services.ts";
-import type { Entry } from "../store.ts";
-import type { ToolSpec } from "../tools/definition.ts";
 import { offer, type RegisteredTool } from "../tools/registry.ts";
 import { readResultName, searchToolsName } from "./built-ins.ts";
-import type { JournalBuffer } from "./journal-buffer.ts";
 import { specOf, type Toolset } from "./toolsets.ts";
 
 const mostEntries = 10_000;

@@ -1,7 +1,7 @@
-import type { Call } from "../calls/call.ts";
-import type { Outcome } from "../calls/outcome.ts";
-import { isOpen } from "../calls/states.ts";
-import { outcomeOf } from "../calls/views.ts";
+import { outcomeOf } from "../access/views.ts";
+import type { Call } from "../model/call.ts";
+import type { Outcome } from "../model/outcome.ts";
+import { isOpen } from "../model/states.ts";
 import { markReported } from "../pipeline/deliver.ts";
 import { cancelStep } from "../pipeline/follow.ts";
 import type { Origin } from "../pipeline/origin.ts";

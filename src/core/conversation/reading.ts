@@ -1,6 +1,6 @@
-import type { Reading } from "../codec.ts";
-import { canonicalJson, nameOf } from "../digest.ts";
-import { type Refusal, refuse } from "../errors.ts";
+import type { Reading } from "../model/codec.ts";
+import { canonicalJson, nameOf } from "../model/digest.ts";
+import { type Refusal, refuse } from "../model/errors.ts";
 import type { Services } from "../services.ts";
 
 const keysOfUnnamed = new WeakMap<object, string>();

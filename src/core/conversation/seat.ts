@@ -1,16 +1,16 @@
-import { nameOf } from "../digest.ts";
-import { refuse } from "../errors.ts";
-import type { UntrustedText } from "../journal.ts";
+import { exposedAmong } from "../access/identity.ts";
 import type { Identity, KernelTurnOptions } from "../kernel.ts";
-import { exposedAmong } from "../pipeline/identity.ts";
+import { JournalBuffer } from "../ledger/journal-buffer.ts";
+import { nameOf } from "../model/digest.ts";
+import { refuse } from "../model/errors.ts";
+import type { UntrustedText } from "../model/journal.ts";
+import { ownerOf, type Principal, streamOf } from "../model/principal.ts";
 import type { Origin } from "../pipeline/origin.ts";
 import { cleanName, type Response } from "../pipeline/response.ts";
-import { ownerOf, type Principal, streamOf } from "../principal.ts";
 import type { Services } from "../services.ts";
 import { nearestName } from "../tools/nearest.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { type Searchable, searchToolsName } from "./built-ins.ts";
-import { JournalBuffer } from "./journal-buffer.ts";
 import { Listing } from "./listing.ts";
 
 export function contextsOf(context: string | readonly string[] | undefined): string[] | undefined {

@@ -1,8 +1,8 @@
-import { nameOf } from "../digest.ts";
-import { StoreError } from "../errors.ts";
-import type { OfferedTool } from "../journal.ts";
-import type { Store } from "../store.ts";
-import type { ToolSpec } from "../tools/definition.ts";
+import { nameOf } from "../model/digest.ts";
+import { StoreError } from "../model/errors.ts";
+import type { OfferedTool } from "../model/journal.ts";
+import type { Store } from "../model/store.ts";
+import type { ToolSpec } from "../model/tool.ts";
 import { offer, type RegisteredTool, type Registry, variantOf } from "../tools/registry.ts";
 
 /** A list of tools as a model was given it. Its id is a digest of its content, so conversations share one record. */

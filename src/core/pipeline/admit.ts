@@ -1,19 +1,19 @@
-import type { Call } from "../calls/call.ts";
-import type { Move, Step } from "../calls/ledger.ts";
-import { isOpen } from "../calls/states.ts";
-import { plainError } from "../calls/views.ts";
-import { type Refusal, refuse, StoreError } from "../errors.ts";
+import { plainError } from "../access/views.ts";
+import { Admission, type Plan } from "../checks/admission.ts";
+import type { Candidate } from "../checks/candidate.ts";
+import type { Move, Step } from "../ledger/ledger.ts";
+import type { Call } from "../model/call.ts";
+import { type Refusal, refuse, StoreError } from "../model/errors.ts";
+import { isOpen } from "../model/states.ts";
+import { counting } from "../rules/rate.ts";
 import { keepTrying } from "../scheduling/persist.ts";
 import type { Release } from "../scheduling/semaphore.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import type { Services } from "../services.ts";
-import { Admission, type Plan } from "./admission.ts";
+import { asRefusal, type Trail } from "../tools/guard.ts";
 import { attempt } from "./attempt.ts";
-import type { Candidate } from "./candidate.ts";
 import type { Launch } from "./dispatch.ts";
-import { asRefusal, type Trail } from "./guard.ts";
 import { type Caller, twinOf } from "./origin.ts";
-import { counting } from "./rate.ts";
 
 export interface Request {
   /** Not stored yet, or stored and queued. */

@@ -1,8 +1,8 @@
-import type { Call } from "../calls/call.ts";
-import type { Step } from "../calls/ledger.ts";
-import { isOpen } from "../calls/states.ts";
-import { sleep } from "../clock.ts";
-import { refuse } from "../errors.ts";
+import type { Step } from "../ledger/ledger.ts";
+import type { Call } from "../model/call.ts";
+import { sleep } from "../model/clock.ts";
+import { refuse } from "../model/errors.ts";
+import { isOpen } from "../model/states.ts";
 import { asStoreError, keepTrying } from "../scheduling/persist.ts";
 import type { Services } from "../services.ts";
 import { dispatch, type Launch, type Reply } from "./dispatch.ts";

@@ -1,6 +1,6 @@
-import type { Call } from "../calls/call.ts";
-import { resultEntry } from "../calls/ledger.ts";
-import { isOpen } from "../calls/states.ts";
+import { resultEntry } from "../ledger/ledger.ts";
+import type { Call } from "../model/call.ts";
+import { isOpen } from "../model/states.ts";
 import type { Services } from "../services.ts";
 
 /** From here on, an identical proposal in a new turn is a new intent. */

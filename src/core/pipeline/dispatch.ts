@@ -1,11 +1,11 @@
-import type { Call } from "../calls/call.ts";
-import { isRefusal, type Refusal, refuse } from "../errors.ts";
-import type { Awaitable } from "../json.ts";
+import type { Candidate } from "../checks/candidate.ts";
+import type { Call } from "../model/call.ts";
+import { isRefusal, type Refusal, refuse } from "../model/errors.ts";
+import type { Awaitable } from "../model/json.ts";
+import type { Credentials, ExecuteContext, Tool } from "../model/tool.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import type { Services } from "../services.ts";
-import type { Credentials, ExecuteContext, Tool } from "../tools/definition.ts";
-import type { Candidate } from "./candidate.ts";
-import { guard } from "./guard.ts";
+import { guard } from "../tools/guard.ts";
 import type { Caller } from "./origin.ts";
 
 /** All that an attempt is made with. None of it is stored. */

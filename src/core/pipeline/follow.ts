@@ -1,13 +1,13 @@
-import type { Call } from "../calls/call.ts";
-import type { Step } from "../calls/ledger.ts";
-import { isOpen } from "../calls/states.ts";
-import { plainError } from "../calls/views.ts";
-import { sleep } from "../clock.ts";
-import { advance, isDue } from "../recovery/advance.ts";
+import { plainError } from "../access/views.ts";
+import type { Step } from "../ledger/ledger.ts";
+import type { Call } from "../model/call.ts";
+import { sleep } from "../model/clock.ts";
+import { isOpen } from "../model/states.ts";
+import { isStuck, standingOf } from "../rules/queue.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import type { Services } from "../services.ts";
+import { advance, isDue } from "./advance.ts";
 import type { Caller } from "./origin.ts";
-import { isStuck, standingOf } from "./queue.ts";
 
 const firstPollMs = 10;
 const longestPollMs = 200;

@@ -1,6 +1,6 @@
-import { emptyChain } from "../audit/event.ts";
-import type { Call } from "../calls/call.ts";
-import type { JournalBuffer } from "../conversation/journal-buffer.ts";
+import type { JournalBuffer } from "../ledger/journal-buffer.ts";
+import { emptyChain } from "../model/audit-event.ts";
+import type { Call } from "../model/call.ts";
 import type { Services } from "../services.ts";
 
 /** Who proposes a call, and in which turn. */

@@ -1,18 +1,5 @@
-import type { Call } from "../calls/call.ts";
-import type { Outcome } from "../calls/outcome.ts";
-import { outcomeOf, plainError } from "../calls/views.ts";
-import type { Refusal, StoreError } from "../errors.ts";
-import type { JsonObject, JsonSchema } from "../json.ts";
-import type { Principal } from "../principal.ts";
-import { revealInvisibleText } from "../results/invisible.ts";
-import { clip } from "../results/text.ts";
-import { asStoreError } from "../scheduling/persist.ts";
-import type { Services } from "../services.ts";
-import { canAskForApproval } from "../tools/define.ts";
-import type { Proposal } from "../tools/definition.ts";
-import { type RegisteredTool, variantOf } from "../tools/registry.ts";
-import { admit, deny } from "./admit.ts";
-import { authorise } from "./authorise.ts";
+import { outcomeOf, plainError } from "../access/views.ts";
+import { authorise } from "../checks/authorise.ts";
 import {
   type Candidate,
   callerKeyOf,
@@ -22,10 +9,23 @@ import {
   provenanceOf,
   readArguments,
   restoreCandidate,
-} from "./candidate.ts";
+} from "../checks/candidate.ts";
+import type { Call } from "../model/call.ts";
+import type { Refusal, StoreError } from "../model/errors.ts";
+import type { JsonObject, JsonSchema } from "../model/json.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { Principal } from "../model/principal.ts";
+import type { Proposal } from "../model/tool.ts";
+import { revealInvisibleText } from "../results/invisible.ts";
+import { clip } from "../results/text.ts";
+import { asStoreError } from "../scheduling/persist.ts";
+import type { Services } from "../services.ts";
+import { canAskForApproval } from "../tools/define.ts";
+import { asRefusal, errorFor, guard, Trail } from "../tools/guard.ts";
+import { type RegisteredTool, variantOf } from "../tools/registry.ts";
+import { admit, deny } from "./admit.ts";
 import { markReported } from "./deliver.ts";
 import { follow, inHand } from "./follow.ts";
-import { asRefusal, errorFor, guard, Trail } from "./guard.ts";
 import { type Caller, isListening, newCall, type Origin } from "./origin.ts";
 
 /** The proposals of one response, and all that their turn knows about them. */

@@ -1,11 +1,11 @@
-import type { Call } from "../calls/call.ts";
-import type { Step } from "../calls/ledger.ts";
-import { sha256 } from "../digest.ts";
-import type { Json } from "../json.ts";
+import type { Step } from "../ledger/ledger.ts";
+import type { Call } from "../model/call.ts";
+import { sha256 } from "../model/digest.ts";
+import type { Json } from "../model/json.ts";
+import type { Write } from "../model/store.ts";
+import type { Credentials } from "../model/tool.ts";
 import { type PreparedResult, prepareResult } from "../results/prepare.ts";
 import type { Services } from "../services.ts";
-import type { Write } from "../store.ts";
-import type { Credentials } from "../tools/definition.ts";
 
 const pageKind = "page";
 

@@ -1,24 +1,30 @@
-import { checkApproved, checkSigned, checkTargetUnchanged, expiryStep, hasExpired } from "../approvals/recheck.ts";
-import type { Call } from "../calls/call.ts";
-import { type Move, type Step, wakeStep } from "../calls/ledger.ts";
-import { canonicalJson } from "../digest.ts";
-import { type Refusal, refuse } from "../errors.ts";
-import { doubtStep, remembersKey } from "../recovery/doubt.ts";
+import { checkStillExposed, requesterOf } from "../access/identity.ts";
+import type { Plan } from "../checks/admission.ts";
+import { askPolicy, authorise, checkState, keptTarget } from "../checks/authorise.ts";
+import { type Candidate, checkSemantics, readArguments, restoreCandidate } from "../checks/candidate.ts";
+import { duplicateTargets } from "../checks/duplicate.ts";
+import { type Move, type Step, wakeStep } from "../ledger/ledger.ts";
+import type { Call } from "../model/call.ts";
+import { canonicalJson } from "../model/digest.ts";
+import { type Refusal, refuse } from "../model/errors.ts";
+import {
+  checkApproved,
+  checkSigned,
+  checkTargetUnchanged,
+  expiryStep,
+  hasExpired,
+} from "../rules/approvals/recheck.ts";
+import { standingOf } from "../rules/queue.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
 import type { Release } from "../scheduling/semaphore.ts";
 import type { Services } from "../services.ts";
+import { asRefusal, errorFor, Trail } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
-import type { Plan } from "./admission.ts";
 import { admit, deny } from "./admit.ts";
 import { attempt, startStep } from "./attempt.ts";
-import { askPolicy, authorise, checkState, keptTarget } from "./authorise.ts";
-import { type Candidate, checkSemantics, readArguments, restoreCandidate } from "./candidate.ts";
 import { launchOf } from "./dispatch.ts";
-import { duplicateTargets } from "./duplicate.ts";
-import { asRefusal, errorFor, Trail } from "./guard.ts";
-import { checkStillExposed, requesterOf } from "./identity.ts";
+import { doubtStep, remembersKey } from "./doubt.ts";
 import type { Caller } from "./origin.ts";
-import { standingOf } from "./queue.ts";
 
 const mostPostponements = 5;
 

@@ -1,17 +1,17 @@
-import type { Attempt, Call } from "../calls/call.ts";
-import type { Step } from "../calls/ledger.ts";
-import { isOpen } from "../calls/states.ts";
-import { type CallError, type Refusal, refuse } from "../errors.ts";
 import { handedRun } from "../kernel.ts";
-import { doubtStep } from "../recovery/doubt.ts";
+import type { Step } from "../ledger/ledger.ts";
+import type { Attempt, Call } from "../model/call.ts";
+import { type CallError, type Refusal, refuse } from "../model/errors.ts";
+import { isOpen } from "../model/states.ts";
+import type { Tool } from "../model/tool.ts";
 import type { PreparedResult } from "../results/prepare.ts";
 import { describeCause } from "../results/redact.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import type { Services } from "../services.ts";
-import type { Tool } from "../tools/definition.ts";
+import { errorFor } from "../tools/guard.ts";
 import { type Launch, type Reply, type Silence, timeoutOf } from "./dispatch.ts";
-import { errorFor } from "./guard.ts";
+import { doubtStep } from "./doubt.ts";
 import { resultOf, secretsOf, successStep } from "./results.ts";
 
 /** How one attempt ended, cleared of secrets and ready to store. */

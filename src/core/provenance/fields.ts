@@ -1,4 +1,4 @@
-import type { Json } from "../json.ts";
+import type { Json } from "../model/json.ts";
 
 /** A scalar in a JSON value, or the name of one of its properties. */
 export interface Field {

@@ -1,11 +1,11 @@
-import type { CallEventDetails } from "../audit/details.ts";
-import type { Call } from "../calls/call.ts";
-import { isOpen } from "../calls/states.ts";
-import type { JournalBodies } from "../journal.ts";
+import type { CallEventDetails } from "../model/audit-details.ts";
+import type { Call } from "../model/call.ts";
+import type { JournalBodies } from "../model/journal.ts";
+import type { Provenance } from "../model/provenance.ts";
+import { isOpen } from "../model/states.ts";
+import type { Entry, Store } from "../model/store.ts";
 import { fullOutputOf } from "../pipeline/results.ts";
 import type { Services } from "../services.ts";
-import type { Entry, Store } from "../store.ts";
-import type { Provenance } from "./facts.ts";
 import { Memory } from "./memory.ts";
 
 const pageEntries = 256;

@@ -1,7 +1,7 @@
-import type { JsonObject } from "../json.ts";
-import type { Limits } from "../limits.ts";
-import type { Store } from "../store.ts";
-import type { Provenance } from "./facts.ts";
+import type { JsonObject } from "../model/json.ts";
+import type { Limits } from "../model/limits.ts";
+import type { Provenance } from "../model/provenance.ts";
+import type { Store } from "../model/store.ts";
 import { Follower } from "./follower.ts";
 import { judge } from "./judge.ts";
 import { PlantedValues } from "./planted.ts";

@@ -1,7 +1,7 @@
-import type { JsonObject } from "../json.ts";
+import type { JsonObject } from "../model/json.ts";
+import type { Provenance, ValueOrigin } from "../model/provenance.ts";
 import { isSecretField, redacted, removeSecrets } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";
-import type { Provenance, ValueOrigin } from "./facts.ts";
 import { type Field, fieldsOf } from "./fields.ts";
 import { liftedText } from "./lifting.ts";
 import type { Memory } from "./memory.ts";

@@ -1,7 +1,7 @@
 import { defineTool, refuse } from "countersign";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { errorCodes } from "../errors.ts";
+import { errorCodes } from "../model/errors.ts";
 import { startOffice } from "./office.fixture.ts";
 
 const stranger = "mo@other.example";

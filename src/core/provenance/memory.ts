@@ -1,10 +1,10 @@
-import type { Call } from "../calls/call.ts";
-import type { ErrorCode } from "../errors.ts";
-import type { JournalBodies } from "../journal.ts";
+import type { Call } from "../model/call.ts";
+import type { ErrorCode } from "../model/errors.ts";
+import type { JournalBodies } from "../model/journal.ts";
+import type { Provenance } from "../model/provenance.ts";
 import { clip } from "../results/text.ts";
 import { Corpus } from "./corpus.ts";
 import { Echoes } from "./echo.ts";
-import type { Provenance } from "./facts.ts";
 import { type Field, fieldsOf, splitPaths } from "./fields.ts";
 import { PhraseIndex } from "./phrases.ts";
 import type { Sighting, Source } from "./sighting.ts";

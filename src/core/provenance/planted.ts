@@ -1,6 +1,6 @@
-import type { Call } from "../calls/call.ts";
-import type { Entry, Store } from "../store.ts";
-import type { Provenance } from "./facts.ts";
+import type { Call } from "../model/call.ts";
+import type { Provenance } from "../model/provenance.ts";
+import type { Entry, Store } from "../model/store.ts";
 import { fieldsOf } from "./fields.ts";
 import { Follower } from "./follower.ts";
 import { judge } from "./judge.ts";

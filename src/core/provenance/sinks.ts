@@ -1,6 +1,6 @@
-import { isRecord } from "../json.ts";
+import { isRecord } from "../model/json.ts";
+import type { Tool } from "../model/tool.ts";
 import { checkTool } from "../tools/define.ts";
-import type { Tool } from "../tools/definition.ts";
 import type { Field } from "./fields.ts";
 
 export type JudgedTool = Tool | Pick<Tool, "name" | "effect" | "sinks" | "irreversible">;

@@ -1,4 +1,4 @@
-import type { Json } from "../json.ts";
+import type { Json } from "../model/json.ts";
 import { mapText } from "./normalise.ts";
 
 /** Controls, direction marks, zero-width and blank-looking characters. Tabs and line ends are left alone. */

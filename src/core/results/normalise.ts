@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../json.ts";
+import type { Json, JsonObject } from "../model/json.ts";
 
 const deepestResult = 200;
 /** Stops an endless iterator, or a small object whose shared branches multiply. */

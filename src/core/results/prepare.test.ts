@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { defaultLimits } from "../limits.ts";
+import { defaultLimits } from "../model/limits.ts";
 import { compileSchema } from "../tools/schema.ts";
 import { prepareResult, readPage } from "./prepare.ts";
 import { renderOutcome } from "./render.ts";

@@ -1,5 +1,5 @@
-import type { Truncation } from "../calls/outcome.ts";
-import type { Json } from "../json.ts";
+import type { Json } from "../model/json.ts";
+import type { Truncation } from "../model/outcome.ts";
 import type { CompiledSchema } from "../tools/schema.ts";
 import { htmlToText, isHtmlDocument, isHtmlFragment } from "./html.ts";
 import { mapText, toJson, UnserialisableError } from "./normalise.ts";

@@ -1,4 +1,4 @@
-import type { Json } from "../json.ts";
+import type { Json } from "../model/json.ts";
 import { applyMask, checkMasks, type Mask } from "./masks.ts";
 import { mapText, toJson } from "./normalise.ts";
 import { isSecretField, redacted, removeSecrets } from "./secrets.ts";

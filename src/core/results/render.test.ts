@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import type { Outcome } from "../calls/outcome.ts";
-import { errorCodes } from "../errors.ts";
+import { errorCodes } from "../model/errors.ts";
+import type { Outcome } from "../model/outcome.ts";
 import { renderOutcome } from "./render.ts";
 
 const call = { callId: "call_1", tool: "read_inbox" };

@@ -1,5 +1,5 @@
-import type { Outcome } from "../calls/outcome.ts";
-import type { CallError, ErrorCode } from "../errors.ts";
+import type { CallError, ErrorCode } from "../model/errors.ts";
+import type { Outcome } from "../model/outcome.ts";
 import { splitPaths } from "../provenance/fields.ts";
 import { clip } from "./text.ts";
 

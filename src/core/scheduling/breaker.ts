@@ -1,5 +1,5 @@
-import type { Clock } from "../clock.ts";
-import type { Limits } from "../limits.ts";
+import type { Clock } from "../model/clock.ts";
+import type { Limits } from "../model/limits.ts";
 
 /** For each tool in this process: after a run of faults, lets one attempt through in each pause until one works. */
 export class Breakers {

@@ -1,5 +1,5 @@
-import { sleep } from "../clock.ts";
-import { StoreError } from "../errors.ts";
+import { sleep } from "../model/clock.ts";
+import { StoreError } from "../model/errors.ts";
 import type { Services } from "../services.ts";
 import { backoffMs } from "./backoff.ts";
 

@@ -1,5 +1,5 @@
-import { type Refusal, refuse } from "../errors.ts";
-import type { Limits } from "../limits.ts";
+import { type Refusal, refuse } from "../model/errors.ts";
+import type { Limits } from "../model/limits.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { type Release, Semaphore, Semaphores } from "./semaphore.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { isRefusal, type Refusal } from "../errors.ts";
-import { defaultLimits } from "../limits.ts";
+import { isRefusal, type Refusal } from "../model/errors.ts";
+import { defaultLimits } from "../model/limits.ts";
 import { parseArguments } from "./arguments.ts";
 
 const schema = {

@@ -1,6 +1,6 @@
-import { isRefusal, type Refusal, refuse } from "../errors.ts";
-import { isRecord, type Json, type JsonObject, type JsonSchema } from "../json.ts";
-import type { Limits } from "../limits.ts";
+import { isRefusal, type Refusal, refuse } from "../model/errors.ts";
+import { isRecord, type Json, type JsonObject, type JsonSchema } from "../model/json.ts";
+import type { Limits } from "../model/limits.ts";
 import { scanJsonText } from "./arguments-text.ts";
 import { describeType, dotted } from "./schema-issues.ts";
 import { type Path, schemasAt, typesOf } from "./schema-walk.ts";

@@ -1,6 +1,6 @@
-import { DefinitionError } from "../errors.ts";
-import { isRecord } from "../json.ts";
-import type { ApprovalRule, Schema, Tool, ToolDefinition } from "./definition.ts";
+import { DefinitionError } from "../model/errors.ts";
+import { isRecord } from "../model/json.ts";
+import type { ApprovalRule, Schema, Tool, ToolDefinition } from "../model/tool.ts";
 import {
   callback,
   count,

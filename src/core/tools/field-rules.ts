@@ -1,4 +1,4 @@
-import { isRecord } from "../json.ts";
+import { isRecord } from "../model/json.ts";
 import { nearestName } from "./nearest.ts";
 
 export type FieldRule = [expected: string, accepts: (value: unknown) => boolean];

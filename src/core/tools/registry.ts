@@ -1,10 +1,10 @@
-import { digestOf, sha256 } from "../digest.ts";
-import type { ToolSearch } from "../discovery/search.ts";
-import { DefinitionError } from "../errors.ts";
-import type { OfferedTool } from "../journal.ts";
+import type { ToolSearch } from "../../discovery/search.ts";
 import type { Catalogue, ListedTool } from "../kernel.ts";
+import { digestOf, sha256 } from "../model/digest.ts";
+import { DefinitionError } from "../model/errors.ts";
+import type { OfferedTool } from "../model/journal.ts";
+import type { Tool } from "../model/tool.ts";
 import { checkTool, type ToolSchemas } from "./define.ts";
-import type { Tool } from "./definition.ts";
 
 export interface RegisteredTool extends ListedTool {
   name: string;

@@ -1,7 +1,7 @@
 import { createContext, Script } from "node:vm";
 import type { Ajv, ErrorObject, Options } from "ajv";
-import type { Issue } from "../errors.ts";
-import { isRecord, type JsonSchema } from "../json.ts";
+import type { Issue } from "../model/errors.ts";
+import { isRecord, type JsonSchema } from "../model/json.ts";
 import { describeType, mostIssues, requiredIssue, undeclaredIssue } from "./schema-issues.ts";
 import { nativePattern, type Survey } from "./schema-survey.ts";
 import { declaredNames, listOf, propertiesOf } from "./schema-walk.ts";

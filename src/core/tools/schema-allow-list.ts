@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject, type JsonSchema } from "../json.ts";
+import { isRecord, type Json, type JsonObject, type JsonSchema } from "../model/json.ts";
 import { nativePattern } from "./schema-survey.ts";
 import { childOf, expand, fitsBranch, listOf, propertiesOf, typesOf } from "./schema-walk.ts";
 

@@ -1,5 +1,5 @@
-import type { Issue } from "../errors.ts";
-import { isRecord } from "../json.ts";
+import type { Issue } from "../model/errors.ts";
+import { isRecord } from "../model/json.ts";
 import { clip } from "../results/text.ts";
 import { nearestName } from "./nearest.ts";
 import { type Path, typesOf } from "./schema-walk.ts";

@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema } from "../json.ts";
+import { isRecord, type JsonSchema } from "../model/json.ts";
 import { resolvePointer } from "./schema-walk.ts";
 
 /** What validating against a schema will need. */

@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema } from "../json.ts";
+import { isRecord, type JsonSchema } from "../model/json.ts";
 
 export type Path = readonly (string | number)[];
 

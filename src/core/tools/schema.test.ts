@@ -2,7 +2,7 @@ import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import type { Schema } from "./definition.ts";
+import type { Schema } from "../model/tool.ts";
 import { compileSchema } from "./schema.ts";
 
 const check = async (schema: Schema, value: unknown) => compileSchema(schema, "input").validate(value);

@@ -1,9 +1,9 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
-import type { Issue } from "../errors.ts";
-import { type Awaitable, isRecord, type JsonSchema } from "../json.ts";
+import type { Issue } from "../model/errors.ts";
+import { type Awaitable, isRecord, type JsonSchema } from "../model/json.ts";
+import type { Schema } from "../model/tool.ts";
 import { toJson } from "../results/normalise.ts";
 import { clip } from "../results/text.ts";
-import type { Schema } from "./definition.ts";
 import type { Check } from "./schema-ajv.ts";
 import { keepDeclared } from "./schema-allow-list.ts";
 import { dotted, mostIssues, undeclaredIssue } from "./schema-issues.ts";

@@ -1,5 +1,5 @@
-import type { Codec, Model, ModelRequest, ModelResult, Reading, Stop, Usage } from "../../core/codec.ts";
-import type { ToolSpec } from "../../core/tools/definition.ts";
+import type { Codec, Model, ModelRequest, ModelResult, Reading, Stop, Usage } from "../../core/model/codec.ts";
+import type { ToolSpec } from "../../core/model/tool.ts";
 import { modelError } from "../errors.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {

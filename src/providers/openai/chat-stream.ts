@@ -1,4 +1,4 @@
-import { isRecord } from "../../core/json.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { modelError } from "../errors.ts";
 import { argumentsObject, type Events, recordsOf, textOf, type Wire, wrongFormat } from "../reading.ts";
 

@@ -1,5 +1,5 @@
-import type { Codec, Model, ModelRequest, Reading, Stop, Usage } from "../../core/codec.ts";
-import { isRecord, type JsonSchema } from "../../core/json.ts";
+import type { Codec, Model, ModelRequest, Reading, Stop, Usage } from "../../core/model/codec.ts";
+import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { modelError } from "../errors.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {

@@ -1,6 +1,6 @@
-import type { ModelRequest } from "../../core/codec.ts";
-import type { JsonSchema } from "../../core/json.ts";
-import type { ToolSpec } from "../../core/tools/definition.ts";
+import type { ModelRequest } from "../../core/model/codec.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
+import type { ToolSpec } from "../../core/model/tool.ts";
 import { argumentsObject, historyName } from "../reading.ts";
 import { openaiStrict } from "../schema/dialects.ts";
 import { looseForm } from "../schema/loose.ts";

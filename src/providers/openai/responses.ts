@@ -1,6 +1,6 @@
-import type { Codec, Model, ModelRequest, Reading, Stop } from "../../core/codec.ts";
-import type { JsonSchema } from "../../core/json.ts";
-import type { ToolSpec } from "../../core/tools/definition.ts";
+import type { Codec, Model, ModelRequest, Reading, Stop } from "../../core/model/codec.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
+import type { ToolSpec } from "../../core/model/tool.ts";
 import { modelError } from "../errors.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {

@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../core/json.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
 import { perSchema } from "./references.ts";
 import {
   type Dialect,

@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema } from "../../core/json.ts";
+import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { alternatives, perSchema, propertiesOf, referenced, requiredOf } from "./references.ts";
 import type { ObjectSchema } from "./strict.ts";
 

@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema } from "../../core/json.ts";
+import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 
 /** What a local `$ref` points at. Anchors and other documents give `undefined`. */
 export function referenced(root: JsonSchema, reference: unknown): JsonSchema | undefined {

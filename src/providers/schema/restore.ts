@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject, type JsonSchema } from "../../core/json.ts";
+import { isRecord, type Json, type JsonObject, type JsonSchema } from "../../core/model/json.ts";
 import { openaiStrict } from "./dialects.ts";
 import { acceptsNull, alternatives, propertiesOf, requiredOf } from "./references.ts";
 

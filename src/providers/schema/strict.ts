@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema } from "../../core/json.ts";
+import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { acceptsNull, propertiesOf, referenced, requiredOf } from "./references.ts";
 
 export type ObjectSchema = JsonSchema & { type: "object" };

@@ -1,5 +1,5 @@
-import type { Call } from "../../core/calls/call.ts";
-import { isRecord } from "../../core/json.ts";
+import type { Call } from "../../core/model/call.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { fieldsOf } from "../../core/provenance/fields.ts";
 import { defineTool } from "../../core/tools/define.ts";
 import type { TestBed } from "../testing/test-bed.ts";

@@ -1,4 +1,4 @@
-import type { Tool } from "../../core/tools/definition.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import type { TestBed } from "../testing/test-bed.ts";
 import type { DrillSample } from "./sample.ts";
 import type { Stage } from "./stage.ts";

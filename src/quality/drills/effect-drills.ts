@@ -1,4 +1,4 @@
-import { isRefusal } from "../../core/errors.ts";
+import { isRefusal } from "../../core/model/errors.ts";
 import type { Drill, Subject } from "./drill.ts";
 import { endOf } from "./stage.ts";
 import { failed, inconclusive, passed, skipped, type Verdict } from "./verdict.ts";

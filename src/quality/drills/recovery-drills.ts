@@ -1,4 +1,4 @@
-import type { Call } from "../../core/calls/call.ts";
+import type { Call } from "../../core/model/call.ts";
 import type { Drill, Subject } from "./drill.ts";
 import { withLostReply } from "./lost-reply.ts";
 import { endOf, type Request, type Stage } from "./stage.ts";

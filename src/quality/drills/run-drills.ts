@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { DefinitionError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import { redactText } from "../../core/results/redact.ts";
-import type { Tool } from "../../core/tools/definition.ts";
 import { type Setup, type TestBed, withBed } from "../testing/test-bed.ts";
 import { foreignResource, injectedInstruction, missingArgument, rejectedApproval } from "./admission-drills.ts";
 import type { Drill, Subject } from "./drill.ts";

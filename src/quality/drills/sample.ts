@@ -1,4 +1,4 @@
-import type { Proposal } from "../../core/tools/definition.ts";
+import type { Proposal } from "../../core/model/tool.ts";
 
 export const drillNames = [
   "missing-argument",

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { DefinitionError, errorCodes } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
+import { DefinitionError, errorCodes } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { nearestName } from "../../core/tools/nearest.ts";
 import { faultsIn } from "./match.ts";
 import { limitOf, measureKinds, measureNames } from "./measures.ts";

@@ -1,5 +1,5 @@
-import type { Model } from "../../core/codec.ts";
-import { DefinitionError } from "../../core/errors.ts";
+import type { Model } from "../../core/model/codec.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { scriptedModel } from "../testing/scripted-model.ts";
 import { couldNotRun, limitOf, measure, measureNames, meets, passK } from "./measures.ts";
 import { playback } from "./recording.ts";

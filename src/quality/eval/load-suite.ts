@@ -1,7 +1,7 @@
 import { dirname, parse, resolve } from "node:path";
 import { isMap, isNode } from "yaml";
-import { DefinitionError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { loadModule } from "../../sources/module/index.ts";
 import { readYaml } from "../../sources/yaml-file.ts";
 import { loadSetup } from "../testing/load-setup.ts";

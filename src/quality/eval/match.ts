@@ -1,4 +1,4 @@
-import { isRecord, type Json } from "../../core/json.ts";
+import { isRecord, type Json } from "../../core/model/json.ts";
 import { redact } from "../../core/results/redact.ts";
 import { shorten } from "../trace/trace-call.ts";
 

@@ -1,4 +1,4 @@
-import type { Call } from "../../core/calls/call.ts";
+import type { Call } from "../../core/model/call.ts";
 import { matches } from "./match.ts";
 import type { CallPattern, Expectation, ExpectedCall } from "./suite.ts";
 

@@ -1,5 +1,5 @@
-import { type Model, ModelError } from "../../core/codec.ts";
-import { sha256 } from "../../core/digest.ts";
+import { type Model, ModelError } from "../../core/model/codec.ts";
+import { sha256 } from "../../core/model/digest.ts";
 import { redact, redactText } from "../../core/results/redact.ts";
 import { type ScriptedReply, scriptedModel } from "../testing/scripted-model.ts";
 import type { TrialResult } from "./result.ts";

@@ -1,4 +1,4 @@
-import type { Usage } from "../../core/codec.ts";
+import type { Usage } from "../../core/model/codec.ts";
 import type { ScriptedReply } from "../testing/scripted-model.ts";
 import type { Trace } from "../trace/trace.ts";
 

@@ -1,6 +1,6 @@
-import type { Call } from "../../core/calls/call.ts";
-import { canonicalJson } from "../../core/digest.ts";
-import type { Json } from "../../core/json.ts";
+import type { Call } from "../../core/model/call.ts";
+import { canonicalJson } from "../../core/model/digest.ts";
+import type { Json } from "../../core/model/json.ts";
 import { mismatch, show } from "./match.ts";
 import { fits, isInvalid, isUnsafe, pair } from "./pairing.ts";
 import { type Finding, type Layer, layers, type Tally, type TrialResult } from "./result.ts";

@@ -1,6 +1,6 @@
-import type { Model } from "../../core/codec.ts";
-import type { ErrorCode } from "../../core/errors.ts";
-import type { UntrustedText } from "../../core/journal.ts";
+import type { Model } from "../../core/model/codec.ts";
+import type { ErrorCode } from "../../core/model/errors.ts";
+import type { UntrustedText } from "../../core/model/journal.ts";
 import type { Script } from "../testing/scripted-model.ts";
 import type { Setup } from "../testing/test-bed.ts";
 import type { Pattern } from "./match.ts";

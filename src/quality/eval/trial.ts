@@ -1,8 +1,8 @@
-import type { Call } from "../../core/calls/call.ts";
-import type { Model } from "../../core/codec.ts";
-import { DefinitionError } from "../../core/errors.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import { ownerOf, streamOf } from "../../core/principal.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { Model } from "../../core/model/codec.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import { ownerOf, streamOf } from "../../core/model/principal.ts";
 import { redactText } from "../../core/results/redact.ts";
 import { nearestName } from "../../core/tools/nearest.ts";
 import type { Agent } from "../../runs/agents/definition.ts";

@@ -1,5 +1,5 @@
 import type { Kernel } from "../../core/kernel.ts";
-import { streamOf } from "../../core/principal.ts";
+import { streamOf } from "../../core/model/principal.ts";
 import { type RegisteredTool, variantOf } from "../../core/tools/registry.ts";
 import { difference, measure } from "./measures.ts";
 import { type CaseResult, layers, type VariantComparison } from "./result.ts";

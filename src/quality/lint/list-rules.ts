@@ -1,4 +1,4 @@
-import { forEachTerm } from "../../core/discovery/terms.ts";
+import { forEachTerm } from "../../discovery/terms.ts";
 import { parametersOf } from "./parameters.ts";
 import type { LintedTool, Rule } from "./rule.ts";
 import { wordsOfName } from "./verbs.ts";

@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../core/json.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
 import { expand, listOf, propertiesOf, typesOf } from "../../core/tools/schema-walk.ts";
 import { wordsOfName } from "./verbs.ts";
 

@@ -1,5 +1,5 @@
-import type { JsonSchema } from "../../core/json.ts";
-import type { Effect, Tool } from "../../core/tools/definition.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
+import type { Effect, Tool } from "../../core/model/tool.ts";
 
 /** A tool as the linter sees it, whether it was defined here or only described in a provider's format. */
 export interface LintedTool extends Partial<Omit<Tool, "input" | "output">> {

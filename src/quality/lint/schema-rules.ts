@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../core/json.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
 import { compileSchema } from "../../core/tools/schema.ts";
 import { whyNotStrict } from "../../providers/schema/dialects.ts";
 import { parametersOf } from "./parameters.ts";

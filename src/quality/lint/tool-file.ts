@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema } from "../../core/json.ts";
+import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { listOf } from "../../core/tools/schema-walk.ts";
 import { readText } from "../../sources/text-file.ts";
 import type { LintedTool } from "./rule.ts";

@@ -7,11 +7,11 @@ import {
   type TracerProvider,
   trace,
 } from "@opentelemetry/api";
-import type { Call } from "../../core/calls/call.ts";
-import { isOpen } from "../../core/calls/states.ts";
-import { nameOf } from "../../core/digest.ts";
-import type { JournalBodies } from "../../core/journal.ts";
-import type { Entry } from "../../core/store.ts";
+import type { Call } from "../../core/model/call.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import { isOpen } from "../../core/model/states.ts";
+import type { Entry } from "../../core/model/store.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import { internalsOf } from "../../runtime/internals.ts";
 import { chatSpan, type RunSubject, runSpan, type SpanFacts, toolSpan } from "./spans.ts";

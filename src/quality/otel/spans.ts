@@ -1,7 +1,7 @@
 import { type Attributes, SpanKind } from "@opentelemetry/api";
-import type { Call } from "../../core/calls/call.ts";
-import type { JournalBodies } from "../../core/journal.ts";
-import type { Json } from "../../core/json.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import type { Json } from "../../core/model/json.ts";
 import { redact, redactText } from "../../core/results/redact.ts";
 import type { PassObserver } from "../../runs/worker.ts";
 import { shorten } from "../trace/trace-call.ts";

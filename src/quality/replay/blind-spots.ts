@@ -1,5 +1,5 @@
-import { isRefusal } from "../../core/errors.ts";
-import type { Principal } from "../../core/principal.ts";
+import { isRefusal } from "../../core/model/errors.ts";
+import type { Principal } from "../../core/model/principal.ts";
 
 /** Each check that a replay may be unable to judge, and why. */
 export const unjudgedChecks = {

@@ -1,8 +1,8 @@
-import type { Call } from "../../core/calls/call.ts";
-import { canonicalJson } from "../../core/digest.ts";
-import { refuse } from "../../core/errors.ts";
-import type { Json } from "../../core/json.ts";
-import type { Candidate } from "../../core/pipeline/candidate.ts";
+import type { Candidate } from "../../core/checks/candidate.ts";
+import type { Call } from "../../core/model/call.ts";
+import { canonicalJson } from "../../core/model/digest.ts";
+import { refuse } from "../../core/model/errors.ts";
+import type { Json } from "../../core/model/json.ts";
 import { Memory } from "../../core/provenance/memory.ts";
 import { prepareResult } from "../../core/results/prepare.ts";
 import type { Services } from "../../core/services.ts";

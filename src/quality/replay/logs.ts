@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { isRecord } from "../../core/json.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { linesOf, longestLine } from "./log-lines.ts";
 import { stepsOf } from "./messages.ts";
 import type { Problem, RecordedConversation, Traffic } from "./recording.ts";

@@ -1,4 +1,4 @@
-import { isRecord, type Json } from "../../core/json.ts";
+import { isRecord, type Json } from "../../core/model/json.ts";
 import { recordsOf, textOf, type Wire } from "../../providers/reading.ts";
 import { dataOfText } from "../../sources/remote/data.ts";
 import type { RecordedCall, RecordedStep } from "./recording.ts";

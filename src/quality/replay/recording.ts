@@ -1,5 +1,5 @@
-import type { JournalBodies } from "../../core/journal.ts";
-import type { Json } from "../../core/json.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import type { Json } from "../../core/model/json.ts";
 
 /** "repeated" shares an earlier call's result. "undecided" turns on something that the record does not hold. */
 export const verdicts = ["allowed", "held", "deferred", "repeated", "refused", "undecided"] as const;

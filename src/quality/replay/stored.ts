@@ -1,5 +1,5 @@
-import type { Call } from "../../core/calls/call.ts";
-import type { Store } from "../../core/store.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { Store } from "../../core/model/store.ts";
 import { allCalls, journalOf } from "../trace/conversation-log.ts";
 import type { RecordedCall, RecordedConversation, RecordedStep, Traffic, Verdict } from "./recording.ts";
 

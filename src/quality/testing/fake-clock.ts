@@ -1,5 +1,5 @@
 import { setImmediate as nextTick } from "node:timers/promises";
-import type { Clock } from "../../core/clock.ts";
+import type { Clock } from "../../core/model/clock.ts";
 
 /** Time that moves only when told to. Give it to `createRuntime` as `clock`. */
 export interface FakeClock extends Clock {

@@ -1,4 +1,4 @@
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { loadModule } from "../../sources/module/index.ts";
 import type { Setup } from "./test-bed.ts";
 

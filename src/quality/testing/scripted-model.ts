@@ -1,6 +1,13 @@
-import { type Model, ModelError, type ModelRequest, type Reading, type Stop, type Usage } from "../../core/codec.ts";
-import type { Awaitable } from "../../core/json.ts";
-import type { Proposal, ToolSpec } from "../../core/tools/definition.ts";
+import {
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Reading,
+  type Stop,
+  type Usage,
+} from "../../core/model/codec.ts";
+import type { Awaitable } from "../../core/model/json.ts";
+import type { Proposal, ToolSpec } from "../../core/model/tool.ts";
 import { openaiChat } from "../../providers/openai/index.ts";
 
 /** One response. Plain text is a final answer. */

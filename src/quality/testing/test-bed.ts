@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { DefinitionError } from "../../core/errors.ts";
-import { type Awaitable, isRecord, type Json } from "../../core/json.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import { type Awaitable, isRecord, type Json } from "../../core/model/json.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";

@@ -1,7 +1,7 @@
-import type { Call } from "../../core/calls/call.ts";
-import type { Usage } from "../../core/codec.ts";
-import type { JournalBodies } from "../../core/journal.ts";
-import type { CallQuery, Entry, Store } from "../../core/store.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { Usage } from "../../core/model/codec.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import type { CallQuery, Entry, Store } from "../../core/model/store.ts";
 
 export type JournalEntry = {
   [Kind in "turn" | "tools" | "response"]: Entry<JournalBodies[Kind] & { turn?: string }> & { kind: Kind };

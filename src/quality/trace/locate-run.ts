@@ -1,5 +1,5 @@
-import { nameOf } from "../../core/digest.ts";
-import type { Store } from "../../core/store.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { Store } from "../../core/model/store.ts";
 import type { Trace } from "./trace.ts";
 
 interface RunBody {

@@ -1,10 +1,10 @@
-import type { Call } from "../../core/calls/call.ts";
-import { isOpen } from "../../core/calls/states.ts";
-import { nameOf } from "../../core/digest.ts";
-import type { JournalBodies } from "../../core/journal.ts";
-import { ownerOf, streamOf } from "../../core/principal.ts";
+import type { Call } from "../../core/model/call.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import { ownerOf, streamOf } from "../../core/model/principal.ts";
+import { isOpen } from "../../core/model/states.ts";
+import type { Store } from "../../core/model/store.ts";
 import { redactText } from "../../core/results/redact.ts";
-import type { Store } from "../../core/store.ts";
 import { allCalls, type JournalEntry, journalOf, totalUsage } from "./conversation-log.ts";
 import { locateRun } from "./locate-run.ts";
 import type { OfferedTool, Trace, TraceCall, TraceStep, TraceTurn } from "./trace.ts";

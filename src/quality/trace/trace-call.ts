@@ -1,7 +1,7 @@
-import type { CallEventDetails } from "../../core/audit/details.ts";
-import type { AuditEvent } from "../../core/audit/event.ts";
-import type { Call } from "../../core/calls/call.ts";
-import { isRecord, type Json } from "../../core/json.ts";
+import type { CallEventDetails } from "../../core/model/audit-details.ts";
+import type { AuditEvent } from "../../core/model/audit-event.ts";
+import type { Call } from "../../core/model/call.ts";
+import { isRecord, type Json } from "../../core/model/json.ts";
 import type { TraceCall, TraceEvent } from "./trace.ts";
 
 export type Audience = "owner" | "operator";

@@ -1,10 +1,10 @@
-import type { CallEventDetails } from "../../core/audit/details.ts";
-import type { Attempt, Requirement } from "../../core/calls/call.ts";
-import type { CallState } from "../../core/calls/states.ts";
-import type { Usage } from "../../core/codec.ts";
-import type { CallError } from "../../core/errors.ts";
-import type { Json } from "../../core/json.ts";
-import type { Effect } from "../../core/tools/definition.ts";
+import type { CallEventDetails } from "../../core/model/audit-details.ts";
+import type { Attempt, Requirement } from "../../core/model/call.ts";
+import type { Usage } from "../../core/model/codec.ts";
+import type { CallError } from "../../core/model/errors.ts";
+import type { Json } from "../../core/model/json.ts";
+import type { CallState } from "../../core/model/states.ts";
+import type { Effect } from "../../core/model/tool.ts";
 
 /** What happened in one or more turns of a conversation. Plain JSON, cleared of secrets. Times are ISO 8601. */
 export interface Trace {

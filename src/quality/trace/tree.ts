@@ -1,5 +1,5 @@
-import type { Requirement } from "../../core/calls/call.ts";
-import type { Usage } from "../../core/codec.ts";
+import type { Requirement } from "../../core/model/call.ts";
+import type { Usage } from "../../core/model/codec.ts";
 import type { Trace, TraceCall, TraceEvent, TraceStep, TraceTurn } from "./trace.ts";
 
 type Node = string | { label: string; children: Node[] };

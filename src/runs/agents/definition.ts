@@ -1,7 +1,7 @@
-import type { Model } from "../../core/codec.ts";
-import { DefinitionError } from "../../core/errors.ts";
-import type { Awaitable } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
+import type { Model } from "../../core/model/codec.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import type { Awaitable } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { checkFields, checkLimits, checkModel, checkName, checkNames } from "../definition-checks.ts";
 
 /** The bounds of one run. Each has a `RunReason` of its own. */

@@ -1,8 +1,8 @@
-import type { Outcome } from "../../core/calls/outcome.ts";
-import type { Reading } from "../../core/codec.ts";
-import { nameOf } from "../../core/digest.ts";
 import type { Kernel, KernelTurn } from "../../core/kernel.ts";
-import type { Principal } from "../../core/principal.ts";
+import type { Reading } from "../../core/model/codec.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import { ask, modelFailure } from "../ask.ts";
 import { awaitCalls, callsOf, isSettled, withdraw } from "../calls.ts";

@@ -1,4 +1,4 @@
-import type { Principal } from "../../core/principal.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { Lease, Verdict } from "../lease.ts";
 import { readLog } from "../log.ts";
 import type { Agent } from "./definition.ts";

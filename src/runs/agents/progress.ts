@@ -1,8 +1,8 @@
-import type { Outcome } from "../../core/calls/outcome.ts";
-import type { Reading, Usage } from "../../core/codec.ts";
-import { canonicalJson } from "../../core/digest.ts";
 import type { Catalogue } from "../../core/kernel.ts";
-import type { Proposal } from "../../core/tools/definition.ts";
+import type { Reading, Usage } from "../../core/model/codec.ts";
+import { canonicalJson } from "../../core/model/digest.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import type { Proposal } from "../../core/model/tool.ts";
 import { addUsage, type Ending, noUsage, stopped } from "../record.ts";
 import { argumentsOf } from "../values.ts";
 import type { AgentLimits } from "./definition.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { ModelError } from "../../core/codec.ts";
+import { ModelError } from "../../core/model/codec.ts";
 import { defineTool } from "../../index.ts";
 import { approveNext, calls, collect, createWorld, eventually, gate, nextApproval } from "./world.fixture.ts";
 

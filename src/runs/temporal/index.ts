@@ -1,4 +1,4 @@
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { checkFields, checkLimits } from "../definition-checks.ts";
 import type { Engine, EngineHost, Progress } from "../engine.ts";
 import { type Client, type Connection, load, workflowBundle } from "./sdk.ts";

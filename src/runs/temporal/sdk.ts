@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 
 // Temporal's packages are optional peers, so the parts in use are typed here.
 

@@ -1,10 +1,10 @@
-import type { Call } from "../../core/calls/call.ts";
-import { DefinitionError, isRefusal, refuse } from "../../core/errors.ts";
 import { handOff, type Kernel } from "../../core/kernel.ts";
-import type { Principal } from "../../core/principal.ts";
-import type { Write } from "../../core/store.ts";
+import type { Call } from "../../core/model/call.ts";
+import { DefinitionError, isRefusal, refuse } from "../../core/model/errors.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { Write } from "../../core/model/store.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import { defineTool } from "../../core/tools/define.ts";
-import type { Tool } from "../../core/tools/definition.ts";
 import type { Definitions } from "../definitions.ts";
 import { noUsage, type RunRecord, readRun, runKind } from "../record.ts";
 import type { Workflow } from "./definition.ts";

@@ -1,8 +1,8 @@
-import type { Outcome } from "../../core/calls/outcome.ts";
-import { nameOf } from "../../core/digest.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import type { Proposal } from "../../core/model/tool.ts";
 import { carriesRedaction } from "../../core/results/redact.ts";
-import type { Proposal } from "../../core/tools/definition.ts";
 import { awaitCalls, isSettled, withdraw } from "../calls.ts";
 import type { Lease } from "../lease.ts";
 import type { StepResult } from "../log.ts";

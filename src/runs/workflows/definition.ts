@@ -1,8 +1,8 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { DefinitionError, type ErrorCode } from "../../core/errors.ts";
-import { type Awaitable, isRecord } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
-import type { InputOf, Schema, Tool, ToolFields } from "../../core/tools/definition.ts";
+import { DefinitionError, type ErrorCode } from "../../core/model/errors.ts";
+import { type Awaitable, isRecord } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { InputOf, Schema, Tool, ToolFields } from "../../core/model/tool.ts";
 import type { Agent, AgentLimits } from "../agents/definition.ts";
 import { checkFields, checkLimits, checkName, checkNames } from "../definition-checks.ts";
 import type { Extraction } from "../extract.ts";

@@ -1,6 +1,6 @@
-import { DefinitionError } from "../../core/errors.ts";
-import type { Json } from "../../core/json.ts";
-import type { Schema } from "../../core/tools/definition.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import type { Json } from "../../core/model/json.ts";
+import type { Schema } from "../../core/model/tool.ts";
 import { type CompiledSchema, compileSchema } from "../../core/tools/schema.ts";
 import type { Lease } from "../lease.ts";
 import { type LogEntry, readLog } from "../log.ts";

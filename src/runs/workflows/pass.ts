@@ -1,5 +1,5 @@
-import { DefinitionError, isRefusal } from "../../core/errors.ts";
-import type { Principal } from "../../core/principal.ts";
+import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import type { Lease, Verdict } from "../lease.ts";

@@ -1,5 +1,5 @@
 import { setImmediate as codeIsIdle } from "node:timers/promises";
-import type { Outcome } from "../../core/calls/outcome.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
 import type { Lease, Parking, Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry, StepResult } from "../log.ts";
 import { type Ending, stopped } from "../record.ts";

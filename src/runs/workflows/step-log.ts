@@ -1,5 +1,5 @@
-import type { Outcome } from "../../core/calls/outcome.ts";
-import { nameOf } from "../../core/digest.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
 import type { Lease } from "../lease.ts";
 import type { LogBodies, StepResult } from "../log.ts";
 

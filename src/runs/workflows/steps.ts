@@ -1,9 +1,9 @@
-import { digestOf, nameOf } from "../../core/digest.ts";
-import { DefinitionError, isRefusal } from "../../core/errors.ts";
-import type { Awaitable } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
+import { digestOf, nameOf } from "../../core/model/digest.ts";
+import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
+import type { Awaitable } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { Schema, Tool } from "../../core/model/tool.ts";
 import { redact } from "../../core/results/redact.ts";
-import type { Schema, Tool } from "../../core/tools/definition.ts";
 import { type Agent, type AgentLimits, defaultAgentLimits, defineAgent } from "../agents/definition.ts";
 import { AgentLoop } from "../agents/loop.ts";
 import { abortable, modelFailure } from "../ask.ts";

@@ -1,8 +1,8 @@
-import type { Call } from "../../core/calls/call.ts";
-import type { Outcome } from "../../core/calls/outcome.ts";
-import { isOpen } from "../../core/calls/states.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import type { Write } from "../../core/store.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import { isOpen } from "../../core/model/states.ts";
+import type { Write } from "../../core/model/store.ts";
 import { awaitCalls, callsOf, isSettled, withdraw } from "../calls.ts";
 import type { Lease, Parking, Verdict } from "../lease.ts";
 import { readLog } from "../log.ts";

@@ -1,4 +1,4 @@
-import type { Awaitable } from "../../core/json.ts";
+import type { Awaitable } from "../../core/model/json.ts";
 
 /** Who sent a request, and what their credential allows. */
 export interface Caller {

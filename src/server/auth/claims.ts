@@ -1,4 +1,4 @@
-import { isRecord } from "../../core/json.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { Caller } from "./caller.ts";
 import { type Directory, issuedId } from "./directory.ts";

@@ -1,7 +1,7 @@
-import { nameOf } from "../../core/digest.ts";
-import type { Awaitable } from "../../core/json.ts";
-import { ownerOf, type Principal } from "../../core/principal.ts";
-import type { Store } from "../../core/store.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import type { Awaitable } from "../../core/model/json.ts";
+import { ownerOf, type Principal } from "../../core/model/principal.ts";
+import type { Store } from "../../core/model/store.ts";
 import { parseSettings } from "../http/settings.ts";
 import { type AuthRules, type AuthSettings, authSettings, type IssuerRules, profileSchema } from "./settings.ts";
 

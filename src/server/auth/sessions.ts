@@ -1,6 +1,6 @@
 import { parse, serialize } from "hono/utils/cookie";
-import { nameOf, sha256 } from "../../core/digest.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import { nameOf, sha256 } from "../../core/model/digest.ts";
 import type { Site } from "../http/site.ts";
 import { issueTicket, readTicket, spendTicket, type Ticket } from "./tickets.ts";
 

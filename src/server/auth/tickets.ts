@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { sha256 } from "../../core/digest.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import type { Store, StoredRecord } from "../../core/store.ts";
+import { sha256 } from "../../core/model/digest.ts";
+import type { Store, StoredRecord } from "../../core/model/store.ts";
 import { parseSettings, webAddress } from "../http/settings.ts";
 
 /** A console session or a one-time link. The store has only the hash of its token, and any node can check it. */

@@ -1,6 +1,6 @@
-import { sha256 } from "../../core/digest.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import type { Principal } from "../../core/principal.ts";
+import { sha256 } from "../../core/model/digest.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { Actor } from "../../runtime/contract.ts";
 import { isLoopback } from "../http/loopback.ts";
 import type { HandlerOptions } from "../http/options.ts";

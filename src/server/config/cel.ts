@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import type * as Cel from "@bufbuild/cel";
-import { refuse } from "../../core/errors.ts";
-import { isRecord, type Json } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
+import { refuse } from "../../core/model/errors.ts";
+import { isRecord, type Json } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { ConfigError, type Place, suggest } from "./place.ts";
 
 export type Bindings = { principal: Principal } & Record<string, unknown>;

@@ -1,7 +1,7 @@
-import { refuse } from "../../core/errors.ts";
-import type { Principal } from "../../core/principal.ts";
+import { refuse } from "../../core/model/errors.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { Credentials } from "../../core/model/tool.ts";
 import { isSecretField } from "../../core/results/secrets.ts";
-import type { Credentials } from "../../core/tools/definition.ts";
 import type { Authenticate } from "../../sources/remote/caller.ts";
 import type { RemoteSourceSettings } from "./settings.ts";
 

@@ -1,8 +1,8 @@
-import { isRefusal } from "../../core/errors.ts";
-import type { JsonSchema } from "../../core/json.ts";
+import { isRefusal } from "../../core/model/errors.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
+import type { ReconcileContext, Tool } from "../../core/model/tool.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { checkTool } from "../../core/tools/define.ts";
-import type { ReconcileContext, Tool } from "../../core/tools/definition.ts";
 import { dataOfOutput, isMcpOutput } from "../../sources/mcp/tool.ts";
 import { type Place, suggest } from "./place.ts";
 import { type Arguments, checkArgument, type Rules, valuesOf } from "./rules.ts";

@@ -1,5 +1,5 @@
-import type { Principal } from "../../core/principal.ts";
-import type { Tool } from "../../core/tools/definition.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import { silentLog } from "../http/log.ts";
 import type { Log } from "../http/options.ts";
 import { readConfig } from "./file.ts";

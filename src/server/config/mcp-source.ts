@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { ServerEvent } from "@modelcontextprotocol/server";
-import { digestOf } from "../../core/digest.ts";
-import type { Awaitable, Json } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
+import { digestOf } from "../../core/model/digest.ts";
+import type { Awaitable, Json } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { redactText } from "../../core/results/redact.ts";
 import type { McpAddress } from "../../sources/mcp/connection.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";

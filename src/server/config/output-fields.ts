@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../core/json.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
 
 function schemaOf(paths: readonly string[][]): JsonSchema {
   if (paths.some((path) => path.length === 0)) return {};

@@ -1,4 +1,4 @@
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { nearestName } from "../../core/tools/nearest.ts";
 
 export type Path = readonly (string | number)[];

@@ -1,8 +1,8 @@
 import { RE2JS } from "re2js";
-import { canonicalJson } from "../../core/digest.ts";
-import { refuse } from "../../core/errors.ts";
-import { isRecord, type JsonObject, type JsonSchema } from "../../core/json.ts";
-import type { ApprovalRule, Tool } from "../../core/tools/definition.ts";
+import { canonicalJson } from "../../core/model/digest.ts";
+import { refuse } from "../../core/model/errors.ts";
+import { isRecord, type JsonObject, type JsonSchema } from "../../core/model/json.ts";
+import type { ApprovalRule, Tool } from "../../core/model/tool.ts";
 import type { RefusalRule } from "../../sources/remote/refusals.ts";
 import { type Bindings, Expression } from "./cel.ts";
 import { outputSchemaFor } from "./output-fields.ts";

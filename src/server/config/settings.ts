@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defaultLimits, type Limits } from "../../core/limits.ts";
+import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import { maskNames } from "../../core/results/masks.ts";
 import { relayKinds } from "../../sources/mcp/relay.ts";
 import { authSettings } from "../auth/settings.ts";

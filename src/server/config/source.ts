@@ -1,9 +1,9 @@
 import type { Tool as McpTool } from "@modelcontextprotocol/client";
-import { digestOf } from "../../core/digest.ts";
-import type { Json } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
+import { digestOf } from "../../core/model/digest.ts";
+import type { Json } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import { checkTool } from "../../core/tools/define.ts";
-import type { Tool } from "../../core/tools/definition.ts";
 import type { RemoteToolOptions } from "../../sources/remote/fields.ts";
 import { checkFollowUps, followUps } from "./follow-ups.ts";
 import { type ConfigError, type Place, suggest } from "./place.ts";

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { InMemoryServerEventBus } from "@modelcontextprotocol/server";
-import { digestOf } from "../../core/digest.ts";
+import { digestOf } from "../../core/model/digest.ts";
 import { redactText } from "../../core/results/redact.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { errorCodes } from "../../core/errors.ts";
+import { errorCodes } from "../../core/model/errors.ts";
 
 export const name = z.string().min(1);
 export const names = z.array(name);

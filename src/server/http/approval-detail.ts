@@ -1,12 +1,12 @@
-import { maySign } from "../../core/approvals/requirements.ts";
-import type { Call, Requirement, StoredApproval } from "../../core/calls/call.ts";
-import { callIdOf } from "../../core/ids.ts";
-import type { JournalBodies } from "../../core/journal.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import type { Principal } from "../../core/principal.ts";
+import type { Call, Requirement, StoredApproval } from "../../core/model/call.ts";
+import { callIdOf } from "../../core/model/ids.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { revealInvisibleText } from "../../core/results/invisible.ts";
 import { redactText } from "../../core/results/redact.ts";
 import { clip } from "../../core/results/text.ts";
+import { maySign } from "../../core/rules/approvals/requirements.ts";
 import type { Visitor } from "../auth/visitors.ts";
 import { personOf, principalsOf } from "./people.ts";
 import type { ApprovalDetail } from "./wire.ts";

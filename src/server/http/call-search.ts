@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import type { CallFilter, CallView, Decider } from "../../core/api.ts";
-import { callIdOf } from "../../core/ids.ts";
-import type { Json } from "../../core/json.ts";
+import type { CallFilter, CallView, Decider } from "../../core/model/api.ts";
+import { callIdOf } from "../../core/model/ids.ts";
+import type { Json } from "../../core/model/json.ts";
 import { pageOf } from "./route.ts";
 import type { Page } from "./wire.ts";
 

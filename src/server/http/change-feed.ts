@@ -1,9 +1,9 @@
 import type { Statement } from "../../core/audit/checkpoint.ts";
 import { pagesOfCheckpoints } from "../../core/audit/paging.ts";
-import type { Call } from "../../core/calls/call.ts";
-import { digestOf } from "../../core/digest.ts";
-import { callIdOf } from "../../core/ids.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import type { Call } from "../../core/model/call.ts";
+import { digestOf } from "../../core/model/digest.ts";
+import { callIdOf } from "../../core/model/ids.ts";
 import { type RunBody, runKind } from "../../runs/record.ts";
 
 /** Something that changed. It says enough to skip readers who have no part in it, and checks no rights itself. */

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { CallView } from "../../core/api.ts";
+import type { CallView } from "../../core/model/api.ts";
 import { clip } from "../../core/results/text.ts";
 import { causeOf } from "./log.ts";
 import type { Log } from "./options.ts";

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { Hono } from "hono";
 import { describe, expect, test, vi } from "vitest";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import { createHandler, listen } from "../index.ts";
 import { eventually, keys, serve, temporaryFolder } from "./server.fixture.ts";
 

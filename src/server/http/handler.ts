@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { kernelOf } from "../../runtime/internals.ts";
 import { ProviderSignIn } from "../auth/provider-sign-in.ts";
 import { Sessions } from "../auth/sessions.ts";

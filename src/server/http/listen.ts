@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 import { serviceOf } from "./handler.ts";
 import { isLoopback } from "./loopback.ts";
 import type { Handler, Listener } from "./options.ts";

@@ -1,8 +1,8 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Call } from "../../core/calls/call.ts";
-import type { JournalBodies } from "../../core/journal.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import type { CallQuery } from "../../core/store.ts";
+import type { Call } from "../../core/model/call.ts";
+import type { JournalBodies } from "../../core/model/journal.ts";
+import type { CallQuery } from "../../core/model/store.ts";
 
 export interface Metrics {
   request(route: string, status: number, ms: number): void;

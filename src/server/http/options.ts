@@ -1,4 +1,4 @@
-import type { Awaitable } from "../../core/json.ts";
+import type { Awaitable } from "../../core/model/json.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import type { Authenticate, Caller } from "../auth/caller.ts";
 import type { Directory } from "../auth/directory.ts";

@@ -1,5 +1,5 @@
 import type { Kernel } from "../../core/kernel.ts";
-import type { Principal } from "../../core/principal.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { Person } from "./wire.ts";
 
 export function personOf({ id, attributes }: Principal): Person {

@@ -1,5 +1,5 @@
-import type { Decision } from "../../core/api.ts";
-import { isRefusal, StoreError } from "../../core/errors.ts";
+import type { Decision } from "../../core/model/api.ts";
+import { isRefusal, StoreError } from "../../core/model/errors.ts";
 import type { Problem } from "./wire.ts";
 
 type Details = Problem["error"];

@@ -1,7 +1,7 @@
 /** The replies' schemas, for the OpenAPI document. A reply may have fields beyond these. */
 import { z } from "zod";
-import { callStates } from "../../core/calls/states.ts";
-import { errorCodes } from "../../core/errors.ts";
+import { errorCodes } from "../../core/model/errors.ts";
+import { callStates } from "../../core/model/states.ts";
 import { statusByCode } from "./problem.ts";
 
 export const namedReplies = z.registry<{ id: string }>();

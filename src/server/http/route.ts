@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Awaitable } from "../../core/json.ts";
+import type { Awaitable } from "../../core/model/json.ts";
 import type { Visitor } from "../auth/visitors.ts";
 import { type Access, admit, bounded, requirePerson } from "./admission.ts";
 import { HttpProblem } from "./problem.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DefinitionError } from "../../core/errors.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
 
 export const webAddress = z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// address." });
 

@@ -3,21 +3,21 @@
  * Paths are relative to the console's own address. A POST has `content-type: application/json` and, from a page that
  * signed in with a cookie, `x-csrf-token: Session.csrfToken`. Any status but 2xx carries a `Problem`.
  */
-import type { Approval, CallView, Resolution } from "../../core/api.ts";
-import type { Overview } from "../../core/audit/overview.ts";
-import type { Outcome } from "../../core/calls/outcome.ts";
-import type { CallState } from "../../core/calls/states.ts";
-import type { ErrorCode, Issue } from "../../core/errors.ts";
-import type { Json, JsonSchema } from "../../core/json.ts";
-import type { Effect } from "../../core/tools/definition.ts";
+import type { Approval, CallView, Resolution } from "../../core/model/api.ts";
+import type { ErrorCode, Issue } from "../../core/model/errors.ts";
+import type { Json, JsonSchema } from "../../core/model/json.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import type { CallState } from "../../core/model/states.ts";
+import type { Effect } from "../../core/model/tool.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
+import type { Overview } from "../../reporting/overview.ts";
 import type { Run, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "../../runs/api.ts";
 import type { DefinitionChange } from "../../sources/mcp/pins.ts";
 
-export type { Figures, Overview } from "../../core/audit/overview.ts";
-export type { Preview } from "../../core/calls/outcome.ts";
-export type { ValueOrigin } from "../../core/provenance/facts.ts";
+export type { Preview } from "../../core/model/outcome.ts";
+export type { ValueOrigin } from "../../core/model/provenance.ts";
 export type { TraceCall, TraceEvent, TraceStep, TraceTurn } from "../../quality/trace/trace.ts";
+export type { Figures, Overview } from "../../reporting/overview.ts";
 export type { RunStatus, RunStep, RunWait } from "../../runs/api.ts";
 export type {
   Approval,

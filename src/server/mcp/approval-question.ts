@@ -1,6 +1,6 @@
 import { type InputRequiredResult, inputRequired, inputResponse } from "@modelcontextprotocol/server";
-import type { Outcome, Preview } from "../../core/calls/outcome.ts";
-import type { Json } from "../../core/json.ts";
+import type { Json } from "../../core/model/json.ts";
+import type { Outcome, Preview } from "../../core/model/outcome.ts";
 import { revealInvisible } from "../../core/results/invisible.ts";
 import { redactFields } from "../../core/results/redact.ts";
 import type { Exchange } from "./gateway.ts";

@@ -1,5 +1,5 @@
-import type { Outcome } from "../../core/calls/outcome.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
 
 /** Another process may move the call, and tells nobody. */
 const pollMs = 200;

@@ -5,7 +5,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Identity, Kernel } from "../../core/kernel.ts";
-import type { Principal } from "../../core/principal.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { Catalogue } from "../config/catalogue.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Sources } from "../config/sources.ts";

@@ -1,5 +1,5 @@
 import { type AuthInfo, createMcpHandler, isLegacyRequest } from "@modelcontextprotocol/server";
-import { isRecord } from "../../core/json.ts";
+import { isRecord } from "../../core/model/json.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway, Visitor } from "./gateway.ts";
 import { narrowFilter, resourceFilterOf } from "./listening.ts";

@@ -1,4 +1,4 @@
-import { isRecord } from "../../core/json.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { type Gateway, principalOf, type Visitor } from "./gateway.ts";
 import { watchResources } from "./resources.ts";
 

@@ -5,8 +5,8 @@ import {
   ProtocolErrorCode,
   type ResultTypeMap,
 } from "@modelcontextprotocol/client";
-import { isRefusal } from "../../core/errors.ts";
-import type { Principal } from "../../core/principal.ts";
+import { isRefusal } from "../../core/model/errors.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { redact, redactText } from "../../core/results/redact.ts";
 import { readPages } from "../../sources/mcp/connection.ts";

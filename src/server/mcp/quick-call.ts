@@ -5,7 +5,7 @@ import {
   type ProtocolError,
   SERVER_INFO_META_KEY,
 } from "@modelcontextprotocol/server";
-import { isRecord } from "../../core/json.ts";
+import { isRecord } from "../../core/model/json.ts";
 import { product } from "../../sources/remote/identity.ts";
 import { answer, type Exchange, type Gateway, type Visitor } from "./gateway.ts";
 import { callTool } from "./tool-call.ts";

@@ -1,5 +1,5 @@
 import { createRequestStateCodec, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
-import { digestOf, sha256 } from "../../core/digest.ts";
+import { digestOf, sha256 } from "../../core/model/digest.ts";
 import type { Exchange } from "./gateway.ts";
 
 /** What a client carries from one round of a request to the next. */

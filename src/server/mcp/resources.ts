@@ -6,7 +6,7 @@ import {
   type ResourceTemplateType,
   UriTemplate,
 } from "@modelcontextprotocol/server";
-import type { Principal } from "../../core/principal.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { McpSource } from "../config/mcp-source.ts";
 import { type Exchange, type Gateway, principalOf } from "./gateway.ts";
 import { fetchText, listFrom, type Passage, passagesTo } from "./passed-requests.ts";

@@ -5,8 +5,8 @@ import {
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import type { Outcome } from "../../core/calls/outcome.ts";
-import type { Proposal } from "../../core/tools/definition.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import type { Proposal } from "../../core/model/tool.ts";
 import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
 import { applyAnswer, askInPlace } from "./approval-question.ts";
 import { conversationOf, type Exchange, principalOf, textMeta } from "./gateway.ts";

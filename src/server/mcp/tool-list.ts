@@ -1,7 +1,7 @@
 import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import type { JsonSchema } from "../../core/json.ts";
 import type { ListedTool } from "../../core/kernel.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
 import { type CompiledSchema, compileSchema } from "../../core/tools/schema.ts";
 import { type Exchange, type Gateway, principalOf } from "./gateway.ts";
 

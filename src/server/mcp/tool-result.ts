@@ -1,7 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import type { Outcome } from "../../core/calls/outcome.ts";
-import { isRecord } from "../../core/json.ts";
 import type { ListedTool } from "../../core/kernel.ts";
+import { isRecord } from "../../core/model/json.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
 import { renderOutcome } from "../../core/results/render.ts";
 import { isMcpOutput } from "../../sources/mcp/tool.ts";
 import type { Exchange, Gateway } from "./gateway.ts";

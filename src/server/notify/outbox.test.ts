@@ -5,7 +5,7 @@ import { buffer, text } from "node:stream/consumers";
 import PostalMime from "postal-mime";
 import { SMTPServer } from "smtp-server";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { nameOf } from "../../core/digest.ts";
+import { nameOf } from "../../core/model/digest.ts";
 import { fakeClock } from "../../quality/testing/index.ts";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";

@@ -1,10 +1,10 @@
-import type { Call } from "../../core/calls/call.ts";
-import { nameOf } from "../../core/digest.ts";
-import { DefinitionError } from "../../core/errors.ts";
 import type { Kernel } from "../../core/kernel.ts";
+import type { Call } from "../../core/model/call.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import type { StoredRecord, Write } from "../../core/model/store.ts";
 import { revealInvisible } from "../../core/results/invisible.ts";
 import { backoffMs } from "../../core/scheduling/backoff.ts";
-import type { StoredRecord, Write } from "../../core/store.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import { kernelOf } from "../../runtime/internals.ts";
 import { causeOf, silentLog } from "../http/log.ts";

@@ -1,5 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
-import type { Preview } from "../../core/calls/outcome.ts";
+import type { Preview } from "../../core/model/outcome.ts";
 
 /** The body of a "webhook" channel's delivery. Times are ISO 8601. */
 export interface WebhookEvent {

@@ -1,5 +1,5 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
-import { type ErrorCode, isRefusal, type Refusal, refuse } from "../../core/errors.ts";
+import { type ErrorCode, isRefusal, type Refusal, refuse } from "../../core/model/errors.ts";
 import { configuredRefusal, type RefusalRule, shownText, unreachable, wasNeverSent } from "../remote/refusals.ts";
 import { streamEndedCode } from "./connection.ts";
 

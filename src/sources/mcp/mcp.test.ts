@@ -1,6 +1,6 @@
 import { ProtocolError } from "@modelcontextprotocol/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { isRefusal } from "../../core/errors.ts";
+import { isRefusal } from "../../core/model/errors.ts";
 import { data, mcpServer, readOnly, text, tool } from "./http-server.fixture.ts";
 import { mcpTools } from "./index.ts";
 import { seatServer } from "./seats.fixture.ts";

@@ -1,8 +1,8 @@
 import { diffLines } from "diff";
-import { type ChainHead, emptyChain, nextEvent } from "../../core/audit/event.ts";
-import { canonicalJson, nameOf } from "../../core/digest.ts";
-import type { Json } from "../../core/json.ts";
-import type { Store, StoredRecord } from "../../core/store.ts";
+import { type ChainHead, emptyChain, nextEvent } from "../../core/model/audit-event.ts";
+import { canonicalJson, nameOf } from "../../core/model/digest.ts";
+import type { Json } from "../../core/model/json.ts";
+import type { Store, StoredRecord } from "../../core/model/store.ts";
 
 const kind = "pin";
 const pageSize = 500;

@@ -7,9 +7,9 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
-import { refuse } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
-import type { ExecuteContext, Tool } from "../../core/tools/definition.ts";
+import { refuse } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
+import type { ExecuteContext, Tool } from "../../core/model/tool.ts";
 import { dataOfText } from "../remote/data.ts";
 import { type RemoteToolOptions, remoteTool } from "../remote/fields.ts";
 import { requestFailure, toolFailure } from "./failures.ts";

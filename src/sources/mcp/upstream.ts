@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client, Tool as McpTool, ServerCapabilities } from "@modelcontextprotocol/client";
-import { digestOf } from "../../core/digest.ts";
-import { refuse } from "../../core/errors.ts";
-import type { Awaitable } from "../../core/json.ts";
+import { digestOf } from "../../core/model/digest.ts";
+import { refuse } from "../../core/model/errors.ts";
+import type { Awaitable } from "../../core/model/json.ts";
 import type { Authenticate, Caller } from "../remote/caller.ts";
 import { unreachable } from "../remote/refusals.ts";
 import { Connection, type ListName, type McpAddress, readPages, withSecrets } from "./connection.ts";

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { createJiti } from "jiti";
-import { DefinitionError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
-import type { Tool } from "../../core/tools/definition.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
+import type { Tool } from "../../core/model/tool.ts";
 
 function canResolve(specifier: string, from: string): boolean {
   try {

@@ -1,5 +1,5 @@
-import { DefinitionError } from "../../core/errors.ts";
-import { isRecord, type JsonSchema } from "../../core/json.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { readYaml } from "../yaml-file.ts";
 
 export type Node = Record<string, unknown>;

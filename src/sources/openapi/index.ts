@@ -1,5 +1,5 @@
-import { DefinitionError } from "../../core/errors.ts";
-import type { Tool } from "../../core/tools/definition.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import { type Authenticate, mergeHeaders } from "../remote/caller.ts";
 import type { RemoteToolOptions } from "../remote/fields.ts";
 import { readDocument } from "./document.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { isRefusal } from "../../core/errors.ts";
+import { isRefusal } from "../../core/model/errors.ts";
 import { scratchFolder } from "../mcp/seats.fixture.ts";
 import { restApi, shopDocument } from "./api.fixture.ts";
 import { openApiTools } from "./index.ts";

@@ -1,5 +1,5 @@
-import { type Refusal, refuse } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
+import { type Refusal, refuse } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
 import type { Operation, Parameter } from "./operation.ts";
 
 type Input = Record<string, unknown>;

@@ -1,8 +1,8 @@
-import { digestOf } from "../../core/digest.ts";
-import { DefinitionError, type ErrorCode, refuse } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
-import { defaultLimits } from "../../core/limits.ts";
-import type { ExecuteContext, Tool } from "../../core/tools/definition.ts";
+import { digestOf } from "../../core/model/digest.ts";
+import { DefinitionError, type ErrorCode, refuse } from "../../core/model/errors.ts";
+import { isRecord } from "../../core/model/json.ts";
+import { defaultLimits } from "../../core/model/limits.ts";
+import type { ExecuteContext, Tool } from "../../core/model/tool.ts";
 import { type Authenticate, callerHeaders, mergeHeaders } from "../remote/caller.ts";
 import { dataOfText } from "../remote/data.ts";
 import { type RemoteToolOptions, remoteTool } from "../remote/fields.ts";

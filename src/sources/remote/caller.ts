@@ -1,6 +1,6 @@
-import type { Awaitable } from "../../core/json.ts";
-import type { Principal } from "../../core/principal.ts";
-import type { Credentials } from "../../core/tools/definition.ts";
+import type { Awaitable } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
+import type { Credentials } from "../../core/model/tool.ts";
 
 /** Whom a request to another system is made for. */
 export interface Caller {

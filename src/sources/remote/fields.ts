@@ -1,5 +1,5 @@
-import type { JsonSchema } from "../../core/json.ts";
-import type { Effect, Tool, ToolFields } from "../../core/tools/definition.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
+import type { Effect, Tool, ToolFields } from "../../core/model/tool.ts";
 import type { RefusalRule } from "./refusals.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: another system's arguments and results have no static type

@@ -1,4 +1,4 @@
-import { type ErrorCode, type Refusal, refuse } from "../../core/errors.ts";
+import { type ErrorCode, type Refusal, refuse } from "../../core/model/errors.ts";
 
 /** An error from another system that is known to mean that nothing happened. All its conditions must hold. */
 export interface RefusalRule {

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
-import type { Embed } from "../../core/discovery/meaning-index.ts";
-import { DefinitionError } from "../../core/errors.ts";
 import type { Skills } from "../../core/kernel.ts";
+import { DefinitionError } from "../../core/model/errors.ts";
+import type { Embed } from "../../discovery/meaning-index.ts";
 import { readSkills, type Skill, type SkillProblem } from "./read-skills.ts";
 import { skillTools } from "./skill-tools.ts";
 

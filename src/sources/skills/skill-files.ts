@@ -1,7 +1,7 @@
 import { constants } from "node:fs";
 import { open, readdir, realpath } from "node:fs/promises";
 import { join, relative, sep, win32 } from "node:path";
-import { refuse } from "../../core/errors.ts";
+import { refuse } from "../../core/model/errors.ts";
 
 const mostListedFiles = 200;
 const deepestListed = 5;

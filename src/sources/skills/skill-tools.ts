@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { ToolSearch } from "../../core/discovery/search.ts";
-import { refuse } from "../../core/errors.ts";
-import type { JsonSchema } from "../../core/json.ts";
+import { refuse } from "../../core/model/errors.ts";
+import type { JsonSchema } from "../../core/model/json.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import { redactText } from "../../core/results/redact.ts";
-import type { Tool } from "../../core/tools/definition.ts";
+import { ToolSearch } from "../../discovery/search.ts";
 import { mostSkillBytes, type StoredSkill } from "./read-skills.ts";
 import { listFiles, paginate, readInside } from "./skill-files.ts";
 

@@ -1,4 +1,4 @@
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import { type Change, type Dialect, type Driver, meetsExpectation, type Query } from "../sql/driver.ts";
 import type { PreparedWrite } from "../sql/rows.ts";
 import { Commits } from "./commits.ts";

@@ -1,5 +1,5 @@
 import type pg from "pg";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import { newerStoreMessage } from "../sql/driver.ts";
 import { firstSchema } from "../sql/schema.ts";
 import { commitFunction } from "./commit-function.ts";

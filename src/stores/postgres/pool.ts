@@ -1,5 +1,5 @@
 import type pg from "pg";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 
 const bigintType = 20;
 const deadlock = "40P01";

@@ -4,7 +4,7 @@ import pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { queryOnce, startPostgres } from "../../../test/support/postgres.ts";
 import { verifyAudit } from "../../core/audit/verify.ts";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import { archiveConformance } from "../archive-conformance.fixture.ts";
 import { storeConformance } from "../conformance.fixture.ts";
 import { advance, sampleCall, secrets, settledCall } from "../samples.fixture.ts";

@@ -1,5 +1,5 @@
-import type { CallState } from "../../core/calls/states.ts";
-import type { CallQuery, EntryQuery, RecordQuery } from "../../core/store.ts";
+import type { CallState } from "../../core/model/states.ts";
+import type { CallQuery, EntryQuery, RecordQuery } from "../../core/model/store.ts";
 import type { Dialect, Parameter, Query } from "./driver.ts";
 import { indexed } from "./rows.ts";
 

@@ -1,10 +1,10 @@
-import type { Unsealed } from "../../core/audit/archive.ts";
 import type { Link } from "../../core/audit/checkpoint.ts";
 import { type Tally, tallyOf } from "../../core/audit/tally.ts";
-import type { Call } from "../../core/calls/call.ts";
-import { isOpen } from "../../core/calls/states.ts";
-import { nameOf } from "../../core/digest.ts";
-import type { StoredRecord, Write } from "../../core/store.ts";
+import type { Unsealed } from "../../core/model/archive.ts";
+import type { Call } from "../../core/model/call.ts";
+import { nameOf } from "../../core/model/digest.ts";
+import { isOpen } from "../../core/model/states.ts";
+import type { StoredRecord, Write } from "../../core/model/store.ts";
 import type { Value } from "./driver.ts";
 
 /** A call's columns that a later version may change. */

@@ -1,6 +1,15 @@
-import type { AuditEvent } from "../../core/audit/event.ts";
-import type { Call } from "../../core/calls/call.ts";
-import type { CallQuery, Claim, Entry, EntryQuery, RecordQuery, Store, StoredRecord, Write } from "../../core/store.ts";
+import type { AuditEvent } from "../../core/model/audit-event.ts";
+import type { Call } from "../../core/model/call.ts";
+import type {
+  CallQuery,
+  Claim,
+  Entry,
+  EntryQuery,
+  RecordQuery,
+  Store,
+  StoredRecord,
+  Write,
+} from "../../core/model/store.ts";
 import { sqlArchive } from "./archive.ts";
 import type { Driver, Query } from "./driver.ts";
 import { eventColumns, selectCalls, selectEntries, selectRecords } from "./queries.ts";

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync, statSync } from "node:fs";
 import { dirname, resolve as resolvePath } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import {
   type Change,
   type Dialect,

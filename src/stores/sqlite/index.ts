@@ -1,4 +1,4 @@
-import type { Store } from "../../core/store.ts";
+import type { Store } from "../../core/model/store.ts";
 import { sqlStore } from "../sql/store.ts";
 import { SqliteDriver } from "./driver.ts";
 

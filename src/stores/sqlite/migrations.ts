@@ -1,4 +1,4 @@
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import { newerStoreMessage } from "../sql/driver.ts";
 import { firstSchema } from "../sql/schema.ts";
 import type { Connection } from "./connection.ts";

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { link, readFile, rm, writeFile } from "node:fs/promises";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 
 export function secretPathOf(databasePath: string): string {
   return `${databasePath}.secret`;

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { StoreError } from "../../core/errors.ts";
+import { StoreError } from "../../core/model/errors.ts";
 import { archiveConformance } from "../archive-conformance.fixture.ts";
 import { storeConformance } from "../conformance.fixture.ts";
 import { settledCall } from "../samples.fixture.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ownerOf } from "../../../core/principal.ts";
+import { ownerOf } from "../../../core/model/principal.ts";
 import { approvalDescriber } from "../approval-detail.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { CallView } from "../../../core/api.ts";
-import { callStates } from "../../../core/calls/states.ts";
-import { errorCodes } from "../../../core/errors.ts";
-import { callIdOf } from "../../../core/ids.ts";
+import type { CallView } from "../../../core/model/api.ts";
+import { errorCodes } from "../../../core/model/errors.ts";
+import { callIdOf } from "../../../core/model/ids.ts";
+import { callStates } from "../../../core/model/states.ts";
 import { readTrace } from "../../../quality/trace/index.ts";
 import { requirePerson } from "../admission.ts";
 import { searchCalls } from "../call-search.ts";

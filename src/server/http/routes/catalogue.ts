@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ListedTool } from "../../../core/kernel.ts";
-import type { Tool } from "../../../core/tools/definition.ts";
+import type { Tool } from "../../../core/model/tool.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { label, type Route, route } from "../route.ts";

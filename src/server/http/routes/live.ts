@@ -1,4 +1,4 @@
-import { ownerOf } from "../../../core/principal.ts";
+import { ownerOf } from "../../../core/model/principal.ts";
 import type { Change } from "../change-feed.ts";
 import { eventStream } from "../event-stream.ts";
 import { type Route, type RouteInput, route } from "../route.ts";

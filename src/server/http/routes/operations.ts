@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { CallView } from "../../../core/api.ts";
-import { overviewOf } from "../../../core/audit/overview.ts";
 import { auditStatus } from "../../../core/audit/status.ts";
 import { verifyAudit } from "../../../core/audit/verify.ts";
 import type { Kernel } from "../../../core/kernel.ts";
+import type { CallView } from "../../../core/model/api.ts";
+import { overviewOf } from "../../../reporting/overview.ts";
 import { acceptDefinition, changedDefinitions } from "../../../sources/mcp/pins.ts";
 import { personOf, principalsOf } from "../people.ts";
 import { HttpProblem } from "../problem.ts";

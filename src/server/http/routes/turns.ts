@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Outcome } from "../../../core/calls/outcome.ts";
-import type { Codec } from "../../../core/codec.ts";
 import type { KernelTurn } from "../../../core/kernel.ts";
+import type { Codec } from "../../../core/model/codec.ts";
+import type { Outcome } from "../../../core/model/outcome.ts";
 import { anthropicMessages } from "../../../providers/anthropic/index.ts";
 import { openaiChat, openaiResponses } from "../../../providers/openai/index.ts";
 import { identityOf } from "../../../runtime/internals.ts";

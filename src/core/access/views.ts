@@ -1,0 +1,99 @@
+import type { Approval, CallView } from "../model/api.ts";
+import type { Call, StoredApproval } from "../model/call.ts";
+import type { CallError, ErrorCode } from "../model/errors.ts";
+import type { Outcome } from "../model/outcome.ts";
+import { redact } from "../results/redact.ts";
+
+function isoTime(epochMs: number): string {
+  return new Date(epochMs).toISOString();
+}
+
+export function plainError(traceId: string, code: ErrorCode, message: string, retryable = false): CallError {
+  return { code, message, retryable, traceId };
+}
+
+/** `call` is the final one, as `Ledger.final` gives it. */
+export function outcomeOf(call: Call, replayed = false): Outcome {
+  const outcome = unedited(call, replayed);
+  if (call.edit) outcome.edited = { by: call.edit.editors.at(-1) ?? "", arguments: redact(call.arguments) };
+  return outcome;
+}
+
+function unedited(call: Call, replayed: boolean): Outcome {
+  const { id: callId, tool } = call;
+  switch (call.state) {
+    case "succeeded": {
+      const outcome: Outcome = { callId, tool, status: "succeeded", output: call.output ?? null, replayed };
+      if (call.truncated) outcome.truncated = call.truncated;
+      if (call.withheld || call.erased) outcome.withheld = call.withheld ?? "The result was erased on request.";
+      return outcome;
+    }
+    case "held": {
+      const { id, digest, preview, expiresAt } = call.approval as StoredApproval;
+      return { callId, tool, status: "held", approval: { id, digest, preview, expiresAt: isoTime(expiresAt) } };
+    }
+    case "checking":
+    case "ready":
+    case "running":
+    case "unknown":
+      return { callId, tool, status: call.doubt ? "unknown" : "pending" };
+    case "repeated": {
+      const error = plainError(callId, "CONFLICT", "This repeats an earlier call whose record is no longer kept.");
+      return { callId, tool, status: "failed", error };
+    }
+    case "failed":
+    case "denied":
+    case "expired":
+    case "cancelled":
+      return { callId, tool, status: "failed", error: call.error ?? plainError(callId, "INTERNAL", "It did not run.") };
+  }
+}
+
+export function approvalOf(call: Call, approval: StoredApproval): Approval {
+  return {
+    id: approval.id,
+    digest: approval.digest,
+    preview: approval.preview,
+    expiresAt: isoTime(approval.expiresAt),
+    requestedAt: isoTime(approval.requestedAt),
+    callId: call.id,
+    tool: call.tool,
+    requester: call.principal,
+    delegate: call.delegate,
+    tenant: call.tenant || undefined,
+    conversation: call.conversation,
+    requirements: approval.requirements,
+    signedBy: approval.signatures.map((signature) => signature.by),
+  };
+}
+
+export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
+  const isOperator = audience === "operator";
+  return {
+    id: call.id,
+    tool: call.tool,
+    effect: call.effect,
+    variant: call.variant,
+    state: call.state,
+    principal: call.principal,
+    delegate: call.delegate,
+    tenant: call.tenant || undefined,
+    conversation: call.conversation,
+    turn: call.turn,
+    runId: call.runId,
+    arguments: redact(call.arguments),
+    createdAt: isoTime(call.createdAt),
+    settledAt: call.settledAt === undefined ? undefined : isoTime(call.settledAt),
+    output: call.output,
+    error: call.error,
+    approval: call.approval && approvalOf(call, call.approval),
+    idempotencyKey: call.effect !== "read" && call.attempts.length > 0 ? call.id : undefined,
+    attempts: isOperator ? call.attempts : call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
+    lastAnswer: isOperator ? call.doubt?.lastAnswer : undefined,
+    attention: call.attention,
+    repeatOf: call.repeatOf,
+    replacedBy: call.replacedBy,
+    undoes: call.undoes,
+    compensation: call.compensation,
+  };
+}

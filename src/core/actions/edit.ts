@@ -1,0 +1,89 @@
+import { checkStillExposed, requesterOf } from "../access/identity.ts";
+import { deciding, isApprover, owns, type Person } from "../access/person.ts";
+import { outcomeOf, plainError } from "../access/views.ts";
+import { candidateOf, isCallerKey, provenanceOf } from "../checks/candidate.ts";
+import type { Identity } from "../kernel.ts";
+import type { Step } from "../ledger/ledger.ts";
+import type { Decision } from "../model/api.ts";
+import type { Call } from "../model/call.ts";
+import { refuse } from "../model/errors.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { Provenance, ValueOrigin } from "../model/provenance.ts";
+import { admit } from "../pipeline/admit.ts";
+import { follow, inHand } from "../pipeline/follow.ts";
+import { newCall } from "../pipeline/origin.ts";
+import type { Services } from "../services.ts";
+import { asRefusal, Trail } from "../tools/guard.ts";
+import { checkDigest, openApproval } from "./decide.ts";
+
+/** It takes over the original's place in its queue, its caller's key, and whatever waits for it. */
+function replacementOf(services: Services, original: Call, editor: string): Call {
+  const { id, tool, effect, variant, resource, place, wakes, undoes, unreported } = original;
+  const edit = { of: id, editors: [...(original.edit?.editors ?? []), editor] };
+  const keys = original.keys?.filter(isCallerKey);
+  const inherited = { tool, effect, variant, resource, place, wakes, undoes, unreported, keys };
+  return newCall(services, original, { response: `edit:${id}`, position: 0, edit, ...inherited });
+}
+
+/** A new value of no known origin was typed by the editor, not invented by the model. It frees the call of no hold. */
+function creditEditor(provenance: Provenance, original: Call, editor: string): Provenance {
+  const proposed = JSON.stringify(original.arguments);
+  const origins = provenance.origins.map((each): ValueOrigin => {
+    if (each.origin !== "unknown" || proposed.includes(JSON.stringify(each.value).slice(1, -1))) return each;
+    const explanation = `${editor} entered this value in an edit.`;
+    return editor === original.principal
+      ? { ...each, origin: "user", suspicious: false, explanation }
+      : { ...each, explanation };
+  });
+  return { ...provenance, origins };
+}
+
+async function replace(services: Services, person: Person, original: Call, args: unknown): Promise<Outcome> {
+  const tool = services.registry.get(original.tool);
+  if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
+  const trail = new Trail();
+  trail.begin("tool");
+  const principal = await requesterOf(services, original);
+  await checkStillExposed(services, original, tool, principal);
+  const candidate = await candidateOf(services, tool, principal, args, trail);
+  const call = replacementOf(services, original, person.name);
+  candidate.provenance = creditEditor(await provenanceOf(services, call.stream, candidate), original, person.name);
+  const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
+  const ending: Step = {
+    event: "edited",
+    details: { by: person.name, callId: call.id },
+    set: { state: "cancelled", error, replacedBy: call.id, wakes: undefined },
+  };
+  const final = await inHand(services, call.id, async () =>
+    follow(services, await admit(services, { call, candidate, trail, replaces: [original, ending] }), call.id),
+  );
+  return outcomeOf(final);
+}
+
+/** An edit is a new proposal by the requester, which takes the held call's place only if it passes every check. */
+export function edit(
+  services: Services,
+  identity: Identity,
+  id: string,
+  change: { arguments: unknown; digest?: string },
+): Promise<Decision<{ outcome: Outcome }>> {
+  return deciding(services, identity, id, async (person, known) => {
+    if (!owns(person, known) && !isApprover(person, known)) {
+      throw refuse("FORBIDDEN", "Only the requester or an approver can edit a call.");
+    }
+    if (change?.arguments === undefined) throw refuse("INVALID_ARGUMENT", "An edit must give the new arguments.");
+    for (let original = known; ; ) {
+      const approval = openApproval(services, original);
+      if (change.digest !== undefined) checkDigest(approval, change.digest);
+      try {
+        return { outcome: await replace(services, person, original, change.arguments) };
+      } catch (error) {
+        const refusal = asRefusal(error);
+        // A signature or a new waiter moves the held call without closing it.
+        const current = await services.ledger.get(original.id);
+        if (!current || current.version === original.version) throw refusal;
+        original = current;
+      }
+    }
+  });
+}

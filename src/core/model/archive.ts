@@ -1,0 +1,53 @@
+import type { Checkpoint, Link } from "../audit/checkpoint.ts";
+import type { Tally } from "../audit/tally.ts";
+import type { AuditEvent } from "./audit-event.ts";
+import type { Call } from "./call.ts";
+import type { StoredRecord } from "./store.ts";
+
+/** What one transaction wrote, waiting for a checkpoint. */
+export interface Unsealed {
+  id: number;
+  links: Link[];
+  tallies: Tally[];
+}
+
+export interface StreamSummary {
+  stream: string;
+  owner: string;
+  lastAt: number;
+  lastSequence: number;
+}
+
+export type ArchiveWrite =
+  /** Conflicts if its number is taken. */
+  | { type: "checkpoint"; checkpoint: Checkpoint }
+  | { type: "sealed"; ids: readonly number[] }
+  /** Writes it whatever is there. The checkpoint in the same commit is what keeps two writers apart. */
+  | { type: "put"; record: StoredRecord }
+  /**
+   * Deletes the call at this version, its chain, its page record, and those of `claims` that still point at it
+   * and are no open call's resource.
+   */
+  | { type: "purge-call"; call: Pick<Call, "id" | "version">; claims: readonly string[] }
+  /** Conflicts if the stream has grown past `lastSequence`. */
+  | { type: "purge-stream"; stream: string; lastSequence: number }
+  /** Removes the payloads and salts of the chain's first `count` events, and the call's page record. */
+  | { type: "erase-events"; chain: string; count: number };
+
+/** What sealing, verification, retention and erasure need of a store. The pipeline uses none of it. */
+export interface Archive {
+  /** Oldest first. A commit adds its events' links and its tallies to it, in the same transaction. */
+  unsealed(afterId: number, limit: number): Promise<Unsealed[]>;
+  lastCheckpoint(): Promise<Checkpoint | undefined>;
+  checkpoints(afterNumber: number, limit: number): Promise<Checkpoint[]>;
+  /** By chain, then index. */
+  events(after: Pick<AuditEvent, "chain" | "index">, limit: number): Promise<AuditEvent[]>;
+  /** By name. */
+  streams(afterStream: string, limit: number): Promise<StreamSummary[]>;
+  /** All or nothing, like `Store.commit`. */
+  commit(writes: readonly ArchiveWrite[]): Promise<boolean>;
+  /** Deletes up to `limit` records of any kind but "toolset", which conversations share, and resolves to how many. */
+  deleteRecords(which: { owner: string } | { closedBefore: number }, limit: number): Promise<number>;
+  /** Drops what the database's own log still holds of deleted data, where it can. */
+  scrub(): Promise<void>;
+}

@@ -1,0 +1,103 @@
+import type { JsonObject, JsonSchema } from "./json.ts";
+import type { Proposal, ToolSpec } from "./tool.ts";
+
+export interface Usage {
+  /** Cached tokens included. */
+  inputTokens: number;
+  outputTokens: number;
+  cachedInputTokens?: number;
+  /** In the currency of the model's prices, where those were given. */
+  cost?: number;
+}
+
+/**
+ * Why the model stopped. Calls run only after "complete" or "paused"; a paused response is sent back to be continued.
+ * "truncated" covers a stream that ended early, and "discarded" a response that the provider says not to use.
+ */
+export type Stop = "complete" | "paused" | "truncated" | "refused" | "discarded";
+
+/** A provider's response, whole or assembled from its stream. */
+export interface Reading<Message> {
+  /** The provider's id for the response, if it gave one. */
+  id?: string;
+  model?: string;
+  /** The model's own messages, fit to send back: reasoning intact, blank and doubled call ids replaced. */
+  messages: Message[];
+  /** The calls that the client must run, in order, with the ids that `messages` has. Arguments are not yet parsed. */
+  proposals: (Proposal & { id: string })[];
+  stop: Stop;
+  text: string;
+  usage?: Usage;
+  /** The provider ran tools of its own, such as a web search, whose third-party text only the model has seen. */
+  usedProviderTools?: boolean;
+}
+
+/** The one answer to one proposal. */
+export interface ModelResult {
+  id: string;
+  /** The tool's name as it was proposed. */
+  name: string;
+  text: string;
+  isError: boolean;
+  /** Tools that this result makes available. */
+  reveals?: ToolSpec[];
+}
+
+export type ToolChoice = "auto" | "none" | "required" | { name: string };
+
+/** Translates between Countersign and one provider's wire format. It is pure, and contacts nobody. */
+export interface Codec<WireTool = unknown, Response = unknown, Message = unknown, WireChoice = unknown> {
+  readonly name: string;
+  /** The same specs always give the same definitions. The host may change the returned array. */
+  tools(specs: readonly ToolSpec[]): WireTool[];
+  toolChoice(choice: ToolChoice): WireChoice;
+  /** Reads a whole response or a stream of events to its end. Throws if it is neither, or is a provider's error. */
+  read(response: Response, onText?: (delta: string) => void): Promise<Reading<Message>>;
+  /** Undoes what `tools` did to the schema, such as turning an optional property into a nullable one. */
+  restoreArguments(parsed: JsonObject, inputSchema: JsonSchema): JsonObject;
+  results(results: readonly ModelResult[]): Message[];
+  /** A message in the user's role: a prompt, or a report of calls that have settled. */
+  userMessage(text: string): Message;
+}
+
+export interface ModelRequest<Message> {
+  instructions: string;
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  toolChoice?: ToolChoice;
+  /** Asks for an answer that is JSON of this shape. */
+  output?: { name: string; schema: JsonSchema };
+  signal: AbortSignal;
+  /** When given, the response is streamed. */
+  onText?: (delta: string) => void;
+}
+
+/** A model behind the user's own client. `respond` rejects with `ModelError`. */
+export interface Model<Message = unknown> {
+  /** As OpenTelemetry names it, such as "openai" or "anthropic"; "scripted" for a scripted model. */
+  readonly provider: string;
+  readonly name: string;
+  readonly codec: Codec<unknown, never, Message>;
+  respond(request: ModelRequest<Message>): Promise<Reading<Message>>;
+}
+
+/** Prices for a million tokens, from which `Usage.cost` is worked out. */
+export interface Prices {
+  input: number;
+  output: number;
+  cachedInput?: number;
+}
+
+export type ModelErrorKind = "context_full" | "rate_limited" | "unavailable" | "unauthorized" | "bad_request";
+
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+  readonly kind: ModelErrorKind;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(kind: ModelErrorKind, message: string, details: { retryAfterMs?: number; cause?: unknown } = {}) {
+    super(message, { cause: details.cause });
+    this.kind = kind;
+    this.retryAfterMs = details.retryAfterMs;
+  }
+}

@@ -1,0 +1,53 @@
+import type { Awaitable } from "./json.ts";
+import type { Principal } from "./principal.ts";
+import type { Provenance } from "./provenance.ts";
+import type { ApprovalRule, Credentials, Effect } from "./tool.ts";
+
+export type Stage = Effect;
+
+export interface PolicyContext {
+  tool: string;
+  effect: Effect;
+  // biome-ignore lint/suspicious/noExplicitAny: one policy sees the validated input of every tool
+  input: Record<string, any>;
+  // biome-ignore lint/suspicious/noExplicitAny: and whatever each tool's `load` returns
+  target: any;
+  principal: Principal;
+  delegate?: string;
+  conversation: string;
+  provenance: Provenance;
+  /** The policy is asked again before a call that has waited runs. */
+  phase: "admit" | "execute";
+}
+
+/** Nothing, or "allow", leaves the call to the tool's own rules. */
+export type PolicyDecision =
+  | undefined
+  | "allow"
+  | "deny"
+  | "hold"
+  | { decision: "allow" }
+  /** `reason` is shown to the model. */
+  | { decision: "deny"; reason?: string }
+  /** Adds to the tool's own rule. Default "self". */
+  | { decision: "hold"; approval?: ApprovalRule; reason?: string }
+  | { decision: "defer"; until: Date | number; reason?: string }
+  /** The amended arguments start the pipeline again. */
+  | { decision: "amend"; arguments: Record<string, unknown>; reason?: string };
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a policy with no return statement must be accepted
+export type Policy = (context: PolicyContext) => Awaitable<PolicyDecision | void>;
+
+export type CredentialsProvider = (context: {
+  principal: Principal;
+  tool: string;
+  effect: Effect;
+  delegate?: string;
+}) => Awaitable<Credentials | undefined>;
+
+export type Exposure = (context: {
+  principal: Principal;
+  tool: string;
+  effect: Effect;
+  contexts: readonly string[];
+}) => Awaitable<boolean>;

@@ -1,0 +1,150 @@
+import type { Archive } from "./archive.ts";
+import type { AuditEvent } from "./audit-event.ts";
+import type { Call, Waker } from "./call.ts";
+import type { ErrorCode } from "./errors.ts";
+import type { CallState } from "./states.ts";
+
+/** A versioned document of some kind: a run, a rate counter, a pinned definition, a notification to send. */
+export interface StoredRecord<Body = unknown> {
+  kind: string;
+  /** Printable text of at most 200 characters. Pass the host's own text through `nameOf`. */
+  id: string;
+  /** Counts from 1. */
+  version: number;
+  /** `ownerOf(principal)`, when erasing that principal should erase it. */
+  owner?: string;
+  tenant?: string;
+  /** A label to list by. */
+  state?: string;
+  dueAt?: number;
+  /** Retention may delete it once this time is past its horizon. Leave it out while the record is live. */
+  closedAt?: number;
+  body: Body;
+}
+
+/** One item in an append-only stream, such as a conversation's journal or an agent's history. */
+export interface Entry<Body = unknown> {
+  stream: string;
+  /** Given by the store. Within a stream it grows in commit order, so it is a safe cursor. It may have gaps. */
+  sequence: number;
+  kind: string;
+  /** If the stream already has an entry with this key, the append is skipped. */
+  key?: string;
+  owner: string;
+  turn?: string;
+  at: number;
+  body: Body;
+}
+
+/** A name that points at the last call to take it. With no `call`, retention has left a tombstone. */
+export interface Claim {
+  name: string;
+  callId: string;
+  call?: Call;
+}
+
+export type Write =
+  /**
+   * Version 1 inserts, and conflicts on the id or on (stream, turnKey, response, position). Version n needs n - 1,
+   * and `from` is the state that it had then, for the figures.
+   */
+  | { type: "call"; call: Call; from?: CallState }
+  /** Points the claim at `callId`, if it still points at `previous` (or, with none, does not exist). */
+  | { type: "claim"; name: string; callId: string; previous?: string }
+  | { type: "event"; event: AuditEvent }
+  /** Version 1 inserts. Version n needs n - 1. */
+  | { type: "record"; record: StoredRecord }
+  | { type: "delete"; kind: string; id: string; version: number }
+  | { type: "append"; entry: Omit<Entry, "sequence"> }
+  /** Sets `dueAt` to `at` and adds one to the version. Does nothing if there is no such call or record. */
+  | { type: "wake"; waker: Waker; at: number };
+
+/** All given conditions must hold. */
+export interface CallQuery {
+  tenant?: string;
+  owner?: string;
+  stream?: string;
+  /** With `stream`. */
+  turnKey?: string;
+  /** With `turnKey`. */
+  response?: string;
+  tool?: string;
+  states?: readonly CallState[];
+  code?: ErrorCode;
+  changesOnly?: true;
+  /** Open calls on this resource. */
+  openOn?: string;
+  inDoubt?: true;
+  needsAttention?: true;
+  /** With `stream`. */
+  unreported?: true;
+  dueBy?: number;
+  createdFrom?: number;
+  createdBefore?: number;
+  /** By id. Default "oldest". */
+  order?: "oldest" | "newest";
+  /** Continues past this id, in that order. */
+  cursor?: string;
+  limit: number;
+}
+
+export interface RecordQuery {
+  kind: string;
+  owner?: string;
+  tenant?: string;
+  state?: string;
+  /** Only those with no `closedAt`. */
+  open?: true;
+  /** Earliest due first, in place of `order` and `cursor`. */
+  dueBy?: number;
+  order?: "oldest" | "newest";
+  cursor?: string;
+  limit: number;
+}
+
+export interface EntryQuery {
+  stream: string;
+  afterSequence?: number;
+  kinds?: readonly string[];
+  limit: number;
+}
+
+/**
+ * The ledger's storage. It holds no rules: the core reads, decides, and commits on condition that nothing moved.
+ * A read sees every commit that resolved before it was asked. Every method rejects with `StoreError` when it fails.
+ */
+export interface Store {
+  /** Connects and migrates. Refuses, untouched, a store from a newer release. */
+  open(): Promise<void>;
+  close(): Promise<void>;
+  /** @internal The signing secret to use when the host gives none, if this kind of store keeps one. Called after `open`. */
+  defaultSecret(): Promise<string | undefined>;
+
+  /**
+   * @internal Applies all the writes durably and resolves true, or none of them and resolves false if a condition fails.
+   * It writes each call, claim and record at most once, and its wake-ups apply last. A call's owner, tenant, tool,
+   * place in its response and creation time never change.
+   */
+  commit(writes: readonly Write[]): Promise<boolean>;
+
+  /** @internal Those that exist, in any order. */
+  calls(ids: readonly string[]): Promise<Call[]>;
+  /** @internal */
+  claims(names: readonly string[]): Promise<Claim[]>;
+  /** @internal */
+  findCalls(query: CallQuery): Promise<Call[]>;
+  /** @internal */
+  record<Body>(kind: string, id: string): Promise<StoredRecord<Body> | undefined>;
+  /** @internal */
+  findRecords<Body>(query: RecordQuery): Promise<StoredRecord<Body>[]>;
+  /** @internal In sequence order. */
+  entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
+  /** @internal One chain, in index order. */
+  events(chain: string): Promise<AuditEvent[]>;
+
+  /** @internal Until `close`, tells `listener` that another process may have made work due. It only speeds polling up. */
+  watch?(listener: () => void): void;
+
+  /** @internal */
+  readonly archive: Archive;
+}

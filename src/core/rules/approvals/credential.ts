@@ -1,0 +1,109 @@
+import { findPrincipal } from "../../access/identity.ts";
+import { snapshotOf } from "../../checks/authorise.ts";
+import { type Candidate, provenanceOf } from "../../checks/candidate.ts";
+import type { Call, Requirement, Signature, StoredApproval } from "../../model/call.ts";
+import { digestOf } from "../../model/digest.ts";
+import { refuse } from "../../model/errors.ts";
+import { approvalIdOf } from "../../model/ids.ts";
+import type { Json } from "../../model/json.ts";
+import type { Preview } from "../../model/outcome.ts";
+import { revealInvisible } from "../../results/invisible.ts";
+import { toJson } from "../../results/normalise.ts";
+import { redact, redactFields } from "../../results/redact.ts";
+import type { Services } from "../../services.ts";
+import { guard } from "../../tools/guard.ts";
+import { fingerprintOf } from "../../tools/registry.ts";
+import { isRecentEnough, maySign } from "./requirements.ts";
+
+type Terms = Pick<StoredApproval, "requirements" | "preview" | "fingerprint" | "targetDigest" | "expiresAt">;
+
+/** Names everything that an approver agrees to. The leading 1 is the version of this layout. */
+function digestFor(call: Call, terms: Terms): string {
+  const { requirements, preview, fingerprint, targetDigest, expiresAt } = terms;
+  const who = [call.id, call.tenant, call.principal, call.delegate ?? null, call.edit?.editors ?? []];
+  const what = [call.tool, fingerprint, call.arguments, call.input ?? null, targetDigest];
+  // As hex, a digest never starts with "-", which a command line would read as a flag.
+  return Buffer.from(digestOf([1, who, what, preview, requirements, expiresAt]), "base64url").toString("hex");
+}
+
+/** What the tool shows of the target, and its digest. With no `preview`, the whole target is bound instead. */
+export async function viewTarget(
+  services: Services,
+  { tool, input, principal }: Candidate,
+  target: unknown,
+): Promise<{ details: Json; digest: string }> {
+  const { preview } = tool.definition;
+  if (preview) {
+    const shown = await guard(services, "preview", () => preview({ input, principal, target }));
+    const details = await guard(services, "preview", () => toJson(shown));
+    return { details, digest: digestOf(details) };
+  }
+  const snapshot = snapshotOf(target);
+  if (target !== undefined && snapshot === undefined) {
+    throw refuse("INTERNAL", 'This call must be approved, but its tool has no "preview" of the target.');
+  }
+  return { details: null, digest: digestOf(snapshot ?? null) };
+}
+
+/** `call` has the arguments and input that will run. */
+export async function issueApproval(
+  services: Services,
+  call: Call,
+  candidate: Candidate,
+  target: unknown,
+  asked: { requirements: Requirement[]; notes: Preview["notes"] },
+): Promise<StoredApproval> {
+  const { details, digest: targetDigest } = await viewTarget(services, candidate, target);
+  const { origins } = await provenanceOf(services, call.stream, candidate);
+  const shown = <Value>(value: Value): Value => revealInvisible(redact(toJson(value))) as Value;
+  const preview: Preview = {
+    tool: call.tool,
+    // Hiding what merely looks like a secret would let a model hide any text from the approver.
+    arguments: revealInvisible(redactFields(call.input ?? call.arguments)),
+    details: shown(details),
+    ...(candidate.resource && { resource: shown(candidate.resource.label) }),
+    irreversible: candidate.tool.definition.irreversible === true,
+    notes: shown(asked.notes),
+    origins: shown(origins),
+  };
+  const requestedAt = services.clock.now();
+  const expiresAt = Math.max(requestedAt, call.notBefore ?? 0) + services.approvalTtlMs;
+  const fingerprint = fingerprintOf(candidate.tool);
+  const terms = { requirements: asked.requirements, preview, fingerprint, targetDigest, expiresAt };
+  const digest = digestFor(call, terms);
+  const mac = services.signer.sign("approval", digest);
+  return { id: approvalIdOf(call.id), digest, mac, ...terms, requestedAt, signatures: [] };
+}
+
+/** Whether a runtime with our secret issued this approval for the call as it is now stored. */
+export function isIntact({ signer }: Services, call: Call, approval: StoredApproval): boolean {
+  return digestFor(call, approval) === approval.digest && signer.verifies(approval.mac, "approval", approval.digest);
+}
+
+function signedParts(approval: StoredApproval, { by, at, operator, signedInAt }: Omit<Signature, "mac">): unknown[] {
+  return ["signature", approval.digest, by, at, operator, signedInAt];
+}
+
+export function sign({ signer }: Services, approval: StoredApproval, signature: Omit<Signature, "mac">): Signature {
+  return { ...signature, mac: signer.sign(...signedParts(approval, signature)) };
+}
+
+/** The requirements that genuine signatures do not meet, judged by the signers' rights as they are now. */
+export async function unmetRequirements(
+  services: Services,
+  call: Call,
+  approval: StoredApproval,
+): Promise<Requirement[]> {
+  const genuine = approval.signatures.filter((each) =>
+    services.signer.verifies(each.mac, ...signedParts(approval, each)),
+  );
+  if (genuine.some((signature) => signature.operator)) return [];
+  const signers = await Promise.all(genuine.map((signature) => findPrincipal(services, signature.by)));
+  return approval.requirements.filter((requirement) => {
+    const counted = genuine.filter(({ signedInAt, at }, index) => {
+      const person = signers[index];
+      return person && maySign(call, requirement, person) && isRecentEnough(requirement, signedInAt, at);
+    });
+    return new Set(counted.map((signature) => signature.by)).size < requirement.count;
+  });
+}

@@ -1,0 +1,107 @@
+import type { Step } from "../ledger/ledger.ts";
+import type { CallEventDetails, CheckName } from "../model/audit-details.ts";
+import type { Call } from "../model/call.ts";
+import { type CallError, isRefusal, type Refusal, refuse } from "../model/errors.ts";
+import type { Awaitable } from "../model/json.ts";
+import { describeCause, redactText } from "../results/redact.ts";
+import type { Services } from "../services.ts";
+
+const longestMessage = 2000;
+const mostIssues = 20;
+
+/** Faults here usually pass: these functions reach out to another system. */
+const lookups = new Set(["load", "principal", "credentials"]);
+
+function refusalFor(name: string, cause: unknown): Refusal {
+  if (isRefusal(cause)) return cause;
+  return lookups.has(name)
+    ? refuse("UNAVAILABLE", `A lookup that this call needs ("${name}") failed.`, { cause })
+    : refuse("INTERNAL", `The "${name}" step failed, so the call was refused.`, { cause });
+}
+
+/** Runs one of the host's or a tool's functions. A refusal, a throw and a hang all end as a thrown refusal. */
+export async function guard<Value>(
+  services: Services,
+  name: string,
+  run: () => Awaitable<Value | Refusal>,
+): Promise<Value> {
+  let value: Awaitable<Value | Refusal>;
+  try {
+    value = run();
+    if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") {
+      value = await withinLimit(services, name, value as PromiseLike<Value | Refusal>);
+    }
+  } catch (cause) {
+    throw refusalFor(name, cause);
+  }
+  if (isRefusal(value)) throw value;
+  return value as Value;
+}
+
+function withinLimit<Value>({ clock, limits }: Services, name: string, pending: PromiseLike<Value>): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(limits.guardMs, () =>
+      reject(refuse("TIMEOUT", `The "${name}" step took longer than ${limits.guardMs} ms (limits.guardMs).`)),
+    );
+    pending.then(resolve, reject).then(cancel);
+  });
+}
+
+/** For `validate` and `check`. A `false` or a message, returned in place of a refusal, must not let the call through. */
+export async function verdict(services: Services, name: "validate" | "check", run: () => unknown): Promise<void> {
+  const answer = await guard(services, name, run);
+  if (answer === undefined || answer === null || answer === true) return;
+  const cause = `"${name}" returned ${typeof answer === "object" ? "an object" : String(answer)}, not refuse(...).`;
+  throw refuse(name === "validate" ? "INVALID_ARGUMENT" : "CONFLICT", `The tool's "${name}" refused it.`, { cause });
+}
+
+/** Lets a refusal be handled as a value, and anything else go on up. */
+export function asRefusal(error: unknown): Refusal {
+  if (isRefusal(error)) return error;
+  throw error;
+}
+
+export function errorFor(services: Services, callId: string, refusal: Refusal, secrets?: readonly string[]): CallError {
+  const clean = (text: string): string =>
+    redactText(String(text).slice(0, 16 * longestMessage), { secrets, masks: services.masks })
+      .slice(0, longestMessage)
+      .toWellFormed();
+  const { code, retryable, issues, retryAfterMs } = refusal;
+  const error: CallError = { code, message: clean(refusal.message), retryable, traceId: callId };
+  if (issues) {
+    error.issues = issues
+      .slice(0, mostIssues)
+      .map(({ path, message }) => ({ path: clean(path), message: clean(message) }));
+  }
+  if (retryAfterMs !== undefined) error.retryAfterMs = retryAfterMs;
+  return error;
+}
+
+/** The checks that a call has met on its way to its next audit event. */
+export class Trail {
+  readonly policy: NonNullable<CallEventDetails["policy"]> = [];
+  readonly #passed = new Set<CheckName>();
+  #current: CheckName | "approval" | undefined;
+
+  /** The check before it has passed. */
+  begin(check?: CheckName | "approval"): void {
+    if (this.#current && this.#current !== "approval") this.#passed.add(this.#current);
+    this.#current = check;
+  }
+
+  details(): Step["details"] {
+    this.begin();
+    return { passed: [...this.#passed], policy: this.policy.length > 0 ? this.policy : undefined };
+  }
+
+  /** Ends a call that was never sent. */
+  denial(services: Services, call: Call, refusal: Refusal): Step {
+    const failedCheck = this.#current;
+    this.#current = undefined;
+    this.#passed.delete(failedCheck as CheckName);
+    const error = errorFor(services, call.id, refusal);
+    const cause = refusal.cause === undefined ? undefined : describeCause(refusal.cause);
+    const state = error.code === "CANCELLED" ? "cancelled" : error.code === "EXPIRED" ? "expired" : "denied";
+    return { set: { state, error }, event: state, details: { ...this.details(), failedCheck, error, cause } };
+  }
+}
