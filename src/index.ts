@@ -14,6 +14,7 @@ export type {
 export type { Clock } from "./core/model/clock.ts";
 export { type Codec, type Model, ModelError, type Usage } from "./core/model/codec.ts";
 export {
+  answeredError,
   type CallError,
   DefinitionError,
   type ErrorCode,

@@ -76,6 +76,30 @@ export function isRefusal(value: unknown): value is Refusal {
   return typeof value === "object" && value !== null && refusalBrand in value;
 }
 
+const answeredBrand = Symbol.for("countersign.answered-error");
+
+/** The target's own answer, which is an error but no promise that nothing happened. Make one with `answeredError`. */
+export class AnsweredError extends Error {
+  override readonly name = "AnsweredError";
+
+  constructor(text: string) {
+    super(text);
+    Object.defineProperty(this, answeredBrand, { value: true });
+  }
+}
+
+/**
+ * Says that the target answered with an error, and **may have partly acted**. Return it or throw it from `execute`.
+ * The model reads `text` as untrusted data.
+ */
+export function answeredError(text: string): AnsweredError {
+  return new AnsweredError(text);
+}
+
+export function isAnsweredError(value: unknown): value is AnsweredError {
+  return typeof value === "object" && value !== null && answeredBrand in value;
+}
+
 /** The store is down, locked, full or of a newer format. A commit that ends this way may or may not have landed. */
 export class StoreError extends Error {
   override readonly name = "StoreError";

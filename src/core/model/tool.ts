@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Refusal } from "./errors.ts";
+import type { AnsweredError, Refusal } from "./errors.ts";
 import type { Awaitable, JsonSchema } from "./json.ts";
 import type { Principal } from "./principal.ts";
 import type { Provenance } from "./provenance.ts";
@@ -107,7 +107,7 @@ export interface ToolFields<Input, Target, Result> {
     | ((context: TargetContext<Input, Target> & { provenance: Provenance }) => Awaitable<ApprovalRule>);
   /** Tools that must have succeeded earlier in the conversation. */
   requires?: readonly string[];
-  execute: (context: ExecuteContext<Input, Target>) => Awaitable<Result | Refusal>;
+  execute: (context: ExecuteContext<Input, Target>) => Awaitable<Result | Refusal | AnsweredError>;
   /** Default 30,000. A change that outlasts it is `unknown`. */
   timeoutMs?: number;
   /** Whether the target deduplicates on `idempotencyKey`, and for how long (default 24 hours). */
@@ -134,6 +134,10 @@ export interface ToolFields<Input, Target, Result> {
   pinned?: boolean;
   /** Overrides the runtime's `limits.resultBytes` for this tool. */
   resultBytes?: number;
+  /** The source that it comes from, by which it can be paused. */
+  source?: string;
+  /** @internal Names the very upstream. Tools of one name and different bindings never run or repeat each other's calls. */
+  binding?: string;
   /** Lint rules to silence for this tool, each with its reason. */
   lint?: Readonly<Record<string, string>>;
 }

@@ -79,6 +79,8 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   variants: texts,
   pinned: flag,
   resultBytes: count,
+  source: ["text", isText],
+  binding: ["text", isText],
   lint: texts,
 };
 
