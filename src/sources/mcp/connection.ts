@@ -10,8 +10,8 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { mergeHeaders } from "../remote/caller.ts";
+import { fetchUpstream } from "../remote/http-client.ts";
 import { product } from "../remote/identity.ts";
-import { quickFetch } from "./quick-fetch.ts";
 
 /** A program to start, or a Streamable HTTP endpoint. */
 export type McpAddress =
@@ -54,7 +54,7 @@ class PromptHttpTransport extends StreamableHTTPClientTransport {
 function transportTo(address: McpAddress, onStderr: ConnectionOptions["onStderr"]): Transport {
   if ("url" in address) {
     const headers = mergeHeaders({ "user-agent": `${product.name}/${product.version}` }, address.headers);
-    return new PromptHttpTransport(new URL(address.url), { requestInit: { headers }, fetch: quickFetch });
+    return new PromptHttpTransport(new URL(address.url), { requestInit: { headers }, fetch: fetchUpstream });
   }
   const stderr = onStderr ? "pipe" : "inherit";
   const transport = new StdioClientTransport({ ...address, args: [...(address.args ?? [])], stderr });

@@ -34,14 +34,28 @@ export function configuredRefusal(
 }
 
 const unsentCodes = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
+/** OpenSSL's and Node's names for a certificate that was turned down. That happens before any request is written. */
+const certificateCode =
+  /(^|_)(CERT|CRL)(_|$)|^(UNABLE_TO_VERIFY_LEAF_SIGNATURE|INVALID_CA|INVALID_PURPOSE|HOSTNAME_MISMATCH)$/;
+
+/** Why a request failed before a connection existed, if it did. */
+function unsentCode(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (error instanceof AggregateError) return error.errors.every(unsentCode) ? unsentCode(error.errors[0]) : undefined;
+  const code = String((error as NodeJS.ErrnoException).code);
+  return unsentCodes.has(code) || certificateCode.test(code) ? code : unsentCode(error.cause);
+}
 
 /** Whether a request failed before a connection existed, so that no byte of it can have arrived. */
 export function wasNeverSent(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  if (error instanceof AggregateError) return error.errors.every(wasNeverSent);
-  return unsentCodes.has((error as NodeJS.ErrnoException).code ?? "") || wasNeverSent(error.cause);
+  return unsentCode(error) !== undefined;
 }
 
 export function unreachable(cause: unknown): Refusal {
-  return refuse("UNAVAILABLE", "The system behind this tool can't be reached just now.", { cause });
+  const code = unsentCode(cause) ?? "";
+  if (!certificateCode.test(code)) {
+    return refuse("UNAVAILABLE", "The system behind this tool can't be reached just now.", { cause });
+  }
+  const message = `The certificate of the system behind this tool was not accepted (${code}), so nothing was sent.`;
+  return refuse("UNAVAILABLE", message, { retryable: false, cause });
 }
