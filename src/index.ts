@@ -23,6 +23,7 @@ export {
   refuse,
   StoreError,
 } from "./core/model/errors.ts";
+export { type Attachment, type FileData, type FileInfo, file } from "./core/model/file.ts";
 export type { CredentialsProvider, Policy, PolicyContext, PolicyDecision } from "./core/model/host.ts";
 export type { Limits } from "./core/model/limits.ts";
 export type { Outcome, Preview } from "./core/model/outcome.ts";

@@ -2,8 +2,8 @@ import { isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import { isRecord, type Json, type JsonObject, type JsonSchema } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 import { scanJsonText } from "./arguments-text.ts";
-import { describeType, dotted } from "./schema-issues.ts";
-import { type Path, schemasAt, typesOf } from "./schema-walk.ts";
+import { dotted } from "./schema-issues.ts";
+import { describeType, type Path, schemasAt, typesOf } from "./schema-walk.ts";
 
 /** From here on JavaScript writes a number with an exponent: it is a magnitude, and no longer an id. */
 const smallestMagnitude = 1e21;

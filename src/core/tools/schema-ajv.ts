@@ -2,9 +2,9 @@ import { createContext, Script } from "node:vm";
 import type { Ajv, ErrorObject, Options } from "ajv";
 import type { Issue } from "../model/errors.ts";
 import { isRecord, type JsonSchema } from "../model/json.ts";
-import { describeType, mostIssues, requiredIssue, undeclaredIssue } from "./schema-issues.ts";
+import { mostIssues, requiredIssue, undeclaredIssue } from "./schema-issues.ts";
 import { nativePattern, type Survey } from "./schema-survey.ts";
-import { declaredNames, listOf, propertiesOf } from "./schema-walk.ts";
+import { declaredNames, describeType, listOf, propertiesOf } from "./schema-walk.ts";
 
 export type Check = (value: unknown) => Issue[];
 type Matcher = { test(text: string): boolean; toString(): string };

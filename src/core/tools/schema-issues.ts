@@ -26,7 +26,3 @@ export function requiredIssue(path: Path, schema: unknown): Issue {
 export function dotted(path: Path): string {
   return clip(path.join("."), 200);
 }
-
-export function describeType(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
-}

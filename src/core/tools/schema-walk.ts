@@ -92,3 +92,63 @@ export function fitsBranch(value: Record<string, unknown>, branch: JsonSchema, r
 export function listOf<Item = unknown>(value: unknown): Item[] {
   return Array.isArray(value) ? value : [];
 }
+
+/**
+ * The schemas that may describe each item or field of a container. Of a union, only the branches that the container
+ * could be meant for count, or all those of its type if it fits none. `true` stands for a branch that takes anything.
+ */
+export function childrenOf(
+  container: object,
+  schemas: readonly unknown[],
+  root: JsonSchema,
+): (step: string | number) => unknown[] {
+  const type = Array.isArray(container) ? "array" : "object";
+  const isOfType = (branch: JsonSchema): boolean => acceptedTypes([branch], root)?.has(type) ?? true;
+  const possible = expand(schemas, root, isOfType);
+  const fitting = isRecord(container) ? expand(schemas, root, (branch) => fitsBranch(container, branch, root)) : [];
+  const parts = fitting.length > expand(schemas, root, () => false).length ? fitting : possible;
+  const isOpen = schemas.includes(true);
+  return (step) => {
+    if (isOpen) return [true];
+    const children = parts.flatMap((part) => {
+      // Which pattern a name matches is for the validator to say, since it alone runs patterns under a time limit.
+      if (part.patternProperties && !Object.hasOwn(propertiesOf(part), step)) {
+        return [...Object.values(part.patternProperties), part.additionalProperties ?? true];
+      }
+      return [childOf(part, step)];
+    });
+    // An empty schema only declares the name, as closing a union's arguments does.
+    const telling = children.filter((child) => isRecord(child) && Object.keys(child).length > 0);
+    const isUnsure = parts.some((part) => part.patternProperties) && children.includes(true);
+    return isUnsure || telling.length === 0 ? [true] : telling;
+  };
+}
+
+/** The JSON types that at least one of the schemas takes, or undefined if that may be any. */
+export function acceptedTypes(schemas: readonly unknown[], root: JsonSchema): ReadonlySet<string> | undefined {
+  const entered = new Set<unknown>();
+  const ofAny = (branches: readonly unknown[]): string[] | undefined => {
+    const each = branches.map(ofOne);
+    return each.length === 0 || each.includes(undefined) ? undefined : (each.flat() as string[]);
+  };
+  const ofOne = (schema: unknown): string[] | undefined => {
+    if (schema === false) return [];
+    if (!isRecord(schema) || entered.has(schema)) return undefined;
+    if (schema.type !== undefined) return [...typesOf([schema]), ...(schema.nullable === true ? ["null"] : [])];
+    const values = "const" in schema ? [schema.const] : listOf(schema.enum);
+    if (values.length > 0) return values.map(describeType);
+    entered.add(schema);
+    const referred = typeof schema.$ref === "string" ? [resolvePointer(root, schema.$ref)] : [];
+    const types =
+      [...referred, ...listOf(schema.allOf)].map(ofOne).find(Boolean) ??
+      ofAny([...listOf(schema.anyOf), ...listOf(schema.oneOf)]);
+    entered.delete(schema);
+    return types;
+  };
+  const types = ofAny(schemas);
+  return types && new Set(types);
+}
+
+export function describeType(value: unknown): string {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
