@@ -1,0 +1,44 @@
+import { expect, onTestFinished, test } from "vitest";
+import { sqlite } from "../../stores/sqlite/index.ts";
+import { DataKey } from "./data-key.ts";
+
+async function deployment() {
+  const store = sqlite(":memory:");
+  await store.open();
+  onTestFinished(() => store.close());
+  return async (...secrets: string[]) => {
+    const key = new DataKey();
+    await key.open(store, secrets);
+    return key;
+  };
+}
+
+test("a rotation loses no sealed value, signature or name, and the retired secret opens nothing", async () => {
+  const start = await deployment();
+  const first = await start("old");
+  const sealed = first.seal("令牌", "alice");
+  await start("old", "new");
+  await start("new", "old");
+  // A node, or a command, that has not been given the new secret yet.
+  await start("old");
+  const last = await start("new");
+  expect(last.unseal(sealed, "alice")).toBe("令牌");
+  expect(last.verifies(first.sign("grant", 1), "grant", 1)).toBe(true);
+  expect(last.nameOf("a")).toBe(first.nameOf("a"));
+  expect((await start("old")).unseal(sealed, "alice")).toBeUndefined();
+});
+
+test("a start with the wrong secret destroys nothing", async () => {
+  const start = await deployment();
+  const sealed = (await start("right")).seal("token", "alice");
+  expect((await start("mistyped")).unseal(sealed, "alice")).toBeUndefined();
+  expect((await start("right")).unseal(sealed, "alice")).toBe("token");
+});
+
+test("nodes that start together share one key, and a value opens only in its own context", async () => {
+  const start = await deployment();
+  const [one, other] = await Promise.all([start("s"), start("s")]);
+  expect(other.unseal(one.seal("token", "alice"), "alice")).toBe("token");
+  expect(other.unseal(one.seal("token", "alice"), "bob")).toBeUndefined();
+  expect(other.unseal("", "alice")).toBeUndefined();
+});
