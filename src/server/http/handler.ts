@@ -86,9 +86,7 @@ export function createHandler(options: HandlerOptions): Handler {
       }
     }
     if (request.method === "OPTIONS") return new Response(null, { status: 204 });
-    const response = await dispatch(exchange);
-    // The host's own responses may have headers that can't be changed.
-    return exchange.route === "/api/extra" ? new Response(response.body, response) : response;
+    return dispatch(exchange);
   }
 
   async function serve(request: Request, address: string | undefined): Promise<Response> {

@@ -30,7 +30,12 @@ function inputSchema(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
 function parametersOf({ path, query, headers = {} }: Route): object[] {
   const { properties = {}, required = [] } = query ? inputSchema(query) : {};
   return [
-    ...(path.includes(":id") ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }] : []),
+    ...[...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
+      name,
+      in: "path",
+      required: true,
+      schema: { type: "string" },
+    })),
     ...Object.entries(properties).map(([name, schema]) => ({
       name,
       in: "query",
@@ -70,7 +75,7 @@ function operationOf(route: Route): object {
 export function openApiDocument(routes: readonly Route[], url: string): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) {
-    const path = route.path.replace(":id", "{id}");
+    const path = route.path.replace(/:(\w+)/g, "{$1}");
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route) };
   }
   const { schemas } = z.toJSONSchema(namedReplies, { uri: schemaPath });

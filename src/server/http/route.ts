@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Awaitable } from "../../core/model/json.ts";
+import { parseExact } from "../../core/model/numbers.ts";
 import type { Visitor } from "../auth/visitors.ts";
 import { type Access, admit, bounded, requirePerson } from "./admission.ts";
 import { HttpProblem } from "./problem.ts";
@@ -7,10 +8,14 @@ import type { Exchange } from "./service.ts";
 import { isoTime } from "./settings.ts";
 import type { Page } from "./wire.ts";
 
+type PathParams = Readonly<Record<string, string>>;
+
 export interface RouteInput<Query = unknown, Body = unknown> extends Exchange {
   visitor: Visitor;
   /** The path's `:id`, or empty. */
   id: string;
+  /** Every `:name` in the path. */
+  params: PathParams;
   query: Query;
   body: Body;
 }
@@ -34,8 +39,10 @@ export interface RouteFacts<Query extends z.ZodObject = z.ZodObject, Body extend
 }
 
 export interface Route extends RouteFacts {
-  serve(exchange: Exchange, id: string): Promise<Response>;
+  serve(exchange: Exchange, params: PathParams): Promise<Response>;
 }
+
+export type BrowserPage = (exchange: Exchange, params: PathParams) => Promise<Response>;
 
 const strictText = new TextDecoder("utf-8", { fatal: true });
 const noFields = z.strictObject({});
@@ -47,7 +54,7 @@ async function readJson(exchange: Exchange): Promise<unknown> {
     throw new HttpProblem("INVALID_ARGUMENT", "Send the body with Content-Type: application/json.");
   }
   try {
-    return JSON.parse(strictText.decode(bytes));
+    return parseExact(strictText.decode(bytes));
   } catch (error) {
     throw new HttpProblem("INVALID_ARGUMENT", `The body is not JSON in UTF-8: ${(error as Error).message}`);
   }
@@ -72,13 +79,14 @@ export function route<Query extends z.ZodObject, Body extends z.ZodType>(
 ): Route {
   return {
     ...facts,
-    async serve(exchange, id) {
+    async serve(exchange, params) {
       const visitor = await admit(exchange, facts.access);
       if (facts.decides) requirePerson(visitor);
       const query = checked("query", facts.query ?? noFields, Object.fromEntries(exchange.url.searchParams));
       const body =
         facts.method === "POST" ? checked("body", facts.body ?? noFields, await readJson(exchange)) : undefined;
-      const input = { ...exchange, visitor, id, query: query as z.output<Query>, body: body as z.output<Body> };
+      const id = params.id ?? "";
+      const input = { ...exchange, visitor, id, params, query: query as z.output<Query>, body: body as z.output<Body> };
       return respond(await handle(input));
     },
   };

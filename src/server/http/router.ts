@@ -1,9 +1,10 @@
+import { Hono } from "hono";
 import { admit, bounded } from "./admission.ts";
 import { consoleFiles } from "./console-files.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { HandlerOptions } from "./options.ts";
 import { HttpProblem } from "./problem.ts";
-import { publicRoute, type Route } from "./route.ts";
+import { type BrowserPage, publicRoute, type Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
 import { catalogueRoute } from "./routes/catalogue.ts";
@@ -16,7 +17,6 @@ import { sessionRoutes } from "./routes/session.ts";
 import { signInPages } from "./routes/sign-in.ts";
 import { turnRoutes } from "./routes/turns.ts";
 import type { Exchange } from "./service.ts";
-import { isSafeMethod } from "./site.ts";
 
 export const routes: readonly Route[] = [
   ...turnRoutes,
@@ -40,64 +40,87 @@ export const routes: readonly Route[] = [
   ),
 ];
 
-const byPath = new Map(routes.map((route) => [`${route.method} ${route.path}`, route]));
+/** Addresses that a browser passes through. They are not part of the API, and each checks its own visitor. */
+const pages: readonly (readonly [path: string, page: BrowserPage])[] = [...signInPages];
 
-/** A route's `:id` is always the third part of its path. */
-function findRoute(method: string, path: string): { route: Route; id: string } | undefined {
-  const parts = path.split("/");
-  const [id = ""] = parts.splice(3, 1, ":id");
-  const route = (id && byPath.get(`${method} ${parts.join("/")}`)) || byPath.get(`${method} ${path}`);
-  if (!route) return undefined;
-  try {
-    return { route, id: decodeURIComponent(id) };
-  } catch {
-    throw new HttpProblem("INVALID_ARGUMENT", "The path has a broken percent escape.");
+type App = Hono<{ Bindings: Exchange }>;
+
+function parametersIn({ path }: Route): number {
+  return path.split(":").length - 1;
+}
+
+function mountApi(app: App): void {
+  // Hono takes the first match, so a fixed path must come before a pattern that also fits it.
+  const ordered = routes.toSorted((a, b) => parametersIn(a) - parametersIn(b));
+  for (const route of ordered) {
+    app.on(route.method, route.path, ({ env: exchange, req }, next) => {
+      // Hono answers HEAD with the GET handler, which would open a stream that nobody reads.
+      if (req.method === "HEAD" && !probes.includes(route.path)) return next();
+      exchange.route = route.path;
+      return route.serve(exchange, req.param());
+    });
+  }
+  for (const { method, path } of ordered) {
+    app.all(path, () => {
+      throw new HttpProblem("NOT_FOUND", `This route takes ${method}.`);
+    });
   }
 }
 
-export function createRouter(options: HandlerOptions): (exchange: Exchange) => Promise<Response> {
-  const serveFile = options.console === false ? undefined : consoleFiles(options.console?.folder);
-
-  async function servePage(exchange: Exchange): Promise<Response | undefined> {
-    const { path, url, request, service } = exchange;
-    if (url.pathname.includes("/.well-known/")) return resourceMetadata(exchange);
-    // A link checker's HEAD must not use up a one-time link.
-    if (path.startsWith("/auth/")) return request.method === "GET" ? signInPages(exchange) : undefined;
-    if (!serveFile || path.startsWith("/api/")) return undefined;
-    exchange.route = "console";
-    // The console's addresses are relative, so its page needs the final slash.
-    if (path === "")
-      return new Response(null, { status: 308, headers: { location: `${service.site.urlFor(request)}/` } });
-    return serveFile(path);
-  }
-
-  async function serve(exchange: Exchange): Promise<Response | undefined> {
-    const { request, path } = exchange;
-    if (path === "/mcp" && options.mcp) {
-      exchange.route = path;
+function mountHostHandlers(app: App, { mcp, extra }: HandlerOptions): void {
+  if (mcp) {
+    app.all("/mcp", async ({ env: exchange }) => {
+      exchange.route = "/mcp";
       const { caller } = await admit(exchange);
-      return options.mcp(await bounded(exchange), caller);
-    }
-    if (path.startsWith("/api/extra/") && options.extra) {
+      return mcp(await bounded(exchange), caller);
+    });
+  }
+  if (extra) {
+    app.all("/api/extra/:rest{.*}", async ({ env: exchange }) => {
       exchange.route = "/api/extra";
       const { caller } = await admit(exchange);
-      return options.extra(await bounded(exchange), caller, path.slice(exchange.route.length));
-    }
-    const match = findRoute(request.method === "HEAD" && probes.includes(path) ? "GET" : request.method, path);
-    if (match) {
-      exchange.route = match.route.path;
-      return match.route.serve(exchange, match.id);
-    }
-    return isSafeMethod(request) ? servePage(exchange) : undefined;
+      const response = await extra(await bounded(exchange), caller, exchange.path.slice(exchange.route.length));
+      // The host's own response may have headers that can't be changed.
+      return response ? new Response(response.body, response) : noSuchRoute();
+    });
   }
+}
 
-  return async (exchange) => {
-    const response = await serve(exchange);
-    if (response) return response;
-    const other = ["GET", "POST"].find((method) => findRoute(method, exchange.path));
-    throw new HttpProblem(
-      "NOT_FOUND",
-      other ? `This route takes ${other}.` : "There is no such route. api/openapi.json lists them.",
-    );
-  };
+function mountPages(app: App, options: HandlerOptions): void {
+  for (const [path, page] of pages) {
+    app.get(path, ({ env: exchange, req }) => {
+      // A link checker's HEAD must not use up a one-time link.
+      if (req.method === "HEAD") return noSuchRoute();
+      exchange.route = path;
+      return page(exchange, req.param());
+    });
+  }
+  const serveFile = options.console === false ? undefined : consoleFiles(options.console?.folder);
+  app.get("*", async ({ env: exchange }) => {
+    const { path, url, request, service } = exchange;
+    if (url.pathname.includes("/.well-known/")) return resourceMetadata(exchange) ?? noSuchRoute();
+    if (!serveFile || /^\/(api|auth)\//.test(path)) return noSuchRoute();
+    exchange.route = "console";
+    // The console's addresses are relative, so its page needs the final slash.
+    if (path === "") {
+      return new Response(null, { status: 308, headers: { location: `${service.site.urlFor(request)}/` } });
+    }
+    return (await serveFile(path)) ?? noSuchRoute();
+  });
+}
+
+function noSuchRoute(): never {
+  throw new HttpProblem("NOT_FOUND", "There is no such route. api/openapi.json lists them.");
+}
+
+/** Errors pass through, for the handler to answer and log. */
+export function createRouter(options: HandlerOptions): (exchange: Exchange) => Promise<Response> {
+  const app: App = new Hono({ getPath: (_, context) => context?.env?.path || "/" });
+  mountHostHandlers(app, options);
+  mountApi(app);
+  mountPages(app, options);
+  app.notFound(noSuchRoute).onError((error) => {
+    throw error;
+  });
+  return async (exchange) => app.fetch(exchange.request, exchange);
 }

@@ -2,6 +2,7 @@ import { departureLifeMs, ProviderSignIn } from "../../auth/provider-sign-in.ts"
 import { spendTicket } from "../../auth/tickets.ts";
 import { causeOf } from "../log.ts";
 import { found } from "../problem.ts";
+import type { BrowserPage } from "../route.ts";
 import type { Exchange } from "../service.ts";
 
 /** Where to send the browser: a route of the console, or the provider's address. */
@@ -44,22 +45,12 @@ async function callback(exchange: Exchange): Promise<Onward> {
   return { next, cookies: [cookie, sessions.cookie(request, "sign-in", "", 0)] };
 }
 
-const pages = new Map([
-  ["/auth/link", { page: link, error: "link" }],
-  ["/auth/login", { page: login, error: "provider" }],
-  ["/auth/callback", { page: callback, error: "provider" }],
-]);
-
-/** The addresses that a browser passes through to sign in. Each ends in a redirect. */
-export async function signInPages(exchange: Exchange): Promise<Response | undefined> {
+async function redirect(exchange: Exchange, page: typeof link, failure: string): Promise<Response> {
   const { service, request, path, address } = exchange;
-  const match = pages.get(path);
-  if (!match) return undefined;
-  exchange.route = path;
   await service.quotas.signIn(address ?? "");
-  const onward = await match.page(exchange).catch((error): Onward => {
+  const onward = await page(exchange).catch((error): Onward => {
     service.log.warn({ route: path, cause: causeOf(error) }, "a sign-in failed");
-    return { next: `/sign-in?error=${match.error}` };
+    return { next: `/sign-in?error=${failure}` };
   });
   const target = new URL("url" in onward ? onward.url : `${service.site.urlFor(request)}/`);
   // As a fragment, `next` can't lead to another site.
@@ -68,3 +59,10 @@ export async function signInPages(exchange: Exchange): Promise<Response | undefi
   for (const cookie of onward.cookies ?? []) headers.append("set-cookie", cookie);
   return new Response(null, { status: 303, headers });
 }
+
+/** The addresses that a browser passes through to sign in. Each ends in a redirect. */
+export const signInPages: [string, BrowserPage][] = [
+  ["/auth/link", (exchange) => redirect(exchange, link, "link")],
+  ["/auth/login", (exchange) => redirect(exchange, login, "provider")],
+  ["/auth/callback", (exchange) => redirect(exchange, callback, "provider")],
+];
