@@ -3,10 +3,12 @@ import type { Turn } from "../core/model/api.ts";
 import type { Call } from "../core/model/call.ts";
 import type { Codec, ModelResult, Reading } from "../core/model/codec.ts";
 import { DefinitionError } from "../core/model/errors.ts";
+import type { FileData } from "../core/model/file.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { ownerOf, streamOf } from "../core/model/principal.ts";
 import type { Proposal, ToolSpec } from "../core/model/tool.ts";
 import { cleanName } from "../core/pipeline/response.ts";
+import { storedFiles } from "../core/results/files.ts";
 import { argumentsObject } from "../providers/reading.ts";
 import { looseForm } from "../providers/schema/loose.ts";
 import { type Internals, identityKey, internalsKey } from "../runtime/internals.ts";
@@ -115,6 +117,13 @@ export class Relay {
   async resume(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
     const stored = await this.#findPaused(call);
     return stored && this.#deliver(call, stored, signal);
+  }
+
+  /** The files of a call that a framework's history names. The history may have been edited, so the call must be the user's own. */
+  async files(callId: string): Promise<FileData[]> {
+    const principal = await this.#kernel.principal(this.#identity.id);
+    const [call] = await this.#kernel.store.calls([callId]);
+    return principal && call?.owner === ownerOf(principal) ? storedFiles(this.#kernel.store, callId) : [];
   }
 
   /** The same call's outcome, without waiting and without counting it as given to the model. */

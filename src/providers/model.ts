@@ -1,7 +1,16 @@
-import type { Codec, Model, ModelRequest, Prices, Reading, Usage } from "../core/model/codec.ts";
+import {
+  type Codec,
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Prices,
+  type Reading,
+  type Usage,
+} from "../core/model/codec.ts";
 import { DefinitionError } from "../core/model/errors.ts";
 import type { JsonSchema } from "../core/model/json.ts";
 import { modelError } from "./errors.ts";
+import { holdsFiles, withoutFiles } from "./files.ts";
 import type { Wire } from "./reading.ts";
 
 export interface ModelOptions {
@@ -37,6 +46,21 @@ export function toolParameters(tools: readonly unknown[], choice: unknown, param
   const { tools: own = [], tool_choice = undefined, parallel_tool_calls, ...rest } = parameters;
   if (tools.length + own.length === 0) return rest;
   return { ...rest, tools: [...own, ...tools], tool_choice: choice ?? tool_choice, parallel_tool_calls };
+}
+
+/**
+ * Asks again with a note in place of each file when the provider refuses a request that holds files. Files stay in the
+ * history, so a damaged image or a model without vision would otherwise fail every later request of the conversation.
+ */
+export function survivingRefusedFiles<Message>(respond: Model<Message>["respond"]): Model<Message>["respond"] {
+  return async (request) => {
+    try {
+      return await respond(request);
+    } catch (error) {
+      if (!(error instanceof ModelError && error.kind === "bad_request" && holdsFiles(request.messages))) throw error;
+      return respond({ ...request, messages: withoutFiles(request.messages) });
+    }
+  };
 }
 
 interface Wiring<Message> {
@@ -75,5 +99,5 @@ export function clientModel<Message>(options: ModelOptions, wiring: Wiring<Messa
       throw modelError(error, [apiKey, authToken]);
     }
   }
-  return { provider, name: options.model, codec, respond };
+  return { provider, name: options.model, codec, respond: survivingRefusedFiles(respond) };
 }

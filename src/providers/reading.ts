@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Stop } from "../core/model/codec.ts";
 import { isRecord } from "../core/model/json.ts";
+import { parseExact } from "../core/model/numbers.ts";
 
 /** A piece of a provider's JSON. Compatible servers add to and stray from every published type. */
 // biome-ignore lint/suspicious/noExplicitAny: fields are checked where they are used
@@ -60,7 +61,7 @@ export function distinctIds(responseId: unknown, ids: readonly unknown[]): strin
 /** The object that a model's arguments spell, if they spell one that can be sent back. */
 export function argumentsObject(given: unknown): Wire | undefined {
   try {
-    const value = typeof given === "string" ? JSON.parse(given) : given;
+    const value = typeof given === "string" ? parseExact(given) : given;
     // Very deep values parse, but overflow the stack when a client serialises them.
     if (typeof given !== "string" || given.length > 2000) JSON.stringify(value);
     return isRecord(value) ? value : undefined;

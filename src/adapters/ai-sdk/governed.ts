@@ -1,9 +1,12 @@
 import type { LanguageModel, ModelMessage, ToolApprovalStatus, ToolSet } from "ai";
 import type { Turn } from "../../core/model/api.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
+import { holdsFiles } from "../../providers/files.ts";
 import { argumentsObject, recordsOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
+import { withResultFiles } from "../files.ts";
 import { type FrameworkCall, Relay, type ShownApproval } from "../relay.ts";
+import { partFormat } from "./parts.ts";
 import { checkModel, isClientCall, type ModelV4, readResult, StreamAssembly } from "./response.ts";
 
 type ApprovalQuestion = { toolCall: { toolCallId: string; toolName: string; input: unknown } };
@@ -57,7 +60,7 @@ export async function governed(
     return tools[toolName]?.needsApproval ? "user-approval" : undefined;
   }
 
-  const observed = new ObservedModel(model, dispatch);
+  const observed = new ObservedModel(model, relay, dispatch);
   const messages = await withDenialsRecorded(options.messages, relay);
   return { model: observed, tools, toolApproval, messages };
 }
@@ -118,12 +121,14 @@ class ObservedModel {
   readonly modelId: string;
   isCutShort = false;
   readonly #model: ModelV4;
+  readonly #relay: Relay;
   readonly #dispatch: Dispatch;
 
-  constructor(model: ModelV4, dispatch: Dispatch) {
+  constructor(model: ModelV4, relay: Relay, dispatch: Dispatch) {
     this.provider = model.provider;
     this.modelId = model.modelId;
     this.#model = model;
+    this.#relay = relay;
     this.#dispatch = dispatch;
   }
 
@@ -132,7 +137,7 @@ class ObservedModel {
   }
 
   async doGenerate(request: Parameters<ModelV4["doGenerate"]>[0]): Promise<Awaited<ReturnType<ModelV4["doGenerate"]>>> {
-    const result: Wire = await this.#model.doGenerate(request);
+    const result: Wire = await this.#model.doGenerate(await this.#withFiles(request as Wire));
     const calls = await this.#receive(result, request as Wire);
     return {
       ...result,
@@ -142,7 +147,7 @@ class ObservedModel {
 
   /** Calls are kept back until the stream has finished, since the SDK asks about each as soon as it sees it. */
   async doStream(request: Parameters<ModelV4["doStream"]>[0]): Promise<Awaited<ReturnType<ModelV4["doStream"]>>> {
-    const { stream, ...rest }: Wire = await this.#model.doStream(request);
+    const { stream, ...rest }: Wire = await this.#model.doStream(await this.#withFiles(request as Wire));
     const assembly = new StreamAssembly();
     const keepingCallsBack = new TransformStream<Wire, Wire>({
       transform: async (part, controller) => {
@@ -156,8 +161,17 @@ class ObservedModel {
     return { ...rest, stream: stream.pipeThrough(keepingCallsBack) } as never;
   }
 
-  async #receive(result: Wire, { tools, toolChoice, abortSignal }: Wire): Promise<Wire[]> {
-    const response = readResult(result);
+  async #withFiles(request: Wire): Promise<never> {
+    const prompt = await withResultFiles(request.prompt as Wire[], this.#relay, {
+      parts: partFormat,
+      resultsIn: ({ role, content }) =>
+        role === "tool" ? recordsOf(content).map(({ output }) => output?.value) : undefined,
+    });
+    return { ...request, prompt } as never;
+  }
+
+  async #receive(result: Wire, { prompt, tools, toolChoice, abortSignal }: Wire): Promise<Wire[]> {
+    const response = { ...readResult(result), sawFiles: holdsFiles(prompt) };
     this.isCutShort = response.stop === "truncated" || response.stop === "refused";
     const listed = toolChoice?.type === "none" ? [] : recordsOf(tools).map(({ name }) => name);
     const passed = await this.#dispatch.receive(response, { listed, signal: abortSignal });

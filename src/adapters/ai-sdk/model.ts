@@ -1,9 +1,12 @@
 import type { LanguageModel } from "ai";
 import type { Codec, Model, ModelRequest, Prices, Reading } from "../../core/model/codec.ts";
 import { modelError } from "../../providers/errors.ts";
-import { askingForJson, priced } from "../../providers/model.ts";
+import { userParts } from "../../providers/files.ts";
+import { askingForJson, priced, survivingRefusedFiles } from "../../providers/model.ts";
 import { argumentsObject, distinctIds, historyName, isStream, recordsOf, type Wire } from "../../providers/reading.ts";
 import { looseForm } from "../../providers/schema/loose.ts";
+import { filesMessages } from "../files.ts";
+import { partFormat } from "./parts.ts";
 import { checkModel, isClientCall, readResult, StreamAssembly } from "./response.ts";
 
 export interface AiSdkModelOptions {
@@ -86,9 +89,12 @@ const codec: Codec<Wire, Wire, Wire, Wire> = {
       toolName: historyName(name),
       output: { type: isError ? "error-text" : "text", value: text },
     }));
-    return content.length > 0 ? [{ role: "tool", content }] : [];
+    return content.length > 0 ? [{ role: "tool", content }, ...filesMessages(results, partFormat)] : [];
   },
-  userMessage: (text) => ({ role: "user", content: [{ type: "text", text: text.toWellFormed() }] }),
+  userMessage: (text, attachments) => ({
+    role: "user",
+    content: attachments?.length ? userParts(text, attachments, partFormat) : [partFormat.text(text.toWellFormed())],
+  }),
 };
 
 function callOptions(request: ModelRequest<Wire>, settings: Wire): Wire {
@@ -126,5 +132,10 @@ export function aiSdkModel(languageModel: LanguageModel, options: AiSdkModelOpti
       throw modelError(error);
     }
   }
-  return { provider: model.provider.split(".")[0] as string, name: model.modelId, codec, respond } as Model;
+  return {
+    provider: model.provider.split(".")[0] as string,
+    name: model.modelId,
+    codec,
+    respond: survivingRefusedFiles(respond),
+  } as Model;
 }

@@ -1,5 +1,7 @@
 import { AIMessage, type AIMessageChunk, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import type { Codec, ModelResult, Reading, Stop } from "../../core/model/codec.ts";
+import { quoteLongNumbers } from "../../core/model/numbers.ts";
+import { type PartFormat, userParts } from "../../providers/files.ts";
 import { type ChatTool, openaiChat, stopOf } from "../../providers/openai/chat.ts";
 import {
   argumentsObject,
@@ -14,6 +16,7 @@ import {
   type Wire,
   wrongFormat,
 } from "../../providers/reading.ts";
+import { filesMessages } from "../files.ts";
 
 /** Where a message keeps, by call id, the arguments that are no JSON object. Its `tool_calls` show `{}` for them. */
 const brokenArguments = "countersign_broken_arguments";
@@ -53,6 +56,9 @@ function callsOf(message: Wire): Wire[] {
   return parsed.map((call) => {
     const text = sent.find(({ id }) => id && id === call.id)?.function?.arguments;
     if (typeof text === "string" && !argumentsObject(text)) return { ...call, args: text };
+    // LangChain's own parse has rounded a long number. Arguments that differ otherwise were changed on purpose.
+    const isRounded = typeof text === "string" && quoteLongNumbers(text) !== text;
+    if (isRounded && JSON.stringify(JSON.parse(text)) === JSON.stringify(call.args)) return { ...call, args: text };
     return Object.hasOwn(broken, call.id) ? { ...call, args: broken[call.id] } : call;
   });
 }
@@ -117,6 +123,23 @@ export function toolMessage({ id, name, text, isError }: ModelResult): ToolMessa
   });
 }
 
+/** LangChain's data blocks, which each integration turns into its provider's own. */
+export const partFormat: PartFormat<Wire> = {
+  text: (text) => ({ type: "text", text }),
+  image: ({ dataUrl }) => ({ type: "image_url", image_url: { url: dataUrl } }),
+  pdf: ({ base64, mediaType, filename }) => ({
+    type: "file",
+    source_type: "base64",
+    mime_type: mediaType,
+    data: base64,
+    metadata: { filename },
+  }),
+};
+
+export function humanMessage({ content }: Wire): BaseMessage {
+  return new HumanMessage({ content });
+}
+
 /** Every integration takes tools in OpenAI's form, but only some know `strict`. */
 const chatTools = openaiChat.with({ strict: false });
 
@@ -140,6 +163,7 @@ export const langchainMessages: Codec<
     return readMessage(whole as AIMessage);
   },
   restoreArguments: (parsed) => parsed,
-  results: (results) => results.map(toolMessage),
-  userMessage: (text) => new HumanMessage(text.toWellFormed()),
+  results: (results) => [...results.map(toolMessage), ...filesMessages(results, partFormat).map(humanMessage)],
+  userMessage: (text, attachments) =>
+    humanMessage({ content: attachments?.length ? userParts(text, attachments, partFormat) : text.toWellFormed() }),
 };

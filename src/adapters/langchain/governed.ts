@@ -1,10 +1,13 @@
-import { AIMessage, type BaseMessage, type ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { AgentMiddleware } from "langchain";
 import type { Turn } from "../../core/model/api.ts";
+import type { ModelResult } from "../../core/model/codec.ts";
 import { nameOf } from "../../core/model/digest.ts";
+import { holdsFiles } from "../../providers/files.ts";
 import type { Wire } from "../../providers/reading.ts";
+import { withResultFiles } from "../files.ts";
 import { type Answer, type FrameworkCall, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
-import { langchainMessages, readMessage, toolMessage } from "./codec.ts";
+import { humanMessage, langchainMessages, partFormat, readMessage, toolMessage } from "./codec.ts";
 
 /** A turn, or for a graph that serves many, a function of the invocation's `context` and `configurable`. */
 export type TurnSource = Turn | ((invocation: { context: Wire; configurable: Wire }) => Turn);
@@ -31,14 +34,14 @@ function openResponse(messages: BaseMessage[]): { message: AIMessage; response: 
   const answered = new Set(messages.slice(position).map((later: Wire) => later.tool_call_id));
   const proposals = response.proposals.filter(({ id }) => !answered.has(id));
   const key = nameOf(response.id ?? position, JSON.stringify(proposals));
-  return { message: message as AIMessage, response: { ...response, proposals }, key };
+  return { message: message as AIMessage, response: { ...response, proposals, sawFiles: holdsFiles(messages) }, key };
 }
 
 /**
  * Interrupts the graph for as long as the ledger holds the call. Whatever the graph is resumed with, it only makes
  * this look again. A graph with no checkpointer cannot pause, and its model is told that the call is waiting.
  */
-async function whenDecided(relay: Relay, call: FrameworkCall, given: Answer, invocation: Wire): Promise<ToolMessage> {
+async function whenDecided(relay: Relay, call: FrameworkCall, given: Answer, invocation: Wire): Promise<ModelResult> {
   const { interrupt, signal } = invocation;
   let answer = await relay.refresh(call, given, signal);
   while (answer.outcome.status === "held" && interrupt) {
@@ -50,7 +53,7 @@ async function whenDecided(relay: Relay, call: FrameworkCall, given: Answer, inv
     }
     answer = await relay.refresh(call, answer, signal);
   }
-  return toolMessage(answer.result);
+  return answer.result;
 }
 
 /** Middleware for `createAgent`, which gives the model the turn's tools beside the agent's own. */
@@ -64,13 +67,19 @@ export function governed(source: TurnSource): AgentMiddleware {
     relay.checkHostTools(request.tools.map((tool: Wire) => tool.name));
     const reply = await handler({
       ...request,
+      messages: await withResultFiles(request.messages as Wire[], relay, {
+        parts: partFormat,
+        resultsIn: ({ tool_call_id, content }) => (tool_call_id === undefined ? undefined : [content]),
+        message: humanMessage,
+      }),
       tools: [...request.tools, ...(await turn.tools(langchainMessages))],
     } as never);
     if (!AIMessage.isInstance(reply)) return reply as never;
     const { messages, ...response } = readMessage(reply as AIMessage);
     // No call will bring such a response to the pipeline, yet it may end the turn or lead to unseen results.
     const isNoneOurs = !response.proposals.some(({ name }) => relay.isRegistered(name));
-    if (isNoneOurs) await relay.handle(response, { unregistered: "return" });
+    if (isNoneOurs)
+      await relay.handle({ ...response, sawFiles: holdsFiles(request.messages) }, { unregistered: "return" });
     return messages[0] as never;
   }
 
@@ -89,7 +98,8 @@ export function governed(source: TurnSource): AgentMiddleware {
     }
     const answer = (await handling.get(shared))?.get(request.toolCall.id);
     const call = response.proposals.find(({ id }) => id === request.toolCall.id);
-    return (answer && call ? whenDecided(relay, call, answer, request.runtime) : handler(request as never)) as never;
+    if (!answer || !call) return handler(request as never) as never;
+    return toolMessage(await whenDecided(relay, call, answer, request.runtime)) as never;
   }
   return { name: "Countersign", wrapModelCall, wrapToolCall };
 }
@@ -104,9 +114,10 @@ export function toolNode(
     const answers = await relay.handle(response, { key, signal: config.signal });
     // A mended message has the id of the original, so it takes its place in the state.
     const messages: BaseMessage[] = state.messages.includes(message) ? [] : [message];
+    const results: ModelResult[] = [];
     for (const call of response.proposals) {
-      messages.push(await whenDecided(relay, call, answers.get(call.id) as Answer, config));
+      results.push(await whenDecided(relay, call, answers.get(call.id) as Answer, config));
     }
-    return { messages };
+    return { messages: [...messages, ...langchainMessages.results(results)] };
   };
 }

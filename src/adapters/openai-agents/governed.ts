@@ -2,9 +2,11 @@ import type { Model, ModelRequest, ModelResponse, RunToolApprovalItem, StreamEve
 import type { Turn } from "../../core/model/api.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
+import { holdsFiles, type PartFormat } from "../../providers/files.ts";
 import { stopOf } from "../../providers/openai/chat.ts";
 import { argumentsObject, countOf, isProviderTool, recordsOf, textOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
+import { withResultFiles } from "../files.ts";
 import { type FrameworkCall, Relay, type ShownApproval } from "../relay.ts";
 
 export interface GovernedOptions<Context> {
@@ -82,6 +84,23 @@ async function withRejectionsRecorded(request: ModelRequest, relay: Relay, dispa
   return { ...request, input } as ModelRequest;
 }
 
+const partFormat: PartFormat<Wire> = {
+  text: (text) => ({ type: "input_text", text }),
+  image: ({ dataUrl }) => ({ type: "input_image", image: dataUrl }),
+  pdf: ({ dataUrl, filename }) => ({ type: "input_file", file: dataUrl, filename }),
+};
+
+/** The request as the model is to get it. */
+async function prepared(given: ModelRequest, relay: Relay, dispatch: Dispatch): Promise<ModelRequest> {
+  const request = await withRejectionsRecorded(given, relay, dispatch);
+  if (typeof request.input === "string") return request;
+  const input = await withResultFiles(request.input as Wire[], relay, {
+    parts: partFormat,
+    resultsIn: ({ type, output }) => (type === "function_call_result" ? [output?.text ?? output] : undefined),
+  });
+  return { ...request, input } as ModelRequest;
+}
+
 /** Shows each response to `dispatch` as the model gave it, before the SDK parses it. */
 function observedModel(model: Model, relay: Relay, dispatch: Dispatch): Model {
   /** `finishReason` is that of Chat Completions, which the SDK passes over when there are calls. */
@@ -102,6 +121,7 @@ function observedModel(model: Model, relay: Relay, dispatch: Dispatch): Model {
         stop: isIncomplete ? "truncated" : stopOf(finishReason, parts.map(({ refusal }) => textOf(refusal)).join("")),
         text: parts.map(({ text }) => textOf(text)).join(""),
         usedProviderTools: output.some(isProviderTool),
+        sawFiles: holdsFiles(request.input),
         usage: {
           inputTokens: countOf(response.usage?.inputTokens),
           outputTokens: countOf(response.usage?.outputTokens),
@@ -119,7 +139,7 @@ function observedModel(model: Model, relay: Relay, dispatch: Dispatch): Model {
     supportsPromptModelSelection: model.supportsPromptModelSelection,
     getRetryAdvice: model.getRetryAdvice?.bind(model),
     async getResponse(request: ModelRequest): Promise<ModelResponse> {
-      const response = await model.getResponse(await withRejectionsRecorded(request, relay, dispatch));
+      const response = await model.getResponse(await prepared(request, relay, dispatch));
       return {
         ...response,
         output: await receive(request, response, response.providerData?.choices?.[0]?.finish_reason),
@@ -127,7 +147,7 @@ function observedModel(model: Model, relay: Relay, dispatch: Dispatch): Model {
     },
     async *getStreamedResponse(request: ModelRequest): AsyncIterable<StreamEvent> {
       let finishReason: unknown;
-      for await (const event of model.getStreamedResponse(await withRejectionsRecorded(request, relay, dispatch))) {
+      for await (const event of model.getStreamedResponse(await prepared(request, relay, dispatch))) {
         const choices = event.type === "model" ? event.event?.choices : undefined;
         if (choices) finishReason = choices[0]?.finish_reason || finishReason || "interrupted";
         if (event.type !== "response_done") yield event;

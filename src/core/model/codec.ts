@@ -1,3 +1,4 @@
+import type { Attachment, FileData } from "./file.ts";
 import type { JsonObject, JsonSchema } from "./json.ts";
 import type { Proposal, ToolSpec } from "./tool.ts";
 
@@ -30,6 +31,8 @@ export interface Reading<Message> {
   usage?: Usage;
   /** The provider ran tools of its own, such as a web search, whose third-party text only the model has seen. */
   usedProviderTools?: boolean;
+  /** The request held an image or another file, which anyone may have written. */
+  sawFiles?: boolean;
 }
 
 /** The one answer to one proposal. */
@@ -39,6 +42,8 @@ export interface ModelResult {
   name: string;
   text: string;
   isError: boolean;
+  /** The files that `text` describes. */
+  files?: readonly FileData[];
   /** Tools that this result makes available. */
   reveals?: ToolSpec[];
 }
@@ -55,9 +60,11 @@ export interface Codec<WireTool = unknown, Response = unknown, Message = unknown
   read(response: Response, onText?: (delta: string) => void): Promise<Reading<Message>>;
   /** Undoes what `tools` did to the schema, such as turning an optional property into a nullable one. */
   restoreArguments(parsed: JsonObject, inputSchema: JsonSchema): JsonObject;
+  /** Whether `tools` makes this schema's optional properties nullable, so that a model may write "null" for none. */
+  sendsOptionalAsNull?(inputSchema: JsonSchema): boolean;
   results(results: readonly ModelResult[]): Message[];
   /** A message in the user's role: a prompt, or a report of calls that have settled. */
-  userMessage(text: string): Message;
+  userMessage(text: string, attachments?: readonly Attachment[]): Message;
 }
 
 export interface ModelRequest<Message> {

@@ -31,11 +31,11 @@ export class FileData {
   readonly id: string;
 
   /** @internal */
-  constructor(data: Uint8Array, mediaType: string, name: string | undefined) {
+  constructor(data: Uint8Array, mediaType: string, name: string | undefined, id?: string) {
     this.data = data;
     this.mediaType = mediaType;
     this.name = name;
-    this.id = hash("sha256", JSON.stringify([hash("sha256", data), mediaType, name])).slice(0, 24);
+    this.id = id ?? hash("sha256", JSON.stringify([hash("sha256", data), mediaType, name])).slice(0, 24);
     Object.defineProperty(this, brand, { value: true });
   }
 
@@ -59,6 +59,19 @@ export function file(bytes: Uint8Array | ArrayBuffer, options: { mediaType: stri
   // A copy, since the caller may reuse its buffer before the file is stored.
   const data = Buffer.from(bytes instanceof ArrayBuffer ? new Uint8Array(bytes) : bytes);
   return new FileData(data, essence === "image/jpg" ? "image/jpeg" : essence, name);
+}
+
+export function fileOfAttachment(attachment: Attachment): FileData {
+  if (isFile(attachment)) return attachment;
+  if (!isRecord(attachment as unknown)) throw new TypeError("An attachment must be { data, mediaType, name? }.");
+  const { data, mediaType, name } = attachment;
+  if (typeof data !== "string") return file(data, { mediaType, name });
+  // Buffer.from skips what it cannot decode, and would turn plain text or a URL into noise.
+  const base64 = data.replace(/^data:[^,]{0,300};base64,/, "").replace(/\r?\n/g, "");
+  if (/[^\w+/-]/.test(base64.replace(/==?$/, "")) || base64.length % 4 === 1) {
+    throw new TypeError("An attachment's data must be bytes or base64.");
+  }
+  return file(Buffer.from(base64, "base64"), { mediaType, name });
 }
 
 export function isFile(value: unknown): value is FileData {

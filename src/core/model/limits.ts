@@ -2,11 +2,15 @@
 export interface Limits {
   argumentBytes: number;
   argumentDepth: number;
+  /** Objects, arrays and plain values in one call's arguments. It bounds the memory that validation takes. */
+  argumentValues: number;
   callsPerResponse: number;
   /** What the model is shown of one result. */
   resultBytes: number;
   /** What is kept of one result for paging. */
   storedResultBytes: number;
+  /** The files of one result together, and the attachments of one message. */
+  fileBytes: number;
   /** Calls that one process works on at once. */
   concurrency: number;
   /** Calls that may wait for a place among those. */
@@ -27,9 +31,11 @@ export interface Limits {
 export const defaultLimits: Limits = {
   argumentBytes: 1024 * 1024,
   argumentDepth: 64,
+  argumentValues: 100_000,
   callsPerResponse: 128,
   resultBytes: 32 * 1024,
   storedResultBytes: 16 * 1024 * 1024,
+  fileBytes: 16 * 1024 * 1024,
   concurrency: 64,
   queuedCalls: 4096,
   resourceQueue: 128,

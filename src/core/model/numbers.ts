@@ -1,4 +1,4 @@
-import { compareNumber, isInteger, isNumber, parse } from "lossless-json";
+import { compareNumber, isNumber, parse } from "lossless-json";
 
 /*
  * A long number is one that a JavaScript number would round, such as a 64-bit id. Inside the runtime it is the string
@@ -11,7 +11,7 @@ const mayHoldLongNumber = /(?:^|[\s:,[])-?(?:[\d.]{16}|[\d.]+e[+-]?\d{3})/i;
 export function isLongNumber(value: unknown): value is string {
   if (typeof value !== "string" || !isNumber(value)) return false;
   const number = Number(value);
-  if (isInteger(value)) return !Number.isSafeInteger(number);
+  if (Math.abs(number) > Number.MAX_SAFE_INTEGER && !/e/i.test(value)) return true;
   return !Number.isFinite(number) || compareNumber(value, String(number)) !== 0;
 }
 

@@ -134,6 +134,8 @@ export interface ToolFields<Input, Target, Result> {
   pinned?: boolean;
   /** Overrides the runtime's `limits.resultBytes` for this tool. */
   resultBytes?: number;
+  /** A numeric argument that a JavaScript number would round arrives as a string. Default: only with format "int64". */
+  longNumbers?: boolean;
   /** The source that it comes from, by which it can be paused. */
   source?: string;
   /** @internal Names the very upstream. Tools of one name and different bindings never run or repeat each other's calls. */

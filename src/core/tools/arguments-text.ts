@@ -1,6 +1,6 @@
 import type { Path } from "./schema-walk.ts";
 
-export type TextFault = { kind: "deep" | "unfinished" } | { kind: "doubled" | "rounded"; path: Path };
+export type TextFault = { kind: "deep" | "unfinished" } | { kind: "doubled"; path: Path };
 
 /** An open container: an object's keys so far, and the key or index that is being read. */
 interface Frame {
@@ -8,16 +8,11 @@ interface Frame {
   step: string | number;
 }
 
-const numberLiteral = /[\d.eE+-]+/y;
-
 /** Finds, in one pass, what `JSON.parse` would hide or not explain. It does not check the grammar. */
 export function scanJsonText(text: string, deepest: number): TextFault | undefined {
   const frames: Frame[] = [];
   let fault: TextFault | undefined;
   let expectsKey = false;
-  const note = (kind: "doubled" | "rounded"): void => {
-    fault ??= { kind, path: frames.map((frame) => frame.step) };
-  };
   for (let at = 0; at < text.length; at++) {
     const character = text[at] as string;
     const frame = frames[frames.length - 1];
@@ -26,7 +21,7 @@ export function scanJsonText(text: string, deepest: number): TextFault | undefin
       if (end < 0) return { kind: "unfinished" };
       if (expectsKey && frame?.keys) {
         frame.step = decodeKey(text.slice(at + 1, end));
-        if (frame.keys.has(frame.step)) note("doubled");
+        if (frame.keys.has(frame.step)) fault ??= { kind: "doubled", path: frames.map(({ step }) => step) };
         frame.keys.add(frame.step);
       }
       expectsKey = false;
@@ -38,11 +33,6 @@ export function scanJsonText(text: string, deepest: number): TextFault | undefin
     else if (character === "," && frame) {
       if (frame.keys) expectsKey = true;
       else frame.step = (frame.step as number) + 1;
-    } else if (character >= "0" && character <= "9") {
-      numberLiteral.lastIndex = at;
-      const literal = numberLiteral.exec(text)?.[0] as string;
-      if (literal.length > 15 && losesWholeDigits(literal)) note("rounded");
-      at += literal.length - 1;
     }
   }
   return frames.length > 0 ? { kind: "unfinished" } : fault;
@@ -64,12 +54,4 @@ function decodeKey(written: string): string {
   } catch {
     return written;
   }
-}
-
-function losesWholeDigits(literal: string): boolean {
-  const value = Number(literal);
-  if (!(value > Number.MAX_SAFE_INTEGER)) return false;
-  const digits = (literal.split(/e/i)[0] as string).replace(".", "");
-  const first = digits.search(/[1-9]/);
-  return /[1-9]/.test(digits.slice(first + 15));
 }

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isRefusal, type Refusal } from "../model/errors.ts";
 import { defaultLimits } from "../model/limits.ts";
+import { parseExact } from "../model/numbers.ts";
 import { parseArguments } from "./arguments.ts";
 
 const schema = {
@@ -70,7 +71,7 @@ describe("what is refused", () => {
     [{ note: new Date(0) }, /^note: Expected plain JSON/],
     [{ mass: Number.NaN }, /finite/],
     ['{"mass":1e999}', /finite/],
-    [{ mass: 1n }, /bigint/],
+    [{ mass: Symbol.iterator }, /symbol/],
   ])("%o", (raw, message) => {
     expect(refusal(raw).message).toMatch(message);
     expect({}).not.toHaveProperty("admin");
@@ -107,7 +108,8 @@ describe("what is refused", () => {
     expect(refusal(loop).message).toContain("contains itself");
     let branches: unknown = "x";
     for (let level = 0; level < 60; level++) branches = [branches, branches];
-    expect(refusal({ branches }).message).toContain("larger than");
+    expect(refusal({ branches }).message).toContain("limit of 100000 values");
+    expect(refusal({ branches }, { argumentValues: 1e9 }).message).toContain("larger than");
   });
 });
 
@@ -118,6 +120,9 @@ test("any object reads the same as its text, and no shortened text is completed"
       const text = JSON.stringify({ field });
       const [fromText, fromObject] = [read(text), read(JSON.parse(text))];
       if (isRefusal(fromText)) expect(isRefusal(fromObject)).toBe(true);
+      // Only text shows that a long number has all its digits.
+      else if (isRefusal(fromObject))
+        expect([fromText, fromObject.message]).toEqual([parseExact(text), expect.stringMatching(/too many digits/)]);
       else expect([fromText, fromObject]).toEqual([JSON.parse(text), JSON.parse(text)]);
       refusal(text.slice(0, 1 + (cut % (text.length - 1))));
     }),

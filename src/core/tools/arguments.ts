@@ -1,22 +1,34 @@
 import { isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import { isRecord, type Json, type JsonObject, type JsonSchema } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
+import { isLongNumber, parseExact } from "../model/numbers.ts";
+import { mendArguments } from "./arguments-mend.ts";
 import { scanJsonText } from "./arguments-text.ts";
-import { dotted } from "./schema-issues.ts";
+import { invalidArgument } from "./schema-issues.ts";
 import { describeType, type Path, schemasAt, typesOf } from "./schema-walk.ts";
 
 /** From here on JavaScript writes a number with an exponent: it is a magnitude, and no longer an id. */
 const smallestMagnitude = 1e21;
 const mostBytesPerCharacter = 6;
 const mostBytesPerNumber = 25;
-const roundedNumber = "This number has too many digits to be kept exactly. Send it as a string, if the field allows.";
+const roundedNumber = "This number has too many digits to arrive exactly. Send it as a string.";
 
-/** Reads a proposal's arguments into a fresh object of plain JSON, or says why they cannot be read. */
+/** Reads JSON into a fresh plain object and mends it as a change's arguments are, or says why it cannot be read. */
 export function parseArguments(raw: unknown, schema: JsonSchema, limits: Limits): JsonObject | Refusal {
+  try {
+    return mendArguments(readJsonArguments(raw, schema, limits), schema, { isChange: true }).arguments;
+  } catch (cause) {
+    if (isRefusal(cause)) return cause;
+    throw cause;
+  }
+}
+
+/** A fresh object of plain JSON, within the limits. Throws a refusal. */
+export function readJsonArguments(raw: unknown, schema: JsonSchema, limits: Limits): JsonObject {
   try {
     return new ArgumentReader(schema, limits).read(raw);
   } catch (cause) {
-    return isRefusal(cause) ? cause : refuse("INVALID_ARGUMENT", "The arguments could not be read.", { cause });
+    throw isRefusal(cause) ? cause : refuse("INVALID_ARGUMENT", "The arguments could not be read.", { cause });
   }
 }
 
@@ -28,6 +40,7 @@ class ArgumentReader {
   /** Lower bound of the size as JSON text. It stops a walk early, even over an object that shares its branches. */
   #characters = 0;
   #numbers = 0;
+  #values = 0;
 
   constructor(schema: JsonSchema, limits: Limits) {
     this.#schema = schema;
@@ -54,7 +67,7 @@ class ArgumentReader {
     if (fault?.kind === "deep") this.#tooDeep();
     let value: unknown;
     try {
-      value = JSON.parse(trimmed);
+      value = parseExact(trimmed);
     } catch (error) {
       const position = /at position \d+/.exec((error as Error).message);
       this.#fail(
@@ -64,11 +77,18 @@ class ArgumentReader {
       );
     }
     if (fault?.kind === "doubled") this.#fail("This field is given twice. Give it once.", fault.path);
-    if (fault?.kind === "rounded") this.#fail(roundedNumber, fault.path);
     return value;
   }
 
   #copy(value: unknown): Json {
+    if (typeof value === "bigint") return this.#copy(isLongNumber(String(value)) ? String(value) : Number(value));
+    const { argumentValues } = this.#limits;
+    if (++this.#values > argumentValues) {
+      throw invalidArgument(
+        [],
+        `The arguments hold more than the limit of ${argumentValues} values. Send fewer at once.`,
+      );
+    }
     this.#spend(typeof value === "string" ? value.length + 2 : 1);
     if (typeof value === "string") return this.#text(value);
     if (typeof value === "number") return this.#number(value);
@@ -147,19 +167,17 @@ class ArgumentReader {
   }
 
   #tooLarge(): never {
-    throw invalid([], `The arguments are larger than the limit of ${this.#limits.argumentBytes} bytes.`);
+    throw invalidArgument([], `The arguments are larger than the limit of ${this.#limits.argumentBytes} bytes.`);
   }
 
   #tooDeep(): never {
-    throw invalid([], `The arguments are nested deeper than the limit of ${this.#limits.argumentDepth} levels.`);
+    throw invalidArgument(
+      [],
+      `The arguments are nested deeper than the limit of ${this.#limits.argumentDepth} levels.`,
+    );
   }
 
   #fail(message: string, below: Path = []): never {
-    throw invalid([...this.#path, ...below], message);
+    throw invalidArgument([...this.#path, ...below], message);
   }
-}
-
-function invalid(steps: Path, message: string): Refusal {
-  const path = dotted(steps).toWellFormed();
-  return refuse("INVALID_ARGUMENT", path ? `${path}: ${message}` : message, { issues: [{ path, message }] });
 }

@@ -79,6 +79,7 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   variants: texts,
   pinned: flag,
   resultBytes: count,
+  longNumbers: flag,
   source: ["text", isText],
   binding: ["text", isText],
   lint: texts,

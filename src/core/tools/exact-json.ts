@@ -1,32 +1,26 @@
 import { randomUUID } from "node:crypto";
 import { isRecord, type JsonSchema } from "../model/json.ts";
 import { isLongNumber } from "../model/numbers.ts";
-import { acceptedTypes, childrenOf, type Path } from "./schema-walk.ts";
+import { acceptedTypes, childrenOf } from "./schema-walk.ts";
 
 /** Random, so that no argument or result can imitate it. */
 const mark = `number-${randomUUID()}:`;
 const marked = new RegExp(`"${mark}([^"]+)"`, "g");
 
 /** The value with `replace` applied to each long number that stands where the schema takes a number and no string. */
-export function mapLongNumbers(
-  value: unknown,
-  root: JsonSchema,
-  replace: (digits: string, schemas: readonly unknown[], path: Path) => unknown,
-): unknown {
-  const visit = (node: unknown, schemas: readonly unknown[], path: Path): unknown => {
+export function mapLongNumbers(value: unknown, root: JsonSchema, replace: (digits: string) => unknown): unknown {
+  const visit = (node: unknown, schemas: readonly unknown[]): unknown => {
     if (isLongNumber(node)) {
       const types = acceptedTypes(schemas, root);
       const isNumeric = types && !types.has("string") && (types.has("number") || types.has("integer"));
-      return isNumeric ? replace(node, schemas, path) : node;
+      return isNumeric ? replace(node) : node;
     }
     if (typeof node !== "object" || node === null) return node;
     const children = childrenOf(node, schemas, root);
-    if (Array.isArray(node)) return node.map((item, index) => visit(item, children(index), [...path, index]));
-    return Object.fromEntries(
-      Object.entries(node).map(([name, field]) => [name, visit(field, children(name), [...path, name])]),
-    );
+    if (Array.isArray(node)) return node.map((item, index) => visit(item, children(index)));
+    return Object.fromEntries(Object.entries(node).map(([name, field]) => [name, visit(field, children(name))]));
   };
-  return holdsLongNumber(value) ? visit(value, [root], []) : value;
+  return holdsLongNumber(value) ? visit(value, [root]) : value;
 }
 
 function holdsLongNumber(value: unknown): boolean {

@@ -1,4 +1,4 @@
-import type { Issue } from "../model/errors.ts";
+import { type Issue, type Refusal, refuse } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
 import { clip } from "../results/text.ts";
 import { nearestName } from "./nearest.ts";
@@ -21,6 +21,11 @@ export function requiredIssue(path: Path, schema: unknown): Issue {
     path: dotted(path),
     message: types ? `Required, but missing. Expected ${types}.` : "Required, but missing.",
   };
+}
+
+export function invalidArgument(steps: Path, message: string): Refusal {
+  const path = dotted(steps).toWellFormed();
+  return refuse("INVALID_ARGUMENT", path ? `${path}: ${message}` : message, { issues: [{ path, message }] });
 }
 
 export function dotted(path: Path): string {

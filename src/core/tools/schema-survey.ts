@@ -1,4 +1,5 @@
 import { isRecord, type JsonSchema } from "../model/json.ts";
+import { isLongNumber } from "../model/numbers.ts";
 import { resolvePointer } from "./schema-walk.ts";
 
 /** What validating against a schema will need. */
@@ -23,6 +24,11 @@ const holdsNumber = new Set(
     " ",
   ),
 );
+
+/** A schema that was read with its digits kept has a bound such as the largest int64 as a string. */
+export function isLongBound(keyword: string, value: unknown): boolean {
+  return holdsNumber.has(keyword) && isLongNumber(value);
+}
 
 /** Checks a plain JSON Schema without compiling it, which would take too long at start-up. Throws on a mistake. */
 export function surveySchema(root: JsonSchema): Survey {
@@ -65,7 +71,8 @@ export function surveySchema(root: JsonSchema): Survey {
         if (keyword === "items") survey.dialect = "draft-07";
         for (const [index, item] of value.entries()) visit(item, `${at}.${index}`, depth + 1);
       } else if (holdsOne.has(keyword) || keyword === "items") visit(value, at, depth + 1);
-      else if (holdsNumber.has(keyword) && typeof value !== "number") fail(at, "must be a number");
+      else if (holdsNumber.has(keyword) && typeof value !== "number" && !isLongNumber(value))
+        fail(at, "must be a number");
       else if (keyword === "required" && !(Array.isArray(value) && value.every((name) => typeof name === "string"))) {
         fail(at, "must be an array of property names");
       } else if (keyword === "enum" && !(Array.isArray(value) && value.length > 0)) fail(at, "must list some values");

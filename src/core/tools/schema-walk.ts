@@ -94,19 +94,45 @@ export function listOf<Item = unknown>(value: unknown): Item[] {
 }
 
 /**
- * The schemas that may describe each item or field of a container. Of a union, only the branches that the container
- * could be meant for count, or all those of its type if it fits none. `true` stands for a branch that takes anything.
+ * The schemas that may describe a container. Of a union, only the branches that it could be meant for count, or all
+ * those of its type if it fits none.
  */
+export function partsFor(container: object, schemas: readonly unknown[], root: JsonSchema): JsonSchema[] {
+  const certain = expand(schemas, root, () => false);
+  if (!certain.some((part) => part.anyOf ?? part.oneOf)) return certain;
+  const fitting = isRecord(container) ? expand(schemas, root, (branch) => fitsBranch(container, branch, root)) : [];
+  if (fitting.length > certain.length) return fitting;
+  return expand(schemas, root, (branch) => acceptedTypes([branch], root)?.has(describeType(container)) ?? true);
+}
+
+/** The required fields that an object lacks, under the alternative for which it lacks fewest. */
+export function missingFields(value: object, schemas: readonly unknown[], root: JsonSchema): string[] {
+  const entered = new Set<unknown>();
+  const underAny = (branches: readonly unknown[]): string[] =>
+    branches
+      .filter((branch) => branches.length === 1 || (acceptedTypes([branch], root)?.has("object") ?? true))
+      .map(under)
+      .sort((one, other) => one.length - other.length)[0] ?? [];
+  const under = (schema: unknown): string[] => {
+    if (!isRecord(schema) || entered.has(schema)) return [];
+    entered.add(schema);
+    const missing = listOf<string>(schema.required).filter((name) => !Object.hasOwn(value, name));
+    if (typeof schema.$ref === "string") missing.push(...under(resolvePointer(root, schema.$ref)));
+    if (schema.allOf) missing.push(...listOf(schema.allOf).flatMap(under));
+    if (schema.anyOf ?? schema.oneOf) missing.push(...underAny(listOf(schema.anyOf ?? schema.oneOf)));
+    entered.delete(schema);
+    return missing;
+  };
+  return underAny(schemas);
+}
+
+/** The schemas that may describe each item or field of a container. `true` stands for one that takes anything. */
 export function childrenOf(
   container: object,
   schemas: readonly unknown[],
   root: JsonSchema,
 ): (step: string | number) => unknown[] {
-  const type = Array.isArray(container) ? "array" : "object";
-  const isOfType = (branch: JsonSchema): boolean => acceptedTypes([branch], root)?.has(type) ?? true;
-  const possible = expand(schemas, root, isOfType);
-  const fitting = isRecord(container) ? expand(schemas, root, (branch) => fitsBranch(container, branch, root)) : [];
-  const parts = fitting.length > expand(schemas, root, () => false).length ? fitting : possible;
+  const parts = partsFor(container, schemas, root);
   const isOpen = schemas.includes(true);
   return (step) => {
     if (isOpen) return [true];

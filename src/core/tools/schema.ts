@@ -4,10 +4,11 @@ import { type Awaitable, isRecord, type JsonSchema } from "../model/json.ts";
 import type { Schema } from "../model/tool.ts";
 import { toJson } from "../results/normalise.ts";
 import { clip } from "../results/text.ts";
+import { mapLongNumbers } from "./exact-json.ts";
 import type { Check } from "./schema-ajv.ts";
 import { keepDeclared } from "./schema-allow-list.ts";
 import { dotted, mostIssues, undeclaredIssue } from "./schema-issues.ts";
-import { type Survey, surveySchema } from "./schema-survey.ts";
+import { isLongBound, type Survey, surveySchema } from "./schema-survey.ts";
 import { declaredNames, expand, fitsBranch, propertiesOf, typesOf } from "./schema-walk.ts";
 
 export type Validation = { value: unknown } | { issues: Issue[] };
@@ -26,7 +27,9 @@ export function compileSchema(schema: Schema, role: Role): CompiledSchema {
   if (!isRecord(schema)) throw new Error("Expected a Standard Schema, such as z.object({…}), or a JSON Schema object.");
   const survey = surveySchema(schema);
   // A copy, so that what was listed and signed cannot change behind the runtime's back.
-  const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
+  const copy: JsonSchema = JSON.parse(JSON.stringify(schema), (keyword, value) =>
+    isLongBound(keyword, value) ? Number(value) : value,
+  );
   const json = role === "input" ? closeArguments(copy) : copy;
   const validate = lazyValidator(json, survey);
   return { json, validate: role === "input" ? validate : (value) => validate(keepDeclared(toJson(value), json)) };
@@ -41,7 +44,7 @@ function lazyValidator(json: JsonSchema, survey: Survey): CompiledSchema["valida
   let compiling: Promise<Check> | undefined;
   const run = (ready: Check, value: unknown): Validation => {
     check = ready;
-    const issues = ready(value);
+    const issues = ready(mapLongNumbers(value, json, Number));
     return issues.length > 0 ? { issues } : { value };
   };
   return (value) => {
@@ -101,7 +104,13 @@ function standardOutput(schema: StandardSchemaV1): CompiledSchema {
     async validate(value) {
       let result = await schema["~standard"].validate(value);
       // The schema may describe the result as JSON (a Date as a string), or be strict about fields that are only to be dropped.
-      if (result.issues) result = await schema["~standard"].validate(keepDeclared(toJson(value), json));
+      if (result.issues) {
+        const declared = keepDeclared(toJson(value), json);
+        const rounded = mapLongNumbers(declared, json, Number);
+        result = await schema["~standard"].validate(rounded);
+        // The library's value would have lost the digits of the long numbers.
+        if (!result.issues && rounded !== declared) return { value: declared };
+      }
       return result.issues ? { issues: issuesOf(result) } : { value: keepDeclared(toJson(result.value), json) };
     },
   };

@@ -1,6 +1,7 @@
 import type { Codec, Model, ModelRequest, ModelResult, Reading, Stop, Usage } from "../../core/model/codec.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
 import { modelError } from "../errors.ts";
+import { type FileSupport, type PartFormat, resultParts, userParts } from "../files.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
   argumentsObject,
@@ -37,16 +38,21 @@ type DocumentBlock = {
   title: string;
   source: { type: "text"; media_type: "text/plain"; data: string };
 };
+type ImageType = "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+type Part =
+  | TextBlock
+  | { type: "image"; source: { type: "base64"; media_type: ImageType; data: string } }
+  | { type: "document"; source: { type: "base64"; media_type: "application/pdf"; data: string } };
 type ResultBlock = {
   type: "tool_result";
   tool_use_id: string;
-  content: string | { type: "tool_reference"; tool_name: string }[];
+  content: string | (Part | { type: "tool_reference"; tool_name: string })[];
   is_error?: boolean;
 };
 
 /** Blocks of the provider's own tools, such as `server_tool_use`, also pass through unchanged. */
 export type AnthropicMessage =
-  | { role: "user"; content: string | (DocumentBlock | ResultBlock)[] }
+  | { role: "user"; content: string | (Part | DocumentBlock | ResultBlock)[] }
   | {
       role: "assistant";
       content: (
@@ -67,6 +73,8 @@ export interface AnthropicOptions {
    * the prompt cache and earlier thinking valid. "in-list" is for models and servers without deferred tools.
    */
   discovered?: "in-history" | "in-list";
+  /** Default "all": images and PDFs. "images" and "none" are for models that refuse the rest. */
+  files?: FileSupport;
 }
 
 export interface AnthropicCodec extends Codec<AnthropicTool, AnthropicResponse, AnthropicMessage, AnthropicToolChoice> {
@@ -139,13 +147,23 @@ function readMessage(message: Wire): Reading<AnthropicMessage> {
  * A result that holds references may hold nothing else, so its text follows the results. It goes as a document, since
  * a text block there would read as the user's own words.
  */
-function resultsMessage(results: readonly ModelResult[], refersToTools: boolean): AnthropicMessage {
-  const documents: DocumentBlock[] = [];
-  const blocks = results.map(({ id, name, text, isError, reveals = [] }): ResultBlock => {
+function resultsMessage(
+  results: readonly ModelResult[],
+  refersToTools: boolean,
+  format: PartFormat<Part>,
+): AnthropicMessage {
+  const documents: (DocumentBlock | Part)[] = [];
+  const blocks = results.map(({ id, name, text, isError, files, reveals = [] }): ResultBlock => {
     if (isError) return { type: "tool_result", tool_use_id: id, content: text, is_error: true };
-    if (!refersToTools || reveals.length === 0) return { type: "tool_result", tool_use_id: id, content: text };
+    const parts = resultParts({ name, files }, format);
+    if (!refersToTools || reveals.length === 0) {
+      return { type: "tool_result", tool_use_id: id, content: parts.length > 0 ? [format.text(text), ...parts] : text };
+    }
     const title = `The result of ${historyName(name)} (${id})`;
-    documents.push({ type: "document", title, source: { type: "text", media_type: "text/plain", data: text } });
+    documents.push(
+      { type: "document", title, source: { type: "text", media_type: "text/plain", data: text } },
+      ...parts,
+    );
     const content = reveals.map((spec) => ({ type: "tool_reference" as const, tool_name: spec.name }));
     return { type: "tool_result", tool_use_id: id, content };
   });
@@ -159,6 +177,20 @@ function referredTools(messages: readonly AnthropicMessage[]): Set<string> {
 
 function anthropicCodec(options: AnthropicOptions): AnthropicCodec {
   const { strict = true, discovered = "in-history" } = options;
+  const format: PartFormat<Part> = {
+    text: (text) => ({ type: "text", text }),
+    image: ({ mediaType, base64 }) => ({
+      type: "image",
+      source: { type: "base64", media_type: mediaType as ImageType, data: base64 },
+    }),
+    pdf: ({ base64 }) => ({
+      type: "document",
+      source: { type: "base64", media_type: "application/pdf", data: base64 },
+    }),
+    support: options.files,
+    // Anthropic's limit of 5 MiB is on the base64.
+    imageBytes: (5 * 1024 * 1024 * 3) / 4,
+  };
 
   function wireTools(specs: readonly ToolSpec[], allowance = anthropicAllowance()): AnthropicTool[] {
     return specs.map((spec) => {
@@ -208,8 +240,11 @@ function anthropicCodec(options: AnthropicOptions): AnthropicCodec {
       return reading;
     },
     restoreArguments: (parsed) => parsed,
-    results: (results) => (results.length > 0 ? [resultsMessage(results, discovered === "in-history")] : []),
-    userMessage: (text) => ({ role: "user", content: text.toWellFormed() }),
+    results: (results) => (results.length > 0 ? [resultsMessage(results, discovered === "in-history", format)] : []),
+    userMessage: (text, attachments) => ({
+      role: "user",
+      content: attachments?.length ? userParts(text, attachments, format) : text.toWellFormed(),
+    }),
     model: (client, modelOptions) =>
       clientModel(modelOptions, {
         provider: "anthropic",

@@ -1,6 +1,7 @@
 import type { Codec, Model, ModelRequest, Reading, Stop, Usage } from "../../core/model/codec.ts";
 import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { modelError } from "../errors.ts";
+import { type FileSupport, type PartFormat, resultParts, userParts } from "../files.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
   countOf,
@@ -26,9 +27,14 @@ export interface ChatTool {
 
 export type ChatToolChoice = "auto" | "none" | "required" | { type: "function"; function: { name: string } };
 
+type ChatPart =
+  | { type: "text"; text: string }
+  | { type: "image_url"; image_url: { url: string } }
+  | { type: "file"; file: { filename: string; file_data: string } };
+
 /** An assistant's message also keeps what its server added, such as `reasoning_content`. */
 export type ChatMessage =
-  | { role: "user"; content: string }
+  | { role: "user"; content: string | ChatPart[] }
   | { role: "tool"; tool_call_id: string; content: string }
   | {
       role: "assistant";
@@ -44,6 +50,8 @@ export interface ChatOptions {
    * "all-or-none" for DeepSeek's `/beta` address, which refuses a mixture.
    */
   strict?: boolean | "all-or-none";
+  /** Default "all": images and PDFs. "images" and "none" are for models that refuse the rest. */
+  files?: FileSupport;
 }
 
 export interface ChatCodec extends Codec<ChatTool, ChatResponse, ChatMessage, ChatToolChoice> {
@@ -136,6 +144,12 @@ function requestBody(codec: ChatCodec, strict: boolean, request: ModelRequest<Ch
 
 function chatCodec(options: ChatOptions): ChatCodec {
   const mayBeStrict = options.strict !== false;
+  const format: PartFormat<ChatPart> = {
+    text: (text) => ({ type: "text", text }),
+    image: ({ dataUrl }) => ({ type: "image_url", image_url: { url: dataUrl } }),
+    pdf: ({ dataUrl, filename }) => ({ type: "file", file: { filename, file_data: dataUrl } }),
+    support: options.files,
+  };
   const codec: ChatCodec = {
     name: "openaiChat",
     tools(specs) {
@@ -158,8 +172,17 @@ function chatCodec(options: ChatOptions): ChatCodec {
       return reading;
     },
     restoreArguments: (parsed, schema) => (mayBeStrict ? withoutStrictNulls(parsed, schema) : parsed),
-    results: (results) => results.map(({ id, text }) => ({ role: "tool", tool_call_id: id, content: text })),
-    userMessage: (text) => ({ role: "user", content: text.toWellFormed() }),
+    sendsOptionalAsNull: (schema) => mayBeStrict && openaiStrict(schema).schema !== undefined,
+    results(results) {
+      const messages = results.map(({ id, text }): ChatMessage => ({ role: "tool", tool_call_id: id, content: text }));
+      // A tool's message holds text alone, and nothing may come between the tools' messages.
+      const parts = results.flatMap((result) => resultParts(result, format));
+      return parts.length > 0 ? [...messages, { role: "user", content: parts }] : messages;
+    },
+    userMessage: (text, attachments) => ({
+      role: "user",
+      content: attachments?.length ? userParts(text, attachments, format) : text.toWellFormed(),
+    }),
     model: (client, modelOptions) =>
       clientModel(modelOptions, {
         provider: "openai",

@@ -2,6 +2,7 @@ import type { Codec, Model, ModelRequest, Reading, Stop } from "../../core/model
 import type { JsonSchema } from "../../core/model/json.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
 import { modelError } from "../errors.ts";
+import { type FileSupport, type PartFormat, resultParts, userParts } from "../files.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
   countOf,
@@ -16,6 +17,7 @@ import {
   type Wire,
   wrongFormat,
 } from "../reading.ts";
+import { openaiStrict } from "../schema/dialects.ts";
 import { withoutStrictNulls } from "../schema/restore.ts";
 import { answerFormat, functionDefinition, restoreAnswer } from "./definitions.ts";
 import { assembleResponse } from "./responses-stream.ts";
@@ -30,9 +32,14 @@ export interface ResponsesTool {
 
 export type ResponsesToolChoice = "auto" | "none" | "required" | { type: "function"; name: string };
 
+type InputPart =
+  | { type: "input_text"; text: string }
+  | { type: "input_image"; image_url: string; detail: "auto" }
+  | { type: "input_file"; filename: string; file_data: string };
+
 /** An item of `input`. Those of the provider's own tools, such as `web_search_call`, also pass through unchanged. */
 export type ResponsesItem =
-  | { type: "message"; role: "user"; content: string }
+  | { type: "message"; role: "user"; content: string | InputPart[] }
   | {
       type: "message";
       role: "assistant";
@@ -47,7 +54,7 @@ export type ResponsesItem =
       encrypted_content?: string | null;
     }
   | { type: "function_call"; call_id: string; name: string; arguments: string }
-  | { type: "function_call_output"; call_id: string; output: string }
+  | { type: "function_call_output"; call_id: string; output: string | InputPart[] }
   | { type: "additional_tools"; role: "developer"; tools: ResponsesTool[] };
 
 export type ResponsesResponse = { id?: string; output: readonly object[] } | Events<object>;
@@ -60,6 +67,8 @@ export interface ResponsesOptions {
    * cache. "in-list" appends it to `tools`, for models and servers without that item.
    */
   discovered?: "in-history" | "in-list";
+  /** Default "all": images and PDFs. "images" and "none" are for models that refuse the rest. */
+  files?: FileSupport;
 }
 
 export interface ResponsesCodec extends Codec<ResponsesTool, ResponsesResponse, ResponsesItem, ResponsesToolChoice> {
@@ -157,6 +166,12 @@ function requestBody(
 function responsesCodec(options: ResponsesOptions): ResponsesCodec {
   const { strict = true, discovered = "in-history" } = options;
   const wireTool = (spec: ToolSpec): ResponsesTool => ({ type: "function", ...functionDefinition(spec, strict) });
+  const format: PartFormat<InputPart> = {
+    text: (text) => ({ type: "input_text", text }),
+    image: ({ dataUrl }) => ({ type: "input_image", image_url: dataUrl, detail: "auto" }),
+    pdf: ({ dataUrl, filename }) => ({ type: "input_file", filename, file_data: dataUrl }),
+    support: options.files,
+  };
   const codec: ResponsesCodec = {
     name: "openaiResponses",
     tools: (specs) => specs.filter((spec) => discovered === "in-list" || !spec.discovered).map(wireTool),
@@ -168,15 +183,22 @@ function responsesCodec(options: ResponsesOptions): ResponsesCodec {
       return reading;
     },
     restoreArguments: (parsed, schema) => (strict ? withoutStrictNulls(parsed, schema) : parsed),
+    sendsOptionalAsNull: (schema) => strict && openaiStrict(schema).schema !== undefined,
     results(results) {
-      const items = results.map(
-        ({ id, text }): ResponsesItem => ({ type: "function_call_output", call_id: id, output: text }),
-      );
+      const items = results.map((result): ResponsesItem => {
+        const parts = resultParts(result, format);
+        const output = parts.length > 0 ? [format.text(result.text), ...parts] : result.text;
+        return { type: "function_call_output", call_id: result.id, output };
+      });
       const revealed = new Map(results.flatMap(({ reveals = [] }) => reveals).map((spec) => [spec.name, spec]));
       if (discovered === "in-list" || revealed.size === 0) return items;
       return [...items, { type: "additional_tools", role: "developer", tools: [...revealed.values()].map(wireTool) }];
     },
-    userMessage: (text) => ({ type: "message", role: "user", content: text.toWellFormed() }),
+    userMessage: (text, attachments) => ({
+      type: "message",
+      role: "user",
+      content: attachments?.length ? userParts(text, attachments, format) : text.toWellFormed(),
+    }),
     model: (client, modelOptions) =>
       clientModel(modelOptions, {
         provider: "openai",
