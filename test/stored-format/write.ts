@@ -27,3 +27,4 @@ await withStore(path, (store) =>
 
 writeFileSync(new URL(`${manifest.version}.sqlite.gz`, import.meta.url), gzipSync(readFileSync(path)));
 rmSync(folder, { recursive: true });
+await import("./write-mid-work.ts");
