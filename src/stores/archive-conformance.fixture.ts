@@ -9,7 +9,7 @@ import type { Call, StoredApproval } from "../core/model/call.ts";
 import { systemClock } from "../core/model/clock.ts";
 import type { Store, StoredRecord, Write } from "../core/model/store.ts";
 import { overviewOf } from "../reporting/overview.ts";
-import { type StoreMaker, storesForEachTest } from "./conformance.fixture.ts";
+import { asStored, type StoreMaker, storesForEachTest } from "./conformance.fixture.ts";
 import { advance, sampleCall, secrets, settledCall } from "./samples.fixture.ts";
 
 const hourMs = 3_600_000;
@@ -151,7 +151,7 @@ export function archiveConformance(make: StoreMaker): void {
 
     test("it deletes what ended, keeps a tombstone for each key that was used, and the log still verifies", async () => {
       const paid = await settledCall(the.store, { ...old, keys: ["k1"], intents: ["i1"], resource: "r1" });
-      await the.store.commit([record("page", paid.id)]);
+      await the.store.commit([record("page", paid.id), record("files", paid.id), record("original", paid.id)]);
       await settledCall(the.store, { ...old, keys: ["k2"] }, refused);
       await settledCall(the.store, { ...old, keys: ["k3", "c3"] }, { state: "cancelled", replacedBy: "call_0" });
       await settledCall(the.store, { ...old, resource: "r2" });
@@ -162,14 +162,17 @@ export function archiveConformance(make: StoreMaker): void {
         await settledCall(the.store, { createdAt: noon }),
       ];
       expect(await purge()).toMatchObject({ calls: 4 });
-      expect(new Set(await the.other.findCalls({ limit: 99 }))).toEqual(new Set(JSON.parse(JSON.stringify(kept))));
+      expect(new Set(await the.other.findCalls({ limit: 99 }))).toEqual(
+        new Set(JSON.parse(JSON.stringify(kept)).map(asStored)),
+      );
       const claims = await the.other.claims(["k1", "i1", "r1", "k2", "k3", "c3", "r2"]);
       expect(claims.map(({ name, call }) => [name, call]).sort()).toEqual([
         ["c3", undefined],
         ["k1", undefined],
         ["r2", undefined],
       ]);
-      expect([await the.other.events(paid.id), await the.other.record("page", paid.id)]).toEqual([[], undefined]);
+      expect(await the.other.events(paid.id)).toEqual([]);
+      for (const kind of ["page", "files", "original"]) expect(await the.other.record(kind, paid.id)).toBeUndefined();
       expect(await verifyAudit(the.other, secrets)).toMatchObject({ problems: [], events: 7 });
     });
 
@@ -231,7 +234,7 @@ export function archiveConformance(make: StoreMaker): void {
       const open = await advance(the.store, sampleCall({ state: "held" }));
       await the.store.commit([record("run", "run_1", { owner: open.owner })]);
       expect(await erase()).toEqual({ erased: false, open: ["run_1", open.id] });
-      expect(await the.other.calls([done.id])).toEqual([done]);
+      expect(await the.other.calls([done.id])).toEqual([asStored(done)]);
     });
   });
 }

@@ -1,7 +1,16 @@
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import type { Call } from "../core/model/call.ts";
-import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/model/store.ts";
-import { advance, sampleCall, step } from "./samples.fixture.ts";
+import type {
+  CallQuery,
+  ChangeScope,
+  Entry,
+  RecordQuery,
+  Store,
+  StoredCall,
+  StoredRecord,
+  Write,
+} from "../core/model/store.ts";
+import { advance, sampleCall, settledCall, step } from "./samples.fixture.ts";
 
 /** Makes an empty store, and gives a way to reach it. Each use of that stands for another process. */
 export type StoreMaker = () => Promise<() => Store>;
@@ -17,6 +26,9 @@ export function storesForEachTest(make: StoreMaker): { store: Store; other: Stor
   afterEach(() => Promise.all([stores.store.close(), stores.other.close()]));
   return stores;
 }
+
+/** Matches the call as a store returns it. */
+export const asStored = (call: Call): Call => ({ ...call, order: expect.anything() }) as Call;
 
 const put = (call: Call): Write => ({ type: "call", call });
 const claim = (name: string, callId: string, previous?: string): Write => ({ type: "claim", name, callId, previous });
@@ -46,10 +58,10 @@ export function storeConformance(make: StoreMaker): void {
       expect(await the.store.commit([put(call)])).toBe(true);
       expect(await the.other.commit([put(call)])).toBe(false);
       expect(await the.other.commit([put({ ...call, version: 3 })])).toBe(false);
-      expect(await the.other.calls([call.id, "call_none", call.id])).toEqual([call]);
+      expect(await the.other.calls([call.id, "call_none", call.id])).toEqual([asStored(call)]);
       const next = { ...call, version: 2, dueAt: undefined };
       expect(await the.other.commit([put(next)])).toBe(true);
-      expect(await the.store.calls([call.id])).toEqual([next]);
+      expect(await the.store.calls([call.id])).toEqual([asStored(next)]);
       expect(await the.store.calls([])).toEqual([]);
     });
 
@@ -67,7 +79,7 @@ export function storeConformance(make: StoreMaker): void {
       expect(await the.store.commit([claim("k", call.id)])).toBe(false);
       expect(await the.store.commit([claim("k", call.id, "call_1")])).toBe(false);
       expect(await the.store.commit([put(call), claim("k", call.id, "call_0")])).toBe(true);
-      expect(await the.other.claims(["k"])).toEqual([{ name: "k", callId: call.id, call }]);
+      expect(await the.other.claims(["k"])).toEqual([{ name: "k", callId: call.id, call: asStored(call) }]);
     });
 
     test("records are versioned, and deleted at a version", async () => {
@@ -146,7 +158,9 @@ export function storeConformance(make: StoreMaker): void {
         wake("call", "call_0"),
       ];
       expect(await the.store.commit([...wakes, put(call), note("a", 1)])).toBe(true);
-      expect(await the.other.findCalls({ dueBy: 77, limit: 9 })).toEqual([{ ...call, version: 2, dueAt: 77 }]);
+      expect(await the.other.findCalls({ dueBy: 77, limit: 9 })).toEqual([
+        asStored({ ...call, version: 2, dueAt: 77 }),
+      ]);
       expect(await the.other.findRecords({ kind: "note", dueBy: 77, limit: 9 })).toMatchObject([
         { version: 3, dueAt: 77 },
       ]);
@@ -170,7 +184,7 @@ export function storeConformance(make: StoreMaker): void {
         note(awkward, 1, record),
         append(awkward, { key: awkward }),
       ]);
-      expect(await the.other.findCalls({ tenant: awkward, tool: awkward, limit: 9 })).toEqual([stored]);
+      expect(await the.other.findCalls({ tenant: awkward, tool: awkward, limit: 9 })).toEqual([asStored(stored)]);
       expect(await the.other.findCalls({ tenant: "a", limit: 9 })).toEqual([]);
       expect(await the.other.claims([awkward])).toMatchObject([{ name: awkward }]);
       expect(await the.other.record("note", awkward)).toMatchObject(record);
@@ -200,6 +214,63 @@ export function storeConformance(make: StoreMaker): void {
       expect(await committing).toBe(true);
       await the.store.open();
       expect(await the.store.record("note", "a")).toBeDefined();
+    });
+  });
+
+  describe("the order of changes", () => {
+    const orderOf = async ({ id }: Call) => ((await the.other.calls([id])) as [StoredCall])[0].order;
+
+    test("it follows the commits, whatever the clocks and the written body say", async () => {
+      const first = await advance(the.store, { ...sampleCall({ createdAt: 9e12 }), order: { proposed: 999 } } as Call);
+      const second = await advance(the.other, sampleCall({ createdAt: 5, state: "denied" }));
+      const failed = await advance(the.store, await advance(the.other, first), { state: "failed" });
+      const [one, two] = [await orderOf(first), await orderOf(second)];
+      const numbers = [0, one.proposed, two.proposed, two.settled, one.settled] as number[];
+      expect([...new Set(numbers)].sort((left, right) => left - right)).toEqual(numbers);
+
+      const delivered = await advance(the.other, failed, { unreported: true });
+      expect(await orderOf(first)).toEqual(one);
+      const third = await advance(the.store, sampleCall());
+      expect(await orderOf(third)).toEqual({ proposed: expect.any(Number) });
+      await advance(the.other, delivered, { state: "succeeded" });
+      expect((await orderOf(first)).proposed).toBe(one.proposed);
+      expect((await orderOf(first)).settled).toBeGreaterThan((await orderOf(third)).proposed);
+    });
+
+    test("no number is given twice, in a race or after a purge", async () => {
+      await inTurns(40, async (store) => Boolean(await settledCall(store)));
+      const calls = await the.store.findCalls({ limit: 99 });
+      const numbers = calls.flatMap(({ order }) => [order.proposed, order.settled as number]);
+      expect(new Set(numbers).size).toBe(80);
+      await the.store.archive.commit(calls.map((call) => ({ type: "purge-call", call, claims: [] })));
+      expect((await orderOf(await settledCall(the.other))).proposed).toBeGreaterThan(Math.max(...numbers));
+    });
+
+    test("later changes are found by owner, tool and resource", async () => {
+      const variety: Partial<Call>[] = [
+        { resource: "r1" },
+        { resource: "r1", effect: "read" },
+        { resource: "r1", principal: "bob", state: "denied" },
+        { tool: "note", effect: "draft" },
+        { resource: "r1" },
+        { effect: undefined },
+      ];
+      const calls: Call[] = [];
+      for (const fields of variety) calls.push(await advance(the.store, sampleCall(fields)));
+      const [first, read, , draft, moved, late] = calls as [Call, Call, Call, Call, Call, Call];
+      await advance(the.other, draft, { resource: "r1", state: "succeeded" });
+      await advance(the.other, moved, { resource: "r2" });
+      await advance(the.other, late, { effect: "write" });
+      const places = async (scope: ChangeScope, after = 0, limit = 9): Promise<number[]> =>
+        (await the.other.changesAfter(scope, after, limit)).map(({ id }) => calls.findIndex((call) => call.id === id));
+      const { owner } = first;
+      expect(await orderOf(read)).toEqual({ proposed: 0 });
+      expect(await places({ owner })).toEqual([0, 3, 4, 5]);
+      expect(await places({ owner }, (await orderOf(first)).proposed, 2)).toEqual([3, 4]);
+      expect(await places({ owner, tool: "pay", newestFirst: true }, 0, 2)).toEqual([5, 4]);
+      expect(await places({ resource: "r1" })).toEqual([0, 2, 3]);
+      expect(await places({ resource: "r1", newestFirst: true }, 0, 1)).toEqual([3]);
+      expect(await places({ resource: "r2" })).toEqual([4]);
     });
   });
 
@@ -291,6 +362,26 @@ export function storeConformance(make: StoreMaker): void {
       expect(cases.map(([query], place) => [query, places[place]])).toEqual(cases);
     });
 
+    test("a call is listed for those whom it awaits, while it is held", async () => {
+      const calls: Call[] = [];
+      for (const awaited of [["a"], ["a", "b", "a"], [awkward], undefined]) {
+        calls.push(await advance(the.store, sampleCall({ state: "held", awaited })));
+      }
+      const places = async (awaiting: string[], query: Partial<CallQuery> = {}): Promise<number[]> =>
+        (await the.other.findCalls({ awaiting, limit: 9, ...query })).map(({ id }) =>
+          calls.findIndex((call) => call.id === id),
+        );
+      const [first, second, third, fourth] = calls as [Call, Call, Call, Call];
+      expect(await places(["a", "b", awkward])).toEqual([0, 1, 2]);
+      expect(await places(["a", "b", awkward], { order: "newest", cursor: third.id, limit: 1 })).toEqual([1]);
+      expect(await places(["a", "b", ...Array.from({ length: 600 }, (_, place) => `${place}`)])).toEqual([0, 1]);
+      expect([await places([]), await places(["a"], { tool: "other" })]).toEqual([[], []]);
+      await advance(the.store, first, { state: "ready" });
+      await advance(the.store, second, { awaited: ["b", "c"] });
+      await advance(the.store, fourth, { awaited: ["c"] });
+      expect([await places(["a"]), await places(["b"]), await places(["c"])]).toEqual([[], [1], [1, 3]]);
+    });
+
     test("records are found by label and by due time, and ids sort by their bytes", async () => {
       await the.store.commit([
         note("B", 1, { owner: "o", tenant: "t", state: "open", dueAt: 9 }),
@@ -319,7 +410,7 @@ export function storeConformance(make: StoreMaker): void {
       await the.store.commit(calls.map(put));
       const wanted = calls.map((_, place) => calls.slice(place, place + (place % 3)));
       const found = await Promise.all(wanted.map((some) => the.other.calls(some.map(({ id }) => id))));
-      expect(found.map((some) => new Set(some))).toEqual(wanted.map((some) => new Set(some)));
+      expect(found.map((some) => new Set(some))).toEqual(wanted.map((some) => new Set(some.map(asStored))));
     });
   });
 }

@@ -4,7 +4,17 @@ import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../core/mod
 import type { AuditEvent } from "../core/model/audit-event.ts";
 import type { Call } from "../core/model/call.ts";
 import { isOpen } from "../core/model/states.ts";
-import type { CallQuery, Entry, RecordQuery, Store, StoredRecord, Write } from "../core/model/store.ts";
+import {
+  type CallQuery,
+  callPayloadKinds,
+  type Entry,
+  type Order,
+  type RecordQuery,
+  type Store,
+  type StoredCall,
+  type StoredRecord,
+  type Write,
+} from "../core/model/store.ts";
 
 function copy<Value>(value: Value): Value {
   return value === undefined ? value : JSON.parse(JSON.stringify(value));
@@ -28,6 +38,10 @@ function pageOf<Item extends { id: string }>(items: Item[], query: CallQuery | R
   return copy(past.sort((left, right) => sign * compare(left.id, right.id)).slice(0, query.limit));
 }
 
+function isChange({ effect }: Call): boolean {
+  return effect === "draft" || effect === "write";
+}
+
 function matches(call: Call, query: CallQuery): boolean {
   const open = isOpen(call.state);
   return (
@@ -40,7 +54,8 @@ function matches(call: Call, query: CallQuery): boolean {
     fits(query.tool, call.tool) &&
     fits(query.code, call.error?.code) &&
     fits(query.openOn, open ? call.resource : undefined) &&
-    fits(query.changesOnly, call.effect === "draft" || call.effect === "write") &&
+    fits(query.changesOnly, isChange(call)) &&
+    (query.awaiting?.some((key) => call.state === "held" && call.awaited?.includes(key)) ?? true) &&
     fits(query.inDoubt, open && call.doubt !== undefined) &&
     fits(query.needsAttention, call.attention !== undefined) &&
     fits(query.unreported, call.unreported) &&
@@ -58,7 +73,7 @@ const slotOf = (call: Call): string => JSON.stringify([call.stream, call.turnKey
  * and keeps its data when it is closed and opened again.
  */
 export function memoryStore(): Store {
-  const calls = new Map<string, Call>();
+  const calls = new Map<string, StoredCall>();
   const slots = new Map<string, string>();
   const claims = new Map<string, string>();
   const records = new Map<string, StoredRecord>();
@@ -67,6 +82,7 @@ export function memoryStore(): Store {
   const unsealed = new Map<number, Unsealed>();
   const checkpoints = new Map<number, Checkpoint>();
   let serial = 0;
+  let lastOrder = 0;
   let undo: (() => void)[] = [];
 
   function put<Key, Value>(map: Map<Key, Value>, key: Key, value: Value | undefined): true {
@@ -89,6 +105,18 @@ export function memoryStore(): Store {
     return put(map, key, stored && { ...stored, version: stored.version + 1, dueAt });
   }
 
+  function orderOf(call: Call): Order {
+    if (!isChange(call)) return { proposed: 0 };
+    const before = calls.get(call.id);
+    const proposed = before?.order.proposed || ++lastOrder;
+    if (isOpen(call.state)) return { proposed };
+    return { proposed, settled: (before?.state === call.state && before.order.settled) || ++lastOrder };
+  }
+
+  function deletePayloads(id: string): boolean {
+    return callPayloadKinds.every((kind) => put(records, recordKey(kind, id), undefined));
+  }
+
   function apply(write: Write, notes: Unsealed): boolean {
     const tally = tallyOf(write);
     switch (write.type) {
@@ -97,7 +125,7 @@ export function memoryStore(): Store {
         if ((calls.get(call.id)?.version ?? 0) !== call.version - 1) return false;
         if (call.version === 1 && slots.has(slotOf(call))) return false;
         if (tally) notes.tallies.push(tally);
-        return put(slots, slotOf(call), call.id) && put(calls, call.id, copy(call));
+        return put(slots, slotOf(call), call.id) && put(calls, call.id, { ...copy(call), order: orderOf(call) });
       }
       case "claim":
         return claims.get(write.name) === write.previous && put(claims, write.name, write.callId);
@@ -147,7 +175,7 @@ export function memoryStore(): Store {
           if (claims.get(name) === call.id && !isInUse) put(claims, name, undefined);
         }
         put(slots, slotOf(call), undefined);
-        return put(chains, call.id, undefined) && put(records, recordKey("page", call.id), undefined);
+        return put(chains, call.id, undefined) && deletePayloads(call.id);
       }
       case "purge-stream":
         return (
@@ -157,10 +185,7 @@ export function memoryStore(): Store {
       case "erase-events": {
         const erase = (event: AuditEvent): AuditEvent =>
           event.index < write.count ? { ...event, payload: null, salt: null } : event;
-        return (
-          put(chains, write.chain, chains.get(write.chain)?.map(erase)) &&
-          put(records, recordKey("page", write.chain), undefined)
-        );
+        return put(chains, write.chain, chains.get(write.chain)?.map(erase)) && deletePayloads(write.chain);
       }
     }
   }
@@ -220,6 +245,17 @@ export function memoryStore(): Store {
     async findCalls(query) {
       const found = [...calls.values()].filter((call) => matches(call, query));
       return pageOf(found, query);
+    },
+    async changesAfter(scope, after, limit) {
+      const isMeant = (call: Call): boolean =>
+        "resource" in scope
+          ? call.resource === scope.resource
+          : call.owner === scope.owner && fits(scope.tool, call.tool);
+      const sign = scope.newestFirst ? -1 : 1;
+      const found = [...calls.values()].filter(
+        (call) => call.order.proposed > after && isChange(call) && isMeant(call),
+      );
+      return copy(found.sort((left, right) => sign * (left.order.proposed - right.order.proposed)).slice(0, limit));
     },
     record: async <Body>(kind: string, id: string) =>
       copy(records.get(recordKey(kind, id))) as StoredRecord<Body> | undefined,

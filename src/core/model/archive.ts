@@ -25,13 +25,13 @@ export type ArchiveWrite =
   /** Writes it whatever is there. The checkpoint in the same commit is what keeps two writers apart. */
   | { type: "put"; record: StoredRecord }
   /**
-   * Deletes the call at this version, its chain, its page record, and those of `claims` that still point at it
+   * Deletes the call at this version, its chain, its payload records, and those of `claims` that still point at it
    * and are no open call's resource.
    */
   | { type: "purge-call"; call: Pick<Call, "id" | "version">; claims: readonly string[] }
   /** Conflicts if the stream has grown past `lastSequence`. */
   | { type: "purge-stream"; stream: string; lastSequence: number }
-  /** Removes the payloads and salts of the chain's first `count` events, and the call's page record. */
+  /** Removes the payloads and salts of the chain's first `count` events, and the call's payload records. */
   | { type: "erase-events"; chain: string; count: number };
 
 /** What sealing, verification, retention and erasure need of a store. The pipeline uses none of it. */

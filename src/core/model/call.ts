@@ -133,6 +133,8 @@ export interface Call {
   wakes?: Waker[];
 
   approval?: StoredApproval;
+  /** Whose signature a held call waits for, as keys from `awaited.ts`. The store lists it under each. */
+  awaited?: string[];
   /** A policy deferred it until then. */
   notBefore?: number;
   /** How often a passing fault in a check has put off its next attempt. */

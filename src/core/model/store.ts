@@ -4,6 +4,26 @@ import type { Call, Waker } from "./call.ts";
 import type { ErrorCode } from "./errors.ts";
 import type { CallState } from "./states.ts";
 
+/**
+ * A change's place among all changes. Both numbers come from one counter in the store, which no clock affects and no
+ * purge winds back: if one commit resolved before another was asked for, on any node, its numbers are lower.
+ */
+export interface Order {
+  /** Given when the change is first stored. It is 0 for a call that is no change. */
+  proposed: number;
+  /** Given when the change is first stored as not open, and anew if its state changes after that. */
+  settled?: number;
+}
+
+/** A call as the store returns it. The `order` of a call that is written is ignored. */
+export type StoredCall = Call & { order: Order };
+
+/** The changes of one owner, or those whose `resource` is this claim. */
+export type ChangeScope = ({ owner: string; tool?: string } | { resource: string }) & { newestFirst?: boolean };
+
+/** Kinds of record that have a call's id and hold its payloads. They are erased and purged with it. */
+export const callPayloadKinds = ["page", "files", "original"] as const;
+
 /** A versioned document of some kind: a run, a rate counter, a pinned definition, a notification to send. */
 export interface StoredRecord<Body = unknown> {
   kind: string;
@@ -40,7 +60,7 @@ export interface Entry<Body = unknown> {
 export interface Claim {
   name: string;
   callId: string;
-  call?: Call;
+  call?: StoredCall;
 }
 
 export type Write =
@@ -74,6 +94,8 @@ export interface CallQuery {
   changesOnly?: true;
   /** Open calls on this resource. */
   openOn?: string;
+  /** Held calls whose `awaited` has any of these keys. */
+  awaiting?: readonly string[];
   inDoubt?: true;
   needsAttention?: true;
   /** With `stream`. */
@@ -128,11 +150,13 @@ export interface Store {
   commit(writes: readonly Write[]): Promise<boolean>;
 
   /** @internal Those that exist, in any order. */
-  calls(ids: readonly string[]): Promise<Call[]>;
+  calls(ids: readonly string[]): Promise<StoredCall[]>;
   /** @internal */
   claims(names: readonly string[]): Promise<Claim[]>;
   /** @internal */
-  findCalls(query: CallQuery): Promise<Call[]>;
+  findCalls(query: CallQuery): Promise<StoredCall[]>;
+  /** @internal Drafts and writes in any state whose `order.proposed` is above `after`, sorted by it. */
+  changesAfter(scope: ChangeScope, after: number, limit: number): Promise<StoredCall[]>;
   /** @internal */
   record<Body>(kind: string, id: string): Promise<StoredRecord<Body> | undefined>;
   /** @internal */

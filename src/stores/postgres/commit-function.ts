@@ -1,7 +1,11 @@
-import { columns, type Operation } from "../sql/rows.ts";
+import { columns, isOpenSql, type Operation } from "../sql/rows.ts";
+import { upgradedMessage } from "../sql/second-format.ts";
 
 const integers = new Set(["version", "position", "is_change", "in_doubt", "unreported"]);
 const conflict = "CS001";
+
+/** Each batch names the format that its rows are laid out for, so that a node of an older release can't write. */
+export const batchFormat = 2;
 
 /** Advisory locks live in a fixed table. A batch that needs more than this takes one lock over all commits. */
 export const mostLocks = 512;
@@ -18,17 +22,22 @@ function input(operation: Operation): string {
     where (item->>0)::integer <> all (failed))`;
 }
 
-function insert(table: string, operation: Operation): string {
-  const names = columns[operation].join(", ");
-  return `insert into ${table} as stored (${names}) select ${names} from input order by place on conflict do nothing`;
+/** Further columns, and the SQL that gives each its value. */
+type Computed = Record<string, string>;
+
+function insert(table: string, operation: Operation, computed: Computed = {}): string {
+  const names = [...columns[operation], ...Object.keys(computed)].join(", ");
+  const values = [...columns[operation], ...Object.values(computed)].join(", ");
+  return `insert into ${table} as stored (${names}) select ${values} from input order by place on conflict do nothing`;
 }
 
 function matching(key: readonly string[]): string {
   return key.map((name) => `stored.${name} = input.${name}`).join(" and ");
 }
 
-function update(table: string, operation: Operation, key: readonly string[]): string {
+function update(table: string, operation: Operation, key: readonly string[], computed: Computed = {}): string {
   const terms = columns[operation].filter((name) => !key.includes(name)).map((name) => `${name} = input.${name}`);
+  for (const [name, value] of Object.entries(computed)) terms.push(`${name} = ${value}`);
   return `update ${table} as stored set ${terms.join(", ")} from input
     where ${matching(key)} and stored.version + 1 = input.version`;
 }
@@ -52,10 +61,20 @@ function wake(table: string, operation: Operation, key: readonly string[]): stri
 
 const recordKey = ["kind", "id"];
 
+const nextOrder = "nextval('countersign_order')";
+const firstOrder = {
+  proposed: `case when input.is_change = 1 then ${nextOrder} else 0 end`,
+  settled: `case when input.is_change = 1 and not ${isOpenSql("input.state")} then ${nextOrder} end`,
+};
+const laterOrder = {
+  proposed: `case when stored.proposed > 0 then stored.proposed else ${firstOrder.proposed} end`,
+  settled: `coalesce(case when stored.state = input.state then stored.settled end, ${firstOrder.settled})`,
+};
+
 /** In the order of their running. */
 const statements: Record<Operation, string> = {
-  insertCall: conditional("insertCall", ["id"], insert("countersign_calls", "insertCall")),
-  updateCall: conditional("updateCall", ["id"], update("countersign_calls", "updateCall", ["id"])),
+  insertCall: conditional("insertCall", ["id"], insert("countersign_calls", "insertCall", firstOrder)),
+  updateCall: conditional("updateCall", ["id"], update("countersign_calls", "updateCall", ["id"], laterOrder)),
   insertClaim: conditional("insertClaim", ["name"], insert("countersign_claims", "insertClaim")),
   updateClaim: conditional(
     "updateClaim",
@@ -98,6 +117,7 @@ declare
   lost integer[];
   notes text[];
 begin
+  if batch->>'format' is distinct from '${batchFormat}' then raise '${upgradedMessage}'; end if;
   if jsonb_array_length(batch->'locks') > ${mostLocks} then
     perform pg_advisory_xact_lock(hashtextextended('countersign_commit', 0));
   else

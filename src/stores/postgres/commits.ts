@@ -1,6 +1,6 @@
 import type { QueuedCommit, Value } from "../sql/driver.ts";
 import { columns, type Operation, type PreparedWrite } from "../sql/rows.ts";
-import { mostLocks } from "./commit-function.ts";
+import { batchFormat, mostLocks } from "./commit-function.ts";
 import type { Pool } from "./pool.ts";
 
 const commitsPerBatch = 256;
@@ -58,7 +58,11 @@ function encode(batch: readonly Waiting[]): string {
       rows[operation].push([sender, note ?? null, ...values]);
     }
   }
-  return JSON.stringify({ ...rows, locks: [...new Set(batch.flatMap(({ locks }) => locks))].sort() });
+  return JSON.stringify({
+    ...rows,
+    format: batchFormat,
+    locks: [...new Set(batch.flatMap(({ locks }) => locks))].sort(),
+  });
 }
 
 /** Group commit. Commits that touch the same row or stream apply in the order in which they were asked for. */

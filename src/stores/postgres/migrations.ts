@@ -1,23 +1,61 @@
 import type pg from "pg";
 import { StoreError } from "../../core/model/errors.ts";
-import { newerStoreMessage } from "../sql/driver.ts";
-import { firstSchema } from "../sql/schema.ts";
+import { newerStoreMessage, type Parameter } from "../sql/driver.ts";
+import { isOpenSql } from "../sql/rows.ts";
+import { type ColumnTypes, firstSchema } from "../sql/schema.ts";
+import { heldCalls, lastOrder, listAsAwaited, secondSchema } from "../sql/second-format.ts";
 import { commitFunction } from "./commit-function.ts";
+import { numbered } from "./reads.ts";
 
 const oldestServer = 15;
+/** A migration reads every call, so it may take far longer than the store's limit for one query. */
+const migrationMs = 6 * 3_600_000;
 
-/** Append only: the nth script takes a store from format n - 1 to n. A change to `commitFunction` needs one too. */
-const migrations = [
-  `${firstSchema({
-    key: 'text collate "C"',
-    stream: 'text collate "C"',
-    time: "double precision",
-    serial: "bigint generated always as identity primary key",
-    narrow: "",
-  })}
-  create table countersign_format (version integer not null);
-  insert into countersign_format values (0);`,
-];
+const types: ColumnTypes = {
+  key: 'text collate "C"',
+  stream: 'text collate "C"',
+  time: "double precision",
+  serial: "bigint generated always as identity primary key",
+  narrow: "",
+};
+
+type Run = <Row>(sql: string, parameters?: Parameter[]) => Promise<Row[]>;
+
+export async function toFirstFormat(run: Run): Promise<void> {
+  await run(`${firstSchema(types)}
+    create table countersign_format (version integer not null);
+    insert into countersign_format values (0);`);
+}
+
+async function toSecondFormat(run: Run): Promise<void> {
+  // The server refuses JSON that holds a NUL or half of a surrogate pair anywhere.
+  const readable = String.raw`regexp_replace(body, E'\\\\u(0000|d[89a-f][0-9a-f]{2})', E'\\\\ufffd', 'g')`;
+  // The constraint stops a format 1 batch that was already waiting for this transaction's locks.
+  await run(`${secondSchema(types, `${readable}::json ->> 'resource'`)}
+    create sequence countersign_order minvalue 0;
+    select setval('countersign_order', (${lastOrder}));
+    alter table countersign_calls add constraint countersign_calls_ordered
+      check (is_change = 0 or proposed > 0 and (settled is null) = (${isOpenSql("state")}));
+
+    create function countersign_list_awaited() returns trigger language plpgsql as $$
+    begin
+      delete from countersign_awaited
+        where call_id = new.id and key = any (array(select json_array_elements_text(old.awaited::json)));
+      insert into countersign_awaited select json_array_elements_text(new.awaited::json), new.id;
+      return null;
+    end $$;
+    create trigger countersign_awaited_added after insert on countersign_calls
+      for each row when (new.awaited is not null) execute function countersign_list_awaited();
+    create trigger countersign_awaited_changed after update on countersign_calls
+      for each row when (new.awaited is distinct from old.awaited) execute function countersign_list_awaited();`);
+  for (const row of await run<{ id: string; body: string }>(heldCalls)) {
+    const { text, values } = numbered(listAsAwaited(row));
+    await run(text, values);
+  }
+}
+
+/** Append only: the nth step takes a store from format n - 1 to n. A change to `commitFunction` needs one too. */
+const migrations = [toFirstFormat, toSecondFormat];
 
 async function checkServer(client: pg.ClientBase, name: string): Promise<void> {
   const { rows } = await client.query(
@@ -45,9 +83,12 @@ export async function migrate(client: pg.ClientBase, name: string, create: boole
   const format = await formatOf(client, name);
   if (format === migrations.length) return;
   if (format === 0 && !create) throw new StoreError(`${name} does not exist: that database has no Countersign tables.`);
-  await client.query("begin; select pg_advisory_xact_lock(hashtextextended('countersign_format', 0))");
-  const scripts = migrations.slice(await formatOf(client, name));
-  if (scripts.length > 0) scripts.push(commitFunction, `update countersign_format set version = ${migrations.length}`);
-  for (const script of scripts) await client.query(script);
-  await client.query("commit");
+  const run: Run = async (text, values) =>
+    (await client.query({ text, values, query_timeout: migrationMs } as pg.QueryConfig)).rows;
+  await run(`begin; set local statement_timeout = ${migrationMs}; set local enable_seqscan = on`);
+  await run("select pg_advisory_xact_lock(hashtextextended('countersign_format', 0))");
+  const steps = migrations.slice(await formatOf(client, name));
+  for (const step of steps) await step(run);
+  if (steps.length > 0) await run(`${commitFunction}; update countersign_format set version = ${migrations.length}`);
+  await run("commit");
 }

@@ -7,8 +7,10 @@ import { verifyAudit } from "../../core/audit/verify.ts";
 import { StoreError } from "../../core/model/errors.ts";
 import { archiveConformance } from "../archive-conformance.fixture.ts";
 import { storeConformance } from "../conformance.fixture.ts";
+import { migrationConformance } from "../migration-conformance.fixture.ts";
 import { advance, sampleCall, secrets, settledCall } from "../samples.fixture.ts";
 import { postgres } from "./index.ts";
+import { toFirstFormat } from "./migrations.ts";
 
 let server: Awaited<ReturnType<typeof startPostgres>>;
 beforeAll(async () => {
@@ -33,13 +35,25 @@ async function opened(url, options) {
 
 describe("as a store", () => storeConformance(make));
 describe("as an archive", () => archiveConformance(make));
+describe("from format 1", () =>
+  migrationConformance(async () => {
+    const url = await server.createDatabase();
+    const run = (sql) => queryOnce(url, sql);
+    await toFirstFormat(run);
+    await run("update countersign_format set version = 1");
+    return {
+      connect: () => postgres(url),
+      run,
+      writeAsOldRelease: () => run(`select countersign_commit('{"locks":[]}')`),
+    };
+  }));
 
 describe("opening", () => {
   test("many nodes migrate at once", async () => {
     const url = await server.createDatabase();
     const stores = await Promise.all(Array.from({ length: 10 }, () => opened(url)));
     await Promise.all(stores.map((store) => settledCall(store)));
-    expect(await queryOnce(url, "select version from countersign_format")).toEqual([{ version: 1 }]);
+    expect(await queryOnce(url, "select version from countersign_format")).toEqual([{ version: 2 }]);
     expect(await stores[0].findCalls({ limit: 99 })).toHaveLength(10);
     expect(await stores[0].defaultSecret()).toBeUndefined();
   });

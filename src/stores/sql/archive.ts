@@ -1,13 +1,14 @@
 import type { Checkpoint } from "../../core/audit/checkpoint.ts";
 import type { Archive, ArchiveWrite, Unsealed } from "../../core/model/archive.ts";
 import type { AuditEvent } from "../../core/model/audit-event.ts";
+import { callPayloadKinds } from "../../core/model/store.ts";
 import type { Change, Dialect, Driver, Parameter } from "./driver.ts";
 import { eventColumns } from "./queries.ts";
 import { columns, indexed, prepareRecord, readNotes } from "./rows.ts";
 
 const checkpointColumns = "number, at, events, statement, previous, vouches, signature, hash";
 
-const deletePage = "delete from countersign_records where kind = 'page' and id = ?";
+const deletePayloads = `delete from countersign_records where kind in ('${callPayloadKinds.join("', '")}') and id = ?`;
 const putRecord = `insert into countersign_records (${columns.insertRecord.join(", ")})
   values (${columns.insertRecord.map(() => "?").join(", ")})
   on conflict (kind, id) do update set version = excluded.version, closed_at = excluded.closed_at, body = excluded.body`;
@@ -43,7 +44,7 @@ function changesFor({ inList, streams }: Dialect, write: ArchiveWrite): Change[]
           parameters: [id, write.claims.map(indexed)],
         },
         { sql: "delete from countersign_audit_events where chain = ?", parameters: [id] },
-        { sql: deletePage, parameters: [id] },
+        { sql: deletePayloads, parameters: [id] },
       ];
     }
     case "purge-stream": {
@@ -59,7 +60,7 @@ function changesFor({ inList, streams }: Dialect, write: ArchiveWrite): Change[]
       const sql = "update countersign_audit_events set payload = null, salt = null where chain = ? and position < ?";
       return [
         { sql, parameters: [write.chain, write.count] },
-        { sql: deletePage, parameters: [write.chain] },
+        { sql: deletePayloads, parameters: [write.chain] },
       ];
     }
   }

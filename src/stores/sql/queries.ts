@@ -1,10 +1,12 @@
 import type { CallState } from "../../core/model/states.ts";
-import type { CallQuery, EntryQuery, RecordQuery } from "../../core/model/store.ts";
+import type { CallQuery, ChangeScope, EntryQuery, RecordQuery } from "../../core/model/store.ts";
 import type { Dialect, Parameter, Query } from "./driver.ts";
-import { indexed } from "./rows.ts";
+import { callColumns, indexed } from "./rows.ts";
 
 /** How far the time in a call's id may be from its `createdAt`. */
 const idDriftMs = 120_000;
+/** SQLite joins at most 500 queries into one. */
+const mostMerged = 400;
 
 class Conditions {
   readonly parameters: Parameter[] = [];
@@ -19,8 +21,8 @@ class Conditions {
     if (text !== undefined) this.add(`${column} = ?`, indexed(text));
   }
 
-  past({ cursor, order }: Pick<CallQuery, "cursor" | "order">): void {
-    if (cursor !== undefined) this.add(order === "newest" ? "id < ?" : "id > ?", indexed(cursor));
+  past({ cursor, order }: Pick<CallQuery, "cursor" | "order">, column = "id"): void {
+    if (cursor !== undefined) this.add(`${column} ${order === "newest" ? "<" : ">"} ?`, indexed(cursor));
   }
 
   toString(): string {
@@ -62,9 +64,9 @@ function limitToPeriod(where: Conditions, { createdFrom, createdBefore }: CallQu
   }
 }
 
-function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly CallState[] | undefined): Query {
+/** Every condition but `awaiting` and the cursor. */
+function callConditions(dialect: Dialect, query: CallQuery, states: readonly CallState[] | undefined): Conditions {
   const state = states?.length === 1 ? states[0] : undefined;
-  const [index, ordered] = callIndex(query, state);
   const where = new Conditions();
   where.equal("tenant", query.tenant);
   where.equal("owner", query.owner);
@@ -76,36 +78,93 @@ function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly Call
   where.equal("open_on", query.openOn);
   if (state) where.equal("state", state);
   else if (states) where.add(`state ${dialect.inList}`, states.map(indexed));
-  if (index === "state") where.add("state <> 'succeeded'");
   if (query.changesOnly) where.add("is_change = 1");
   if (query.inDoubt) where.add("in_doubt = 1");
   if (query.needsAttention) where.add("attention is not null");
   if (query.unreported) where.add("unreported = 1");
   if (query.dueBy !== undefined) where.add("due_at <= ?", query.dueBy);
   limitToPeriod(where, query);
+  return where;
+}
+
+function direction({ order }: CallQuery): string {
+  return order === "newest" ? " desc" : "";
+}
+
+function selectCallsIn(dialect: Dialect, query: CallQuery, states: readonly CallState[] | undefined): Query {
+  const [index, ordered] = callIndex(query, states?.length === 1 ? states[0] : undefined);
+  const where = callConditions(dialect, query, states);
+  if (index === "state") where.add("state <> 'succeeded'");
   where.past(query);
 
   const table = `countersign_calls${index ? dialect.using(`countersign_calls_${index}`) : ""}`;
-  const order = `${ordered ? "id" : dialect.unindexedId}${query.order === "newest" ? " desc" : ""}`;
+  const order = `${ordered ? "id" : dialect.unindexedId}${direction(query)}`;
   return {
-    sql: `select id, version, due_at, body from ${table}${where} order by ${order} limit ?`,
+    sql: `select ${callColumns} from ${table}${where} order by ${order} limit ?`,
     parameters: [...where.parameters, query.limit],
     narrow: !ordered,
   };
 }
 
+/** One page of calls, from a page of each part. */
+function merged(parts: readonly Query[], query: CallQuery): Query {
+  const union = parts.map(({ sql }) => `select * from (${sql}) as part`).join(" union ");
+  return {
+    sql: `select * from (${union}) as parts order by id${direction(query)} limit ?`,
+    parameters: [...parts.flatMap(({ parameters }) => parameters), query.limit],
+  };
+}
+
+/** The index is in id order only within one key, so each key gives a page of its own. */
+function selectAwaited(dialect: Dialect, query: CallQuery, keys: readonly string[]): Query {
+  const page = (test: string, key: Parameter): Query => {
+    const where = callConditions(dialect, query, query.states);
+    where.add(`key ${test}`, key);
+    where.add("id = call_id");
+    where.past(query, "call_id");
+    return {
+      sql: `select distinct call_id, ${callColumns} from countersign_awaited cross join countersign_calls${where}
+        order by call_id${direction(query)} limit ?`,
+      parameters: [...where.parameters, query.limit],
+    };
+  };
+  if (keys.length === 0 || keys.length > mostMerged) return page(dialect.inList, keys.map(indexed));
+  return merged(
+    keys.map((key) => page("= ?", indexed(key))),
+    query,
+  );
+}
+
+export function selectChanges(dialect: Dialect, scope: ChangeScope, after: number, limit: number): Query {
+  const where = new Conditions();
+  let index = "resource";
+  if ("resource" in scope) {
+    where.equal("resource", scope.resource);
+  } else {
+    index = scope.tool === undefined ? "owner" : "tool";
+    where.equal("owner", scope.owner);
+    where.equal("tool", scope.tool);
+  }
+  where.add("is_change = 1 and proposed > cast(? as bigint)", after);
+  const table = `countersign_calls${dialect.using(`countersign_changes_${index}`)}`;
+  return {
+    sql: `select ${callColumns} from ${table}${where} order by proposed${scope.newestFirst ? " desc" : ""} limit ?`,
+    parameters: [...where.parameters, limit],
+    narrow: true,
+  };
+}
+
 export function selectCalls(dialect: Dialect, query: CallQuery): Query {
+  if (query.awaiting) return selectAwaited(dialect, query, query.awaiting);
   const states = query.states && [...new Set(query.states)];
   if (!states || states.length < 2 || callIndex(query, "held")[0] !== "state") {
     return selectCallsIn(dialect, query, states);
   }
   // The state index is in id order only within one state, so take a page from each and merge them.
-  const parts = states.map((state) => selectCallsIn(dialect, query, [state]));
-  const union = parts.map(({ sql }) => `select * from (${sql}) as part`).join(" union all ");
-  return {
-    sql: `select * from (${union}) as parts order by id${query.order === "newest" ? " desc" : ""} limit ?`,
-    parameters: [...parts.flatMap(({ parameters }) => parameters), query.limit],
-  };
+  return merged(
+    states.map((state) => selectCallsIn(dialect, query, [state])),
+    query,
+  );
 }
 
 function recordIndex(query: RecordQuery): string | undefined {

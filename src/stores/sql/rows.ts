@@ -3,8 +3,8 @@ import { type Tally, tallyOf } from "../../core/audit/tally.ts";
 import type { Unsealed } from "../../core/model/archive.ts";
 import type { Call } from "../../core/model/call.ts";
 import { nameOf } from "../../core/model/digest.ts";
-import { isOpen } from "../../core/model/states.ts";
-import type { StoredRecord, Write } from "../../core/model/store.ts";
+import { isOpen, openStates } from "../../core/model/states.ts";
+import type { StoredCall, StoredRecord, Write } from "../../core/model/store.ts";
 import type { Value } from "./driver.ts";
 
 /** A call's columns that a later version may change. */
@@ -15,6 +15,8 @@ export const callStateColumns = [
   "settled_at",
   "code",
   "is_change",
+  "resource",
+  "awaited",
   "open_on",
   "in_doubt",
   "attention",
@@ -70,6 +72,11 @@ function indexedOrNull(text: string | undefined): string | null {
   return text === undefined ? null : indexed(text);
 }
 
+/** The `awaited` column: a JSON array of the keys under which the call is listed. */
+export function awaitedColumn({ state, awaited }: Pick<Call, "state" | "awaited">): string | null {
+  return state === "held" && awaited?.length ? JSON.stringify([...new Set(awaited.map(indexed))]) : null;
+}
+
 function prepareCall(call: Call): PreparedWrite {
   const open = isOpen(call.state);
   const values: Value[] = [
@@ -79,11 +86,13 @@ function prepareCall(call: Call): PreparedWrite {
     call.settledAt ?? null,
     call.error?.code ?? null,
     call.effect === "draft" || call.effect === "write" ? 1 : 0,
+    indexedOrNull(call.resource),
+    awaitedColumn(call),
     open ? indexedOrNull(call.resource) : null,
     open && call.doubt ? 1 : 0,
     call.attention ?? null,
     call.unreported ? 1 : 0,
-    JSON.stringify(call),
+    JSON.stringify("order" in call ? { ...call, order: undefined } : call),
     indexed(call.id),
   ];
   if (call.version > 1) return { operation: "updateCall", values };
@@ -180,4 +189,24 @@ export function readVersioned<Stored extends { version: number; dueAt?: number }
   stored.version = row.version;
   if (row.due_at !== null) stored.dueAt = row.due_at;
   return stored;
+}
+
+export interface CallRow extends VersionedRow {
+  proposed: number;
+  settled: number | null;
+}
+
+/** What a query selects for `readCall`. */
+export const callColumns = "id, version, due_at, proposed, settled, body";
+
+export function readCall(row: CallRow): StoredCall {
+  const call = readVersioned<StoredCall>(row);
+  const { proposed, settled } = row;
+  call.order = settled === null ? { proposed } : { proposed, settled };
+  return call;
+}
+
+/** The SQL test that a state is open. */
+export function isOpenSql(state: string): string {
+  return `${state} in ('${openStates.join("', '")}')`;
 }

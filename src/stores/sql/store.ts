@@ -1,21 +1,30 @@
 import type { AuditEvent } from "../../core/model/audit-event.ts";
-import type { Call } from "../../core/model/call.ts";
 import type {
   CallQuery,
+  ChangeScope,
   Claim,
   Entry,
   EntryQuery,
   RecordQuery,
   Store,
+  StoredCall,
   StoredRecord,
   Write,
 } from "../../core/model/store.ts";
 import { sqlArchive } from "./archive.ts";
 import type { Driver, Query } from "./driver.ts";
-import { eventColumns, selectCalls, selectEntries, selectRecords } from "./queries.ts";
-import { indexed, prepareWrites, readVersioned, type VersionedRow } from "./rows.ts";
+import { eventColumns, selectCalls, selectChanges, selectEntries, selectRecords } from "./queries.ts";
+import {
+  type CallRow,
+  callColumns,
+  indexed,
+  prepareWrites,
+  readCall,
+  readVersioned,
+  type VersionedRow,
+} from "./rows.ts";
 
-type ClaimRow = { name: string; call_id: string } & (VersionedRow | { body: null });
+type ClaimRow = { name: string; call_id: string } & (CallRow | { body: null });
 type EntryRow = Pick<Entry, "sequence" | "kind" | "owner" | "at"> & { body: string };
 
 /** The store that both SQL databases share. */
@@ -31,7 +40,11 @@ export function sqlStore(driver: Driver): Store {
     );
   }
 
-  async function selectVersioned<Stored extends Call | StoredRecord>(query: Query): Promise<Stored[]> {
+  async function selectStoredCalls(query: Query): Promise<StoredCall[]> {
+    return (await driver.select<CallRow>(query)).map(readCall);
+  }
+
+  async function selectVersioned<Stored extends StoredRecord>(query: Query): Promise<Stored[]> {
     return (await driver.select<VersionedRow>(query)).map(readVersioned<Stored>);
   }
 
@@ -46,17 +59,13 @@ export function sqlStore(driver: Driver): Store {
       return writes.length === 0 || driver.commit(prepareWrites(writes));
     },
 
-    async calls(ids: readonly string[]): Promise<Call[]> {
-      const rows = await selectByKeys<VersionedRow>(
-        "select version, due_at, body from countersign_calls where id",
-        ids,
-      );
-      return rows.map(readVersioned<Call>);
+    async calls(ids: readonly string[]): Promise<StoredCall[]> {
+      return (await selectByKeys<CallRow>(`select ${callColumns} from countersign_calls where id`, ids)).map(readCall);
     },
 
     async claims(names: readonly string[]): Promise<Claim[]> {
       const rows = await selectByKeys<ClaimRow>(
-        "select name, call_id, version, due_at, body from countersign_claims left join countersign_calls on id = call_id where name",
+        `select name, call_id, ${callColumns} from countersign_claims left join countersign_calls on id = call_id where name`,
         names,
       );
       return rows.map((row) => {
@@ -64,12 +73,15 @@ export function sqlStore(driver: Driver): Store {
           name: names.find((name) => indexed(name) === row.name) ?? row.name,
           callId: row.call_id,
         };
-        if (row.body !== null) claim.call = readVersioned<Call>(row);
+        if (row.body !== null) claim.call = readCall(row);
         return claim;
       });
     },
 
-    findCalls: (query: CallQuery): Promise<Call[]> => selectVersioned(selectCalls(dialect, query)),
+    findCalls: (query: CallQuery): Promise<StoredCall[]> => selectStoredCalls(selectCalls(dialect, query)),
+
+    changesAfter: (scope: ChangeScope, after: number, limit: number): Promise<StoredCall[]> =>
+      selectStoredCalls(selectChanges(dialect, scope, after, limit)),
 
     async record<Body>(kind: string, id: string): Promise<StoredRecord<Body> | undefined> {
       const [record] = await selectVersioned<StoredRecord<Body>>({

@@ -1,5 +1,5 @@
 import type { QueuedCommit, Value } from "../sql/driver.ts";
-import { columns, type Operation, type PreparedWrite } from "../sql/rows.ts";
+import { columns, isOpenSql, type Operation, type PreparedWrite } from "../sql/rows.ts";
 import type { Connection } from "./connection.ts";
 
 const entriesPerStatement = 16;
@@ -10,7 +10,13 @@ function insert(table: string, names: readonly string[], rows = 1): string {
 }
 
 /** Parameters are numbered by their place in `names`. The columns in `same` must already have the given values. */
-function update(table: string, names: readonly string[], key: readonly string[], same: readonly string[] = []): string {
+function update(
+  table: string,
+  names: readonly string[],
+  key: readonly string[],
+  same: readonly string[] = [],
+  more: readonly string[] = [],
+): string {
   const term = (name: string, operator = "="): string => `${name} ${operator} ?${names.indexOf(name) + 1}`;
   const changed = names.filter((name) => !key.includes(name) && !same.includes(name));
   const conditions = [
@@ -18,12 +24,31 @@ function update(table: string, names: readonly string[], key: readonly string[],
     ...same.map((name) => term(name, "is")),
     term("version", "+ 1 ="),
   ];
-  return `update ${table} set ${changed.map((name) => term(name)).join(", ")} where ${conditions.join(" and ")}`;
+  return `update ${table} set ${[...changed.map((name) => term(name)), ...more].join(", ")} where ${conditions.join(" and ")}`;
 }
 
+/** A call's statements take one more parameter than it has columns: an unused number, or 0 for a call that is no change. */
+function orderTerms(operation: "insertCall" | "updateCall"): { proposed: string; settled: string; state: string } {
+  const names: readonly string[] = columns[operation];
+  const proposed = `?${names.length + 1}`;
+  const state = `?${names.indexOf("state") + 1}`;
+  return { proposed, state, settled: `iif(${proposed} = 0 or ${isOpenSql(state)}, null, ${proposed} + 1)` };
+}
+
+const inserted = orderTerms("insertCall");
+const updated = orderTerms("updateCall");
+const setSettled = `settled = iif(state = ${updated.state} and settled is not null, settled, ${updated.settled})`;
+
 const statements: Record<Operation, string> = {
-  insertCall: insert("countersign_calls", columns.insertCall),
-  updateCall: update("countersign_calls", columns.updateCall, ["id"]),
+  insertCall: `insert into countersign_calls (${columns.insertCall.join(", ")}, proposed, settled)
+    values (${columns.insertCall.map(() => "?").join(", ")}, ${inserted.proposed}, ${inserted.settled}) on conflict do nothing`,
+  updateCall: update(
+    "countersign_calls",
+    columns.updateCall,
+    ["id"],
+    [],
+    [setSettled, `proposed = iif(proposed = 0, ${updated.proposed}, proposed)`],
+  ),
   insertClaim: insert("countersign_claims", columns.insertClaim),
   updateClaim: "update countersign_claims set call_id = ? where name = ? and call_id = ?",
   insertEvent: insert("countersign_audit_events", columns.insertEvent),
@@ -34,8 +59,24 @@ const statements: Record<Operation, string> = {
   wakeCall: "update countersign_calls set due_at = ?, version = version + 1 where id = ?",
   wakeRecord: "update countersign_records set due_at = ?, version = version + 1 where kind = ? and id = ?",
 };
-/** SQLite rewrites the index of every column that is set, changed or not, and these two seldom change. */
-const updateRecordInPlace = update("countersign_records", columns.updateRecord, ["kind", "id"], ["owner", "tenant"]);
+/** SQLite rewrites the index of every column that is set, changed or not, so those that seldom change are tried as they are. */
+const inPlace: Partial<Record<Operation, string>> = {
+  updateCall: update(
+    "countersign_calls",
+    columns.updateCall,
+    ["id"],
+    ["is_change", "resource", "awaited"],
+    [setSettled],
+  ),
+  updateRecord: update("countersign_records", columns.updateRecord, ["kind", "id"], ["owner", "tenant"]),
+};
+/** A trigger does this for an update. On inserts, one would cost every call a statement journal. */
+const insertAwaited = "insert into countersign_awaited select value, ? from json_each(?)";
+const callColumn = {
+  id: columns.insertCall.indexOf("id"),
+  isChange: columns.insertCall.indexOf("is_change"),
+  awaited: columns.insertCall.indexOf("awaited"),
+};
 /** "or ignore" cannot fail halfway, which spares the statement a journal of its own. */
 const insertEntries = insert("countersign_entries", columns.insertEntry, entriesPerStatement).replace(
   "insert",
@@ -67,6 +108,21 @@ function numberStreams(connection: Connection, batch: readonly QueuedCommit[]): 
   };
 }
 
+/** Reserves two order numbers for each write of a change, and adds the first to that write's values. */
+function numberChanges(connection: Connection, batch: readonly QueuedCommit[], valuesOf: ValuesOf): ValuesOf {
+  const isCall = ({ operation }: PreparedWrite): boolean => operation === "insertCall" || operation === "updateCall";
+  const isChange = (write: PreparedWrite): boolean => isCall(write) && write.values[callColumn.isChange] === 1;
+  const count = 2 * batch.reduce((sum, { writes }) => sum + writes.filter(isChange).length, 0);
+  const reserve = "update countersign_order set last = last + ? returning last";
+  let last = count && (connection.select<{ last: number }>(reserve, [count]) as [{ last: number }])[0].last - count;
+  return (write) => {
+    if (!isCall(write)) return valuesOf(write);
+    if (!isChange(write)) return [...valuesOf(write), 0];
+    last += 2;
+    return [...valuesOf(write), last - 1];
+  };
+}
+
 /** Applies all but the entries. Returns how many writes came before the first whose condition failed, or -1. */
 function applyUntilConflict(connection: Connection, { writes }: QueuedCommit, valuesOf: ValuesOf): number {
   let applied = 0;
@@ -74,10 +130,11 @@ function applyUntilConflict(connection: Connection, { writes }: QueuedCommit, va
     const { operation } = write;
     if (operation === "insertEntry") continue;
     const values = valuesOf(write);
-    const changed =
-      (operation === "updateRecord" && connection.change(updateRecordInPlace, values)) ||
-      connection.change(statements[operation], values);
+    const cheaper = inPlace[operation];
+    const changed = (cheaper && connection.change(cheaper, values)) || connection.change(statements[operation], values);
     if (changed === 0 && operation !== "wakeCall" && operation !== "wakeRecord") return applied;
+    const awaited = operation === "insertCall" && values[callColumn.awaited];
+    if (awaited) connection.change(insertAwaited, [values[callColumn.id] as string, awaited]);
     applied += 1;
   }
   return -1;
@@ -106,7 +163,7 @@ function appendEntries(
 
 function tryBatch(connection: Connection, batch: readonly QueuedCommit[], savepoints: boolean): boolean[] | undefined {
   return connection.transaction(() => {
-    const valuesOf = numberStreams(connection, batch);
+    const valuesOf = numberChanges(connection, batch, numberStreams(connection, batch));
     const applied: boolean[] = [];
     const entries: PreparedWrite[] = [];
     const notes: string[] = [];
@@ -122,7 +179,8 @@ function tryBatch(connection: Connection, batch: readonly QueuedCommit[], savepo
       }
     }
     appendEntries(connection, entries, valuesOf, notes);
-    if (notes.length > 0) connection.change("insert into countersign_unsealed (notes) values (?)", [`[${notes}]`]);
+    if (notes.length > 0)
+      connection.change("insert into countersign_unsealed (notes, format) values (?, 2)", [`[${notes}]`]);
     return applied;
   });
 }

@@ -1,18 +1,50 @@
 import { StoreError } from "../../core/model/errors.ts";
 import { newerStoreMessage } from "../sql/driver.ts";
-import { firstSchema } from "../sql/schema.ts";
-import type { Connection } from "./connection.ts";
+import { type ColumnTypes, firstSchema } from "../sql/schema.ts";
+import { heldCalls, lastOrder, listAsAwaited, secondSchema, upgradedMessage } from "../sql/second-format.ts";
+import { bindable, type Connection } from "./connection.ts";
 
 /** "CSGN", in the file's header. */
-const applicationId = 0x4353474e;
+export const applicationId = 0x4353474e;
 
-/** Append only: the nth script takes a store from format n - 1 to n. */
-const migrations = [
+const types: ColumnTypes = {
+  key: "text",
+  stream: "integer",
+  time: "integer",
+  serial: "integer primary key autoincrement",
+  narrow: "without rowid",
+};
+
+export function toFirstFormat(connection: Connection): void {
   // A commit writes every page that it touches. Numbered in order of first use, the streams that are active share the
   // last few pages of each index; by name, each would have a page of its own.
-  `${firstSchema({ key: "text", stream: "integer", time: "integer", serial: "integer primary key autoincrement", narrow: "without rowid" })}
-  create table countersign_streams (id integer primary key, name text not null unique);`,
-];
+  connection.script(`${firstSchema(types)}
+    create table countersign_streams (id integer primary key, name text not null unique);`);
+}
+
+function toSecondFormat(connection: Connection): void {
+  // Every step of a call leaves a row for the sealer. A format 1 process leaves `format` out of it, so it can't move a call.
+  connection.script(`${secondSchema(types, "body ->> '$.resource'")}
+    create table countersign_order (last integer not null);
+    insert into countersign_order ${lastOrder};
+
+    create trigger countersign_awaited_changed after update of awaited on countersign_calls begin
+      delete from countersign_awaited where call_id = old.id and key in (select value from json_each(old.awaited));
+      insert into countersign_awaited select value, new.id from json_each(new.awaited);
+    end;
+
+    alter table countersign_unsealed add column format integer;
+    create trigger countersign_older_writer before insert on countersign_unsealed when new.format is null begin
+      select raise(abort, '${upgradedMessage}');
+    end;`);
+  for (const row of connection.select<{ id: string; body: string }>(heldCalls)) {
+    const { sql, parameters } = listAsAwaited(row);
+    connection.change(sql, bindable(parameters));
+  }
+}
+
+/** Append only: the nth step takes a store from format n - 1 to n. */
+const migrations = [toFirstFormat, toSecondFormat];
 
 function formatOf(connection: Connection, path: string): number {
   const [header] = connection.select<{ application: number; format: number; tables: number }>(
@@ -43,7 +75,7 @@ export function migrate(connection: Connection, path: string): void {
   if (format === migrations.length) return;
   connection.transaction(() => {
     // Read again under the lock: another process may have migrated meanwhile.
-    for (const script of migrations.slice(formatOf(connection, path))) connection.script(script);
+    for (const step of migrations.slice(formatOf(connection, path))) step(connection);
     connection.script(`pragma application_id = ${applicationId}; pragma user_version = ${migrations.length}`);
     return true;
   });

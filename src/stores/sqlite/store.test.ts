@@ -2,13 +2,15 @@ import { execFile } from "node:child_process";
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { StoreError } from "../../core/model/errors.ts";
 import { archiveConformance } from "../archive-conformance.fixture.ts";
 import { storeConformance } from "../conformance.fixture.ts";
+import { migrationConformance } from "../migration-conformance.fixture.ts";
 import { settledCall } from "../samples.fixture.ts";
 import { connectTo, runSql, scratchPaths } from "./files.fixture.ts";
 import { sqlite } from "./index.ts";
+import { applicationId, toFirstFormat } from "./migrations.ts";
 
 const newPath = scratchPaths();
 
@@ -25,6 +27,17 @@ async function opened(path, options) {
 
 describe("as a store", () => storeConformance(make));
 describe("as an archive", () => archiveConformance(make));
+describe("from format 1", () =>
+  migrationConformance(async () => {
+    const path = newPath();
+    const old = await connectTo(path);
+    onTestFinished(() => old.close());
+    old.script(`pragma journal_mode = wal; pragma application_id = ${applicationId}; pragma user_version = 1`);
+    toFirstFormat(old);
+    const writeAsOldRelease = async () => old.change("insert into countersign_unsealed (notes) values ('[]')");
+    await writeAsOldRelease();
+    return { connect: () => sqlite(path), run: async (sql) => old.script(sql), writeAsOldRelease };
+  }));
 
 describe("opening", () => {
   async function expectRefusedUntouched(path, message) {
