@@ -86,7 +86,8 @@ async function draftRun(kernel: Kernel, { identity, principal, definition, reque
   };
   if (request.id !== undefined) {
     // Not the validated input: a schema's defaults may differ from one request to the next.
-    const digest = digestOf([name, stored.prompt ?? null, toJson(request.input)]);
+    const fileIds = stored.attachments?.map(({ id }) => id) ?? [];
+    const digest = digestOf([name, stored.prompt ?? null, toJson(request.input), ...fileIds]);
     body.requestKey = { id: nameOf(owner, request.conversation, request.id), digest };
   }
   return {

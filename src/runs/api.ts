@@ -1,6 +1,7 @@
 import type { Decision } from "../core/model/api.ts";
 import type { ModelErrorKind, Usage } from "../core/model/codec.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
+import type { Attachment, FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import type { Json, JsonSchema } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
@@ -113,7 +114,7 @@ export interface Run extends RunSummary {
 
 /** Give the last `cursor` that was read to `runEvents` to go on from there. */
 export type RunEvent = { runId: string; cursor: string } & (
-  | { type: "started"; kind: RunKind; name: string; conversation: string; prompt?: string }
+  | { type: "started"; kind: RunKind; name: string; conversation: string; prompt?: string; attachments?: FileInfo[] }
   /** Not stored, so only a reader in the process that asks the model gets it. The "text" that follows replaces it. */
   | { type: "delta"; text: string }
   /** The deltas since the last "text" came from an answer that broke off. */
@@ -138,8 +139,10 @@ export interface RunRequest {
   input?: unknown;
   /** The host's id for this request. Given again, it yields the same run. */
   id?: string;
-  /** Third-party text, such as retrieved documents and attachments. An agent's model is shown it, marked as data. */
+  /** Third-party text, such as retrieved documents. An agent's model is shown it, marked as data. */
   untrusted?: readonly (string | UntrustedText)[];
+  /** The user's files, within `limits.fileBytes` together. An agent's model is shown them. They are untrusted. */
+  attachments?: readonly Attachment[];
   /** Selects the tools that have `contexts`. */
   context?: string | readonly string[];
 }

@@ -97,7 +97,9 @@ export async function* readEvents(
       const entries = all.filter(({ turn }) => turn === runId);
       if (count === 0) {
         const first = entries.find((entry) => entry.kind === "prompt" || entry.kind === "begun");
-        yield* stored({ type: "started", kind, name, conversation, prompt: (request ?? first?.body)?.prompt });
+        const { prompt, attachments: given } = request ?? first?.body ?? {};
+        const attachments = given?.map(({ data: _content, ...info }) => info);
+        yield* stored({ type: "started", kind, name, conversation, prompt, attachments });
       }
       for (const entry of entries) {
         if (entry.kind === "answer") yield* live(entry.body.response);

@@ -1,6 +1,7 @@
 import { systemClock } from "../core/model/clock.ts";
 import type { Model, Reading, Usage } from "../core/model/codec.ts";
 import { DefinitionError, type Issue, isRefusal } from "../core/model/errors.ts";
+import type { Attachment } from "../core/model/file.ts";
 import { defaultLimits } from "../core/model/limits.ts";
 import type { InputOf, Schema } from "../core/model/tool.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
@@ -16,6 +17,8 @@ export interface Extraction<Output extends Schema> {
   /** It must describe an object. */
   schema: Output;
   text: string;
+  /** Images or PDFs to read as well, such as a receipt. */
+  attachments?: readonly Attachment[];
   /** What to look for, beyond what the schema's descriptions say. */
   instructions?: string;
   /** How often an invalid answer is sent back with its faults. Default 2, at most 10. */
@@ -61,7 +64,7 @@ export async function askForValue(extraction: Extraction<Schema>, asking: Asking
   const schema = checkedSchema(extraction);
   const instructions = extraction.instructions ? `${task}\n\n${extraction.instructions}` : task;
   const output = { name: "extraction", schema: schema.json };
-  let messages = [model.codec.userMessage(text.toWellFormed())];
+  let messages = [model.codec.userMessage(text.toWellFormed(), extraction.attachments)];
   for (let repaired = 0; ; repaired++) {
     const reading = await ask(model, { instructions, messages, tools: [], output, signal }, asking);
     if (reading.stop === "refused") throw new ExtractionError("refused", "The model refused to answer.");

@@ -1,5 +1,6 @@
 import type { Identity, Kernel } from "../core/kernel.ts";
 import type { Usage } from "../core/model/codec.ts";
+import type { FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import type { Json } from "../core/model/json.ts";
 import type { StoredRecord, Write } from "../core/model/store.ts";
@@ -12,7 +13,10 @@ export const requestKind = "run-request";
 export interface StoredRequest {
   prompt?: string;
   input?: Json;
+  /** It also describes each attachment, which is how those taint the conversation. */
   untrusted?: UntrustedText[];
+  /** An agent's log keeps the content in its messages, and leaves `data` empty here. */
+  attachments?: (FileInfo & { data: string })[];
 }
 
 export interface Ending {

@@ -1,8 +1,10 @@
 import { isRefusal, type Refusal, refuse } from "../core/model/errors.ts";
+import { base64Of, type FileData, type FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import { isRecord, type Json } from "../core/model/json.ts";
 import type { Limits } from "../core/model/limits.ts";
 import type { Principal } from "../core/model/principal.ts";
+import { asUntrustedText, readAttachments } from "../core/results/attachments.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";
@@ -40,12 +42,29 @@ export async function readRequest(
   if (bytes > mostTextBytes)
     throw invalid(`The prompt and its texts are larger than the limit of ${mostTextBytes} bytes.`);
 
-  const texts = { prompt: prompt?.toWellFormed(), untrusted };
+  const files = filesOf(request, limits);
+  const texts: StoredRequest = { prompt: prompt?.toWellFormed(), untrusted };
+  if (files.length > 0) {
+    texts.untrusted = [...(untrusted ?? []), ...files.map(asUntrustedText)];
+    texts.attachments = files.map(storedAttachment);
+  }
   if (definition.kind === "workflow")
     return { ...texts, input: await readInput(definition, request.input, principal, limits) };
-  if (!prompt?.trim()) throw invalid(`The agent "${definition.source.name}" needs a prompt.`);
+  if (!prompt?.trim() && files.length === 0) throw invalid(`The agent "${definition.source.name}" needs a prompt.`);
   if (request.input !== undefined) throw invalid("An agent takes a prompt, not an input.");
   return texts;
+}
+
+function filesOf({ attachments = [] }: RunRequest, limits: Limits): FileData[] {
+  try {
+    return readAttachments(attachments, limits.fileBytes);
+  } catch (error) {
+    throw invalid((error as Error).message);
+  }
+}
+
+export function storedAttachment(file: FileData): FileInfo & { data: string } {
+  return { ...file.toJSON(), data: base64Of(file) };
 }
 
 function readUntrusted(items: unknown): UntrustedText[] {

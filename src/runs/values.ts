@@ -2,13 +2,14 @@ import type { Issue } from "../core/model/errors.ts";
 import { refuse } from "../core/model/errors.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import type { Json } from "../core/model/json.ts";
+import { parseExact } from "../core/model/numbers.ts";
 import { toJson } from "../core/results/normalise.ts";
 
 /** A proposal's arguments as parsed JSON, or the text as it came if it is not JSON. */
 export function argumentsOf(raw: unknown): unknown {
   if (typeof raw !== "string") return raw ?? {};
   try {
-    return JSON.parse(raw.trim() || "{}");
+    return parseExact(raw.trim() || "{}");
   } catch {
     return raw;
   }

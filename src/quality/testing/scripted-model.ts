@@ -8,7 +8,9 @@ import {
 } from "../../core/model/codec.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Proposal, ToolSpec } from "../../core/model/tool.ts";
+import { carriesResultFiles } from "../../providers/files.ts";
 import { openaiChat } from "../../providers/openai/index.ts";
+import { recordsOf, textOf } from "../../providers/reading.ts";
 
 /** One response. Plain text is a final answer. */
 export type ScriptedReply =
@@ -114,7 +116,9 @@ function contextOf({ messages, instructions, tools, output, signal }: ModelReque
   let results: ScriptedResult[] = [];
   let calls: ChatMessage["tool_calls"];
   for (const message of messages as readonly ChatMessage[]) {
-    const text = typeof message.content === "string" ? message.content : "";
+    if (carriesResultFiles(message.content)) continue;
+    // With attachments, the user's words are the last part.
+    const text = textOf(message.content) || textOf(recordsOf(message.content).at(-1)?.text);
     if (message.role === "user") {
       seen.prompt = text;
       seen.prompts.push(text);

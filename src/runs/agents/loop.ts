@@ -174,11 +174,12 @@ export class AgentLoop {
       this.#unanswered = undefined;
     }
     await this.#tellUpdates(turn);
-    const { prompt = "", untrusted = [] } = this.#request ?? {};
-    const messages = [codec.userMessage([...untrusted.map(quoteUntrusted), prompt].join("\n\n"))];
+    const { prompt = "", untrusted = [], attachments } = this.#request ?? {};
+    const messages = [codec.userMessage([...untrusted.map(quoteUntrusted), prompt].join("\n\n"), attachments)];
     this.#prefix ??= prefix;
     this.#begun = true;
-    this.#tell("prompt", { ...this.#request, messages, prefix });
+    const described = attachments?.map((attachment) => ({ ...attachment, data: "" }));
+    this.#tell("prompt", { ...this.#request, attachments: described, messages, prefix });
     if (step === undefined) {
       this.#lease.change({ request: undefined, logStart: history.at(-1)?.sequence ?? 0 });
     }

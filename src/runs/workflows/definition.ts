@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { DefinitionError, type ErrorCode } from "../../core/model/errors.ts";
+import type { Attachment, FileData } from "../../core/model/file.ts";
 import { type Awaitable, isRecord } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { InputOf, Schema, Tool, ToolFields } from "../../core/model/tool.ts";
@@ -14,9 +15,11 @@ type ArgumentsOf<Input extends Schema> = Input extends StandardSchemaV1
 /** A value once it has been stored as JSON. */
 export type Stored<Value> = Value extends Date | bigint
   ? string
-  : Value extends object
-    ? { [Key in keyof Value]: Stored<Value[Key]> }
-    : Value;
+  : Value extends FileData
+    ? FileData
+    : Value extends object
+      ? { [Key in keyof Value]: Stored<Value[Key]> }
+      : Value;
 
 export interface StepOptions {
   /** From the step's start, waits included. A call that has been sent is still waited for. */
@@ -60,7 +63,7 @@ export interface Steps {
   agent(
     name: string,
     agent: Agent,
-    task: { prompt: string; limits?: Partial<AgentLimits> } & StepOptions,
+    task: { prompt: string; attachments?: readonly Attachment[]; limits?: Partial<AgentLimits> } & StepOptions,
   ): Promise<string>;
   sleep(name: string, time: { ms: number } | { until: Date | number }): Promise<void>;
   /** Takes the oldest event called `event` (default: the step's name). Gives `undefined` when time is up. */
@@ -83,6 +86,8 @@ export interface WorkflowContext<Input> {
   principal: Principal;
   /** What the user wrote, if the host gave it. */
   prompt: string | undefined;
+  /** The files that the run was started with. */
+  attachments: FileData[];
   runId: string;
   /** The workflow's `version` when this run began. */
   version: number;

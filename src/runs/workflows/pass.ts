@@ -1,4 +1,5 @@
 import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
+import { fileOfAttachment } from "../../core/model/file.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { describeCause } from "../../core/results/redact.ts";
@@ -31,7 +32,16 @@ export async function passOverWorkflow(
   const step = createSteps({ lease, replay, log, begun, principal });
   const { input, principal: requester, prompt, version } = structuredClone(begun);
   const runCode = async (): Promise<Ending> => {
-    const result = await workflow.run({ input, step, principal: requester, prompt, runId: lease.id, version });
+    const attachments = begun.attachments?.map(fileOfAttachment) ?? [];
+    const result = await workflow.run({
+      input,
+      step,
+      principal: requester,
+      prompt,
+      attachments,
+      runId: lease.id,
+      version,
+    });
     const output = storable("The workflow's result", result, kernel.limits.storedResultBytes);
     return { status: "completed", reason: "finished", output };
   };

@@ -1,8 +1,10 @@
 import { digestOf, nameOf } from "../../core/model/digest.ts";
 import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
+import type { Attachment } from "../../core/model/file.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { Schema, Tool } from "../../core/model/tool.ts";
+import { asUntrustedText, readAttachments } from "../../core/results/attachments.ts";
 import { redact } from "../../core/results/redact.ts";
 import { type Agent, type AgentLimits, defaultAgentLimits, defineAgent } from "../agents/definition.ts";
 import { AgentLoop } from "../agents/loop.ts";
@@ -12,6 +14,7 @@ import { askForValue, type Extraction, ExtractionError } from "../extract.ts";
 import type { Lease } from "../lease.ts";
 import { type LogBodies, type LogEntry, readLog, type StepResult } from "../log.ts";
 import { isoTime, stopped } from "../record.ts";
+import { storedAttachment } from "../request.ts";
 import { storable } from "../values.ts";
 import { attemptCall } from "./call-step.ts";
 import type { StepOptions, Steps } from "./definition.ts";
@@ -26,7 +29,7 @@ export interface StepSetting {
   principal: Principal;
 }
 
-type AgentStep = { prompt: string; limits?: Partial<AgentLimits> } & StepOptions;
+type AgentStep = { prompt: string; attachments?: readonly Attachment[]; limits?: Partial<AgentLimits> } & StepOptions;
 
 /** What a workflow's code is given as `step`. A mistake in how it is called throws at once. */
 export function createSteps(setting: StepSetting): Steps {
@@ -179,7 +182,12 @@ function agentPlan({ lease, principal, begun }: StepSetting, name: string, agent
   checkTimeout(name, task);
   checkLimits(`The step "${name}"`, task.limits, Object.keys(defaultAgentLimits));
   const stream = `${lease.id}_${nameOf(name)}`;
-  const request = { prompt: task.prompt.toWellFormed() };
+  const files = readAttachments(task.attachments ?? [], kernel.limits.fileBytes);
+  const request = {
+    prompt: task.prompt.toWellFormed(),
+    attachments: files.length > 0 ? files.map(storedAttachment) : undefined,
+  };
+  const untrusted = [...(begun.untrusted ?? []), ...files.map(asUntrustedText)];
 
   const attempt = async (startedAt: number, stopping: AbortSignal): Promise<StepResult | StepWait> => {
     if (agent.roles && !agent.roles.some((role) => principal.roles?.includes(role))) {
@@ -187,7 +195,7 @@ function agentPlan({ lease, principal, begun }: StepSetting, name: string, agent
     }
     await lease.commit();
     const history = await readLog(kernel, stream);
-    const step = { name, prompt: begun.prompt, untrusted: begun.untrusted };
+    const step = { name, prompt: begun.prompt, untrusted };
     const loop = new AgentLoop(lease, { agent, principal, stream, history, request, limits: task.limits, step });
     const deadline = deadlineOf(startedAt, task);
     const leftMs = (deadline ?? Number.POSITIVE_INFINITY) - kernel.clock.now();
