@@ -54,7 +54,10 @@ describe.each(eras)("a %s client", (era) => {
 
   test("uses server-memory, and is asked in place", async () => {
     const file = join(scratchFolder(), "memory.jsonl");
-    const answer = ({ message }) => ({ action: message.includes("delete_entities") ? "decline" : "accept" });
+    const answer = ({ message }) => ({
+      action: message.includes("delete_entities") ? "decline" : "accept",
+      content: { approve: true },
+    });
     const { client } = await wrap("memory", [], { era, answer, env: { MEMORY_FILE_PATH: file } }, [
       "--env",
       "MEMORY_FILE_PATH",
@@ -69,7 +72,7 @@ describe.each(eras)("a %s client", (era) => {
   test("uses server-everything's tools, prompts and resources, and it sees none of our variables", async () => {
     const { client, direct } = await wrap("everything", [], {
       era,
-      answer: () => ({ action: "accept" }),
+      answer: () => ({ action: "accept", content: { approve: true } }),
       env: { OURS_ALONE: "1" },
     });
     for (const [name, args] of [

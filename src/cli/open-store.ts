@@ -1,5 +1,6 @@
-import { existsSync, statSync } from "node:fs";
-import { userInfo } from "node:os";
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { homedir, userInfo } from "node:os";
+import { dirname, join } from "node:path";
 import { Option } from "commander";
 import type { Decider } from "../core/model/api.ts";
 import type { Store } from "../core/model/store.ts";
@@ -7,16 +8,22 @@ import type { Runtime } from "../runtime/contract.ts";
 
 const postgresUrl = /^postgres(ql)?:\/\//i;
 
+/** It depends on the home folder alone: a client starts the gateway with few other variables of the user's terminal. */
+export function defaultStore(): string {
+  return join(homedir(), ".countersign", "gateway.db");
+}
+
 /** The `--store` option, for `command.addOption`. */
 export function storeOption(): Option {
   return new Option("--store <file|url>", "an SQLite file, or a postgres:// URL")
     .env("COUNTERSIGN_STORE")
-    .makeOptionMandatory();
+    .default(defaultStore(), "the gateway's, ~/.countersign/gateway.db");
 }
 
 /** The store at a path or URL, not yet opened. Opening it creates it if need be. */
 export async function storeAt(location: string): Promise<Store> {
   if (postgresUrl.test(location)) return (await import("../stores/postgres/index.ts")).postgres(location);
+  if (location === defaultStore()) mkdirSync(dirname(location), { recursive: true, mode: 0o700 });
   return (await import("../stores/sqlite/index.ts")).sqlite(location);
 }
 
@@ -27,7 +34,11 @@ async function existingStoreAt(location: string): Promise<Store> {
   }
   // Anything else that looks like a URL is not repeated, since it may hold a password.
   if (location.includes("://")) throw new Error("--store takes the path of an SQLite file, or a postgres:// URL.");
-  if (!existsSync(location) || statSync(location).size === 0) throw new Error(`There is no store at ${location}.`);
+  if (!existsSync(location) || statSync(location).size === 0) {
+    const advice =
+      location === defaultStore() ? " `countersign gateway` makes it. For another store, give --store." : "";
+    throw new Error(`There is no store at ${location}.${advice}`);
+  }
   return storeAt(location);
 }
 

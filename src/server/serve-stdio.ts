@@ -12,6 +12,8 @@ export interface StdioOptions {
   store: Store;
   /** As `--store` takes it. */
   location: string;
+  /** The store is the user's default, which needs no `--store` and holds other servers' calls too. */
+  isShared: boolean;
   log: Log;
   need: "all" | "available";
   principal: string;
@@ -27,14 +29,15 @@ function storeArgument(location: string): string {
 
 /** Serves a config to the one MCP client on these streams. `ended` resolves when it hangs up. */
 export async function serveStdio(options: StdioOptions): Promise<{ ended: Promise<void>; close(): Promise<void> }> {
-  const { config, principal, location } = options;
+  const { config, principal, location, isShared } = options;
+  const storeOption = isShared ? "" : ` --store ${storeArgument(location)}`;
   const { publicUrl, port, drainMs } = config.settings.server;
   const assembly = await assemble({
     ...options,
     hasLocalUser: principal === localPrincipal,
     consoleUrl: () => publicUrl ?? `http://localhost:${port}`,
     whereToDecide: (id) =>
-      `The user decides in their own terminal: \`countersign approvals approve ${id} --store ${storeArgument(location)}\`, or \`reject\`.`,
+      `The user decides in their own terminal: \`countersign approvals approve ${id}${storeOption}\`, or \`reject\`.`,
   });
   try {
     await assembly.start();
@@ -45,7 +48,8 @@ export async function serveStdio(options: StdioOptions): Promise<{ ended: Promis
     await assembly.close();
     throw error;
   }
-  const connection = serveOnStdio(assembly.gateway, principal, options);
+  const conversation = isShared ? `mcp:${assembly.gateway.sources.servers[0]?.binding}` : undefined;
+  const connection = serveOnStdio(assembly.gateway, { identity: { id: principal }, conversation }, options);
   return {
     ended: connection.ended,
     async close() {

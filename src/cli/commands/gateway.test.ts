@@ -37,7 +37,7 @@ test("one line wraps a server: reads run, and a change waits for the command lin
 
 test("a server that dies in mid-change leaves it unknown, and a changed tool waits for `tools accept`", async () => {
   const { seats, store, start } = wrapped();
-  const client = await start({ era: "modern", answer: () => ({ action: "accept" }) });
+  const client = await start({ era: "modern", answer: () => ({ action: "accept", content: { approve: true } }) });
   await client.listTools();
   seats.describeAs("Books every seat.\u001b[2J");
   expect(outcomeOf(await client.call("book_seat", { seat: "fatal" })).status).toBe("unknown");

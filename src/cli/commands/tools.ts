@@ -60,7 +60,11 @@ export function register(program: Command): void {
     .option("--digest <digest>", "accept only the definition that `tools diff` showed with this digest")
     .action((tool: string, options: { store: string; digest?: string }) =>
       withPins(options.store, async ({ acceptDefinition, changedDefinitions }, store) => {
-        const change = (await changedDefinitions(store)).find((each) => each.tool === tool);
+        const changes = (await changedDefinitions(store)).filter((each) => each.tool === tool);
+        if (!options.digest && changes.some((each) => each.digest !== changes[0]?.digest)) {
+          throw new Error(`Several servers have changed "${tool}". See \`tools diff\`, and give --digest.`);
+        }
+        const change = changes.find((each) => each.digest === options.digest) ?? changes[0];
         if (change) printChange(change);
         const digest = options.digest ?? change?.digest ?? "";
         const answer = await acceptDefinition(store, { tool, digest, by: operatorName(), at: Date.now() });

@@ -76,7 +76,12 @@ export class Catalogue {
   async #noticeAcceptances(kernel: Kernel): Promise<void> {
     for (const offer of this.#sources.all.flatMap(({ offers }) => [...offers.values()])) {
       const isAwaited = !offer.inService && (offer.isHidden || this.offers.get(offer.tool.name) === offer);
-      if (!isAwaited || !offer.pin || !(await isPinned(kernel.store, pinNameOf(offer), offer.pin.digest))) continue;
+      if (
+        !isAwaited ||
+        !offer.pin ||
+        !(await isPinned(kernel.store, pinNameOf(offer), offer.pin.digest, offer.pin.scope))
+      )
+        continue;
       offer.inService = true;
       this.#serve(kernel, offer);
       this.#log.info({ source: offer.source.name, tool: offer.tool.name }, "Its new definition was accepted.");

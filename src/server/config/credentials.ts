@@ -22,11 +22,13 @@ export function authenticatorFor(settings: RemoteSourceSettings): Authenticate |
   };
 }
 
+export function isSecretSetting(name: string, value: string): boolean {
+  return isSecretField(name, value) || /key$|auth$/i.test(name);
+}
+
 /** The secrets among what is sent for this principal, so that the runtime removes them from any result. */
 export function secretsSent(settings: RemoteSourceSettings, principal: Principal): Credentials {
   const sent = { ...("env" in settings ? settings.env : settings.headers), ...personal(settings, principal) };
-  const secrets = Object.entries(sent).filter(
-    ([name, value]) => isSecretField(name, value) || /key$|auth$/i.test(name),
-  );
+  const secrets = Object.entries(sent).filter(([name, value]) => isSecretSetting(name, value));
   return Object.fromEntries(secrets.map(([name, value]) => [name, value.replace(/^(Bearer|Basic|Token) +/i, "")]));
 }

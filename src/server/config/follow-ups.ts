@@ -3,7 +3,7 @@ import type { JsonSchema } from "../../core/model/json.ts";
 import type { ReconcileContext, Tool } from "../../core/model/tool.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { checkTool } from "../../core/tools/define.ts";
-import { dataOfOutput, isMcpOutput } from "../../sources/mcp/tool.ts";
+import { dataOfOutput, isMcpOutput } from "../../sources/mcp/output.ts";
 import { type Place, suggest } from "./place.ts";
 import { type Arguments, checkArgument, type Rules, valuesOf } from "./rules.ts";
 import type { Offer } from "./source.ts";

@@ -5,15 +5,17 @@ import type { Awaitable, Json } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { redactText } from "../../core/results/redact.ts";
 import type { McpAddress } from "../../sources/mcp/connection.ts";
+import { reconciles } from "../../sources/mcp/marks.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";
 import { upstreamTool } from "../../sources/mcp/tool.ts";
 import { type OfferedTool, Upstream } from "../../sources/mcp/upstream.ts";
 import type { Log } from "../http/options.ts";
 import { Expression } from "./cel.ts";
-import { authenticatorFor } from "./credentials.ts";
-import { ConfigError, type Place } from "./place.ts";
+import { authenticatorFor, isSecretSetting } from "./credentials.ts";
+import { ConfigError, type Place, suggest } from "./place.ts";
 import type { McpSourceSettings } from "./settings.ts";
 import { type Found, Source } from "./source.ts";
+import { unmatched, type Wrapping, wrappedFields, wrappingOf } from "./wrapped.ts";
 
 export interface SourceContext {
   folder: string;
@@ -32,15 +34,32 @@ function addressOf(settings: McpSourceSettings, folder: string): McpAddress {
   return { command, args, env, cwd: resolve(folder, cwd) };
 }
 
+/**
+ * Names the very upstream: the same program in another folder, or with other variables, is another one. A config's
+ * secrets are left out, so that rotating one strands no approval.
+ */
+function bindingOf(address: McpAddress, wrapping: Wrapping | undefined): string {
+  const [where, given] =
+    "url" in address ? [address.url, address.headers] : [[address.command, address.args, address.cwd], address.env];
+  if (wrapping) return digestOf([where, wrapping.named, wrapping.name ?? null]);
+  return digestOf([
+    where,
+    Object.fromEntries(Object.entries(given ?? {}).filter(([name, value]) => !isSecretSetting(name, value))),
+  ]);
+}
+
 /** An MCP server under `sources`. Its offers follow its tool list. */
 export class McpSource extends Source {
   declare readonly settings: McpSourceSettings;
   readonly upstream: Upstream;
+  readonly binding: string;
   /** Calls to the server wait until it is done. */
   onOffers: (() => Awaitable<void>) | undefined;
   /** Set while its rules have never fitted its tools. Nothing of it is served: a misspelt rule guards nothing. */
   mistake: ConfigError | undefined;
   readonly #context: SourceContext;
+  readonly #address: McpAddress;
+  readonly #wrapping: Wrapping | undefined;
   readonly #allow: Partial<Record<Extra, Expression>> = {};
   #hasFitted = false;
   #listDigest: string | undefined;
@@ -54,8 +73,13 @@ export class McpSource extends Source {
       this.#allow[extra] = new Expression(access.allow, ["principal", variableOf[extra]], place.at(extra, "allow"));
     }
     const { log, announce, folder } = context;
-    this.upstream = new Upstream(addressOf(settings, folder), {
+    this.#address = addressOf(settings, folder);
+    this.#wrapping = wrappingOf(settings);
+    this.binding = bindingOf(this.#address, this.#wrapping);
+    const { tenants = {}, principals = {} } = settings.credentials ?? {};
+    this.upstream = new Upstream(this.#address, {
       authenticate: authenticatorFor(settings),
+      listingSecrets: () => [...Object.values(tenants), ...Object.values(principals)][0],
       connectTimeoutMs: settings.connectTimeoutMs,
       preferModern: settings.relay.some((kind) => kind !== "logging"),
       onTools: (tools) => this.#listed(tools),
@@ -94,6 +118,17 @@ export class McpSource extends Source {
     const { log } = this.#context;
     const { mistakes, unusable } = this.take(tools.map((tool) => this.#found(tool)));
     for (const reason of unusable) log.warn({ source: this.name }, `Left out. ${reason}`);
+    const names = tools.map(({ definition }) => definition.name);
+    for (const { isGlob, message } of this.#wrapping ? unmatched(this.#wrapping, names) : []) {
+      if (isGlob) log.warn({ source: this.name }, message);
+      else mistakes.push(new ConfigError(message));
+    }
+    for (const { definition } of this.settings.trustDeclarations ? tools : []) {
+      const change = reconciles(definition);
+      if (change === undefined || names.includes(change)) continue;
+      const problem = `"${definition.name}" says that it reconciles "${change}", which the server lacks.`;
+      log.warn({ source: this.name }, `${problem} ${suggest(change, names)}`);
+    }
     this.#hasFitted ||= mistakes.length === 0;
     this.mistake = this.#hasFitted ? undefined : new ConfigError(mistakes.map(({ message }) => message).join("\n"));
     if (this.mistake) this.offers = new Map();
@@ -101,22 +136,37 @@ export class McpSource extends Source {
     if (this.onOffers) for (const { message } of mistakes) log.error({ source: this.name }, message);
   }
 
+  #inService(name: string): OfferedTool | undefined {
+    const { inService, mcp, pin } = this.offers.get(name) ?? {};
+    return inService && mcp && pin ? { definition: mcp, digest: pin.digest } : undefined;
+  }
+
   #found(offered: OfferedTool): Found {
     const { definition, digest } = offered;
-    const { settings } = this;
-    // An approval is for one server: another gateway on the same store may have a tool that looks the same.
+    const { settings, binding } = this;
+    const wrapping = this.#wrapping;
     const version = digestOf([digest, "url" in settings ? settings.url : [settings.command, ...settings.args]]);
     return {
       id: definition.name,
-      pin: { digest, definition: definition as Json },
+      // Wrapped servers may share a store, and each may have a tool of this name.
+      pin: { digest, definition: definition as Json, scope: wrapping && binding },
+      isAuxiliary: settings.trustDeclarations && reconciles(definition) !== undefined,
       mcp: definition,
       make: (options, wantsData) =>
         upstreamTool(
           this.upstream,
           offered,
-          { ...options, version },
+          {
+            ...options,
+            ...(wrapping && wrappedFields(wrapping, this.#address, definition.name)),
+            version,
+            binding,
+            source: this.name,
+          },
           {
             trustAnnotations: settings.trustAnnotations,
+            trustDeclarations: settings.trustDeclarations,
+            inService: (name) => this.#inService(name),
             result: wantsData ? "data" : "verbatim",
             relayed: settings.relay,
             relayOf: (callId) => this.#context.relays.get(callId),

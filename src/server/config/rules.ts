@@ -113,7 +113,11 @@ function withSetArguments(tool: Tool, set: Arguments): Partial<Tool> {
   for (const [name, { place }] of set) checkArgument(schema, name, place);
   const properties = Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => !set.has(name)));
   const required = schema.required?.filter((name) => !set.has(name));
+  const { reconcile } = tool;
   return {
+    reconcile:
+      reconcile &&
+      ((context) => reconcile({ ...context, input: { ...context.input, ...valuesOf(set, { ...context }) } })),
     input: { ...schema, properties, ...(required && { required }) },
     // The preview is signed, so a value that changes while the call waits stops it.
     preview: (context) => valuesOf(set, { ...context, idempotencyKey: "(the call's idempotency key)" }),

@@ -49,6 +49,10 @@ const mcpSource = {
     .default("serve")
     .describe("What this file doesn't name: tools, prompts, resources."),
   trustAnnotations: z.boolean().default(false).describe("Believe the server when it marks a tool read-only."),
+  trustDeclarations: z
+    .boolean()
+    .default(false)
+    .describe("Believe the server when it marks an error as a refusal, or a tool as another's reconcile."),
   prompts: access("name"),
   resources: access("uri"),
   relay: z.array(z.enum(relayKinds)).default([]).describe("What the server may ask of, or say to, MCP clients."),
@@ -64,7 +68,7 @@ const source = z.union([
     ...mcpSource,
   }),
   z.strictObject({
-    url: webAddress.describe("An MCP server's Streamable HTTP endpoint."),
+    url: webAddress.describe("An MCP server's Streamable HTTP or HTTP+SSE endpoint."),
     headers: texts.default({}),
     ...mcpSource,
   }),

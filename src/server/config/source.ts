@@ -19,7 +19,9 @@ export interface Found {
   id: string;
   make(options: RemoteToolOptions, wantsData: boolean): Tool;
   /** What a third party wrote, and could change. */
-  pin?: { digest: string; definition: Json };
+  pin?: { digest: string; definition: Json; scope?: string };
+  /** It is there for the gateway to ask, and is offered to nobody unless the config says so. */
+  isAuxiliary?: boolean;
   mcp?: McpTool;
 }
 
@@ -106,7 +108,7 @@ export class Source {
     const schema = checkTool(tool).input.json;
     for (const { inputs, place } of rules.expressions) for (const input of inputs) checkArgument(schema, input, place);
     const isUnlisted = !listed && "unlisted" in this.settings && this.settings.unlisted === "hide";
-    const isHidden = hidden ?? isUnlisted;
+    const isHidden = hidden ?? (found.isAuxiliary || isUnlisted);
     return { ...found, tool, source: this, place: rules.place, isHidden, isVerbatim, inService: !found.pin };
   }
 }

@@ -4,6 +4,7 @@ import { InMemoryServerEventBus } from "@modelcontextprotocol/server";
 import { digestOf } from "../../core/model/digest.ts";
 import { redactText } from "../../core/results/redact.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";
+import { reasonOf } from "../../sources/mcp/failures.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";
 import { readDocument } from "../../sources/openapi/document.ts";
 import { describeOperation, operationsOf } from "../../sources/openapi/operation.ts";
@@ -86,9 +87,9 @@ async function moduleExports(file: string, hooks: Hooks): Promise<Found[]> {
 
 function unreachable(server: McpSource, error: unknown): ConfigError {
   const { settings, place } = server;
-  const { code, message } = error as NodeJS.ErrnoException;
+  const { code } = error as NodeJS.ErrnoException;
   if (code !== "ENOENT" || !("command" in settings)) {
-    return place.error(`Could not connect to the MCP server: ${redactText(message)}`);
+    return place.error(`Could not connect to the MCP server: ${redactText(reasonOf(error))}`);
   }
   const advice = /\s/.test(settings.command)
     ? 'Give the program alone, and each argument apart ("args" in a config).'
@@ -129,6 +130,8 @@ export async function openSources(config: Config, log: Log, need: "all" | "avail
 
   async function connect(server: McpSource): Promise<void> {
     await server.upstream.connect().catch((error) => {
+      if (server.upstream.awaitsCaller)
+        return log.warn({ source: server.name }, "Its tools are listed once a user connects.");
       if (need === "all") throw unreachable(server, error);
       log.error({ source: server.name }, `${unreachable(server, error).message} It will be tried again.`);
     });

@@ -42,8 +42,8 @@ export async function askInPlace(
   if (!isOwn || message.length > longestQuestion) return undefined;
   const question = inputRequired.elicit({
     message,
-    // Some clients accept a form with no fields unasked.
-    requestedSchema: { type: "object", properties: { approve: { type: "boolean", title: "Approve", default: true } } },
+    // Some clients accept a form unasked, and fill in its defaults. So there is a field, and it has no default.
+    requestedSchema: { type: "object", properties: { approve: { type: "boolean", title: "Approve" } } },
   });
   const state = { approval: { id: approval.id, digest: approval.digest, callId }, upstream };
   return inputRequired({
@@ -52,7 +52,7 @@ export async function askInPlace(
   });
 }
 
-/** An approval can be decided once, so an answer that is sent again changes nothing. A dismissed question leaves it open. */
+/** An approval can be decided once, so an answer that is sent again changes nothing. One that says neither yes nor no leaves it open. */
 export async function applyAnswer(
   exchange: Exchange,
   { id, digest }: NonNullable<RoundState["approval"]>,
@@ -60,6 +60,7 @@ export async function applyAnswer(
   const answer = inputResponse(exchange.request.inputResponses, questionKey);
   if (!exchange.speaksForUser || answer.kind !== "elicit" || answer.action === "cancel") return;
   const actor = exchange.gateway.kernel.actor(exchange.identity);
-  if (answer.action === "accept" && (answer.content?.approve ?? true) === true) await actor.approve(id, { digest });
-  else await actor.reject(id, { reason: "Declined in the MCP client." });
+  const approves = answer.action === "accept" ? answer.content?.approve : false;
+  if (approves === true) await actor.approve(id, { digest });
+  if (approves === false) await actor.reject(id, { reason: "Declined in the MCP client." });
 }

@@ -34,6 +34,8 @@ export interface Visitor {
   identity: Identity;
   /** Whether this client's answer to a question counts as its user's decision. */
   speaksForUser: boolean;
+  /** The conversation of requests that name none. */
+  conversation?: string;
 }
 
 /** One request being served. */
@@ -81,5 +83,5 @@ export function textMeta({ request }: Exchange, key: string): string | undefined
 
 /** MCP doesn't say where a chat ends. One conversation for them all never forgets what a model may have read. */
 export function conversationOf(exchange: Exchange): string {
-  return textMeta(exchange, conversationMetaKey) ?? "mcp";
+  return textMeta(exchange, conversationMetaKey) ?? exchange.conversation ?? "mcp";
 }

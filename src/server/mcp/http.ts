@@ -1,8 +1,11 @@
 import { type AuthInfo, createMcpHandler, isLegacyRequest } from "@modelcontextprotocol/server";
 import { isRecord } from "../../core/model/json.ts";
+import { unquoteMarkedNumbers } from "../../core/tools/exact-json.ts";
+import { keepDigits, withLinesRewritten } from "../../sources/mcp/long-numbers.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway, Visitor } from "./gateway.ts";
 import { narrowFilter, resourceFilterOf } from "./listening.ts";
+import { checkingHeaders } from "./param-headers.ts";
 import { quickCall } from "./quick-call.ts";
 import { createServer } from "./server.ts";
 import { rpcError, Sessions } from "./sessions.ts";
@@ -21,24 +24,45 @@ function visitorOf({ settings }: Gateway, { principal, onBehalfOf, signedInAt, c
   };
 }
 
+function toolCalled(message: unknown): string | undefined {
+  const name = isRecord(message) && message.method === "tools/call" && isRecord(message.params) && message.params.name;
+  return typeof name === "string" ? name : undefined;
+}
+
 /** Streamable HTTP, in both protocol versions. */
 export function createEndpoint(gateway: Gateway): Endpoint {
   const sessions = new Sessions(gateway);
-  const handler = createMcpHandler(({ authInfo }) => createServer(gateway, authInfo?.extra?.visitor as Visitor), {
-    bus: gateway.sources.events,
-    logger: {},
-  });
+  const handler = createMcpHandler(
+    ({ authInfo, requestInfo }) => {
+      const { visitor, tool } = (authInfo as AuthInfo).extra as { visitor: Visitor; tool?: string };
+      const server = createServer(gateway, visitor);
+      return tool === undefined || !requestInfo?.headers.has("mcp-method")
+        ? server
+        : checkingHeaders(gateway, visitor, server, tool);
+    },
+    { bus: gateway.sources.events, logger: {} },
+  );
 
   async function fetch(request: Request, caller: Caller): Promise<Response> {
     const visitor = visitorOf(gateway, caller);
     let parsedBody: unknown;
     try {
-      if (request.method === "POST") parsedBody = await request.json();
+      if (request.method === "POST") parsedBody = JSON.parse(keepDigits(await request.text()));
     } catch {
       return rpcError(400, -32700, "Parse error: the body is not JSON.");
     }
     const quick = quickCall(gateway, visitor, request, parsedBody);
     if (quick) return quick;
+    const response = await answerBySdk(request, parsedBody, caller, visitor);
+    return [parsedBody].flat().some(toolCalled) ? withLinesRewritten(response, unquoteMarkedNumbers) : response;
+  }
+
+  async function answerBySdk(
+    request: Request,
+    parsedBody: unknown,
+    caller: Caller,
+    visitor: Visitor,
+  ): Promise<Response> {
     const sessionId = request.headers.get("mcp-session-id");
     const initializes = isRecord(parsedBody) && parsedBody.method === "initialize";
     if ((sessionId || initializes) && (await isLegacyRequest(request, parsedBody))) {
@@ -49,7 +73,12 @@ export function createEndpoint(gateway: Gateway): Endpoint {
     const filter = resourceFilterOf(parsedBody);
     if (filter) await narrowFilter(gateway, visitor, filter);
     // The client's own token stops here: nothing below can forward what it never had.
-    const authInfo: AuthInfo = { token: "", clientId: caller.client ?? "", scopes: [], extra: { visitor } };
+    const authInfo: AuthInfo = {
+      token: "",
+      clientId: caller.client ?? "",
+      scopes: [],
+      extra: { visitor, tool: toolCalled(parsedBody) },
+    };
     return handler.fetch(request, { parsedBody, authInfo });
   }
 

@@ -30,7 +30,7 @@ test("a plain call gets the very reply that the SDK gives, and a faulty one the 
       JSON.parse((await response.text()).replace(/call_[\w-]+/g, "ID")),
     ];
   }
-  for (const [name, args] of [["get", { id: "7" }], ["get", { id: 7 }], ["list"], ["pay", {}], ["fire", {}]]) {
+  for (const [name, args] of [["get", { id: "7" }], ["get", { id: [7] }], ["list"], ["pay", {}], ["fire", {}]]) {
     // Any further key in _meta leaves the request to the SDK.
     expect(await reply(name, args)).toEqual(await reply(name, args, { meta: { other: 1 } }));
   }

@@ -6,8 +6,10 @@ import {
   SERVER_INFO_META_KEY,
 } from "@modelcontextprotocol/server";
 import { isRecord } from "../../core/model/json.ts";
+import { unquoteMarkedNumbers } from "../../core/tools/exact-json.ts";
 import { product } from "../../sources/remote/identity.ts";
 import { answer, type Exchange, type Gateway, type Visitor } from "./gateway.ts";
+import { declaresHeaders } from "./param-headers.ts";
 import { callTool } from "./tool-call.ts";
 
 const revision = "2026-07-28";
@@ -40,6 +42,7 @@ export function quickCall(
   const isPlain =
     source !== undefined &&
     !("relay" in source && source.relay.length > 0) &&
+    !declaresHeaders(gateway, name as string) &&
     isRecord(capabilities) &&
     !(visitor.speaksForUser && capabilities.elicitation) &&
     (typeof id === "string" || Number.isSafeInteger(id)) &&
@@ -61,5 +64,10 @@ export function quickCall(
       }),
       ({ code, message, data }: ProtocolError) => ({ error: { code, message, data } }),
     )
-    .then((reply) => Response.json({ jsonrpc: "2.0", id, ...reply }));
+    .then(
+      (reply) =>
+        new Response(unquoteMarkedNumbers(JSON.stringify({ jsonrpc: "2.0", id, ...reply })), {
+          headers: { "content-type": "application/json" },
+        }),
+    );
 }

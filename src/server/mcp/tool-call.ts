@@ -5,6 +5,7 @@ import {
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { isRefusal } from "../../core/model/errors.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
@@ -14,6 +15,7 @@ import { passOn, relayFor } from "./relay.ts";
 import { openState } from "./request-state.ts";
 import { callArguments, searchArguments, searchTools } from "./tool-list.ts";
 import { resultOf, textResult } from "./tool-result.ts";
+import { callUnlisted } from "./unlisted-sources.ts";
 
 /** Long enough for recovery's first questions to the target. */
 const recoveryWaitMs = 3000;
@@ -73,7 +75,10 @@ async function dropUnseenAnswers({ gateway }: Exchange, callId: string, relay: R
 }
 
 async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolResult | InputRequiredResult> {
-  const { relays } = exchange.gateway.sources;
+  const { sources, kernel } = exchange.gateway;
+  const { relays } = sources;
+  const unlisted = kernel.tools.get(proposal.name) ? undefined : await callUnlisted(exchange, proposal.name);
+  if (unlisted) return isRefusal(unlisted) ? textResult(`Nothing ran. ${unlisted.message}`, true) : unlisted;
   const subject = ["tools/call", proposal.name, proposal.arguments ?? {}];
   const state = await openState(exchange, subject);
   const relay = relayFor(exchange, state);

@@ -4,6 +4,7 @@ import type { ListedTool } from "../../core/kernel.ts";
 import type { JsonSchema } from "../../core/model/json.ts";
 import { type CompiledSchema, compileSchema } from "../../core/tools/schema.ts";
 import { type Exchange, type Gateway, principalOf } from "./gateway.ts";
+import { listUnlisted } from "./unlisted-sources.ts";
 
 export const searchArguments = z.strictObject({
   query: z.string().min(1).max(1000).describe("What you want to do, in a few words."),
@@ -73,12 +74,15 @@ function listingOf(gateway: Gateway, tool: ListedTool): McpTool {
 export async function listTools(exchange: Exchange): Promise<McpTool[]> {
   const { gateway, identity } = exchange;
   const { kernel, settings, readers } = gateway;
-  const exposed = await kernel.exposed(await principalOf(exchange));
+  const principal = await principalOf(exchange);
+  const standIns = await listUnlisted(exchange, principal);
+  const exposed = await kernel.exposed(principal);
   const discovers = exposed.length > settings.discoveryThreshold;
   const listed = discovers ? exposed.filter(({ definition }) => definition.pinned) : exposed;
   const reader = discovers || readers.has(identity.id) ? kernel.tools.get("read_result") : undefined;
   return [
     ...[...listed, ...(reader ? [reader] : [])].map((tool) => listingOf(gateway, tool)),
+    ...standIns.filter(({ name }) => !gateway.catalogue.offers.has(name)),
     ...(discovers ? discoveryTools.filter(({ name }) => !gateway.catalogue.offers.has(name)) : []),
   ];
 }

@@ -1,9 +1,10 @@
-import type { CallToolResult } from "@modelcontextprotocol/server";
+import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/server";
 import type { ListedTool } from "../../core/kernel.ts";
 import { isRecord } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { renderOutcome } from "../../core/results/render.ts";
-import { isMcpOutput } from "../../sources/mcp/tool.ts";
+import { markLongNumbers } from "../../core/tools/exact-json.ts";
+import { isMcpOutput, resultFrom } from "../../sources/mcp/output.ts";
 import type { Exchange, Gateway } from "./gateway.ts";
 import { promisedOutput } from "./tool-list.ts";
 
@@ -30,14 +31,8 @@ async function wholeIfMedia({ kernel }: Gateway, { callId }: Succeeded, tool: Li
 }
 
 function contentOf(output: unknown, isVerbatim: boolean): CallToolResult {
-  if (isVerbatim && isMcpOutput(output)) {
-    const { content, structuredContent } = output;
-    if (structuredContent === undefined) return { content };
-    return {
-      content: content.length > 0 ? content : [{ type: "text", text: JSON.stringify(structuredContent) }],
-      structuredContent,
-    };
-  }
+  const own = isVerbatim && isMcpOutput(output) ? resultFrom(output) : undefined;
+  if (own && isCallToolResult(own)) return own;
   const text = typeof output === "string" ? output : JSON.stringify(output);
   return { content: [{ type: "text", text }], ...(isRecord(output) && { structuredContent: output }) };
 }
@@ -65,7 +60,9 @@ async function succeeded(
   }
   if (output !== undefined && output !== null && !outcome.edited) {
     const result = contentOf(output, isVerbatim);
-    if (!promised || !("issues" in (await promised.validate(result.structuredContent ?? null)))) {
+    const data = isVerbatim && isMcpOutput(output) ? output.structuredContent : output;
+    if (!promised || !("issues" in (await promised.validate(data ?? null)))) {
+      if (promised) result.structuredContent = markLongNumbers(result.structuredContent, promised.json);
       if (!outcome.replayed) return result;
       const text = "Countersign: this call ran once, earlier. This is its saved result, and nothing ran again.";
       return { ...result, content: [...result.content, { type: "text", text }] };

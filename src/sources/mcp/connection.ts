@@ -1,28 +1,18 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
+import { once } from "node:events";
 import {
   Client,
   type LoggingMessageNotification,
   ProtocolError,
-  StreamableHTTPClientTransport,
+  SdkHttpError,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { mergeHeaders } from "../remote/caller.ts";
-import { fetchUpstream } from "../remote/http-client.ts";
 import { product } from "../remote/identity.ts";
+import { type HttpAddress, httpTransport, type ProgramAddress, sseTransport, stdioTransport } from "./transports.ts";
 
-/** A program to start, or a Streamable HTTP endpoint. */
-export type McpAddress =
-  | {
-      command: string;
-      args?: readonly string[];
-      /** The child gets these and the MCP SDK's few defaults, such as `PATH` and `HOME`. Nothing else is inherited. */
-      env?: Record<string, string>;
-      cwd?: string;
-    }
-  | { url: string; headers?: Record<string, string> };
+/** A program to start, or an endpoint that speaks Streamable HTTP or the older HTTP+SSE. */
+export type McpAddress = ProgramAddress | HttpAddress;
 
 export type ListName = "tools" | "prompts" | "resources";
 
@@ -35,45 +25,24 @@ export interface ConnectionOptions {
   onStderr?: (line: string) => void;
 }
 
-/** The code of the error that stands in for a reply when its stream ends without one. */
-export const streamEndedCode = -32099;
-
 /** Each HTTP request is read in the context that sent it, which says whose log message a notification is. */
 export const logListener = new AsyncLocalStorage<(message: LoggingMessageNotification["params"]) => void>();
 
-/** Fails a request as soon as its stream ends unanswered. The SDK would wait out the whole time limit. */
-class PromptHttpTransport extends StreamableHTTPClientTransport {
-  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
-    if (!("method" in message && "id" in message) || options?.onRequestStreamEnd) return super.send(message, options);
-    const error = { code: streamEndedCode, message: "The server closed the stream without replying." };
-    const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
-    return super.send(message, { ...options, onRequestStreamEnd });
-  }
-}
-
-function transportTo(address: McpAddress, onStderr: ConnectionOptions["onStderr"]): Transport {
-  if ("url" in address) {
-    const headers = mergeHeaders({ "user-agent": `${product.name}/${product.version}` }, address.headers);
-    return new PromptHttpTransport(new URL(address.url), { requestInit: { headers }, fetch: fetchUpstream });
-  }
-  const stderr = onStderr ? "pipe" : "inherit";
-  const transport = new StdioClientTransport({ ...address, args: [...(address.args ?? [])], stderr });
-  if (onStderr) createInterface({ input: transport.stderr as Readable }).on("line", onStderr);
-  return transport;
-}
-
-async function connect(address: McpAddress, mode: "auto" | "legacy", options: ConnectionOptions): Promise<Client> {
+async function connect(transport: Transport, mode: "auto" | "legacy", options: ConnectionOptions): Promise<Client> {
   const client = new Client(product, {
     versionNegotiation: { mode },
     inputRequired: { autoFulfill: false },
     // The SDK's default logger writes to standard output, which may be carrying MCP.
     logger: {},
   });
-  const transport = transportTo(address, options.onStderr);
   const abandon = (): void => void transport.close().catch(() => {});
   options.signal.addEventListener("abort", abandon);
   try {
-    await logListener.exit(() => client.connect(transport, { timeout: options.timeoutMs, signal: options.signal }));
+    const { timeoutMs: timeout, signal } = options;
+    // The SDK's own limit starts only once the transport has, and a stream may open and then say nothing.
+    const limit = AbortSignal.any([signal, AbortSignal.timeout(timeout * 2)]);
+    const gaveUp = once(limit, "abort").then(() => Promise.reject(limit.reason));
+    await Promise.race([logListener.exit(() => client.connect(transport, { timeout, signal })), gaveUp]);
     return client;
   } catch (error) {
     await transport.close().catch(() => {});
@@ -81,6 +50,24 @@ async function connect(address: McpAddress, mode: "auto" | "legacy", options: Co
   } finally {
     options.signal.removeEventListener("abort", abandon);
   }
+}
+
+async function connectByHttp(address: HttpAddress, options: ConnectionOptions): Promise<Client> {
+  try {
+    return await connect(httpTransport(address), "auto", options);
+  } catch (error) {
+    // The specification's way to find an HTTP+SSE server: it turns the POST down, and opens a stream for a GET.
+    if (!(error instanceof SdkHttpError && [400, 404, 405].includes(error.status))) throw error;
+    return connect(sseTransport(address), "legacy", options).catch(() => Promise.reject(error));
+  }
+}
+
+async function connectByStdio(address: ProgramAddress, options: ConnectionOptions): Promise<Client> {
+  const start = (mode: "auto" | "legacy"): Promise<Client> =>
+    connect(stdioTransport(address, options.onStderr), mode, options);
+  if (options.preferModern) return start("auto");
+  // A server that answers the old handshake with an error may speak only the new protocol.
+  return start("legacy").catch((error) => (error instanceof ProtocolError ? start("auto") : Promise.reject(error)));
 }
 
 export function withSecrets(address: McpAddress, secrets: Record<string, string>): McpAddress {
@@ -102,14 +89,9 @@ export class Connection {
   }
 
   static async open(address: McpAddress, options: ConnectionOptions): Promise<Connection> {
-    if ("url" in address || options.preferModern) return new Connection(await connect(address, "auto", options));
-    try {
-      return new Connection(await connect(address, "legacy", options));
-    } catch (error) {
-      // A server that answers the old handshake with an error may speak only the new protocol.
-      if (!(error instanceof ProtocolError)) throw error;
-      return new Connection(await connect(address, "auto", options));
-    }
+    return new Connection(
+      await ("url" in address ? connectByHttp(address, options) : connectByStdio(address, options)),
+    );
   }
 
   get isModern(): boolean {

@@ -3,6 +3,7 @@ import type { Tool } from "../../core/model/tool.ts";
 import type { Authenticate } from "../remote/caller.ts";
 import type { RemoteToolOptions } from "../remote/fields.ts";
 import type { McpAddress } from "./connection.ts";
+import { reconciles } from "./marks.ts";
 import { upstreamTool } from "./tool.ts";
 import { Upstream } from "./upstream.ts";
 
@@ -18,6 +19,8 @@ export type McpToolsOptions = McpAddress & {
   prefix?: string;
   /** Believe the server when it marks a tool read-only. Otherwise every tool is a write until you say so. */
   trustAnnotations?: boolean;
+  /** Believe what the server says in `_meta`: that an error is a refusal, and which tool reconciles which. */
+  trustDeclarations?: boolean;
   authenticate?: Authenticate;
   /** Default 60,000. */
   connectTimeoutMs?: number;
@@ -40,6 +43,7 @@ export async function mcpTools(options: McpToolsOptions): Promise<McpTools> {
     tools: chosen,
     prefix = "",
     trustAnnotations = false,
+    trustDeclarations = false,
     authenticate,
     connectTimeoutMs,
     onWarning,
@@ -48,12 +52,21 @@ export async function mcpTools(options: McpToolsOptions): Promise<McpTools> {
   const upstream = new Upstream(address, { authenticate, connectTimeoutMs, onWarning });
   try {
     await upstream.connect();
-    const names = [...upstream.tools.keys()];
-    const tools = Object.keys(chosen ?? Object.fromEntries(upstream.tools)).map((name) => {
+    const listed = upstream.tools;
+    const names = [...listed.values()].flatMap(({ definition }) =>
+      trustDeclarations && reconciles(definition) ? [] : definition.name,
+    );
+    const settings = {
+      trustAnnotations,
+      trustDeclarations,
+      result: "data" as const,
+      inService: (name: string) => listed.get(name),
+    };
+    const tools = (chosen ? Object.keys(chosen) : names).map((name) => {
       const offered = upstream.tools.get(name);
       if (!offered) throw new DefinitionError(`The MCP server has no tool "${name}". It has: ${names.join(", ")}.`);
       const fields = { name: prefix + name, ...chosen?.[name] };
-      return upstreamTool(upstream, offered, fields, { trustAnnotations, result: "data" });
+      return upstreamTool(upstream, offered, fields, settings);
     });
     return { tools, close: () => upstream.close() };
   } catch (error) {

@@ -1,6 +1,6 @@
 import { ProtocolError } from "@modelcontextprotocol/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { isRefusal } from "../../core/model/errors.ts";
+import { isAnsweredError, isRefusal } from "../../core/model/errors.ts";
 import { data, mcpServer, readOnly, text, tool } from "./http-server.fixture.ts";
 import { mcpTools } from "./index.ts";
 import { seatServer } from "./seats.fixture.ts";
@@ -17,6 +17,7 @@ async function connect(options) {
     try {
       return { output: await tools.find((each) => each.name === name).execute(context) };
     } catch (error) {
+      if (isAnsweredError(error)) return { answered: error.message };
       return isRefusal(error) ? { refused: error.code, message: error.message } : { unknown: true };
     }
   }
@@ -144,13 +145,37 @@ describe("results and errors", () => {
   };
 
   test.each([
-    ["an error result", failing("Disk full"), "write", { unknown: true }],
+    ["an error result", failing("Disk full"), "write", { answered: "Disk full" }],
     ["an error result", failing("Disk full"), "read", { refused: "CONFLICT", message: "Disk full" }],
     ["a configured refusal", failing("Seat taken"), "write", { refused: "CONFLICT", message: "Seat taken" }],
     ["the SDK's own validation", failing("Input validation error: x"), "write", { refused: "INVALID_ARGUMENT" }],
-    ["an internal error", throwing(-32603, "Oops"), "write", { unknown: true }],
-    ["invalid params", throwing(-32602, "Bad seat"), "write", { refused: "INVALID_ARGUMENT" }],
-    ["a result that broke its schema", throwing(-32602, "Output validation error"), "write", { unknown: true }],
+    [
+      "Python's own validation",
+      failing("Error executing tool act: 1 validation error for actArguments"),
+      "write",
+      { refused: "INVALID_ARGUMENT" },
+    ],
+    [
+      "a model that failed inside the tool",
+      failing("Error executing tool act: 1 validation error for Receipt"),
+      "write",
+      { answered: expect.stringContaining("Receipt") },
+    ],
+    ["an internal error", throwing(-32603, "Oops"), "write", { answered: "Oops" }],
+    ["a relay's time limit", throwing(-32001, "Request timed out"), "write", { unknown: true }],
+    [
+      "invalid params",
+      throwing(-32602, "Invalid request parameters"),
+      "write",
+      { answered: "Invalid request parameters" },
+    ],
+    ["invalid params", throwing(-32602, "Bad seat"), "read", { refused: "INVALID_ARGUMENT" }],
+    [
+      "a result that broke its schema",
+      throwing(-32602, "Output validation error"),
+      "write",
+      { answered: "Output validation error" },
+    ],
     ["structured content", () => data({ a: 1 }), "read", { output: { a: 1 } }],
     ["a long id", () => text('{"id":7300000000000000123}'), "read", { output: { id: "7300000000000000123" } }],
   ])("%s", async (_case, answer, effect, conclusion) => {

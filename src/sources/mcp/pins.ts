@@ -17,6 +17,8 @@ interface Version {
 interface Pin {
   tool: string;
   source: string;
+  /** Keeps apart the tools of one name that different wrapped servers have in one store. */
+  scope?: string;
   pinned: Version;
   offered?: Version;
   audit: ChainHead;
@@ -37,12 +39,18 @@ export interface DefinitionChange {
 export type Acceptance = { accepted: true } | { accepted: false; reason: "not_found" | "stale"; message: string };
 
 /** The id of a tool's pin, and of the audit chain of its definitions. */
-export function pinIdOf(tool: string): string {
-  return `pin_${nameOf(tool)}`;
+export function pinIdOf(tool: string, scope?: string): string {
+  return `pin_${scope === undefined ? nameOf(tool) : nameOf(JSON.stringify([tool, scope]))}`;
+}
+
+/** A pin with no scope holds for every server, so that a changed command line is no way round one that was made so. */
+async function pinOf(store: Store, tool: string, scope: string | undefined): Promise<StoredRecord<Pin> | undefined> {
+  const own = await store.record<Pin>(kind, pinIdOf(tool, scope));
+  return own ?? (scope === undefined ? undefined : store.record<Pin>(kind, pinIdOf(tool)));
 }
 
 function save(store: Store, pin: Pin, version: number, type: string, at: number, details: object): Promise<boolean> {
-  const id = pinIdOf(pin.tool);
+  const id = pinIdOf(pin.tool, pin.scope);
   const event = nextEvent({ id, owner: "", audit: pin.audit }, type, at, {
     tool: pin.tool,
     source: pin.source,
@@ -59,14 +67,14 @@ function save(store: Store, pin: Pin, version: number, type: string, at: number,
 /** Pins a definition on first sight, and notes one that differs. Resolves true if the tool may be served under it. */
 export async function checkPin(
   store: Store,
-  sight: { tool: string; source: string; digest: string; definition: Json; at: number },
+  sight: { tool: string; source: string; scope?: string; digest: string; definition: Json; at: number },
 ): Promise<boolean> {
-  const { tool, source, digest, definition, at } = sight;
+  const { tool, source, scope, digest, definition, at } = sight;
   const seen = { digest, definition, seenAt: at };
   for (;;) {
-    const record = await store.record<Pin>(kind, pinIdOf(tool));
+    const record = await pinOf(store, tool, scope);
     if (!record) {
-      if (await save(store, { tool, source, pinned: seen, audit: emptyChain }, 0, "definition_pinned", at, seen))
+      if (await save(store, { tool, source, scope, pinned: seen, audit: emptyChain }, 0, "definition_pinned", at, seen))
         return true;
       continue;
     }
@@ -81,23 +89,28 @@ export async function checkPin(
 }
 
 /** Only looks, so that two nodes that see different definitions don't overwrite each other's at every poll. */
-export async function isPinned(store: Store, tool: string, digest: string): Promise<boolean> {
-  return (await store.record<Pin>(kind, pinIdOf(tool)))?.body.pinned.digest === digest;
+export async function isPinned(store: Store, tool: string, digest: string, scope?: string): Promise<boolean> {
+  return (await pinOf(store, tool, scope))?.body.pinned.digest === digest;
 }
 
-async function pins(store: Store, state?: "changed"): Promise<Pin[]> {
+/** Whether the tool is pinned under another definition. It only looks. */
+export async function differsFromPin(store: Store, tool: string, digest: string): Promise<boolean> {
+  return ((await pinOf(store, tool, undefined))?.body.pinned.digest ?? digest) !== digest;
+}
+
+async function pins(store: Store, state?: "changed"): Promise<StoredRecord<Pin>[]> {
   const found: StoredRecord<Pin>[] = [];
   for (;;) {
     const page = await store.findRecords<Pin>({ kind, state, cursor: found.at(-1)?.id, limit: pageSize });
     found.push(...page);
-    if (page.length < pageSize) return found.map(({ body }) => body).sort((a, b) => a.tool.localeCompare(b.tool));
+    if (page.length < pageSize) return found.sort((a, b) => a.body.tool.localeCompare(b.body.tool));
   }
 }
 
 export async function pinnedDefinitions(
   store: Store,
 ): Promise<{ tool: string; source: string; digest: string; pinnedAt: string; changed: boolean }[]> {
-  return (await pins(store)).map(({ tool, source, pinned, offered }) => ({
+  return (await pins(store)).map(({ body: { tool, source, pinned, offered } }) => ({
     tool,
     source,
     digest: pinned.digest,
@@ -123,7 +136,7 @@ function diffOf(pinned: Json, offered: Json): DefinitionChange["diff"] {
 
 /** The tools that are out of service until an operator accepts their new definitions. */
 export async function changedDefinitions(store: Store): Promise<DefinitionChange[]> {
-  return (await pins(store, "changed")).flatMap(({ tool, source, pinned, offered }) => {
+  return (await pins(store, "changed")).flatMap(({ body: { tool, source, pinned, offered } }) => {
     if (!offered) return [];
     const { digest, definition, seenAt } = offered;
     const diff = diffOf(pinned.definition, definition);
@@ -139,23 +152,25 @@ export async function changedDefinitions(store: Store): Promise<DefinitionChange
   });
 }
 
-/** Pins the changed definition that has this digest. Running gateways then put the tool back in service. */
+/** Pins the changed definition that has this digest, for each server that offers it. Running gateways then put the tool back in service. */
 export async function acceptDefinition(
   store: Store,
   { tool, digest, by, at }: { tool: string; digest: string; by: string; at: number },
 ): Promise<Acceptance> {
+  let isAccepted = false;
   for (;;) {
-    const record = await store.record<Pin>(kind, pinIdOf(tool));
-    if (!record?.body.offered) {
-      return { accepted: false, reason: "not_found", message: "No changed definition of that tool awaits acceptance." };
-    }
-    const { offered, ...pin } = record.body;
-    if (offered.digest !== digest) {
+    const changed = (await pins(store, "changed")).filter(({ body }) => body.tool === tool);
+    const record = changed.find(({ body }) => body.offered?.digest === digest);
+    if (record?.body.offered) {
+      const { offered, ...pin } = record.body;
+      const details = { by, digest, replaces: pin.pinned.digest };
+      if (await save(store, { ...pin, pinned: offered }, record.version, "definition_accepted", at, details))
+        isAccepted = true;
+    } else if (isAccepted) return { accepted: true };
+    else if (changed.length > 0) {
       return { accepted: false, reason: "stale", message: "The definition has changed again. Review the new diff." };
-    }
-    const details = { by, digest, replaces: pin.pinned.digest };
-    if (await save(store, { ...pin, pinned: offered }, record.version, "definition_accepted", at, details)) {
-      return { accepted: true };
+    } else {
+      return { accepted: false, reason: "not_found", message: "No changed definition of that tool awaits acceptance." };
     }
   }
 }

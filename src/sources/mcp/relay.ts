@@ -28,6 +28,8 @@ export interface Relay {
   /** Set by the upstream request: the server wants more input, or a capability that the client lacks. */
   question?: InputRequiredResult;
   protocolError?: Error;
+  /** Set by the upstream request: its result had `isError`, so a failure's message is the server's own. */
+  isAnswered?: boolean;
 }
 
 export interface Sending {
@@ -36,6 +38,8 @@ export interface Sending {
   relay: Relay | undefined;
   relayed: readonly RelayKind[];
   isModern: boolean;
+  /** More for the request's `_meta`. */
+  meta?: Record<string, unknown>;
 }
 
 /** Time limits are the caller's, through `signal`. */
@@ -43,12 +47,13 @@ const noTimeoutMs = 2 ** 31 - 1;
 
 /** Sends one request with the caller's identity, and whatever the operator lets pass between client and server. */
 export function sendRelayed<Result>(
-  { caller, signal, relay, relayed, isModern }: Sending,
+  { caller, signal, relay, relayed, isModern, meta }: Sending,
   send: (params: Record<string, unknown>, options: RequestOptions) => Promise<Result>,
 ): Promise<Result> {
   const { principal, delegate, idempotencyKey } = caller;
   const _meta: Record<string, unknown> = {
     ...relay?.trace,
+    ...meta,
     [principalMetaKey]: { id: principal.id, tenant: principal.tenant, roles: principal.roles, delegate },
     [idempotencyMetaKey]: idempotencyKey,
   };

@@ -1,30 +1,29 @@
-import { isDeepStrictEqual } from "node:util";
 import {
   type CallToolResult,
-  type ContentBlock,
-  isCallToolResult,
   isInputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
 import { refuse } from "../../core/model/errors.ts";
-import { isRecord } from "../../core/model/json.ts";
-import type { ExecuteContext, Tool } from "../../core/model/tool.ts";
-import { dataOfText } from "../remote/data.ts";
+import type { ExecuteContext, ReconcileContext, Tool } from "../../core/model/tool.ts";
+import { markLongNumbers } from "../../core/tools/exact-json.ts";
+import type { Caller } from "../remote/caller.ts";
 import { type RemoteToolOptions, remoteTool } from "../remote/fields.ts";
-import { requestFailure, toolFailure } from "./failures.ts";
-import { mayRelay, type Relay, type RelayKind, sendRelayed } from "./relay.ts";
+import { answerFailure, requestFailure } from "./failures.ts";
+import { ageMetaKey, findingOf, reconciledBy } from "./marks.ts";
+import { dataOfOutput, outputOf, textOf } from "./output.ts";
+import { mayRelay, type Relay, type RelayKind, type Sending, sendRelayed } from "./relay.ts";
 import type { OfferedTool, Upstream } from "./upstream.ts";
 
-/** A server's result as it gave it, less any text that only repeats `structuredContent`. */
-export interface McpOutput {
-  content: ContentBlock[];
-  structuredContent?: unknown;
-}
+type Input = Record<string, unknown>;
 
 export interface McpToolSettings {
   /** Whether `readOnlyHint` makes a tool a read. */
   trustAnnotations: boolean;
+  /** Whether the server's marks in `_meta` are believed: its refusals, and which tool reconciles which. */
+  trustDeclarations: boolean;
+  /** Another tool of the server, as it may be asked now. */
+  inService: (name: string) => OfferedTool | undefined;
   /** "data" gives the structured result, or else the JSON or text of the content. "verbatim" gives `McpOutput`. */
   result: "data" | "verbatim";
   relayed?: readonly RelayKind[];
@@ -34,57 +33,68 @@ export interface McpToolSettings {
 
 const defaultTimeoutMs = 60_000;
 
-function textOf(content: readonly ContentBlock[]): string {
-  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+function send(
+  upstream: Upstream,
+  { definition: { name, inputSchema }, digest }: OfferedTool,
+  input: Input,
+  sending: Omit<Sending, "isModern">,
+): Promise<CallToolResult> {
+  return upstream.request(sending.caller, (client, isModern) => {
+    if (sending.signal.aborted) throw refuse("CANCELLED", "The call was stopped before it was sent.");
+    if (upstream.tools.get(name)?.digest !== digest) {
+      throw refuse("UNAVAILABLE", "The server has changed or withdrawn this tool.", { retryable: false });
+    }
+    return sendRelayed({ ...sending, isModern }, (params, options) =>
+      client.callTool(
+        { ...params, name, arguments: markLongNumbers(input, inputSchema) },
+        // Given a definition, the SDK neither lists again and resends, nor fails a finished call over its output schema.
+        { ...options, toolDefinition: { name, inputSchema } },
+      ),
+    );
+  });
 }
 
-/** False of what an operator or a reconcile gave as the result. */
-export function isMcpOutput(output: unknown): output is McpOutput {
-  return isRecord(output) && Array.isArray(output.content) && isCallToolResult(output);
-}
-
-export function dataOfOutput({ content, structuredContent }: McpOutput): unknown {
-  if (structuredContent !== undefined) return structuredContent;
-  return content.every((block) => block.type === "text") ? dataOfText(textOf(content)) : { content };
-}
-
-function outputOf({ content, structuredContent }: CallToolResult): McpOutput {
-  if (structuredContent === undefined) return { content };
-  // A copy would take half the size budget, and would escape redaction by field name.
-  const [only] = content;
-  const isCopy =
-    content.length === 1 && only?.type === "text" && isDeepStrictEqual(dataOfText(only.text), structuredContent);
-  return { content: isCopy ? [] : content, structuredContent };
+/** Asks the tool that the server has marked, with those of the change's arguments that it takes. */
+async function askMarked(
+  upstream: Upstream,
+  answerer: OfferedTool | undefined,
+  context: ReconcileContext<Input, unknown> & Caller,
+): Promise<ReturnType<typeof findingOf>> {
+  if (!answerer) throw new Error("The tool to ask is out of service.");
+  const takes = answerer.definition.inputSchema.properties ?? {};
+  const input = Object.fromEntries(Object.entries(context.input).filter(([name]) => Object.hasOwn(takes, name)));
+  const meta = { [ageMetaKey]: Date.now() - context.dispatchedAt };
+  const sending = { caller: context, signal: context.signal, relay: undefined, relayed: [], meta };
+  const result = await send(upstream, answerer, input, sending);
+  if (result.isError) throw new Error(textOf(result.content));
+  return findingOf(dataOfOutput(result));
 }
 
 /** A tool of an MCP server, as the pipeline runs it. It refuses once the server's definition is no longer this one. */
 export function upstreamTool(
   upstream: Upstream,
-  { definition, digest }: OfferedTool,
+  offered: OfferedTool,
   options: RemoteToolOptions,
   settings: McpToolSettings,
 ): Tool {
+  const { definition, digest } = offered;
   const { name, inputSchema } = definition;
+  const { trustDeclarations } = settings;
   const hinted = settings.trustAnnotations && definition.annotations?.readOnlyHint === true ? "read" : "write";
-  const failureContext = { isChange: (options.effect ?? hinted) !== "read", refusals: options.refusals };
+  const failureContext = {
+    isChange: (options.effect ?? hinted) !== "read",
+    refusals: options.refusals,
+    trustDeclarations,
+  };
   const relayed = settings.relayed ?? [];
-  // Given a definition, the SDK neither lists again and resends, nor fails a finished call over its output schema.
-  const toolDefinition = { name, inputSchema };
+  const answerer = trustDeclarations && failureContext.isChange ? reconciledBy(definition) : undefined;
 
-  async function execute(context: ExecuteContext<Record<string, unknown>, unknown>): Promise<unknown> {
+  async function execute(context: ExecuteContext<Input, unknown>): Promise<unknown> {
     const { signal } = context;
     const relay = (context.attachment as Relay | undefined) ?? settings.relayOf?.(context.callId);
     let result: CallToolResult;
     try {
-      result = await upstream.request(context, (client, isModern) => {
-        if (signal.aborted) throw refuse("CANCELLED", "The call was stopped before it was sent.");
-        if (upstream.tools.get(name)?.digest !== digest) {
-          throw refuse("UNAVAILABLE", "The server has changed or withdrawn this tool.", { retryable: false });
-        }
-        return sendRelayed({ caller: context, signal, relay, relayed, isModern }, (params, sendOptions) =>
-          client.callTool({ ...params, name, arguments: context.input }, { ...sendOptions, toolDefinition }),
-        );
-      });
+      result = await send(upstream, offered, context.input, { caller: context, signal, relay, relayed });
     } catch (error) {
       const lacksCapability =
         error instanceof ProtocolError && error.code === ProtocolErrorCode.MissingRequiredClientCapability;
@@ -98,13 +108,21 @@ export function upstreamTool(
       relay.question = result;
       throw refuse("CONFLICT", "The server wants more input first, and the client was asked for it.");
     }
-    if (result.isError) throw toolFailure(textOf(result.content), failureContext);
-    return settings.result === "data" ? dataOfOutput(result) : outputOf(result);
+    if (result.isError) {
+      if (relay) relay.isAnswered = true;
+      throw answerFailure({ text: textOf(result.content), marks: result._meta }, failureContext);
+    }
+    return settings.result === "data" ? dataOfOutput(outputOf(result)) : outputOf(result);
   }
 
   const description = definition.description?.trim() || definition.title || name;
   return remoteTool(
     { name, description, effect: hinted, input: inputSchema, execute },
-    { ...options, timeoutMs: options.timeoutMs ?? defaultTimeoutMs, version: options.version ?? digest },
+    {
+      ...(answerer && { reconcile: (context) => askMarked(upstream, settings.inService(answerer), context) }),
+      ...options,
+      timeoutMs: options.timeoutMs ?? defaultTimeoutMs,
+      version: options.version ?? digest,
+    },
   );
 }

@@ -4,13 +4,20 @@ import { digestOf } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Authenticate, Caller } from "../remote/caller.ts";
-import { unreachable } from "../remote/refusals.ts";
+import { unreachable, wasNeverSent } from "../remote/refusals.ts";
 import { Connection, type ListName, type McpAddress, readPages, withSecrets } from "./connection.ts";
-import { breaksConnection } from "./failures.ts";
+import { breaksConnection, isUnauthorized, reasonOf } from "./failures.ts";
+import { marksAmong } from "./marks.ts";
+
+type Secrets = Record<string, string>;
 
 export interface UpstreamOptions {
   /** Callers with different answers get different sessions, or different child processes. */
   authenticate?: Authenticate;
+  /** Somebody's own secrets, with which to list the tools of a server that turns the shared ones away. */
+  listingSecrets?: () => Awaitable<Secrets | undefined>;
+  /** The server answered a caller's own secrets with HTTP 401. It may throw a refusal that says what to do. */
+  onUnauthorized?: (caller: Caller) => Awaitable<void>;
   /** For connecting and for each page of a list. Default 60,000. */
   connectTimeoutMs?: number;
   preferModern?: boolean;
@@ -40,14 +47,14 @@ const personalIdleMs = 10 * 60_000;
 const mostPersonalConnections = 256;
 const mostWatchedResources = 1000;
 
-function offered({ name, title, description, inputSchema, outputSchema, annotations }: McpTool): OfferedTool {
-  const parts = { name, title, description, inputSchema, outputSchema, annotations };
-  const definition = JSON.parse(JSON.stringify(parts)) as McpTool;
-  return { definition, digest: digestOf(definition) };
-}
-
-function reasonOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+function offered(tools: readonly McpTool[]): OfferedTool[] {
+  const marksOf = marksAmong(tools);
+  return tools.map((tool) => {
+    const { name, title, description, inputSchema, outputSchema, annotations } = tool;
+    const parts = { name, title, description, inputSchema, outputSchema, annotations, _meta: marksOf(tool) };
+    const definition = JSON.parse(JSON.stringify(parts)) as McpTool;
+    return { definition, digest: digestOf(definition) };
+  });
 }
 
 /** Keeps one MCP server connected and its tool list fresh. It never sends a request twice. */
@@ -55,6 +62,8 @@ export class Upstream {
   /** As last seen. */
   tools: ReadonlyMap<string, OfferedTool> = new Map();
   capabilities: ServerCapabilities = {};
+  /** The server admits nobody without their own token, and none is at hand. It is connected when a caller brings one. */
+  awaitsCaller = false;
   readonly #address: McpAddress;
   readonly #options: UpstreamOptions;
   readonly #closing = new AbortController();
@@ -62,6 +71,8 @@ export class Upstream {
   readonly #watched = new Set<string>();
   readonly #upkeep: NodeJS.Timeout;
   #main: Connection | undefined;
+  /** Whose secrets the main connection has. One that has a person's only lists, and carries nobody's requests. */
+  #signedIn: "shared" | "listing" | "caller" = "shared";
   #connecting: Promise<Connection> | undefined;
   #listing: Promise<void> | undefined;
   #listAgain = false;
@@ -80,10 +91,12 @@ export class Upstream {
   }
 
   /** Resolves once connected and listed. After a failure it keeps trying in the background until closed. */
-  async connect(): Promise<Connection> {
+  async connect(callerSecrets?: Secrets): Promise<Connection> {
     if (this.#listing) await this.#listing;
     if (this.#main) return this.#main;
-    this.#connecting ??= this.#open().finally(() => {
+    // An attempt that is under way may fail for lack of the very secrets that this caller has.
+    if (callerSecrets && (await this.#connecting?.catch(() => undefined))) return this.connect(callerSecrets);
+    this.#connecting ??= this.#open(callerSecrets).finally(() => {
       this.#connecting = undefined;
     });
     return this.#connecting;
@@ -91,26 +104,33 @@ export class Upstream {
 
   /** Runs one request on the caller's connection. If there is none to be had, it refuses: nothing was sent. */
   async request<Result>(caller: Caller, send: (client: Client, isModern: boolean) => Promise<Result>): Promise<Result> {
-    const secrets = await this.#options.authenticate?.(caller);
+    const given = await this.#options.authenticate?.(caller);
+    const secrets = given && Object.keys(given).length > 0 ? given : undefined;
     let connection: Connection;
     try {
-      connection = await this.connect();
-      if (secrets && Object.keys(secrets).length > 0) connection = await this.#personalConnection(secrets);
+      connection = await this.connect(secrets);
+      if (secrets) connection = await this.#personalConnection(secrets);
     } catch (cause) {
-      throw unreachable(cause);
+      if (!isUnauthorized(cause)) throw unreachable(cause);
+      if (secrets) await this.#options.onUnauthorized?.(caller);
+      throw refuse("FORBIDDEN", "The system behind this tool did not accept the credentials (HTTP 401).", { cause });
+    }
+    if (!secrets && this.#signedIn !== "shared") {
+      throw refuse("FORBIDDEN", "The system behind this tool admits only users with their own credentials.");
     }
     if (connection.retired) throw unreachable(new Error("The connection closed before the request was sent."));
     try {
       return await connection.use((client) => send(client, connection.isModern));
     } catch (error) {
       if (breaksConnection(error)) this.#lose(connection, reasonOf(error));
+      if (secrets && isUnauthorized(error)) await this.#options.onUnauthorized?.(caller);
       throw error;
     }
   }
 
   /** Has the server report changes to this resource from now on, across reconnections. */
   async watch(uri: string): Promise<void> {
-    if (this.#watched.has(uri) || !this.capabilities.resources?.subscribe) return;
+    if (this.#watched.has(uri) || !this.capabilities.resources?.subscribe || this.#signedIn !== "shared") return;
     if (this.#watched.size >= mostWatchedResources) {
       throw refuse("RATE_LIMITED", `At most ${mostWatchedResources} resources of one server can be watched.`);
     }
@@ -146,22 +166,45 @@ export class Upstream {
     return connection;
   }
 
-  async #open(): Promise<Connection> {
-    clearTimeout(this.#retry);
-    const waitMs = this.#failedAt + Math.min(this.#backoffMs, longestCallBackoffMs) - Date.now();
-    if (waitMs > 0) await delay(waitMs, undefined, { signal: this.#closing.signal });
-    let connection: Connection | undefined;
+  async #dialAndList(address: McpAddress): Promise<Connection> {
+    const connection = await this.#dial(address);
     try {
-      connection = await this.#dial(this.#address);
       this.capabilities = connection.client.getServerCapabilities() ?? {};
       await this.#listen(connection);
       await this.#list(connection);
       if (connection.retired) throw new Error("It closed the connection.");
+      return connection;
     } catch (error) {
-      await connection?.close();
-      this.#scheduleRetry();
+      await connection.close();
       throw error;
     }
+  }
+
+  async #signIn(callerSecrets: Secrets | undefined): Promise<Connection> {
+    try {
+      const connection = await this.#dialAndList(this.#address);
+      this.#signedIn = "shared";
+      return connection;
+    } catch (error) {
+      // A program that lacks its token just exits, so any failure but being out of reach may be for want of one.
+      const secrets = wasNeverSent(error) ? undefined : (callerSecrets ?? (await this.#options.listingSecrets?.()));
+      if (!secrets) throw error;
+      const connection = await this.#dialAndList(withSecrets(this.#address, secrets));
+      this.#signedIn = callerSecrets ? "caller" : "listing";
+      return connection;
+    }
+  }
+
+  async #open(callerSecrets: Secrets | undefined): Promise<Connection> {
+    clearTimeout(this.#retry);
+    const waitMs = this.#failedAt + Math.min(this.#backoffMs, longestCallBackoffMs) - Date.now();
+    if (waitMs > 0) await delay(waitMs, undefined, { signal: this.#closing.signal });
+    const connection = await this.#signIn(callerSecrets).catch((error) => {
+      this.awaitsCaller = this.#options.authenticate !== undefined && isUnauthorized(error);
+      if (!this.awaitsCaller) this.#scheduleRetry();
+      throw error;
+    });
+    this.awaitsCaller = false;
     this.#main = connection;
     // A change announced during the first listing may have missed it.
     if (this.#listAgain) this.#relist();
@@ -177,7 +220,7 @@ export class Upstream {
     this.#failedAt = Date.now();
     const retry = (): void => {
       this.connect().catch((error) => {
-        if (!this.#closing.signal.aborted) this.warn(`Could not reconnect: ${reasonOf(error)}`);
+        if (!this.#closing.signal.aborted && !this.awaitsCaller) this.warn(`Could not reconnect: ${reasonOf(error)}`);
       });
     };
     clearTimeout(this.#retry);
@@ -237,7 +280,7 @@ export class Upstream {
       );
       return { items: tools, nextCursor };
     };
-    const tools = this.capabilities.tools ? (await readPages(page, ({ name }) => name, this.warn)).map(offered) : [];
+    const tools = this.capabilities.tools ? offered(await readPages(page, ({ name }) => name, this.warn)) : [];
     this.tools = new Map(tools.map((tool) => [tool.definition.name, tool]));
     await this.#options.onTools?.(tools);
   }
@@ -256,6 +299,12 @@ export class Upstream {
   }
 
   #keepUp(): void {
+    if (this.#main && this.#signedIn === "caller") {
+      // That caller may withdraw their token, so it is not kept. The next request lists the tools again.
+      this.#main.retire();
+      this.#main = undefined;
+      this.awaitsCaller = true;
+    }
     if (this.#main) this.#relist();
     for (const [key, { open }] of this.#personal) {
       if (!open || !(open.retired || (open.isIdle && Date.now() - open.usedAt > personalIdleMs))) continue;

@@ -21,6 +21,7 @@ export function remoteTool(
   const effect = fields.effect ?? offered.effect;
   return {
     ...offered,
+    longNumbers: true,
     ...(effect !== "read" && { authorize: () => true }),
     ...(effect === "write" && { approval: "self" as const }),
     ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
