@@ -6,6 +6,13 @@ export interface Principal {
   tenant?: string;
   roles?: readonly string[];
   attributes?: Readonly<Record<string, unknown>>;
+  /** Other ids under which this same person has acted. They can't approve what they asked for under any of them. */
+  aliases?: readonly string[];
+}
+
+/** Whether `id` names this person, under any of their ids. */
+export function isKnownAs(person: Principal, id: string | undefined): boolean {
+  return id !== undefined && (person.id === id || (person.aliases?.includes(id) ?? false));
 }
 
 /** The stored name of one principal in one tenant. Everything that a principal owns is filed under it. */

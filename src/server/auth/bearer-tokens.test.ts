@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { describe, expect, test } from "vitest";
+import { kernelOf } from "../../runtime/internals.ts";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
 import { browser } from "./browser.fixture.ts";
@@ -219,9 +220,9 @@ describe("an issuer's operator does not become an administrator", () => {
   test("when the issuer is taken out, and the lookup still knows their roles", async () => {
     const [provider, lookup] = [await startIssuer(), await rolesOnly()];
     const issuers = [{ issuer: provider.issuer, audience, tenant: "globex" }];
-    const { operator } = await restarted(provider, { issuers, lookup }, { lookup });
-    expect((await operator.send("GET api/audit")).status).toBe(403);
-    expect(operator.session.user.tenant).toBe("globex");
+    const { operator, runtime } = await restarted(provider, { issuers, lookup }, { lookup });
+    expect((await operator.send("GET api/audit")).status).toBe(401);
+    expect((await kernelOf(runtime).principal(`${provider.issuer}#u1`)).tenant).toBe("globex");
   });
 
   test("when no token has named their tenant yet", async () => {
@@ -257,4 +258,14 @@ test.each([
   [{ apikeys: [] }, "apikeys"],
 ])("the settings %j are refused", (auth, cause) => {
   expect(() => createDirectory({ store: undefined, auth })).toThrow(cause);
+});
+
+test("MCP clients are told the issuer's scopes, which can't include the one that approves", async () => {
+  const provider = await startIssuer();
+  const { nobody } = await trusting(provider, { scopes: ["api://countersign/tools"] }, {}, { mcp: () => undefined });
+  const metadata = await nobody.ok("GET .well-known/oauth-protected-resource/mcp");
+  expect(metadata.scopes_supported).toEqual(["api://countersign/tools"]);
+  const { headers } = await nobody.send("POST mcp", {});
+  expect(headers.get("www-authenticate")).toContain('scope="api://countersign/tools"');
+  await expect(trusting(provider, { scopes: ["api://x/countersign:approve"] })).rejects.toThrow("leave out the one");
 });

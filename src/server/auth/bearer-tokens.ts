@@ -1,4 +1,4 @@
-import { createRemoteJWKSet, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
+import { createRemoteJWKSet, decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { HttpProblem } from "../http/problem.ts";
 import type { Caller } from "./caller.ts";
 import { acceptClaims, texts } from "./claims.ts";
@@ -21,11 +21,12 @@ function signingKeys({ issuer, jwksUrl }: IssuerRules): JWTVerifyGetKey {
   };
 }
 
-function statedIssuer(token: string): string | undefined {
+/** What a token says, unchecked. An opaque one says nothing. */
+export function statedClaims(token: string): JWTPayload {
   try {
-    return decodeJwt(token).iss;
+    return decodeJwt(token);
   } catch {
-    return undefined;
+    return {};
   }
 }
 
@@ -35,7 +36,7 @@ export function tokenChecker(directory: Directory, now: () => number): (token: s
     .filter(({ audience }) => audience)
     .map((rules) => ({ rules, keys: signingKeys(rules) }));
   return async (token) => {
-    const stated = statedIssuer(token);
+    const stated = statedClaims(token).iss;
     const match = trusted.find(({ rules }) => rules.issuer === stated);
     if (!match) return undefined;
     const { rules, keys } = match;
@@ -50,10 +51,12 @@ export function tokenChecker(directory: Directory, now: () => number): (token: s
       throw new HttpProblem("UNAUTHENTICATED", `The token was refused: ${error.message}.`);
     });
     const scopes = texts(payload.scope ?? payload.scp).flatMap((each) => each.split(" "));
+    const canApprove = scopes.includes(rules.approveScope);
     return {
-      ...(await acceptClaims(directory, rules, payload, now())),
-      canApprove: scopes.includes(rules.approveScope),
-      client: texts([payload.azp, payload.client_id])[0],
+      ...(await acceptClaims(directory, rules, { claims: payload, canApprove }, now())),
+      canApprove,
+      // Okta names the client in `cid`, and Entra's version 1 tokens in `appid`.
+      client: texts([payload.azp, payload.client_id, payload.cid, payload.appid])[0],
     };
   };
 }

@@ -1,8 +1,11 @@
 import { isRecord } from "../../core/model/json.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { Caller } from "./caller.ts";
-import { type Directory, issuedId } from "./directory.ts";
+import type { Directory } from "./directory.ts";
+import { homeIssuer, issuedId } from "./issuers.ts";
+import { idFor, joinNames } from "./persons.ts";
 import type { IssuerRules } from "./settings.ts";
+import { remember } from "./stored-claims.ts";
 
 type Claims = Record<string, unknown>;
 
@@ -20,36 +23,54 @@ export function texts(value: unknown): string[] {
   return [value].flat().filter((each): each is string => typeof each === "string" && each !== "");
 }
 
+function isLabel(value: unknown): value is string | number {
+  return (typeof value === "string" && value !== "") || Number.isSafeInteger(value);
+}
+
 function tenantOf(issuer: IssuerRules, claims: Claims): string | undefined {
   if (!issuer.claims.tenant) return issuer.tenant;
   const tenant = claim(claims, issuer.claims.tenant);
-  if ((typeof tenant === "string" && tenant !== "") || Number.isSafeInteger(tenant)) return `${tenant}`;
+  if (isLabel(tenant)) return `${tenant}`;
   throw new HttpProblem("UNAUTHENTICATED", `The token has no "${issuer.claims.tenant}" claim to name its tenant.`);
+}
+
+/** `sub` differs between one person's bearer and ID tokens under Okta and Entra. Their `uid` and `oid` do not. */
+function subjectOf(issuer: IssuerRules, claims: Claims): string {
+  const { subject: path } = issuer.claims;
+  if (!path) return texts([claims.uid, claims.oid, claims.sub])[0] as string;
+  const subject = claim(claims, path);
+  if (isLabel(subject)) return `${subject}`;
+  throw new HttpProblem("UNAUTHENTICATED", `The token has no "${path}" claim to name its user.`);
 }
 
 /** Records what a verified token says of its subject, and gives who that is. */
 export async function acceptClaims(
-  directory: Directory,
+  { store, rules }: Directory,
   issuer: IssuerRules,
-  claims: Claims,
+  { claims, canApprove }: { claims: Claims; canApprove: boolean },
   now: number,
 ): Promise<Pick<Caller, "principal" | "signedInAt">> {
   if (typeof claims.sub !== "string" || claims.sub === "") {
     throw new HttpProblem("UNAUTHENTICATED", 'The token has no "sub" claim.');
   }
-  const id = issuedId(issuer.issuer, claims.sub);
-  const tenant = tenantOf(issuer, claims);
-  const [name] = texts([claims.name, claims.preferred_username, claims.email]);
-  const copied = Object.fromEntries(issuer.claims.attributes.map((path) => [path, claim(claims, path)]));
-  const stated = { id, tenant, roles: texts(claim(claims, issuer.claims.roles)), attributes: { name, ...copied } };
-  const issuedAt = (claims.iat as number) * 1000;
+  const statedAt = (claims.iat as number) * 1000;
   // A token from the future would otherwise outrank every later one.
-  if (issuedAt > now + clockSkewMs) throw new HttpProblem("UNAUTHENTICATED", "The token was issued in the future.");
-  const newest = await directory.remember(stated, issuedAt);
+  if (statedAt > now + clockSkewMs) throw new HttpProblem("UNAUTHENTICATED", "The token was issued in the future.");
+  const tenant = tenantOf(issuer, claims);
+  const name = issuedId(issuer.issuer, claims.sub);
+  const key = issuedId(homeIssuer(rules, issuer), subjectOf(issuer, claims));
+  const person = await joinNames(store, { key, name, tenant });
+
+  const labels = texts([claims.name, claims.preferred_username, claims.email]);
+  const roles = claim(claims, issuer.claims.roles);
+  const copied = Object.fromEntries(issuer.claims.attributes.map((path) => [path, claim(claims, path)]));
+  const principal = { id: person?.id ?? key, tenant, roles: texts(roles), attributes: { name: labels[0], ...copied } };
+  const stated = { principal, statedAt, name, hasRoles: roles !== undefined, labels: canApprove ? labels : undefined };
+  const newest = await remember(store, stated, now - rules.maxClaimAgeMs);
   if (newest.tenant !== tenant) {
     throw new HttpProblem("UNAUTHENTICATED", "A newer token for this user names another tenant. Sign in again.");
   }
   const signedInAt = typeof claims.auth_time === "number" ? claims.auth_time * 1000 : Number.NaN;
   // A sign-in in the future, such as one given in milliseconds, would count as recent for ever.
-  return { principal: id, signedInAt: signedInAt <= now + clockSkewMs ? signedInAt : undefined };
+  return { principal: idFor(person, name), signedInAt: signedInAt <= now + clockSkewMs ? signedInAt : undefined };
 }

@@ -1,9 +1,11 @@
-import { nameOf } from "../../core/model/digest.ts";
 import type { Awaitable } from "../../core/model/json.ts";
-import { ownerOf, type Principal } from "../../core/model/principal.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { Store } from "../../core/model/store.ts";
 import { parseSettings } from "../http/settings.ts";
+import { issuerOf } from "./issuers.ts";
+import { type Person, personNamed } from "./persons.ts";
 import { type AuthRules, type AuthSettings, authSettings, type IssuerRules, profileSchema } from "./settings.ts";
+import { claimsOf, type StoredClaims, unjoinedClaims } from "./stored-claims.ts";
 
 /** Knows the principals behind API keys and tokens. */
 export interface Directory {
@@ -13,8 +15,8 @@ export interface Directory {
   readonly authenticates: boolean;
   /** @internal */
   readonly rules: AuthRules;
-  /** @internal Keeps the newest claims that an issuer has stated, and resolves to those. */
-  remember(principal: Principal, statedAt: number): Promise<Principal>;
+  /** @internal */
+  readonly store: Store;
 }
 
 export interface DirectoryOptions {
@@ -30,22 +32,7 @@ export class StaleClaimsError extends Error {
   override readonly name = "StaleClaimsError";
 }
 
-interface Claims {
-  principal: Principal;
-  statedAt: number;
-}
-
-const claimsKind = "claims";
 const lookupAnswer = profileSchema.strip();
-
-/** An issuer is a URL with no fragment, so two issuers can't give the same id. */
-export function issuedId(issuer: string, subject: string): string {
-  return `${issuer}#${subject}`;
-}
-
-function issuerOf({ issuers }: AuthRules, id: string): IssuerRules | undefined {
-  return issuers.find(({ issuer }) => id.startsWith(issuedId(issuer, "")));
-}
 
 /** An operator in no tenant administers the whole server, so a tenant that is missing or out of date can't pass. */
 function checkTenant(issuer: IssuerRules, id: string, tenant: string | undefined): void {
@@ -79,39 +66,48 @@ export function createDirectory({ store, auth = {}, lookup, now = Date.now }: Di
   const listed = new Map(Object.entries(rules.principals).map(([id, entry]) => [id, principalFrom(id, entry)]));
   const keyHolders = new Set(rules.apiKeys.map((key) => key.principal));
 
-  async function principal(id: string): Promise<Principal | undefined> {
+  async function rightsOf(
+    id: string,
+    names: string[],
+    claims: StoredClaims | undefined,
+  ): Promise<Principal | undefined> {
     const issuer = issuerOf(rules, id);
-    // When an issuer is taken out of the config, its stored claims still keep its people in their tenant.
-    const claims = id.includes("#") ? (await store.record<Claims>(claimsKind, nameOf(id)))?.body : undefined;
-    if (listed.has(id) || lookup || rules.lookup) {
-      const present = listed.get(id) ?? (await (lookup ? lookup(id) : askService(rules, id)));
+    const entry = names.map((name) => listed.get(name)).find(Boolean);
+    if (entry || lookup || rules.lookup) {
+      const present = entry ? { ...entry, id } : await (lookup ? lookup(id) : askService(rules, id));
       if (!present || !(issuer || claims)) return present ?? undefined;
-      // A lookup that knows only roles must not lift its people out of their tenant.
+      // A lookup that knows only roles must not lift its people out of their tenant, even once their issuer is removed.
       const tenant = issuer?.tenant ?? present.tenant ?? claims?.principal.tenant;
       if (issuer) checkTenant(issuer, id, tenant);
       return { ...present, tenant, attributes: { name: claims?.principal.attributes?.name, ...present.attributes } };
     }
     if (!issuer) return keyHolders.has(id) ? { id } : undefined;
-    if (claims && now() - claims.statedAt > rules.maxClaimAgeMs) {
+    if (!claims) return undefined;
+    if (now() - claims.statedAt > rules.maxClaimAgeMs) {
       throw new StaleClaimsError(`The roles stored for ${id} are too old. They must sign in again.`);
     }
-    if (claims) checkTenant(issuer, id, claims.principal.tenant);
-    return claims?.principal;
+    checkTenant(issuer, id, claims.principal.tenant);
+    return { ...claims.principal, id };
   }
 
-  async function remember(stated: Principal, statedAt: number): Promise<Principal> {
-    const id = nameOf(stated.id);
-    for (;;) {
-      const stored = await store.record<Claims>(claimsKind, id);
-      // An older token never brings back a role that a newer one has lost. Within one second, the later use wins.
-      if (stored && stored.body.statedAt > statedAt) return stored.body.principal;
-      const body = { principal: stated, statedAt };
-      if (JSON.stringify(stored?.body) === JSON.stringify(body)) return stated;
-      const version = (stored?.version ?? 0) + 1;
-      const record = { kind: claimsKind, id, version, owner: ownerOf(stated), body };
-      if (await store.commit([{ type: "record", record }])) return stated;
-    }
+  async function aliasesOf(
+    id: string,
+    person: Person | undefined,
+    claims: StoredClaims | undefined,
+  ): Promise<string[]> {
+    const aliases = [...(person?.names ?? [])];
+    for (const namesake of claims?.namesakes ?? []) if (await unjoinedClaims(store, namesake)) aliases.push(namesake);
+    return aliases.filter((alias) => alias !== id);
   }
 
-  return { principal, remember, rules, authenticates: rules.apiKeys.length + rules.issuers.length > 0 };
+  async function principal(id: string): Promise<Principal | undefined> {
+    if (!id.includes("#")) return rightsOf(id, [id], undefined);
+    const person = await personNamed(store, id);
+    const claims = await claimsOf(store, person?.id ?? id);
+    const found = await rightsOf(id, [id, ...(person?.names ?? [])], claims);
+    const aliases = await aliasesOf(id, person, claims);
+    return found && aliases.length > 0 ? { ...found, aliases } : found;
+  }
+
+  return { principal, store, rules, authenticates: rules.apiKeys.length + rules.issuers.length > 0 };
 }

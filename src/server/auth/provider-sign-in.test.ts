@@ -1,48 +1,8 @@
-import type { RequestListener } from "node:http";
-import { exportJWK, generateKeyPair } from "jose";
-import { expect, test, vi } from "vitest";
-import { onLoopback } from "../http/loopback.fixture.ts";
-import { serve } from "../http/server.fixture.ts";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { serve, temporaryFolder } from "../http/server.fixture.ts";
 import { browser } from "./browser.fixture.ts";
-
-// It warns, on loading and for each instance, that it is set up for development.
-vi.spyOn(console, "warn").mockImplementation(() => {});
-const { default: Provider } = await import("oidc-provider");
-
-const signingKey = await exportJWK((await generateKeyPair("RS256", { extractable: true })).privateKey);
-
-/** The `oidc-provider` package on loopback, with its development login form, which takes any password. */
-async function withProvider({ registered = "client secret", configured = registered } = {}) {
-  let handle: RequestListener;
-  const issuer = await onLoopback((request, response) => handle(request, response));
-  const signIn = { clientId: "console", clientSecret: configured || undefined, label: "Acme SSO" };
-  const server = await serve({ basePath: "/ops", auth: { issuers: [{ issuer, tenant: "acme", signIn }] } });
-  const proof = registered ? { client_secret: registered } : { token_endpoint_auth_method: "none" };
-  handle = new Provider(issuer, {
-    clients: [{ client_id: "console", redirect_uris: [`${server.url}/auth/callback`], ...proof }],
-    jwks: { keys: [signingKey] },
-    cookies: { keys: ["for tests"] },
-    pkce: { required: () => true },
-    claims: { profile: ["name", "roles"] },
-    ttl: { Interaction: 600, Session: 600, Grant: 600, AccessToken: 600, IdToken: 600 },
-    findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, name: "李经理", roles: ["manager"] }) }),
-  }).callback();
-
-  /** Fills in the provider's forms, and gives the callback's address without going there. */
-  async function authorise(visitor, query = "") {
-    const [{ url }] = (await visitor.page(server.url)).session.providers;
-    const stopBefore = /auth\/callback/;
-    const prompts = [];
-    let page = await visitor.visit(`${server.url}/${url}${query}`, { stopBefore });
-    while (!page.next) {
-      const [, prompt] = page.text.match(/name="prompt" value="(\w+)"/);
-      prompts.push(prompt);
-      page = await visitor.visit(page.url, { form: { prompt, login: "li", password: "any" }, stopBefore });
-    }
-    return { callback: page.next, prompts };
-  }
-  return { ...server, issuer, authorise };
-}
+import { withProvider } from "./provider.fixture.ts";
 
 test.each([
   ["a confidential client", "client secret"],
@@ -98,4 +58,26 @@ test("a wrong client secret signs nobody in, and the log says why", async () => 
   const visitor = browser();
   expect((await visitor.step((await authorise(visitor)).callback)).next).toContain("error=provider");
   expect(logs.find(({ msg }) => msg === "a sign-in failed").cause).toContain("invalid_client");
+});
+
+test("roles that only the access token holds, as under Keycloak, survive a console sign-in", async () => {
+  const accessClaims = { realm_access: { roles: ["manager"] } };
+  const rules = { claims: { roles: "realm_access.roles" } };
+  const { signedIn, agent } = await withProvider({ profile: { name: "Li" }, accessClaims, rules });
+  await (await agent({ sub: "li", ...accessClaims })).ok("GET api/session");
+  expect((await signedIn()).session.user).toMatchObject({ name: "Li", roles: ["manager"] });
+});
+
+test("removing an issuer ends its console sessions for good, even for someone whom the config lists", async () => {
+  const file = join(temporaryFolder(), "shared.db");
+  const { issuer, issuers, signedIn, url, as } = await withProvider({ file });
+  const { visitor } = await signedIn();
+  const { approval } = await as("alice").call("send_payment", { to: "x", amount: 500 });
+  const principals = { [`${issuer}#li`]: { tenant: "acme", roles: ["manager"] } };
+  const nodeWith = async (auth) => visitor.page((await serve({ file, publicUrl: url, auth })).url);
+  expect((await nodeWith({ principals, issuers })).session.user).not.toBeNull();
+
+  const li = await nodeWith({ principals });
+  expect((await li.send(`POST api/approvals/${approval.id}/approve`, { digest: approval.digest })).status).toBe(401);
+  expect((await nodeWith({ principals, issuers })).session.user).toBeNull();
 });

@@ -2,11 +2,12 @@ import { createHash } from "node:crypto";
 import { EncryptJWT, jwtDecrypt } from "jose";
 import type { Configuration } from "openid-client";
 import type { Kernel } from "../../core/kernel.ts";
-import type { Caller } from "./caller.ts";
+import { statedClaims } from "./bearer-tokens.ts";
 import { acceptClaims } from "./claims.ts";
 import type { Directory } from "./directory.ts";
 import { metadataOf } from "./issuer-metadata.ts";
 import type { IssuerRules } from "./settings.ts";
+import type { Ticket } from "./tickets.ts";
 
 /** What the browser keeps, sealed, while it is away at the provider. Nothing is stored for a stranger. */
 type Departure = { issuer: string; state: string; nonce: string; verifier: string; maxAge: number; next: string };
@@ -76,7 +77,7 @@ export class ProviderSignIn {
     providers: readonly ProviderSignIn[],
     url: URL,
     sealed: string | undefined,
-  ): Promise<{ who: Pick<Caller, "principal" | "signedInAt">; next: string }> {
+  ): Promise<{ who: Omit<Ticket, "expiresAt">; next: string }> {
     if (!sealed || !providers[0]) throw new Error("This browser did not begin a sign-in, or took too long.");
     const kernel = providers[0].#kernel;
     const { payload: departure } = await jwtDecrypt<Departure>(sealed, sealingKey(kernel));
@@ -101,8 +102,16 @@ export class ProviderSignIn {
     const profile = configuration.serverMetadata().userinfo_endpoint
       ? await oidc.fetchUserInfo(configuration, tokens.access_token, claims.sub)
       : {};
-    const who = await acceptClaims(provider.#directory, provider.#rules, { ...profile, ...claims }, kernel.clock.now());
-    return { who, next: departure.next };
+    // Keycloak puts roles in the access token alone. It came in the same answer as the verified ID token.
+    const access = statedClaims(tokens.access_token);
+    const all = { ...(access.iss === claims.iss && access), ...profile, ...claims };
+    const who = await acceptClaims(
+      provider.#directory,
+      provider.#rules,
+      { claims: all, canApprove: true },
+      kernel.clock.now(),
+    );
+    return { who: { ...who, issuer: departure.issuer }, next: departure.next };
   }
 }
 

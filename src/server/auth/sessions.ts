@@ -2,6 +2,8 @@ import { parse, serialize } from "hono/utils/cookie";
 import type { Kernel } from "../../core/kernel.ts";
 import { nameOf, sha256 } from "../../core/model/digest.ts";
 import type { Site } from "../http/site.ts";
+import { isIssuedId, issuerOf } from "./issuers.ts";
+import type { AuthRules } from "./settings.ts";
 import { issueTicket, readTicket, spendTicket, type Ticket } from "./tickets.ts";
 
 export interface OpenSession extends Ticket {
@@ -17,12 +19,12 @@ function csrfTokenOf(token: string): string {
 export class Sessions {
   readonly #kernel: Kernel;
   readonly #site: Site;
-  readonly #lifeMs: number;
+  readonly #rules: AuthRules;
 
-  constructor(kernel: Kernel, site: Site, lifeMs: number) {
+  constructor(kernel: Kernel, site: Site, rules: AuthRules) {
     this.#kernel = kernel;
     this.#site = site;
-    this.#lifeMs = lifeMs;
+    this.#rules = rules;
   }
 
   /** Browsers share cookies between the ports of a host, so each address has its own names. */
@@ -54,15 +56,24 @@ export class Sessions {
     const token = this.readCookie(request, "session");
     if (!token) return undefined;
     const ticket = await readTicket(this.#kernel.store, "session", token, this.#kernel.clock.now());
-    return ticket && { ...ticket, csrfToken: csrfTokenOf(token) };
+    if (!ticket) return undefined;
+    if (this.#isVouchedFor(ticket)) return { ...ticket, csrfToken: csrfTokenOf(token) };
+    await this.end(request);
+    return undefined;
+  }
+
+  #isVouchedFor({ principal, issuer }: Ticket): boolean {
+    if (issuer) return this.#rules.issuers.some((each) => each.issuer === issuer && each.signIn);
+    // A session from version 0.1.0 knows its person by `sub` alone, and so could approve their own calls.
+    return !isIssuedId(principal) || (issuer === null && issuerOf(this.#rules, principal) !== undefined);
   }
 
   /** Ends any session that the request had. */
   async open(request: Request, who: Omit<Ticket, "expiresAt">): Promise<{ cookie: string; csrfToken: string }> {
     await this.end(request);
-    const expiresAt = this.#kernel.clock.now() + this.#lifeMs;
-    const token = await issueTicket(this.#kernel.store, "session", { ...who, expiresAt });
-    return { cookie: this.cookie(request, "session", token, this.#lifeMs), csrfToken: csrfTokenOf(token) };
+    const expiresAt = this.#kernel.clock.now() + this.#rules.sessionMs;
+    const token = await issueTicket(this.#kernel.store, "session", { issuer: null, ...who, expiresAt });
+    return { cookie: this.cookie(request, "session", token, this.#rules.sessionMs), csrfToken: csrfTokenOf(token) };
   }
 
   /** Resolves to the Set-Cookie value that removes it from the browser. */

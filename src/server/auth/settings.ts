@@ -26,7 +26,10 @@ export const apiKey = z.strictObject({
   expiresAt: isoTime.optional(),
 });
 
+const scopeName = z.string().regex(/^[!#-[\]-~]+$/, "Give each scope apart, with no space or quote in it.");
+
 const claimNames = z.strictObject({
+  subject: name.optional().describe("The claim that names one person in every token. Default: uid, oid or else sub."),
   roles: name.default("roles").describe("A claim's name, or a dotted path such as realm_access.roles."),
   tenant: name.optional().describe("When it is set, a token without this claim is refused."),
   attributes: z.array(name).default([]).describe("Claims to copy into principal.attributes."),
@@ -37,6 +40,8 @@ const issuer = z.strictObject({
   audience: name.optional().describe("Accept bearer tokens that were issued for this audience."),
   jwksUrl: secureAddress.optional().describe("Default: from the issuer's OpenID configuration."),
   tenant: name.optional().describe("Put everyone from this issuer in one tenant."),
+  samePeopleAs: secureAddress.optional().describe("Another listed issuer whose subjects name the same people."),
+  scopes: z.array(scopeName).default([]).describe("Scopes that MCP clients are told to ask for. Entra needs one."),
   claims: claimNames.prefault({}),
   approveScope: name.default("countersign:approve").describe("A bearer token needs this scope to decide anything."),
   signIn: z
@@ -50,6 +55,15 @@ const issuer = z.strictObject({
     .describe("Sign in to the console here. Register PUBLIC_URL/auth/callback as the redirect URI."),
 });
 
+function checkSharedPeople(issuers: z.output<typeof issuer>[], context: z.RefinementCtx): void {
+  for (const [index, { samePeopleAs, tenant }] of issuers.entries()) {
+    const other = issuers.find((each) => each.issuer === samePeopleAs);
+    if (!samePeopleAs || (other && !other.samePeopleAs && other.tenant === tenant)) continue;
+    const message = "Name another issuer of this list, with the same tenant and no samePeopleAs of its own.";
+    context.addIssue({ code: "custom", path: [index, "samePeopleAs"], message });
+  }
+}
+
 /** The `auth` section of the config file. */
 export const authSettings = z.strictObject({
   principals: z
@@ -61,8 +75,13 @@ export const authSettings = z.strictObject({
     .array(
       issuer
         .refine((each) => each.audience || each.signIn, "Give `audience` for bearer tokens, `signIn`, or both.")
-        .refine((each) => !(each.tenant && each.claims.tenant), "Give `tenant` or `claims.tenant`, not both."),
+        .refine((each) => !(each.tenant && each.claims.tenant), "Give `tenant` or `claims.tenant`, not both.")
+        .refine(({ scopes, approveScope }) => !scopes.some((scope) => `/${scope}`.endsWith(`/${approveScope}`)), {
+          path: ["scopes"],
+          error: "An agent asks for every scope that is listed, so leave out the one that approves.",
+        }),
     )
+    .superRefine(checkSharedPeople)
     .default([])
     .describe("OpenID Connect providers. Their users have the id ISSUER#SUBJECT."),
   lookup: z

@@ -9,6 +9,8 @@ export interface Ticket {
   principal: string;
   expiresAt: number;
   signedInAt?: number;
+  /** The provider that the person signed in at, or null for none. Version 0.1.0 did not store it. */
+  issuer?: string | null;
 }
 
 const kinds = ["session", "sign-in-link"] as const;

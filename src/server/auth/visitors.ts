@@ -10,6 +10,8 @@ import { keyChecker } from "./api-keys.ts";
 import { tokenChecker } from "./bearer-tokens.ts";
 import type { Caller } from "./caller.ts";
 import { StaleClaimsError } from "./directory.ts";
+import { isIssuedId } from "./issuers.ts";
+import { idFor, personNamed } from "./persons.ts";
 import type { Sessions } from "./sessions.ts";
 
 interface Credential {
@@ -51,7 +53,18 @@ export class Visitors {
 
   /** Throws `UNAUTHENTICATED` unless the request comes from a principal who exists now. */
   async identify(request: Request, address: string | undefined): Promise<Visitor> {
-    return this.admit(await this.#credential(request, address));
+    const credential = await this.#credential(request, address);
+    const { principal, onBehalfOf } = credential.caller;
+    const ids = {
+      principal: await this.#currentId(principal),
+      ...(onBehalfOf && { onBehalfOf: await this.#currentId(onBehalfOf) }),
+    };
+    return this.admit({ ...credential, caller: { ...credential.caller, ...ids } });
+  }
+
+  /** A session, key or header may carry a name that has since been joined to the person's others. */
+  async #currentId(name: string): Promise<string> {
+    return isIssuedId(name) ? idFor(await personNamed(this.#kernel.store, name), name) : name;
   }
 
   async admit(credential: Credential): Promise<Visitor> {

@@ -48,7 +48,7 @@ function assemble(options: HandlerOptions, draining: AbortSignal): Service {
   }
   const kernel = kernelOf(runtime);
   const auth = directory?.rules ?? authSettings.parse({});
-  const sessions = new Sessions(kernel, site, auth.sessionMs);
+  const sessions = new Sessions(kernel, site, auth);
   sweepTickets(kernel);
   return {
     options,

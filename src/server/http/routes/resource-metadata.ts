@@ -1,9 +1,14 @@
+import type { IssuerRules } from "../../auth/settings.ts";
 import type { Exchange } from "../service.ts";
 
 const wellKnown = "/.well-known/oauth-protected-resource";
 
-function authorizationServers({ service }: Exchange): string[] {
-  return service.options.directory?.rules.issuers.filter(({ audience }) => audience).map(({ issuer }) => issuer) ?? [];
+function authorizationServers({ service }: Exchange): IssuerRules[] {
+  return service.options.directory?.rules.issuers.filter(({ audience }) => audience) ?? [];
+}
+
+function scopesOf(exchange: Exchange): string[] {
+  return [...new Set(authorizationServers(exchange).flatMap(({ scopes }) => scopes))];
 }
 
 /** The WWW-Authenticate header of a 401, which leads an MCP client to where it can sign in. */
@@ -14,12 +19,13 @@ export function challengeFor(exchange: Exchange): string {
   if (authorizationServers(exchange).length > 0) {
     fields.push(`resource_metadata="${service.site.urlFor(request)}${wellKnown}${path === "/mcp" ? path : ""}"`);
   }
+  const scopes = scopesOf(exchange);
+  if (scopes.length > 0) fields.push(`scope="${scopes.join(" ")}"`);
   return `Bearer ${fields.join(", ")}`;
 }
 
 /**
  * RFC 9728, both where it prescribes and under the base path, which may be all that a mounted handler is sent.
- * It lists no scopes: a client asks for every one that is listed, and an agent must not get the one that approves.
  */
 export function resourceMetadata(exchange: Exchange): Response | undefined {
   const { service, request, url } = exchange;
@@ -30,9 +36,11 @@ export function resourceMetadata(exchange: Exchange): Response | undefined {
   );
   if (resource === undefined || servers.length === 0) return undefined;
   exchange.route = wellKnown;
+  const scopes = scopesOf(exchange);
   return Response.json({
     resource: service.site.urlFor(request) + resource,
-    authorization_servers: servers,
+    authorization_servers: servers.map(({ issuer }) => issuer),
+    scopes_supported: scopes.length > 0 ? scopes : undefined,
     bearer_methods_supported: ["header"],
     resource_name: "Countersign",
   });
