@@ -2,7 +2,7 @@ import type { Kernel } from "../../core/kernel.ts";
 import { checkPin, isPinned } from "../../sources/mcp/pins.ts";
 import type { Log } from "../http/options.ts";
 import type { Offer, Source } from "./source.ts";
-import type { Sources } from "./sources.ts";
+import { plannedOffers, type Sources } from "./sources.ts";
 
 const acceptancePollMs = 500;
 
@@ -10,7 +10,7 @@ const acceptancePollMs = 500;
 export class Catalogue {
   /** By served name, whether in service or not. A name stays with the source that had it first. */
   readonly offers = new Map<string, Offer>();
-  readonly #sources: Sources;
+  #sources: Sources;
   readonly #log: Log;
   readonly #seen = new WeakSet<Offer>();
   #queue: Promise<void> = Promise.resolve();
@@ -22,10 +22,48 @@ export class Catalogue {
 
   /** The kernel's store must be open. */
   async attach(kernel: Kernel): Promise<void> {
+    await this.#followAll(kernel);
+    kernel.every(acceptancePollMs, () => this.#inTurn(() => this.#noticeAcceptances(kernel)));
+  }
+
+  /**
+   * Serves other sources. Their pins are read first, so that the tools and whatever `alongside` changes are swapped
+   * in one step, and no call meets half of each. If the pins can't be read or `alongside` throws, nothing changes.
+   */
+  async replace(kernel: Kernel, sources: Sources, alongside: () => void): Promise<void> {
+    await this.#inTurn(async () => {
+      const fresh = plannedOffers(sources).filter((offer) => !this.#seen.has(offer));
+      await Promise.all(fresh.map((offer) => this.#checkPin(kernel, offer)));
+      alongside();
+      for (const server of this.#sources.servers) server.onOffers = undefined;
+      for (const revision of sources.revisions.values()) revision.apply();
+      sources.revisions.clear();
+      this.#sources = sources;
+      for (const offer of fresh) this.#seen.add(offer);
+
+      const served = plannedOffers(sources).filter((offer) => !offer.isHidden && this.#seen.has(offer));
+      const staying = new Set(served);
+      for (const [name, offer] of this.offers) if (!staying.has(offer)) this.#remove(kernel, name);
+      for (const offer of served) {
+        if (this.offers.has(offer.tool.name)) continue;
+        this.offers.set(offer.tool.name, offer);
+        if (offer.inService) this.#serve(kernel, offer);
+      }
+      for (const list of ["tools", "prompts", "resources"] as const)
+        sources.events.publish({ kind: `${list}_list_changed` });
+    });
+    await this.#followAll(kernel).catch(kernel.report);
+  }
+
+  async #followAll(kernel: Kernel): Promise<void> {
     const { all, servers } = this.#sources;
     for (const server of servers) server.onOffers = () => this.#inTurn(() => this.#follow(kernel, server));
     for (const source of all) await this.#inTurn(() => this.#follow(kernel, source));
-    kernel.every(acceptancePollMs, () => this.#inTurn(() => this.#noticeAcceptances(kernel)));
+  }
+
+  #remove(kernel: Kernel, name: string): void {
+    this.offers.delete(name);
+    kernel.tools.remove(name);
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {
@@ -35,13 +73,11 @@ export class Catalogue {
   }
 
   async #follow(kernel: Kernel, source: Source): Promise<void> {
+    if (!this.#sources.all.includes(source)) return;
     const stale = [...this.offers].filter(
       ([, offer]) => offer.source === source && source.offers.get(offer.id) !== offer,
     );
-    for (const [name] of stale) {
-      this.offers.delete(name);
-      kernel.tools.remove(name);
-    }
+    for (const [name] of stale) this.#remove(kernel, name);
     const fresh = [...source.offers.values()].filter((offer) => !this.#seen.has(offer));
     await Promise.all(fresh.map((offer) => this.#admit(kernel, offer)));
     // In the source's order, whichever pin was read first.
@@ -50,7 +86,7 @@ export class Catalogue {
   }
 
   async #admit(kernel: Kernel, offer: Offer): Promise<void> {
-    const { pin, source, isHidden } = offer;
+    const { source, isHidden } = offer;
     const tool = offer.tool.name;
     const fields = { source: source.name, tool };
     const holder = this.offers.get(tool);
@@ -59,14 +95,18 @@ export class Catalogue {
       this.#log.error(fields, 'Left out: another tool has its name. Give the source a "prefix", or the tool a "name".');
     } else {
       if (!isHidden) this.offers.set(tool, offer);
-      if (pin) {
-        const sight = { ...pin, tool: pinNameOf(offer), source: source.name, at: kernel.clock.now() };
-        offer.inService = await checkPin(kernel.store, sight);
-      }
-      if (!offer.inService)
-        this.#log.warn(fields, "Its definition changed, so it is out of service. See `countersign tools diff`.");
+      await this.#checkPin(kernel, offer);
     }
     this.#seen.add(offer);
+  }
+
+  async #checkPin({ store, clock }: Kernel, offer: Offer): Promise<void> {
+    const { pin, source, tool } = offer;
+    if (!pin) return;
+    offer.inService = await checkPin(store, { ...pin, tool: pinNameOf(offer), source: source.name, at: clock.now() });
+    if (offer.inService) return;
+    const advice = "Its definition changed, so it is out of service. See `countersign tools diff`.";
+    this.#log.warn({ source: source.name, tool: tool.name }, advice);
   }
 
   #serve(kernel: Kernel, offer: Offer): void {
@@ -91,6 +131,6 @@ export class Catalogue {
 }
 
 /** A hidden tool may share its name with one that another source serves. */
-function pinNameOf({ tool, isHidden, source, id }: Offer): string {
+export function pinNameOf({ tool, isHidden, source, id }: Offer): string {
   return isHidden ? `${source.name}/${id}` : tool.name;
 }

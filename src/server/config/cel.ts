@@ -3,6 +3,7 @@ import type * as Cel from "@bufbuild/cel";
 import { refuse } from "../../core/model/errors.ts";
 import { isRecord, type Json } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import type { ArgumentPath } from "./argument-paths.ts";
 import { ConfigError, type Place, suggest } from "./place.ts";
 
 export type Bindings = { principal: Principal } & Record<string, unknown>;
@@ -60,10 +61,37 @@ function childrenOf({ exprKind: { case: kind, value } }: Node): (Node | undefine
   return value.entries.flatMap(({ keyKind, value }) => [keyKind.case === "mapKey" ? keyKind.value : undefined, value]);
 }
 
+function textOf(node: Node | undefined): string | undefined {
+  const constant = node?.exprKind.case === "constExpr" ? node.exprKind.value.constantKind : undefined;
+  return constant?.case === "stringValue" ? constant.value : undefined;
+}
+
+/** The variables in scope, each with the argument that it stands for, if it does. */
+type Scope = ReadonlyMap<string, ArgumentPath | undefined>;
+
+/** The argument that a node reads or tests for: `input.a.b`, `input["a"][0].b` or `"b" in input.a`. */
+function argumentOf(node: Node | undefined, locals: Scope): ArgumentPath | undefined {
+  const below = (holder: Node | undefined, step: string | number, isQuoted?: true): ArgumentPath | undefined => {
+    const path = argumentOf(holder, locals);
+    return path && { steps: [...path.steps, step], isQuoted };
+  };
+  if (!node) return undefined;
+  const { case: kind, value } = node.exprKind;
+  if (kind === "identExpr")
+    return value.name === "input" && !locals.has("input") ? { steps: [] } : locals.get(value.name);
+  if (kind === "selectExpr") return below(value.operand, value.field);
+  if (kind !== "callExpr") return undefined;
+  const [left, right] = value.args;
+  if (value.function === "_[_]") return below(left, textOf(right) ?? 0, true);
+  const tested = value.function === "@in" ? textOf(left) : undefined;
+  const path = tested === undefined ? undefined : below(right, tested, true);
+  return path && { ...path, mayBeItem: true };
+}
+
 /** One CEL expression of the config. Its syntax and names are checked when it is made. */
 export class Expression {
-  /** The arguments that it reads as `input.NAME`. */
-  readonly inputs = new Set<string>();
+  /** The arguments that it reads, each after those that hold it. */
+  readonly inputs: ArgumentPath[] = [];
   readonly place: Place;
   readonly #cel: typeof Cel;
   readonly #used = new Set<string>();
@@ -76,7 +104,7 @@ export class Expression {
     this.place = place;
     try {
       const parsed = cel.parse(text);
-      this.#checkNames(parsed.expr, env, variables, []);
+      this.#checkNames(parsed.expr, env, variables, new Map());
       this.#run = cel.plan(env, parsed);
     } catch (error) {
       if (error instanceof ConfigError) throw error;
@@ -90,7 +118,11 @@ export class Expression {
   /** Throws a refusal if it fails: a rule that errors denies. */
   value(bindings: Bindings): Json {
     const { id, tenant = "", roles = [], attributes = {} } = bindings.principal;
-    const given: Record<string, unknown> = { ...bindings, principal: { id, tenant, roles, attributes } };
+    const given: Record<string, unknown> = {
+      ...bindings,
+      principal: { id, tenant, roles, attributes },
+      client: bindings.client ?? "",
+    };
     try {
       const result = this.#run(Object.fromEntries([...this.#used].map((name) => [name, toCel(given[name])])));
       if (this.#cel.isCelError(result)) throw result;
@@ -112,9 +144,9 @@ export class Expression {
     });
   }
 
-  #checkNames(node: Node, env: Cel.CelEnv, variables: readonly string[], locals: readonly string[]): void {
+  #checkNames(node: Node, env: Cel.CelEnv, variables: readonly string[], locals: Scope): void {
     const { case: kind, value } = node.exprKind;
-    if (kind === "identExpr" && !locals.includes(value.name) && !typeNames.includes(value.name)) {
+    if (kind === "identExpr" && !locals.has(value.name) && !typeNames.includes(value.name)) {
       if (!variables.includes(value.name)) {
         const advice = `${suggest(value.name, variables)} For the text itself, write "'${value.name}'".`;
         throw this.place.error(`There is no variable "${value.name}" here. ${advice}`);
@@ -127,12 +159,24 @@ export class Expression {
     }
     if (kind === "selectExpr" && value.operand?.exprKind.case === "identExpr") {
       const { name } = value.operand.exprKind.value;
-      if (name === "input" && !locals.includes(name)) this.inputs.add(value.field);
+      if (name === "client" && !locals.has(name)) {
+        throw this.place.error(`"client" is the name itself, with no fields. Write client == "NAME".`);
+      }
       if (name === "principal" && !principalFields.includes(value.field)) {
         throw this.place.error(`A principal has no "${value.field}". ${suggest(value.field, principalFields)}`);
       }
     }
-    const inner = kind === "comprehensionExpr" ? [...locals, value.iterVar, value.iterVar2, value.accuVar] : locals;
-    for (const child of childrenOf(node)) if (child) this.#checkNames(child, env, variables, inner);
+    const inner = new Map(locals);
+    if (kind === "comprehensionExpr") {
+      const list = argumentOf(value.iterRange, locals);
+      inner.set(value.accuVar, undefined).set(value.iterVar2, undefined);
+      inner.set(value.iterVar, list && !value.iterVar2 ? { steps: [...list.steps, 0] } : undefined);
+    }
+    for (const child of childrenOf(node)) {
+      const isRange = kind === "comprehensionExpr" && child === value.iterRange;
+      if (child) this.#checkNames(child, env, variables, isRange ? locals : inner);
+    }
+    const argument = argumentOf(node, locals);
+    if (argument) this.inputs.push(argument);
   }
 }

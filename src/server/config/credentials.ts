@@ -13,13 +13,40 @@ function personal({ credentials }: RemoteSourceSettings, { id, tenant }: Princip
   return tenant !== undefined && Object.hasOwn(credentials.tenants, tenant) ? credentials.tenants[tenant] : undefined;
 }
 
+/** Marks, among an attempt's credentials, those that are to be sent. The others are there to be removed from results. */
+const headerMark = "header:";
+
 export function authenticatorFor(settings: RemoteSourceSettings): Authenticate | undefined {
-  if (!settings.credentials) return undefined;
-  return ({ principal }) => {
+  if (!settings.credentials && !("openapi" in settings)) return undefined;
+  return ({ principal, credentials = {} }) => {
+    const marked = Object.entries(credentials).filter(([name]) => name.startsWith(headerMark));
+    const fromModule = Object.fromEntries(marked.map(([name, value]) => [name.slice(headerMark.length), value]));
     const values = personal(settings, principal);
-    if (values || settings.credentials?.otherwise === "shared") return values;
+    if (marked.length > 0) return { ...values, ...fromModule };
+    if (values || settings.credentials?.otherwise !== "refuse") return values;
     throw refuse("FORBIDDEN", "The gateway has no credentials for this user on the system behind this tool.");
   };
+}
+
+function withoutScheme(value: string): string {
+  return value.replace(/^(Bearer|Basic|Token) +/i, "");
+}
+
+/**
+ * Those of a module's credentials that are headers for this REST source. The same function serves the module's own
+ * tools, and a database password that it returns for every tool must not go to another company's API.
+ */
+export function moduleHeaders(headers: Values, given: Credentials | undefined): Credentials {
+  const listed = Object.keys(headers).map((name) => name.toLowerCase());
+  const isHeader = (name: string): boolean =>
+    /^authorization$|^cookie$|-/i.test(name) || listed.includes(name.toLowerCase());
+  const sent = Object.entries(given ?? {}).filter(([name]) => isHeader(name));
+  return Object.fromEntries(
+    sent.flatMap(([name, value]) => [
+      [headerMark + name, value],
+      [`module:${name}`, withoutScheme(value)],
+    ]),
+  );
 }
 
 export function isSecretSetting(name: string, value: string): boolean {
@@ -30,5 +57,5 @@ export function isSecretSetting(name: string, value: string): boolean {
 export function secretsSent(settings: RemoteSourceSettings, principal: Principal): Credentials {
   const sent = { ...("env" in settings ? settings.env : settings.headers), ...personal(settings, principal) };
   const secrets = Object.entries(sent).filter(([name, value]) => isSecretSetting(name, value));
-  return Object.fromEntries(secrets.map(([name, value]) => [name, value.replace(/^(Bearer|Basic|Token) +/i, "")]));
+  return Object.fromEntries(secrets.map(([name, value]) => [name, withoutScheme(value)]));
 }

@@ -14,7 +14,7 @@ import { Expression } from "./cel.ts";
 import { authenticatorFor, isSecretSetting } from "./credentials.ts";
 import { ConfigError, type Place, suggest } from "./place.ts";
 import type { McpSourceSettings } from "./settings.ts";
-import { type Found, Source } from "./source.ts";
+import { type Found, type Revision, Source } from "./source.ts";
 import { unmatched, type Wrapping, wrappedFields, wrappingOf } from "./wrapped.ts";
 
 export interface SourceContext {
@@ -48,9 +48,19 @@ function bindingOf(address: McpAddress, wrapping: Wrapping | undefined): string 
   ]);
 }
 
+function compileAccess(settings: McpSourceSettings, place: Place): Partial<Record<Extra, Expression>> {
+  const allow: Partial<Record<Extra, Expression>> = {};
+  for (const extra of ["prompts", "resources"] as const) {
+    const access = settings[extra];
+    if (typeof access !== "object" || access.allow === undefined) continue;
+    allow[extra] = new Expression(access.allow, ["principal", variableOf[extra]], place.at(extra, "allow"));
+  }
+  return allow;
+}
+
 /** An MCP server under `sources`. Its offers follow its tool list. */
 export class McpSource extends Source {
-  declare readonly settings: McpSourceSettings;
+  declare settings: McpSourceSettings;
   readonly upstream: Upstream;
   readonly binding: string;
   /** Calls to the server wait until it is done. */
@@ -60,18 +70,14 @@ export class McpSource extends Source {
   readonly #context: SourceContext;
   readonly #address: McpAddress;
   readonly #wrapping: Wrapping | undefined;
-  readonly #allow: Partial<Record<Extra, Expression>> = {};
+  #allow: Partial<Record<Extra, Expression>>;
   #hasFitted = false;
   #listDigest: string | undefined;
 
   constructor(name: string, settings: McpSourceSettings, place: Place, context: SourceContext) {
     super(name, settings, place);
     this.#context = context;
-    for (const extra of ["prompts", "resources"] as const) {
-      const access = settings[extra];
-      if (typeof access !== "object" || access.allow === undefined) continue;
-      this.#allow[extra] = new Expression(access.allow, ["principal", variableOf[extra]], place.at(extra, "allow"));
-    }
+    this.#allow = compileAccess(settings, place);
     const { log, announce, folder } = context;
     this.#address = addressOf(settings, folder);
     this.#wrapping = wrappingOf(settings);
@@ -88,6 +94,21 @@ export class McpSource extends Source {
       onWarning: (message) => log.warn({ source: name }, redactText(message)),
       onStderr: (line) => log.info({ source: name, stream: "stderr" }, redactText(line)),
     });
+  }
+
+  override revise(settings: McpSourceSettings, place: Place): Revision {
+    const allow = compileAccess(settings, place);
+    const { offers, apply } = super.revise(settings, place);
+    return {
+      offers,
+      apply: () => {
+        apply();
+        this.#allow = allow;
+        this.#hasFitted = this.offers.size > 0;
+        this.#listDigest = undefined;
+        this.mistake = undefined;
+      },
+    };
   }
 
   /** Whether the config lets anyone have its prompts, or its resources. */

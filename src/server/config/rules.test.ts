@@ -235,3 +235,65 @@ test.each([
 ])("a source that isn't there is named with its line: %j", async (own, message) => {
   await expect(loadConfig(writeConfig({ sources: { own } }))).rejects.toThrow(message);
 });
+
+describe("a rule's arguments are checked at any depth", () => {
+  const line = { type: "object", properties: { price: { type: "number" } } };
+  const inputSchema = {
+    type: "object",
+    $defs: { line },
+    properties: {
+      body: { allOf: [{ type: "object", properties: { amount: { type: "number" } } }] },
+      lines: { type: "array", items: { $ref: "#/$defs/line" } },
+      tags: { type: "array", items: { type: "string" } },
+      open: { ...line, additionalProperties: true },
+      free: { type: "object" },
+    },
+  };
+  async function load(rules) {
+    const { url } = await mcpServer([{ ...pay, inputSchema }]);
+    await (await loadConfig(writeConfig({ sources: { own: { url, ...rules } } }))).close();
+  }
+
+  test.each([
+    ["has(input.body.amout) && input.body.amout > 100", '"body.amout". Did you mean "amount"?'],
+    ["'amout' in input['body']", '"body.amout". Did you mean "amount"?'],
+    ["input.lines.exists(line, has(line.prize))", '"lines[].prize". Did you mean "price"?'],
+    ["has(input.lines[0].prize)", '"lines[].prize"'],
+    ["has(input.lines.price)", "is a list"],
+    ["has(input.body.amount.cents)", '"body.amount.cents"'],
+    ["has(input.open.prize)", 'write ["prize"]'],
+  ])("%s stops the start", async (allow, problem) => {
+    await expect(load({ tools: { pay: { allow } } })).rejects.toThrow(problem);
+  });
+
+  test("in defaults too", async () => {
+    await expect(load({ defaults: { allow: "!has(input.body.amout)" } })).rejects.toThrow('Did you mean "amount"?');
+  });
+
+  test("and what the schema allows is accepted", async () => {
+    const allow = `input.lines.all(line, line.price > input.body.amount) && 'urgent' in input.tags
+      && has(input.free.any.thing) && has(input.open.colour) && 'prize' in input.open && [{'a': 1}].all(input, input.a > 0)`;
+    await expect(load({ tools: { pay: { allow } } })).resolves.toBeUndefined();
+  });
+});
+
+test("a module's credentials reach a REST source as headers, and its other secrets don't", async () => {
+  const api = await restApi();
+  api.answer = (response, { headers }) => response.end(`You sent ${headers.authorization.slice(7)}`);
+  const files = {
+    "shop.json": JSON.stringify(shopDocument),
+    "vault.mjs": `export const credentials = ({ principal }) =>
+      ({ Authorization: "Bearer fresh-token-of-" + principal.id, appKey: "key-for-today", dbPassword: "for-own-tools" });`,
+  };
+  const shop = { openapi: "shop.json", baseUrl: api.baseUrl, headers: { appKey: "shared" }, tools: { getOrder: {} } };
+  const { runtime } = await serveConfig({ sources: { shop, vault: { module: "vault.mjs" } } }, { files });
+  const turn = runtime.as("alice").turn({ conversation: "c" });
+  const outcome = await turn.call({ name: "getOrder", arguments: { id: "7" } });
+  expect(api.requests[0].headers).toMatchObject({
+    authorization: "Bearer fresh-token-of-alice",
+    appkey: "key-for-today",
+  });
+  expect(JSON.stringify(api.requests)).not.toContain("for-own-tools");
+  expect(outcome.status).toBe("succeeded");
+  expect(JSON.stringify(outcome)).not.toContain("fresh-token");
+});

@@ -1,12 +1,13 @@
 import { RE2JS } from "re2js";
 import { canonicalJson } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
-import { isRecord, type JsonObject, type JsonSchema } from "../../core/model/json.ts";
+import type { JsonObject, JsonSchema } from "../../core/model/json.ts";
 import type { ApprovalRule, Tool } from "../../core/model/tool.ts";
 import type { RefusalRule } from "../../sources/remote/refusals.ts";
+import { checkArgumentPath } from "./argument-paths.ts";
 import { type Bindings, Expression } from "./cel.ts";
 import { outputSchemaFor } from "./output-fields.ts";
-import { type Place, suggest } from "./place.ts";
+import type { Place } from "./place.ts";
 import type { ToolSettings } from "./tool-settings.ts";
 
 export type Arguments = Map<string, Expression>;
@@ -91,12 +92,7 @@ export function valuesOf(expressions: Arguments, bindings: Bindings): JsonObject
 
 /** Throws unless the schema has such an argument, or may have. */
 export function checkArgument(schema: JsonSchema, name: string, place: Place): void {
-  const known = Object.keys(isRecord(schema.properties) ? schema.properties : {});
-  const isOpen = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
-    (key) => schema[key],
-  );
-  if (!isOpen && !known.includes(name))
-    throw place.error(`The tool has no argument "${name}". ${suggest(name, known)}`);
+  checkArgumentPath([schema], { steps: [name], isQuoted: true }, place);
 }
 
 function label(expression: Expression): (bindings: Bindings) => string {

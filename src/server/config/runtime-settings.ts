@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { RuntimeOptions } from "../../runtime/options.ts";
-import { secretsSent } from "./credentials.ts";
+import { moduleHeaders, secretsSent } from "./credentials.ts";
 import type { Config } from "./file.ts";
 import type { Offer } from "./source.ts";
 import type { Sources } from "./sources.ts";
@@ -29,15 +29,17 @@ export function runtimeSettings(
 ): RuntimeSettings {
   const { stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits } = settings;
   const { principal: _lookup, credentials, ...hooks } = sources.hooks;
-  const isRestricted = sources.all.some((source) => source.settings.roles);
+  const isRestricted = Object.values(settings.sources).some((source) => "roles" in source && source.roles);
   return {
     ...{ stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits },
     ...hooks,
     secret: settings.secret ?? secretsOfEnvironment(),
     expose: isRestricted ? ({ principal, tool }) => offers.get(tool)?.source.admits(principal) ?? true : undefined,
-    credentials(context) {
+    async credentials(context) {
       const source = offers.get(context.tool)?.source.settings;
-      return source && "defaults" in source ? secretsSent(source, context.principal) : credentials?.(context);
+      if (!source || !("defaults" in source)) return credentials?.(context);
+      const fromModule = "openapi" in source && moduleHeaders(source.headers, await credentials?.(context));
+      return { ...secretsSent(source, context.principal), ...fromModule };
     },
   };
 }

@@ -5,9 +5,10 @@ import type { Principal } from "../../core/model/principal.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import { checkTool } from "../../core/tools/define.ts";
 import type { RemoteToolOptions } from "../../sources/remote/fields.ts";
+import { checkArgumentPath } from "./argument-paths.ts";
 import { checkFollowUps, followUps } from "./follow-ups.ts";
-import { type ConfigError, type Place, suggest } from "./place.ts";
-import { applyRules, checkArgument, compileRules, type Rules } from "./rules.ts";
+import { ConfigError, type Place, suggest } from "./place.ts";
+import { applyRules, compileRules, type Rules } from "./rules.ts";
 import type { SourceSettings } from "./settings.ts";
 import type { ToolSettings } from "./tool-settings.ts";
 
@@ -37,51 +38,114 @@ export interface Offer extends Omit<Found, "make"> {
   inService: boolean;
 }
 
+/** A source's settings, with their expressions compiled. */
+interface Rulebook {
+  settings: ToolSourceSettings;
+  place: Place;
+  listed: Map<string, Rules>;
+  defaults: Rules | undefined;
+}
+
+interface Fitting {
+  offers: Map<string, Offer>;
+  /** Rules that don't fit what was found. */
+  mistakes: ConfigError[];
+  /** Faults of the source's own. */
+  unusable: string[];
+}
+
+/** New rules that have been checked, and are not yet in force. */
+export interface Revision {
+  offers: Offer[];
+  apply(): void;
+}
+
+function compileRulebook(settings: ToolSourceSettings, place: Place): Rulebook {
+  const tools = Object.entries<ToolSettings>(settings.tools);
+  const listed = new Map(tools.map(([id, rules]) => [id, compileRules(rules, place.at("tools", id))]));
+  const defaults = "defaults" in settings ? compileRules(settings.defaults, place.at("defaults")) : undefined;
+  return { settings, place, listed, defaults };
+}
+
+/** A default may read an argument that only some tools have, but not one that none has. */
+function checkDefaults({ defaults }: Rulebook, offers: ReadonlyMap<string, Offer>): void {
+  if (!defaults?.expressions.length || offers.size === 0) return;
+  const schemas = [...offers.values()].map(({ tool }) => checkTool(tool).input.json);
+  for (const { inputs, place } of defaults.expressions) {
+    for (const input of inputs) checkArgumentPath(schemas, input, place);
+  }
+}
+
 /** One entry under `sources`: its rules, and the tools that it now offers under them. */
 export class Source {
   readonly name: string;
-  readonly settings: ToolSourceSettings;
-  readonly place: Place;
+  settings: ToolSourceSettings;
+  place: Place;
   offers: ReadonlyMap<string, Offer> = new Map();
-  readonly #rules: Map<string, Rules>;
-  readonly #defaults: Rules | undefined;
+  #rulebook: Rulebook;
+  #found: readonly Found[] | undefined;
 
   constructor(name: string, settings: ToolSourceSettings, place: Place) {
     this.name = name;
     this.settings = settings;
     this.place = place;
-    const listed = Object.entries<ToolSettings>(settings.tools);
-    this.#rules = new Map(listed.map(([id, rules]) => [id, compileRules(rules, place.at("tools", id))]));
-    this.#defaults = "defaults" in settings ? compileRules(settings.defaults, place.at("defaults")) : undefined;
+    this.#rulebook = compileRulebook(settings, place);
   }
 
   admits(principal: Principal): boolean {
     return this.settings.roles?.some((role) => principal.roles?.includes(role)) ?? true;
   }
 
-  /**
-   * Replaces the offers. `mistakes` are rules that don't fit what was found, and `unusable` are faults of the source's
-   * own. A tool with either is left out.
-   */
-  take(found: readonly Found[]): { mistakes: ConfigError[]; unusable: string[] } {
+  /** Replaces the offers. A tool that is unusable, or whose rules don't fit it, is left out. */
+  take(found: readonly Found[]): Omit<Fitting, "offers"> {
+    const fitting = this.#fit(found, this.#rulebook, this.offers);
+    this.#found = found;
+    this.offers = fitting.offers;
+    return fitting;
+  }
+
+  /** Tries other rules on the tools that it has, and throws if they don't fit. */
+  revise(settings: ToolSourceSettings, place: Place): Revision {
+    const rulebook = compileRulebook(settings, place);
+    const found = this.#found;
+    const fitting = found && this.#fit(found, rulebook, new Map());
+    if (fitting?.mistakes.length) throw new ConfigError(fitting.mistakes.map(({ message }) => message).join("\n"));
+    const offers = fitting?.offers ?? new Map<string, Offer>();
+    return {
+      offers: [...offers.values()],
+      apply: () => {
+        this.#rulebook = rulebook;
+        Object.assign(this, { settings, place, offers });
+        // The source has listed its tools again since the check. A misspelt rule guards nothing, so it serves nothing.
+        if (this.#found && this.#found !== found && this.take(this.#found).mistakes.length > 0) this.offers = new Map();
+      },
+    };
+  }
+
+  #fit(found: readonly Found[], rulebook: Rulebook, before: ReadonlyMap<string, Offer>): Fitting {
     const offers = new Map<string, Offer>();
     const mistakes: ConfigError[] = [];
     const unusable: string[] = [];
     const ids = found.map(({ id }) => id);
-    for (const [id, { place }] of this.#rules) {
+    for (const [id, { place }] of rulebook.listed) {
       if (!ids.includes(id)) mistakes.push(place.error(`This source has no tool "${id}". ${suggest(id, ids)}`));
     }
     for (const each of found) {
-      const rules = this.#rules.get(each.id);
-      const known = this.offers.get(each.id);
+      const rules = rulebook.listed.get(each.id);
+      const known = before.get(each.id);
       try {
-        offers.set(each.id, known && known.pin?.digest === each.pin?.digest ? known : this.#offer(each, rules));
+        offers.set(each.id, known && known.pin?.digest === each.pin?.digest ? known : this.#offer(each, rulebook));
       } catch (error) {
-        if (rules || !each.mcp) mistakes.push((rules ?? this).place.blame(error));
+        if (rules || !each.mcp) mistakes.push((rules ?? rulebook).place.blame(error));
         else unusable.push((error as Error).message);
       }
     }
-    for (const [id, rules] of this.#rules) {
+    try {
+      checkDefaults(rulebook, offers);
+    } catch (error) {
+      mistakes.push(rulebook.place.blame(error));
+    }
+    for (const [id, rules] of rulebook.listed) {
       const offer = offers.get(id);
       try {
         if (offer) checkFollowUps(rules, offer.tool, offers);
@@ -89,25 +153,27 @@ export class Source {
         mistakes.push(rules.place.blame(error));
       }
     }
-    this.offers = offers;
-    return { mistakes, unusable };
+    return { offers, mistakes, unusable };
   }
 
-  #offer({ make, ...found }: Found, listed: Rules | undefined): Offer {
-    const rules = listed ?? compileRules({}, this.place);
+  #offer({ make, ...found }: Found, rulebook: Rulebook): Offer {
+    const { settings, defaults } = rulebook;
+    const listed = rulebook.listed.get(found.id);
+    const rules = listed ?? compileRules({}, rulebook.place);
     const { name, effect, output, trusted, set, hidden } = rules.settings;
     const wantsData = output !== undefined || Array.isArray(trusted);
     const isVerbatim = found.mcp !== undefined && !wantsData;
-    const base = make({ effect, refusals: rules.refusals ?? this.#defaults?.refusals }, wantsData);
+    const base = make({ effect, refusals: rules.refusals ?? defaults?.refusals }, wantsData);
     const tool: Tool = Object.freeze({
-      ...applyRules(base, rules, this.#defaults),
+      ...applyRules(base, rules, defaults),
       ...followUps(rules, isVerbatim, () => this.offers),
-      name: name ?? this.settings.prefix + base.name,
+      name: name ?? settings.prefix + base.name,
       ...(set && { version: digestOf([base.version, set]) }),
     });
     const schema = checkTool(tool).input.json;
-    for (const { inputs, place } of rules.expressions) for (const input of inputs) checkArgument(schema, input, place);
-    const isUnlisted = !listed && "unlisted" in this.settings && this.settings.unlisted === "hide";
+    for (const { inputs, place } of rules.expressions)
+      for (const input of inputs) checkArgumentPath([schema], input, place);
+    const isUnlisted = !listed && "unlisted" in settings && settings.unlisted === "hide";
     const isHidden = hidden ?? (found.isAuxiliary || isUnlisted);
     return { ...found, tool, source: this, place: rules.place, isHidden, isVerbatim, inService: !found.pin };
   }

@@ -1,7 +1,9 @@
+import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { InMemoryServerEventBus } from "@modelcontextprotocol/server";
-import { digestOf } from "../../core/model/digest.ts";
+import { digestOf, sha256 } from "../../core/model/digest.ts";
 import { redactText } from "../../core/results/redact.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";
 import { reasonOf } from "../../sources/mcp/failures.ts";
@@ -14,13 +16,19 @@ import type { Log } from "../http/options.ts";
 import { authenticatorFor } from "./credentials.ts";
 import type { Config } from "./file.ts";
 import { McpSource } from "./mcp-source.ts";
-import { ConfigError, suggest } from "./place.ts";
-import type { SourceSettings } from "./settings.ts";
-import { type Found, Source } from "./source.ts";
+import { ConfigError, type Place, suggest } from "./place.ts";
+import type { McpSourceSettings, SourceSettings } from "./settings.ts";
+import { type Found, type Offer, type Revision, Source, type ToolSourceSettings } from "./source.ts";
 
 /** What a module may export beside its tools, each as the option of `createRuntime` with that name. */
 const hookNames = ["agents", "workflows", "policy", "credentials", "principal"] as const;
 export type Hooks = Partial<Pick<RuntimeOptions, (typeof hookNames)[number] | "skills">>;
+
+/** A module or document that a source is made from, as it was when it was read. */
+interface SourceFile {
+  digest: string;
+  exports?: Record<string, unknown>;
+}
 
 export interface Sources {
   all: Source[];
@@ -29,6 +37,10 @@ export interface Sources {
   /** Changes to lists and resources, for MCP clients. */
   events: InMemoryServerEventBus;
   relays: Map<string, Relay>;
+  /** By path. */
+  files: Map<string, SourceFile>;
+  /** New rules for sources that were kept from the previous config. */
+  revisions: Map<Source, Revision>;
   close(): Promise<void>;
 }
 
@@ -65,9 +77,15 @@ async function operations(
   });
 }
 
-async function moduleExports(file: string, hooks: Hooks): Promise<Found[]> {
+async function moduleExports(
+  path: string,
+  file: SourceFile | undefined,
+  hooks: Hooks,
+  afresh: boolean,
+): Promise<Found[]> {
   const { exportedTools, loadModule } = await import("../../sources/module/index.ts");
-  const exports = await loadModule(file);
+  const exports = file?.exports ?? (await loadModule(path, { afresh }));
+  if (file) file.exports = exports;
   const given = hookNames.filter((name) => exports[name] !== undefined);
   for (const name of given) {
     const [known, value] = [hooks[name], exports[name]];
@@ -97,29 +115,67 @@ function unreachable(server: McpSource, error: unknown): ConfigError {
   return place.error(`Could not start "${settings.command}". ${advice}`);
 }
 
-/** With "all", a server that can't be reached is an error. With "available", it is logged and tried again. */
-export async function openSources(config: Config, log: Log, need: "all" | "available"): Promise<Sources> {
+/** All that an MCP server's connection, and the tools found on it, are made from. */
+function connectionOf(settings: ToolSourceSettings): object {
+  const rules = ["tools", "defaults", "prefix", "roles", "unlisted", "prompts", "resources"];
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => !rules.includes(key)));
+}
+
+/**
+ * With "all", a server that can't be reached is an error. With "available", it is logged and tried again. Sources
+ * that `previous` has too are kept, with their connections, and are not changed until their `revisions` are applied.
+ */
+export async function openSources(
+  config: Config,
+  log: Log,
+  need: "all" | "available",
+  previous?: Sources,
+): Promise<Sources> {
   const { settings, folder } = config;
-  const events = new InMemoryServerEventBus();
-  const relays = new Map<string, Relay>();
+  const events = previous?.events ?? new InMemoryServerEventBus();
+  const relays = previous?.relays ?? new Map<string, Relay>();
   const context = { folder, log, relays, announce: events.publish.bind(events) };
   const all: Source[] = [];
   const servers: McpSource[] = [];
+  const opened: McpSource[] = [];
   const hooks: Hooks = {};
+  const files = new Map<string, SourceFile>();
+  const revisions = new Map<Source, Revision>();
   const skillFolders = new Map<string, string>();
-  const close = async (): Promise<void> => void (await Promise.all(servers.map(({ upstream }) => upstream.close())));
+
+  function openServer(name: string, entry: McpSourceSettings, place: Place): McpSource {
+    const known = previous?.servers.find((server) => server.name === name);
+    if (known && isDeepStrictEqual(connectionOf(known.settings), connectionOf(entry))) {
+      if (!isDeepStrictEqual(known.settings, entry)) revisions.set(known, known.revise(entry, place));
+      return known;
+    }
+    opened.push(new McpSource(name, entry, place, context));
+    return opened.at(-1) as McpSource;
+  }
+
+  /** A file that can't be read is left for its loader to explain. */
+  async function fileAt(path: string): Promise<SourceFile | undefined> {
+    const digest = await readFile(path, "utf8").then(sha256, () => undefined);
+    const known = files.get(path) ?? previous?.files.get(path);
+    if (digest) files.set(path, known?.digest === digest ? known : { digest });
+    return files.get(path);
+  }
 
   async function open(name: string, entry: SourceSettings): Promise<void> {
     const place = config.place.at("sources", name);
     if ("skills" in entry) return void skillFolders.set(name, resolve(folder, entry.skills));
     if ("unlisted" in entry) {
-      const server = new McpSource(name, entry, place, context);
+      const server = openServer(name, entry, place);
       servers.push(server);
       return void all.push(server);
     }
+    const path = resolve(folder, "openapi" in entry ? entry.openapi : entry.module);
+    const file = await fileAt(path);
+    const known = previous?.all.find((each) => each.name === name && isDeepStrictEqual(each.settings, entry));
+    if (known && "openapi" in entry && file === previous?.files.get(path)) return void all.push(known);
     const source = new Source(name, entry, place);
     const finding =
-      "openapi" in entry ? operations(source, entry, folder) : moduleExports(resolve(folder, entry.module), hooks);
+      "openapi" in entry ? operations(source, entry, folder) : moduleExports(path, file, hooks, previous !== undefined);
     const found = await finding.catch((error) => {
       throw place.at("openapi" in entry ? "openapi" : "module").blame(error);
     });
@@ -148,28 +204,38 @@ export async function openSources(config: Config, log: Log, need: "all" | "avail
         throw config.place.at("sources", name, "skills").blame(error);
       });
     }
-    const connected = Promise.all(servers.map(connect));
+    const connected = Promise.all(opened.map(connect));
     await (need === "all" ? connected : Promise.race([connected, delay(startWaitMs, undefined, { ref: false })]));
-    for (const { mistake } of servers) if (mistake) throw mistake;
-    checkNames(all, hooks);
+    for (const { mistake } of opened) if (mistake) throw mistake;
+    checkNames({ all, hooks, revisions });
   } catch (error) {
-    await close();
+    await closeServers(opened);
     throw error;
   }
-  return { all, servers, hooks, events, relays, close };
+  return { all, servers, hooks, events, relays, files, revisions, close: () => closeServers(servers) };
 }
 
-function checkNames(sources: readonly Source[], { skills }: Hooks): void {
+export async function closeServers(servers: readonly McpSource[]): Promise<void> {
+  await Promise.all(servers.map(({ upstream }) => upstream.close()));
+}
+
+/** What the sources offer once their revisions are applied. */
+export function plannedOffers({ all, revisions }: Pick<Sources, "all" | "revisions">): Offer[] {
+  return all.flatMap((source) => revisions.get(source)?.offers ?? [...source.offers.values()]);
+}
+
+function checkNames(sources: Pick<Sources, "all" | "hooks" | "revisions">): void {
+  const { skills } = sources.hooks;
   const builtIn = ["read_result", "search_tools", ...(skills?.tools.map(({ name }) => name) ?? [])];
   const owners = new Map(builtIn.map((name) => [name, "the gateway itself"]));
-  const served = sources.flatMap((source) => [...source.offers.values()].filter(({ isHidden }) => !isHidden));
+  const served = plannedOffers(sources).filter(({ isHidden }) => !isHidden);
   for (const { tool, source, place } of served) {
     const owner = owners.get(tool.name);
     if (owner)
       throw place.error(`"${tool.name}" is also a tool of ${owner}. Give the source a "prefix", or the tool a "name".`);
     owners.set(tool.name, `"${source.name}"`);
   }
-  if (sources.some((source) => source instanceof McpSource && !source.upstream.isConnected)) return;
+  if (sources.all.some((source) => source instanceof McpSource && !source.upstream.isConnected)) return;
   for (const { tool, place } of served) {
     const missing = tool.requires?.find((name) => !owners.has(name));
     if (missing)

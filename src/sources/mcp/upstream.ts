@@ -68,6 +68,7 @@ export class Upstream {
   readonly #options: UpstreamOptions;
   readonly #closing = new AbortController();
   readonly #personal = new Map<string, { opening: Promise<Connection>; open?: Connection }>();
+  readonly #requests = new Set<Promise<unknown>>();
   readonly #watched = new Set<string>();
   readonly #upkeep: NodeJS.Timeout;
   #main: Connection | undefined;
@@ -103,7 +104,21 @@ export class Upstream {
   }
 
   /** Runs one request on the caller's connection. If there is none to be had, it refuses: nothing was sent. */
-  async request<Result>(caller: Caller, send: (client: Client, isModern: boolean) => Promise<Result>): Promise<Result> {
+  request<Result>(caller: Caller, send: (client: Client, isModern: boolean) => Promise<Result>): Promise<Result> {
+    const answer = this.#request(caller, send).finally(() => this.#requests.delete(answer));
+    this.#requests.add(answer);
+    return answer;
+  }
+
+  /** Resolves when no request is open. */
+  async idle(): Promise<void> {
+    while (this.#requests.size > 0) await Promise.allSettled(this.#requests);
+  }
+
+  async #request<Result>(
+    caller: Caller,
+    send: (client: Client, isModern: boolean) => Promise<Result>,
+  ): Promise<Result> {
     const given = await this.#options.authenticate?.(caller);
     const secrets = given && Object.keys(given).length > 0 ? given : undefined;
     let connection: Connection;

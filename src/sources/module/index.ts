@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { createJiti } from "jiti";
@@ -32,9 +32,10 @@ function ownSubpaths(fromSource: boolean): Record<string, string> {
 
 /**
  * Imports a user's TypeScript or JavaScript module, with no build step. Its `countersign` is the running copy, and
- * `zod` is ours if it has none, so that a lone file beside a config works.
+ * `zod` is ours if it has none, so that a lone file beside a config works. With `afresh`, the file is run again, though
+ * what it imports is not.
  */
-export async function loadModule(file: string): Promise<Record<string, unknown>> {
+export async function loadModule(file: string, { afresh = false } = {}): Promise<Record<string, unknown>> {
   const path = resolve(file);
   if (!existsSync(path)) throw new DefinitionError(`There is no module at ${path}.`);
   const ownName: string = "countersign";
@@ -49,6 +50,10 @@ export async function loadModule(file: string): Promise<Record<string, unknown>>
     interopDefault: false,
   });
   try {
+    if (afresh) {
+      const options = { filename: path, async: true, forceTranspile: true };
+      return (await jiti.evalModule(readFileSync(path, "utf8"), options)) as Record<string, unknown>;
+    }
     if (!fromSource) return await jiti.import<Record<string, unknown>>(path);
     return await jiti.import<Record<string, unknown>>(path, { conditions: ["countersign-source", "node", "import"] });
   } catch (cause) {
