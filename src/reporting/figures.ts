@@ -1,10 +1,10 @@
-import type { CallTally, CostTally, Tally } from "../core/audit/tally.ts";
 import type { ArchiveWrite } from "../core/model/archive.ts";
 import { nameOf } from "../core/model/digest.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
 import type { JournalBodies } from "../core/model/journal.ts";
 import type { CallState } from "../core/model/states.ts";
 import type { Store } from "../core/model/store.ts";
+import type { CallTally, CostTally, Tally } from "../core/model/tally.ts";
 
 export const figuresKind = "figures";
 

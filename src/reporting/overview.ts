@@ -1,5 +1,4 @@
 import { pagesOfRecords } from "../core/audit/paging.ts";
-import { sealPending } from "../core/audit/sealer.ts";
 import type { Kernel } from "../core/kernel.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
 import type { CallState } from "../core/model/states.ts";
@@ -13,6 +12,7 @@ import {
   periodsMs,
   Table,
 } from "./figures.ts";
+import { sealPending } from "./sealing.ts";
 
 /** Durations are within 5%. A figure with no data is null. */
 export interface Figures {

@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
-import { sealPending } from "../core/audit/sealer.ts";
 import type { Gate } from "../core/conversation/turn.ts";
 import { sleep, systemClock } from "../core/model/clock.ts";
 import { DefinitionError } from "../core/model/errors.ts";
 import { sweepCalls } from "../core/pipeline/sweeps.ts";
 import type { Services } from "../core/services.ts";
+import { purgeBefore, sealPending } from "../reporting/sealing.ts";
 import type { Runs } from "../runs/index.ts";
 import type { RuntimeOptions } from "./options.ts";
 
@@ -49,7 +49,6 @@ export class Lifecycle {
     background.every(sealEveryMs, () => sealPending(store, signer.secrets, clock.now()));
     if (retentionMs === undefined) return;
     background.every(purgeEveryMs, async () => {
-      const { purgeBefore } = await import("../core/audit/retention.ts");
       await purgeBefore(store, clock.now() - retentionMs, signer.secrets, clock.now(), closing.signal);
     });
   }

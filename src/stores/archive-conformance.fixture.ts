@@ -1,14 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { erasePrincipal } from "../core/audit/erasure.ts";
 import { type ExportLine, exportAudit } from "../core/audit/export.ts";
-import { purgeBefore } from "../core/audit/retention.ts";
-import { sealPending } from "../core/audit/sealer.ts";
 import { auditStatus } from "../core/audit/status.ts";
 import { verifyAudit } from "../core/audit/verify.ts";
 import type { Call, StoredApproval } from "../core/model/call.ts";
 import { systemClock } from "../core/model/clock.ts";
 import type { Store, StoredRecord, Write } from "../core/model/store.ts";
 import { overviewOf } from "../reporting/overview.ts";
+import { purgeBefore, sealPending } from "../reporting/sealing.ts";
 import { asStored, type StoreMaker, storesForEachTest } from "./conformance.fixture.ts";
 import { advance, sampleCall, secrets, settledCall } from "./samples.fixture.ts";
 

@@ -265,12 +265,14 @@ export function storeConformance(make: StoreMaker): void {
         (await the.other.changesAfter(scope, after, limit)).map(({ id }) => calls.findIndex((call) => call.id === id));
       const { owner } = first;
       expect(await orderOf(read)).toEqual({ proposed: 0 });
-      expect(await places({ owner })).toEqual([0, 3, 4, 5]);
-      expect(await places({ owner }, (await orderOf(first)).proposed, 2)).toEqual([3, 4]);
+      expect(await places({ owner })).toEqual([0, 4, 3, 5]);
+      expect(await places({ owner }, (await orderOf(first)).proposed, 2)).toEqual([4, 3]);
       expect(await places({ owner, tool: "pay", newestFirst: true }, 0, 2)).toEqual([5, 4]);
       expect(await places({ resource: "r1" })).toEqual([0, 2, 3]);
       expect(await places({ resource: "r1", newestFirst: true }, 0, 1)).toEqual([3]);
       expect(await places({ resource: "r2" })).toEqual([4]);
+      await advance(the.store, first, { state: "succeeded" });
+      expect(await places({ resource: "r1" }, (await orderOf(late)).proposed)).toEqual([0]);
     });
   });
 
@@ -322,10 +324,10 @@ export function storeConformance(make: StoreMaker): void {
       const variety: Partial<Call>[] = [
         { state: "succeeded", effect: "read", tool: "look", resource: "r1" },
         { state: "held", resource: "r1", dueAt: 50, unreported: true, turnKey: "t2", response: "r" },
-        { state: "unknown", doubt: { since: 1, asks: 0 }, attention: "unknown", dueAt: 51 },
+        { state: "unknown", doubt: { since: 1, asks: 0 }, attention: "unknown", dueAt: 49 },
         { state: "denied", error, principal: "bob" },
         { state: "succeeded", tenant: "", effect: "draft" },
-        { state: "held", conversation: "c2" },
+        { state: "held", conversation: "c2", tool: "mail", dueAt: 60 },
       ];
       const hourMs = 3_600_000;
       const calls = variety.map((fields, place) => sampleCall({ createdAt: (place + 1) * hourMs, ...fields }));
@@ -352,7 +354,11 @@ export function storeConformance(make: StoreMaker): void {
         [{ inDoubt: true, owner, tool: "pay" }, [2]],
         [{ needsAttention: true }, [2]],
         [{ unreported: true, stream }, [1]],
-        [{ dueBy: 50 }, [1]],
+        [{ dueBy: 49.5 }, [2]],
+        [{ dueBy: 60, order: "due" }, [2, 1, 5]],
+        [{ dueBy: 60, order: "due", cursor: calls[2]?.id, cursorDueAt: 49, limit: 1 }, [1]],
+        [{ dueBy: 60, order: "due", exceptTools: ["pay", "other"], limit: 1 }, [5]],
+        [{ dueBy: 60, exceptTools: ["mail"] }, [1, 2]],
         [{ dueBy: 51.5, states: ["unknown"] }, [2]],
         [{ createdFrom: 2 * hourMs, createdBefore: 5 * hourMs }, [1, 2, 3]],
         [{ createdFrom: 2 * hourMs, stream }, [1, 2]],

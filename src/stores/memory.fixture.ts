@@ -1,8 +1,7 @@
-import type { Checkpoint } from "../core/audit/checkpoint.ts";
-import { tallyOf } from "../core/audit/tally.ts";
 import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../core/model/archive.ts";
 import type { AuditEvent } from "../core/model/audit-event.ts";
 import type { Call } from "../core/model/call.ts";
+import type { Checkpoint } from "../core/model/checkpoint.ts";
 import { isOpen } from "../core/model/states.ts";
 import {
   type CallQuery,
@@ -15,6 +14,7 @@ import {
   type StoredRecord,
   type Write,
 } from "../core/model/store.ts";
+import { tallyOf } from "../core/model/tally.ts";
 
 function copy<Value>(value: Value): Value {
   return value === undefined ? value : JSON.parse(JSON.stringify(value));
@@ -30,6 +30,10 @@ function fits<Value>(wanted: Value | undefined, value: Value): boolean {
 
 function isDue({ dueAt }: { dueAt?: number }, dueBy: number | undefined): boolean {
   return dueBy === undefined || (dueAt !== undefined && dueAt <= dueBy);
+}
+
+function byDueTime(left: Pick<Call, "id" | "dueAt">, right: Pick<Call, "id" | "dueAt">): number {
+  return Number(left.dueAt) - Number(right.dueAt) || compare(left.id, right.id);
 }
 
 function pageOf<Item extends { id: string }>(items: Item[], query: CallQuery | RecordQuery): Item[] {
@@ -52,6 +56,7 @@ function matches(call: Call, query: CallQuery): boolean {
     fits(query.turnKey, call.turnKey) &&
     fits(query.response, call.response) &&
     fits(query.tool, call.tool) &&
+    !query.exceptTools?.includes(call.tool) &&
     fits(query.code, call.error?.code) &&
     fits(query.openOn, open ? call.resource : undefined) &&
     fits(query.changesOnly, isChange(call)) &&
@@ -70,9 +75,9 @@ const slotOf = (call: Call): string => JSON.stringify([call.stream, call.turnKey
 
 /**
  * A store in plain maps, for simulations. It uses no timer and no randomness, applies each commit as it is asked,
- * and keeps its data when it is closed and opened again.
+ * and keeps its data when it is closed and opened again. With `now`, it has a clock of its own, as PostgreSQL does.
  */
-export function memoryStore(): Store {
+export function memoryStore({ now }: { now?: () => number } = {}): Store {
   const calls = new Map<string, StoredCall>();
   const slots = new Map<string, string>();
   const claims = new Map<string, string>();
@@ -223,6 +228,7 @@ export function memoryStore(): Store {
 
   return {
     archive,
+    now: now && (async () => now()),
     async open() {},
     async close() {},
     defaultSecret: async () => "the secret of a store that exists only in memory",
@@ -244,18 +250,20 @@ export function memoryStore(): Store {
     },
     async findCalls(query) {
       const found = [...calls.values()].filter((call) => matches(call, query));
-      return pageOf(found, query);
+      if (query.order !== "due") return pageOf(found, query);
+      const { cursor: id, cursorDueAt: dueAt } = query;
+      const later = found.filter((call) => id === undefined || byDueTime(call, { id, dueAt }) > 0);
+      return copy(later.sort(byDueTime).slice(0, query.limit));
     },
     async changesAfter(scope, after, limit) {
       const isMeant = (call: Call): boolean =>
         "resource" in scope
           ? call.resource === scope.resource
           : call.owner === scope.owner && fits(scope.tool, call.tool);
+      const latestOf = ({ order }: StoredCall): number => order.settled ?? order.proposed;
       const sign = scope.newestFirst ? -1 : 1;
-      const found = [...calls.values()].filter(
-        (call) => call.order.proposed > after && isChange(call) && isMeant(call),
-      );
-      return copy(found.sort((left, right) => sign * (left.order.proposed - right.order.proposed)).slice(0, limit));
+      const found = [...calls.values()].filter((call) => latestOf(call) > after && isChange(call) && isMeant(call));
+      return copy(found.sort((left, right) => sign * (latestOf(left) - latestOf(right))).slice(0, limit));
     },
     record: async <Body>(kind: string, id: string) =>
       copy(records.get(recordKey(kind, id))) as StoredRecord<Body> | undefined,
@@ -270,8 +278,7 @@ export function memoryStore(): Store {
           isDue(record, query.dueBy),
       );
       if (query.dueBy === undefined) return pageOf(found, query);
-      found.sort((left, right) => Number(left.dueAt) - Number(right.dueAt) || compare(left.id, right.id));
-      return copy(found.slice(0, query.limit));
+      return copy(found.sort(byDueTime).slice(0, query.limit));
     },
     async entries<Body>({ stream, afterSequence = 0, kinds, limit }: Parameters<Store["entries"]>[0]) {
       const entries = (streams.get(stream) ?? []) as Entry<Body>[];

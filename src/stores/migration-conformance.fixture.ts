@@ -57,7 +57,7 @@ export function migrationConformance(make: () => Promise<OldStore>): void {
       calls.map((call, place) => ({ ...call, order: orders[place] })),
     );
     const { id } = await settledCall(store, { resource: "r1" });
-    expect(await store.changesAfter({ resource: "r1" }, 1, 9)).toMatchObject([{ id: "call_3" }, { id }]);
+    expect(await store.changesAfter({ resource: "r1" }, 5, 9)).toMatchObject([{ id: "call_0" }, { id }]);
     expect(await store.changesAfter({ resource: "r1" }, 7, 9)).toMatchObject([{ id }]);
   });
 

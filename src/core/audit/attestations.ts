@@ -1,5 +1,5 @@
+import type { Link, Statement } from "../model/checkpoint.ts";
 import type { Store } from "../model/store.ts";
-import type { Link, Statement } from "./checkpoint.ts";
 import { pagesOfCheckpoints, pagesOfUnsealed } from "./paging.ts";
 
 /** What checkpoints and unsealed commits say of one chain. */

@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import type { AuditEvent } from "../model/audit-event.ts";
+import type { Checkpoint } from "../model/checkpoint.ts";
 import type { Store } from "../model/store.ts";
-import type { Checkpoint } from "./checkpoint.ts";
 import { pagesOfCheckpoints, pagesOfEvents } from "./paging.ts";
 
 /** One line of an export. `JSON.stringify` of `payload` or `statement` gives the text that was hashed. */

@@ -2,9 +2,9 @@ import { setImmediate } from "node:timers/promises";
 import type { StreamSummary, Unsealed } from "../model/archive.ts";
 import type { AuditEvent } from "../model/audit-event.ts";
 import type { Call } from "../model/call.ts";
+import type { Checkpoint } from "../model/checkpoint.ts";
 import { StoreError } from "../model/errors.ts";
 import type { CallQuery, RecordQuery, Store, StoredRecord } from "../model/store.ts";
-import type { Checkpoint } from "./checkpoint.ts";
 
 export const pageSize = 200;
 const commitTries = 50;

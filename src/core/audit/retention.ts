@@ -5,7 +5,7 @@ import { isOpen } from "../model/states.ts";
 import type { Store } from "../model/store.ts";
 import { type OpenRuns, openRunsOf } from "./open-runs.ts";
 import { pageSize, pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
-import { attest, sealPending } from "./sealer.ts";
+import { attest } from "./sealer.ts";
 
 export interface Purged {
   calls: number;
@@ -34,6 +34,7 @@ async function purgeCalls(
   runs: OpenRuns,
   secrets: readonly string[],
   now: number,
+  sealPending: () => Promise<void>,
   signal?: AbortSignal,
 ): Promise<number> {
   const isExpired = (call: Call): boolean =>
@@ -44,7 +45,7 @@ async function purgeCalls(
     await untilCommitted(async () => {
       if (expired.length === 0) return true;
       // No checkpoint may name a chain after the one that purges it.
-      await sealPending(store, secrets, now);
+      await sealPending();
       const chains = expired.map(({ id }) => id);
       const done = await attest(store, secrets, now, await store.archive.lastCheckpoint(), {
         statement: { type: "purged", chains },
@@ -90,16 +91,17 @@ export async function deleteRecords(
  * Deletes what ended before `horizon`: settled calls with their audit chains, closed records and idle streams.
  * It works in short transactions, and stops between them when `signal` aborts.
  */
-export async function purgeBefore(
+export async function purgeEnded(
   store: Store,
   horizon: number,
   secrets: readonly string[],
   now: number,
+  sealPending: () => Promise<void>,
   signal?: AbortSignal,
 ): Promise<Purged> {
   const runs = await openRunsOf(store);
   return {
-    calls: await purgeCalls(store, horizon, runs, secrets, now, signal),
+    calls: await purgeCalls(store, horizon, runs, secrets, now, sealPending, signal),
     records: await deleteRecords(store, { closedBefore: horizon }, signal),
     streams: await purgeStreams(store, horizon, runs, signal),
   };

@@ -1,7 +1,7 @@
-import { foldTallies } from "../../reporting/figures.ts";
-import type { ArchiveWrite } from "../model/archive.ts";
+import type { ArchiveWrite, Unsealed } from "../model/archive.ts";
+import type { Checkpoint, Link, Statement } from "../model/checkpoint.ts";
 import type { Store } from "../model/store.ts";
-import { type Checkpoint, type Link, nextCheckpoint, type Statement } from "./checkpoint.ts";
+import { nextCheckpoint } from "./checkpoint.ts";
 
 const transactionsPerCheckpoint = 500;
 
@@ -33,10 +33,15 @@ function latestOf(links: readonly Link[]): Link[] {
 }
 
 /**
- * Signs every event that was committed before it began, and adds those commits' tallies to the figures.
- * Any number of processes may do so at once.
+ * Signs every event that was committed before it began. The writes that `derive` makes from those commits land with
+ * the checkpoint, so exactly once. Any number of processes may seal at once.
  */
-export async function sealPending(store: Store, secrets: readonly string[], now: number): Promise<void> {
+export async function seal(
+  store: Store,
+  secrets: readonly string[],
+  now: number,
+  derive: (pending: readonly Unsealed[]) => Promise<ArchiveWrite[]>,
+): Promise<void> {
   // An idle store costs one read, however large its last checkpoint.
   if ((await store.archive.unsealed(0, 1)).length === 0) return;
   for (;;) {
@@ -45,11 +50,10 @@ export async function sealPending(store: Store, secrets: readonly string[], now:
     const pending = await store.archive.unsealed(0, transactionsPerCheckpoint);
     if (pending.length === 0) return;
     const links = pending.flatMap((each) => each.links);
-    const tallies = pending.flatMap((each) => each.tallies);
     const sealed = await attest(store, secrets, now, last, {
       statement: { type: "sealed", links: latestOf(links) },
       addedEvents: links.length,
-      writes: [{ type: "sealed", ids: pending.map(({ id }) => id) }, ...(await foldTallies(store, tallies))],
+      writes: [{ type: "sealed", ids: pending.map(({ id }) => id) }, ...(await derive(pending))],
     });
     if (sealed && pending.length < transactionsPerCheckpoint) return;
   }

@@ -1,7 +1,8 @@
 import { type AuditEvent, eventHash, payloadDigest } from "../model/audit-event.ts";
+import type { Checkpoint } from "../model/checkpoint.ts";
 import type { Store } from "../model/store.ts";
 import { Attestations, type Attested } from "./attestations.ts";
-import { type Checkpoint, checkpointHash, isSignedBy } from "./checkpoint.ts";
+import { checkpointHash, isSignedBy } from "./checkpoint.ts";
 import { pagesOfCheckpoints, pagesOfEvents } from "./paging.ts";
 
 export interface AuditVerdict {

@@ -1,8 +1,8 @@
-import type { Checkpoint, Link } from "../audit/checkpoint.ts";
-import type { Tally } from "../audit/tally.ts";
 import type { AuditEvent } from "./audit-event.ts";
 import type { Call } from "./call.ts";
+import type { Checkpoint, Link } from "./checkpoint.ts";
 import type { StoredRecord } from "./store.ts";
+import type { Tally } from "./tally.ts";
 
 /** What one transaction wrote, waiting for a checkpoint. */
 export interface Unsealed {

@@ -2,6 +2,8 @@
 export interface Clock {
   /** Milliseconds since the Unix epoch. */
   now(): number;
+  /** Milliseconds from any start, on a timer that never steps. It carries a store's time forward. Default `performance.now`. */
+  elapsedMs?(): number;
   /** Runs `callback` once after `delayMs`, and returns a function that cancels it. */
   after(delayMs: number, callback: () => void): () => void;
 }

@@ -103,6 +103,13 @@ export function isAnsweredError(value: unknown): value is AnsweredError {
 /** The store is down, locked, full or of a newer format. A commit that ends this way may or may not have landed. */
 export class StoreError extends Error {
   override readonly name = "StoreError";
+  /** Set when the commit certainly did not land. */
+  readonly changedNothing?: true;
+
+  constructor(message: string, options: ErrorOptions & { changedNothing?: boolean } = {}) {
+    super(message, options);
+    if (options.changedNothing) this.changedNothing = true;
+  }
 }
 
 /** A mistake in a tool, agent, workflow or option, found before anything runs. */

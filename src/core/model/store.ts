@@ -101,12 +101,16 @@ export interface CallQuery {
   /** With `stream`. */
   unreported?: true;
   dueBy?: number;
+  /** Leaves out the calls of these tools. With `dueBy`, they are not read. */
+  exceptTools?: readonly string[];
   createdFrom?: number;
   createdBefore?: number;
-  /** By id. Default "oldest". */
-  order?: "oldest" | "newest";
+  /** By id, or with `dueBy` and "due", by `dueAt` and then id. Default "oldest". */
+  order?: "oldest" | "newest" | "due";
   /** Continues past this id, in that order. */
   cursor?: string;
+  /** In "due" order, the `dueAt` that the cursor's call had. */
+  cursorDueAt?: number;
   limit: number;
 }
 
@@ -155,7 +159,7 @@ export interface Store {
   claims(names: readonly string[]): Promise<Claim[]>;
   /** @internal */
   findCalls(query: CallQuery): Promise<StoredCall[]>;
-  /** @internal Drafts and writes in any state whose `order.proposed` is above `after`, sorted by it. */
+  /** @internal Drafts and writes in any state whose latest number (`settled`, or else `proposed`) is above `after`, sorted by it. */
   changesAfter(scope: ChangeScope, after: number, limit: number): Promise<StoredCall[]>;
   /** @internal */
   record<Body>(kind: string, id: string): Promise<StoredRecord<Body> | undefined>;
@@ -165,6 +169,9 @@ export interface Store {
   entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
   /** @internal One chain, in index order. */
   events(chain: string): Promise<AuditEvent[]>;
+
+  /** @internal The database's time in epoch milliseconds, if machines with clocks of their own share it. */
+  now?(): Promise<number>;
 
   /** @internal Until `close`, tells `listener` that another process may have made work due. It only speeds polling up. */
   watch?(listener: () => void): void;

@@ -1,7 +1,7 @@
-import type { Statement } from "../../core/audit/checkpoint.ts";
 import { pagesOfCheckpoints } from "../../core/audit/paging.ts";
 import type { Kernel } from "../../core/kernel.ts";
 import type { Call } from "../../core/model/call.ts";
+import type { Statement } from "../../core/model/checkpoint.ts";
 import { digestOf } from "../../core/model/digest.ts";
 import { callIdOf } from "../../core/model/ids.ts";
 import { type RunBody, runKind } from "../../runs/record.ts";

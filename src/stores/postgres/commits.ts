@@ -1,3 +1,4 @@
+import { StoreError } from "../../core/model/errors.ts";
 import type { QueuedCommit, Value } from "../sql/driver.ts";
 import { columns, type Operation, type PreparedWrite } from "../sql/rows.ts";
 import { batchFormat, mostLocks } from "./commit-function.ts";
@@ -139,7 +140,9 @@ export class Commits {
       const staleBefore = performance.now() - this.#timeoutMs;
       const stale = this.#queue.filter(({ since }) => since < staleBefore);
       this.#queue = this.#queue.slice(stale.length);
-      for (const commit of [...batch, ...stale]) commit.reject(error);
+      for (const commit of batch) commit.reject(error);
+      const neverSent = new StoreError((error as Error).message, { cause: error, changedNothing: true });
+      for (const commit of stale) commit.reject(neverSent);
     }
     this.#inFlight.delete(batch);
     this.#schedule();

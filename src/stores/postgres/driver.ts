@@ -53,6 +53,7 @@ export class PostgresDriver implements Driver {
     const { connections, timeoutMs, create } = this.#options;
     const pool = await Pool.create(this.#url, connections, timeoutMs);
     try {
+      await pool.refuseTransactionPooler();
       await pool.use((client) => migrate(client, pool.name, create));
     } catch (error) {
       await pool.close();
@@ -79,6 +80,11 @@ export class PostgresDriver implements Driver {
 
   /** A secret kept in the database would let whoever can write to it sign approvals. */
   async defaultSecret(): Promise<undefined> {}
+
+  async now(): Promise<number> {
+    const sql = "select (extract(epoch from clock_timestamp()) * 1000)::float8 as now";
+    return ((await this.select({ sql, parameters: [] })) as [{ now: number }])[0].now;
+  }
 
   select<Row>(query: Query): Promise<Row[]> {
     return this.#work(({ reads }) => reads.select<Row>(query));
@@ -113,13 +119,13 @@ export class PostgresDriver implements Driver {
   async scrub(): Promise<void> {}
 
   watch(listener: () => void): void {
-    if (!this.#session) throw new StoreError(notOpen);
+    if (!this.#session) throw new StoreError(notOpen, { changedNothing: true });
     this.#session.notifications.watch(listener);
   }
 
   /** `close` waits for this work. */
   async #work<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
-    if (!this.#session) throw new StoreError(notOpen);
+    if (!this.#session) throw new StoreError(notOpen, { changedNothing: true });
     this.#working += 1;
     try {
       return await work(this.#session);

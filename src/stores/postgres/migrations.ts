@@ -66,11 +66,31 @@ async function checkServer(client: pg.ClientBase, name: string): Promise<void> {
   if (encoding !== "UTF8") throw new StoreError(`${name} has the encoding ${encoding}. It needs a UTF8 database.`);
 }
 
-async function formatOf(client: pg.ClientBase, name: string): Promise<number> {
+/**
+ * The store's schema is the first in the search path. The server's default path begins with "$user", which names a
+ * schema only if someone makes it, so there a store that already exists further along stays in use.
+ */
+async function schemaOf(client: pg.ClientBase, name: string): Promise<string> {
+  const { rows } = await client.query(`
+    select first, to_regnamespace(first) = to_regnamespace(quote_ident(current_schema())) as usable, coalesce(
+      (select schemaname from pg_tables where first = '"$user"' and tablename = 'countersign_format'
+        and schemaname = any (current_schemas(false)) order by array_position(current_schemas(false), schemaname) limit 1),
+      current_schema()) as schema
+    from substring(current_setting('search_path') from '"(?:[^"]|"")+"|[^", ]+') as first`);
+  const [{ first, usable, schema }] = rows;
+  if (schema === null || (first !== '"$user"' && !usable)) {
+    throw new StoreError(
+      `${name} cannot use the first schema of its search path (${first}). Create it, or grant its use to this role.`,
+    );
+  }
+  return schema;
+}
+
+async function formatOf(client: pg.ClientBase, name: string, schema: string): Promise<number> {
   // `to_regclass` may answer from a cache that predates the migration which we have just waited for.
-  const found = await client.query(
-    "select from pg_tables where tablename = 'countersign_format' and schemaname = any (current_schemas(false))",
-  );
+  const found = await client.query("select from pg_tables where tablename = 'countersign_format' and schemaname = $1", [
+    schema,
+  ]);
   if (found.rowCount === 0) return 0;
   const [{ version }] = (await client.query("select version from countersign_format")).rows;
   if (version > migrations.length) throw new StoreError(newerStoreMessage(name, version, migrations.length));
@@ -80,14 +100,16 @@ async function formatOf(client: pg.ClientBase, name: string): Promise<number> {
 /** Any number of nodes may do this at once: one migrates in a single transaction, and the others wait for it. */
 export async function migrate(client: pg.ClientBase, name: string, create: boolean): Promise<void> {
   await checkServer(client, name);
-  const format = await formatOf(client, name);
+  const schema = await schemaOf(client, name);
+  const format = await formatOf(client, name, schema);
   if (format === migrations.length) return;
   if (format === 0 && !create) throw new StoreError(`${name} does not exist: that database has no Countersign tables.`);
   const run: Run = async (text, values) =>
     (await client.query({ text, values, query_timeout: migrationMs } as pg.QueryConfig)).rows;
   await run(`begin; set local statement_timeout = ${migrationMs}; set local enable_seqscan = on`);
+  await run("select set_config('search_path', quote_ident($1), true)", [schema]);
   await run("select pg_advisory_xact_lock(hashtextextended('countersign_format', 0))");
-  const steps = migrations.slice(await formatOf(client, name));
+  const steps = migrations.slice(await formatOf(client, name, schema));
   for (const step of steps) await step(run);
   if (steps.length > 0) await run(`${commitFunction}; update countersign_format set version = ${migrations.length}`);
   await run("commit");

@@ -11,6 +11,8 @@ import { migrationConformance } from "../migration-conformance.fixture.ts";
 import { advance, sampleCall, secrets, settledCall } from "../samples.fixture.ts";
 import { postgres } from "./index.ts";
 import { toFirstFormat } from "./migrations.ts";
+import { Pool } from "./pool.ts";
+import { transactionPooler } from "./pooler.fixture.ts";
 
 let server: Awaited<ReturnType<typeof startPostgres>>;
 beforeAll(async () => {
@@ -82,6 +84,42 @@ describe("opening", () => {
     expect([await one.findCalls({ limit: 9 }), await two.findCalls({ limit: 9 })]).toMatchObject([[{}], []]);
   });
 
+  test("a schema further along the search path does not lend its store", async () => {
+    const url = await server.createDatabase();
+    await settledCall(await opened(url));
+    const staging = `${url}?options=-csearch_path%3Dstaging,public`;
+    await expect(opened(staging)).rejects.toThrow("first schema of its search path (staging)");
+    await queryOnce(url, "create schema staging");
+    const own = await opened(staging);
+    await settledCall(own, { tool: "rehearse" });
+    expect(await own.findCalls({ limit: 9 })).toMatchObject([{ tool: "rehearse" }]);
+
+    await queryOnce(url, "create schema authorization current_user");
+    expect(await (await opened(url)).findCalls({ limit: 9 })).toMatchObject([{ tool: "pay" }]);
+  });
+
+  test.each([
+    ["off", "on"],
+    ["local", "on"],
+    ["remote_write", "on"],
+    ["remote_apply", "remote_apply"],
+  ])("with synchronous_commit %s, its sessions use %s", async (given, used) => {
+    const pool = await Pool.create(
+      `${await server.createDatabase()}?options=-csynchronous_commit%3D${given}`,
+      1,
+      10_000,
+    );
+    onTestFinished(() => pool.close());
+    const { rows } = await pool.use((client) => client.query("show synchronous_commit"));
+    expect(rows).toEqual([{ synchronous_commit: used }]);
+  });
+
+  test("a pooler in transaction mode is refused before anything is made", async () => {
+    const url = await server.createDatabase();
+    await expect(opened(await transactionPooler(url))).rejects.toThrow("pooler in transaction mode");
+    expect(await queryOnce(url, "select from pg_tables where schemaname = 'public'")).toEqual([]);
+  });
+
   test("a wrong password, URL or encoding is named, and the password is not", async () => {
     const url = new URL(await server.createDatabase("template template0 encoding 'LATIN1'"));
     await expect(opened(url.href)).rejects.toThrow("needs a UTF8 database");
@@ -110,6 +148,7 @@ describe("failure", () => {
     await server.crash();
     for (const { reason } of await failures) expect(reason).toBeInstanceOf(StoreError);
     await expect(store.findCalls({ limit: 1 })).rejects.toThrow("cannot be reached");
+    await expect(settledCall(store)).rejects.toMatchObject({ changedNothing: true });
     await server.resume();
     await settledCall(store);
     expect((await store.calls(acknowledged)).filter(({ state }) => state === "succeeded")).toHaveLength(
@@ -139,10 +178,23 @@ describe("failure", () => {
       `create function no_room() returns trigger language plpgsql as $$ begin raise disk_full; end $$;
        create trigger no_room before insert on countersign_unsealed execute function no_room()`,
     );
-    await expect(settledCall(store)).rejects.toThrow("its disk is full");
+    const full = { message: expect.stringContaining("its disk is full"), changedNothing: true };
+    await expect(settledCall(store)).rejects.toMatchObject(full);
     expect(await store.findCalls({ limit: 9 })).toEqual([]);
     await queryOnce(url, "drop function no_room cascade");
     await settledCall(store);
+  });
+
+  test("a commit whose connection is cut does not claim that nothing changed", async () => {
+    const url = await server.createDatabase();
+    const store = await opened(url);
+    await queryOnce(
+      url,
+      `create function cut() returns trigger language plpgsql as $$ begin perform pg_terminate_backend(pg_backend_pid()); end $$;
+       create trigger cut before insert on countersign_unsealed execute function cut()`,
+    );
+    const error = await settledCall(store).catch((thrown) => thrown);
+    expect([error.name, error.changedNothing]).toEqual(["StoreError", undefined]);
   });
 
   test("a server that never answers is given up on", async () => {

@@ -1,6 +1,6 @@
-import type { Checkpoint } from "../../core/audit/checkpoint.ts";
 import type { Archive, ArchiveWrite, Unsealed } from "../../core/model/archive.ts";
 import type { AuditEvent } from "../../core/model/audit-event.ts";
+import type { Checkpoint } from "../../core/model/checkpoint.ts";
 import { callPayloadKinds } from "../../core/model/store.ts";
 import type { Change, Dialect, Driver, Parameter } from "./driver.ts";
 import { eventColumns } from "./queries.ts";

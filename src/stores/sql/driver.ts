@@ -45,6 +45,7 @@ export interface Driver {
   /** A transaction of its own. Resolves to the rows that each statement changed, or undefined if abandoned. */
   transact(changes: readonly Change[]): Promise<number[] | undefined>;
   scrub(): Promise<void>;
+  now?(): Promise<number>;
   watch?(listener: () => void): void;
 }
 

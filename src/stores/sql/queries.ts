@@ -1,7 +1,7 @@
 import type { CallState } from "../../core/model/states.ts";
 import type { CallQuery, ChangeScope, EntryQuery, RecordQuery } from "../../core/model/store.ts";
 import type { Dialect, Parameter, Query } from "./driver.ts";
-import { callColumns, indexed } from "./rows.ts";
+import { callColumns, indexed, latestOrder } from "./rows.ts";
 
 /** How far the time in a call's id may be from its `createdAt`. */
 const idDriftMs = 120_000;
@@ -74,6 +74,7 @@ function callConditions(dialect: Dialect, query: CallQuery, states: readonly Cal
   where.equal("turn_key", query.turnKey);
   where.equal("response", query.response);
   where.equal("tool", query.tool);
+  if (query.exceptTools?.length) where.add(`not (tool ${dialect.inList})`, query.exceptTools.map(indexed));
   where.equal("code", query.code);
   where.equal("open_on", query.openOn);
   if (state) where.equal("state", state);
@@ -135,6 +136,18 @@ function selectAwaited(dialect: Dialect, query: CallQuery, keys: readonly string
   );
 }
 
+/** The inner query needs only the index, so that the calls which it leaves out are never read. */
+function selectDue(dialect: Dialect, query: CallQuery): Query {
+  const where = callConditions(dialect, query, query.states);
+  if (query.cursor !== undefined) where.add("(due_at, id) > (?, ?)", query.cursorDueAt ?? 0, indexed(query.cursor));
+  return {
+    sql: `select ${callColumns} from countersign_calls where id in (
+      select id from countersign_calls${dialect.using("countersign_calls_due")}${where} order by due_at, id limit ?
+    ) order by due_at + 0, id`,
+    parameters: [...where.parameters, query.limit],
+  };
+}
+
 export function selectChanges(dialect: Dialect, scope: ChangeScope, after: number, limit: number): Query {
   const where = new Conditions();
   let index = "resource";
@@ -145,16 +158,17 @@ export function selectChanges(dialect: Dialect, scope: ChangeScope, after: numbe
     where.equal("owner", scope.owner);
     where.equal("tool", scope.tool);
   }
-  where.add("is_change = 1 and proposed > cast(? as bigint)", after);
+  where.add(`is_change = 1 and ${latestOrder} > cast(? as bigint)`, after);
   const table = `countersign_calls${dialect.using(`countersign_changes_${index}`)}`;
   return {
-    sql: `select ${callColumns} from ${table}${where} order by proposed${scope.newestFirst ? " desc" : ""} limit ?`,
+    sql: `select ${callColumns} from ${table}${where} order by ${latestOrder}${scope.newestFirst ? " desc" : ""} limit ?`,
     parameters: [...where.parameters, limit],
     narrow: true,
   };
 }
 
 export function selectCalls(dialect: Dialect, query: CallQuery): Query {
+  if (query.order === "due") return selectDue(dialect, query);
   if (query.awaiting) return selectAwaited(dialect, query, query.awaiting);
   const states = query.states && [...new Set(query.states)];
   if (!states || states.length < 2 || callIndex(query, "held")[0] !== "state") {

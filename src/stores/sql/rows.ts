@@ -1,10 +1,10 @@
-import type { Link } from "../../core/audit/checkpoint.ts";
-import { type Tally, tallyOf } from "../../core/audit/tally.ts";
 import type { Unsealed } from "../../core/model/archive.ts";
 import type { Call } from "../../core/model/call.ts";
+import type { Link } from "../../core/model/checkpoint.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import { isOpen, openStates } from "../../core/model/states.ts";
 import type { StoredCall, StoredRecord, Write } from "../../core/model/store.ts";
+import { type Tally, tallyOf } from "../../core/model/tally.ts";
 import type { Value } from "./driver.ts";
 
 /** A call's columns that a later version may change. */
@@ -198,6 +198,9 @@ export interface CallRow extends VersionedRow {
 
 /** What a query selects for `readCall`. */
 export const callColumns = "id, version, due_at, proposed, settled, body";
+
+/** A change's latest order number. */
+export const latestOrder = "coalesce(settled, proposed)";
 
 export function readCall(row: CallRow): StoredCall {
   const call = readVersioned<StoredCall>(row);

@@ -1,6 +1,6 @@
 import { awaitedPerson, awaitedRole } from "../../core/model/awaited.ts";
 import type { Query } from "./driver.ts";
-import { awaitedColumn, isOpenSql } from "./rows.ts";
+import { awaitedColumn, isOpenSql, latestOrder } from "./rows.ts";
 import type { ColumnTypes } from "./schema.ts";
 
 /** What a process of the format 1 release is told if it still writes after the migration. */
@@ -34,10 +34,13 @@ from (
   select id, min(number) as proposed, max(case when step = 1 then number end) as settled from numbered group by id
 ) as orders where orders.id = countersign_calls.id;
 
-create index countersign_changes_owner on countersign_calls (owner, proposed) where is_change = 1;
-create index countersign_changes_tool on countersign_calls (owner, tool, proposed) where is_change = 1;
-create index countersign_changes_resource on countersign_calls (resource, proposed)
+create index countersign_changes_owner on countersign_calls (owner, ${latestOrder}) where is_change = 1;
+create index countersign_changes_tool on countersign_calls (owner, tool, ${latestOrder}) where is_change = 1;
+create index countersign_changes_resource on countersign_calls (resource, ${latestOrder})
   where is_change = 1 and resource is not null;
+
+drop index countersign_calls_due;
+create index countersign_calls_due on countersign_calls (due_at, id, tool) where due_at is not null;
 
 create table countersign_awaited (
   key ${key} not null,
@@ -48,7 +51,7 @@ create table countersign_awaited (
 }
 
 /** Selects the highest number that `secondSchema` gave. */
-export const lastOrder = "select coalesce(max(coalesce(settled, proposed)), 0) from countersign_calls";
+export const lastOrder = `select coalesce(max(${latestOrder}), 0) from countersign_calls`;
 
 /** Selects the rows for `listAsAwaited`. */
 export const heldCalls = "select id, body from countersign_calls where state = 'held' and state <> 'succeeded'";

@@ -52,6 +52,7 @@ export function sqlStore(driver: Driver): Store {
     open: () => driver.open(),
     close: () => driver.close(),
     defaultSecret: () => driver.defaultSecret(),
+    now: driver.now?.bind(driver),
     watch: driver.watch?.bind(driver),
     archive: sqlArchive(driver),
 

@@ -178,7 +178,10 @@ export class SqliteDriver implements Driver {
   }
 
   #opened(): Connection {
-    if (!this.#connection) throw new StoreError(`The store ${this.#path} is not open. Call runtime.start() first.`);
+    if (!this.#connection)
+      throw new StoreError(`The store ${this.#path} is not open. Call runtime.start() first.`, {
+        changedNothing: true,
+      });
     return this.#connection;
   }
 
@@ -204,6 +207,8 @@ export class SqliteDriver implements Driver {
     else if (/disk is full|disk I\/O error|ENOSPC/.test(message))
       problem = `cannot be written; its disk may be full (${message})`;
     else if (/not a database/.test(message)) problem = "is not an SQLite database. It was not changed";
-    return new StoreError(`The store ${this.#path} ${problem}.`, { cause });
+    // An I/O error may come from the flush, when the commit is already in the file.
+    const changedNothing = isLocked(cause) || /disk is full|readonly database/.test(message);
+    return new StoreError(`The store ${this.#path} ${problem}.`, { cause, changedNothing });
   }
 }

@@ -95,6 +95,7 @@ describe("failure", () => {
     const error = await settledCall(impatient).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(StoreError);
     expect(error.message).toContain("stayed locked by another process for 50 ms");
+    expect(error.changedNothing).toBe(true);
     expect(await impatient.findCalls({ limit: 9 })).toEqual([]);
     holder.close();
     await waiting;

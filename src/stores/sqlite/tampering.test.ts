@@ -1,9 +1,9 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { checkpointHash, nextCheckpoint } from "../../core/audit/checkpoint.ts";
 import { erasePrincipal } from "../../core/audit/erasure.ts";
-import { sealPending } from "../../core/audit/sealer.ts";
 import { verifyAudit } from "../../core/audit/verify.ts";
 import { nextEvent } from "../../core/model/audit-event.ts";
+import { sealPending } from "../../reporting/sealing.ts";
 import { advance, sampleCall, secrets, settledCall } from "../samples.fixture.ts";
 import { runSql, scratchPaths } from "./files.fixture.ts";
 import { sqlite } from "./index.ts";

@@ -1,8 +1,8 @@
-import type { Call } from "../model/call.ts";
-import type { ErrorCode } from "../model/errors.ts";
-import type { JournalBodies } from "../model/journal.ts";
-import { type CallState, isOpen } from "../model/states.ts";
-import type { Write } from "../model/store.ts";
+import type { Call } from "./call.ts";
+import type { ErrorCode } from "./errors.ts";
+import type { JournalBodies } from "./journal.ts";
+import { type CallState, isOpen } from "./states.ts";
+import type { Write } from "./store.ts";
 
 /** A call came into being or changed its state. It counts in the period of `at`, its creation. */
 export interface CallTally {
