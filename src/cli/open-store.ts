@@ -3,6 +3,7 @@ import { homedir, userInfo } from "node:os";
 import { dirname, join } from "node:path";
 import { Option } from "commander";
 import type { Decider } from "../core/model/api.ts";
+import type { Principal } from "../core/model/principal.ts";
 import type { Store } from "../core/model/store.ts";
 import type { Runtime } from "../runtime/contract.ts";
 
@@ -25,6 +26,13 @@ export async function storeAt(location: string): Promise<Store> {
   if (postgresUrl.test(location)) return (await import("../stores/postgres/index.ts")).postgres(location);
   if (location === defaultStore()) mkdirSync(dirname(location), { recursive: true, mode: 0o700 });
   return (await import("../stores/sqlite/index.ts")).sqlite(location);
+}
+
+/** Makes the default store and its secret, if no gateway has yet. */
+export async function createDefaultStore(): Promise<void> {
+  const store = await storeAt(defaultStore());
+  await store.open();
+  await store.defaultSecret().finally(() => store.close());
 }
 
 /** Like `storeAt`, for commands that inspect: a mistyped name must not become a new, empty store. */
@@ -85,16 +93,17 @@ export function operatorName(): string {
   }
 }
 
-/** Acts as the operator on an existing store. The runtime has no tools and does no background work. */
+/** Acts as the operator on an existing store. The runtime has no tools, does no background work, and knows only `user`. */
 export function withOperator<Result>(
   location: string,
   work: (operator: Decider, runtime: Runtime) => Promise<Result>,
+  user?: Principal,
 ): Promise<Result> {
   return withStore(location, async (store) => {
     const { createRuntime } = await import("../index.ts");
     const runtime = createRuntime({
       store,
-      principal: () => undefined,
+      principal: (id) => (id === user?.id ? user : undefined),
       secret: await signingSecretsFor(location, store),
     });
     await runtime.start({ background: false });

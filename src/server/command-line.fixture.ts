@@ -1,22 +1,29 @@
 import { execFile } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { createRequire } from "node:module";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { mcpClient } from "./serve.fixture.ts";
 
-const cwd = fileURLToPath(new URL("../..", import.meta.url));
-const main = ["--conditions=countersign-source", "--import", "tsx", "src/cli/main.ts"];
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
+export const main = ["--conditions=countersign-source", "--import", tsx, `${root}src/cli/main.ts`];
 
-export function countersign(...args) {
-  return new Promise((resolve) => {
-    const child = execFile(process.execPath, [...main, ...args], { cwd }, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
-    );
-    child.stdin.end();
-  });
+/** The command line, with these further variables. */
+export function countersignWith(env) {
+  return (...args) =>
+    new Promise((resolve) => {
+      const options = { cwd: root, env: { ...process.env, ...env } };
+      const child = execFile(process.execPath, [...main, ...args], options, (error, stdout, stderr) =>
+        resolve({ code: error?.code ?? 0, stdout, stderr }),
+      );
+      child.stdin.end();
+    });
 }
 
+export const countersign = countersignWith({});
+
 /** The official client, on the standard streams of `countersign gateway`. */
-export async function throughGateway(args, { env, ...options } = {}) {
+export async function throughGateway(args, { env, cwd = root, ...options } = {}) {
   const client = mcpClient(options);
   const transport = new StdioClientTransport({
     command: process.execPath,

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { isRecord } from "../../core/model/json.ts";
 import { brief, describeApproval, hintAtMore, limitOption, reportDecision } from "../call-text.ts";
-import { storeOption, withOperator, withStore } from "../open-store.ts";
+import { defaultStore, storeOption, withOperator, withStore } from "../open-store.ts";
 import { printJson, printLines, printTable } from "../terminal.ts";
 
 interface Flags {
@@ -13,6 +14,12 @@ interface ListFlags extends Flags {
   tenant?: string;
   cursor?: string;
   limit: number;
+}
+
+/** The server and folder that a wrapped server's preview names. */
+function serverOf(details: unknown): string {
+  if (!isRecord(details) || details.server === undefined) return "";
+  return details.folder === undefined ? brief(details.server) : `${brief(details.server)} in ${details.folder}`;
 }
 
 export function register(program: Command): void {
@@ -30,12 +37,13 @@ export function register(program: Command): void {
       const waiting = await withStore(location, (store) => listApprovals(store, query, Date.now()));
       if (json) return printJson(waiting);
       if (waiting.length === 0) return console.log("No call awaits a decision.");
+      const isShared = location === defaultStore();
       printTable([
-        ["APPROVAL", "EXPIRES", "REQUESTER", "TOOL", "ARGUMENTS"],
+        ["APPROVAL", "EXPIRES", isShared ? "SERVER" : "REQUESTER", "TOOL", "ARGUMENTS"],
         ...waiting.map(({ id, expiresAt, requester, tool, preview }) => [
           id,
           expiresAt,
-          requester,
+          (isShared && serverOf(preview.details)) || requester,
           tool,
           brief(preview.arguments),
         ]),

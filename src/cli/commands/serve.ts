@@ -1,5 +1,6 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { storeAt } from "../open-store.ts";
+import { portNumber } from "../port-number.ts";
 import { printTable } from "../terminal.ts";
 import { terminalLog } from "../terminal-log.ts";
 import { untilStopped } from "../until-stopped.ts";
@@ -16,11 +17,6 @@ async function check(file: string): Promise<void> {
     ];
   });
   printTable([["TOOL", "EFFECT", "APPROVAL"], ...rows]);
-}
-
-function portNumber(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Give a number from 0 to 65535.");
 }
 
 export function register(program: Command): void {
