@@ -49,6 +49,8 @@ describe.each(eras)("a %s client", (era) => {
       { status: "failed", code: "REJECTED" },
     ],
     [{ action: "cancel" }, { status: "held" }],
+    [{ action: "accept" }, { status: "held" }],
+    [{ action: "accept", content: {} }, { status: "held" }],
   ])("that answers %j runs nothing", async (answer, outcome) => {
     const { upstream, gateway } = await bank();
     const client = await gateway.connect("alice", { era, answer: () => answer });

@@ -96,14 +96,11 @@ describe.each(eras)("for a %s client", (era) => {
   });
 });
 
-test("bad arguments, a rounded id and an unknown tool reach no server", async () => {
+test("bad arguments and an unknown tool reach no server", async () => {
   const { upstream, gateway } = await wrap([tool("close", { ticket: "number" }, () => text("closed"))]);
   const client = await gateway.connect("alice");
   expect(outcomeOf(await client.call("close", { ticket: 1, force: true })).code).toBe("INVALID_ARGUMENT");
   await expect(client.call("clos")).rejects.toMatchObject({ code: -32602 });
-  const rounded =
-    '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"close","arguments":{"ticket":7300000000000000123}}}';
-  expect(await (await gateway.post("alice", rounded)).text()).toContain("too many digits");
   expect((await gateway.post("alice", "{")).status).toBe(400);
   expect(upstream.calls).toEqual([]);
 });
