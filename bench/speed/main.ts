@@ -1,4 +1,4 @@
-// npm run bench -- [peers] [changes] [growth] [idle] [postgres] [million] [soak] [imports] [--rounds 5]
+// npm run bench -- [peers] [changes] [growth] [idle] [postgres] [million] [soak] [imports] [stall] [--rounds 5]
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -7,6 +7,7 @@ import { startPostgres } from "../../test/support/postgres.ts";
 import { bytesAfter } from "./growth.ts";
 import { importTimesMs } from "./imports.ts";
 import { interleaved, startWorker, stopAll, type Worker } from "./rounds.ts";
+import { slowDisk } from "./slow-disk.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -110,6 +111,16 @@ async function idle(): Promise<void> {
   console.log(`An idle runtime uses ${(cpu * 100).toFixed(2)}% of a core.`);
 }
 
+async function stall(): Promise<void> {
+  const worker = await startWorker("countersign", "agentRun", newFile(), [], slowDisk(folder, 20));
+  await worker.measure({ atOnce: 64, durationMs: 4000 });
+  const { delayMs, perSecond } = await worker.measure({ atOnce: 64, durationMs: 2000 * rounds, samplesDelay: true });
+  await worker.stop();
+  console.log(
+    `With 20 ms added to each flush and 64 runs at once: ${perSecond.toFixed(0)} runs/s, and an event loop delay of ${delayMs.toFixed(1)} ms at the 99th percentile.`,
+  );
+}
+
 async function soak(): Promise<void> {
   const worker = await startWorker("countersign", "agentRun", newFile(), ["--expose-gc"]);
   for (let minute = 1; minute <= 10; minute++) {
@@ -126,7 +137,17 @@ async function imports(): Promise<void> {
   console.log(`Importing countersign takes ${ours.toFixed(0)} ms, and ai ${theirs.toFixed(0)} ms.`);
 }
 
-const parts: Record<string, () => Promise<void>> = { peers, changes, growth, idle, postgres, million, soak, imports };
+const parts: Record<string, () => Promise<void>> = {
+  peers,
+  changes,
+  growth,
+  idle,
+  postgres,
+  million,
+  soak,
+  imports,
+  stall,
+};
 try {
   const unknown = positionals.find((name) => !parts[name]);
   if (unknown) throw new Error(`There is no part "${unknown}". Choose from ${Object.keys(parts).join(", ")}.`);

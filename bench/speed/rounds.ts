@@ -8,9 +8,16 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-export async function startWorker(file: string, name: string, location: string, flags: string[] = []): Promise<Worker> {
+export async function startWorker(
+  file: string,
+  name: string,
+  location: string,
+  flags: string[] = [],
+  env = process.env,
+): Promise<Worker> {
   const child = fork(new URL("worker.ts", import.meta.url), [file, name, location], {
     execArgv: [...process.execArgv, "--no-warnings", ...flags],
+    env,
   });
   const exited = once(child, "exit");
   const reply = async (): Promise<Measured> => {

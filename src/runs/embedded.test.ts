@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { defineAgent, defineWorkflow } from "../index.ts";
 import { fakeClock, scriptedModel } from "../quality/testing/index.ts";
-import { loadDatabaseClass } from "../stores/sqlite/connection.ts";
+import { loadDatabaseClass } from "../stores/sqlite/library.ts";
 import { approveNext, calls, createWorld, embeddedSite, eventually, gate } from "./suite/world.fixture.ts";
 
 const dayMs = 24 * 60 * 60 * 1000;

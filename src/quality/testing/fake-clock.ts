@@ -1,5 +1,6 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { Clock } from "../../core/model/clock.ts";
+import { offThreadWork } from "../../core/model/off-thread.ts";
 
 /** Time that moves only when told to. Give it to `createRuntime` as `clock`. */
 export interface FakeClock extends Clock {
@@ -12,6 +13,12 @@ export interface FakeClock extends Clock {
 interface Timer {
   at: number;
   callback: () => void;
+}
+
+/** A turn of the event loop, in which a commit that was sent to SQLite's thread also ends. */
+async function turn(): Promise<void> {
+  await nextTick();
+  await offThreadWork();
 }
 
 export function fakeClock(start: Date | number = Date.UTC(2030, 0, 1)): FakeClock {
@@ -28,14 +35,14 @@ export function fakeClock(start: Date | number = Date.UTC(2030, 0, 1)): FakeCloc
     if (!Number.isFinite(durationMs) || durationMs < 0) {
       throw new RangeError(`A clock moves forward by a finite number of milliseconds, not by ${durationMs}.`);
     }
-    await nextTick();
+    await turn();
     const end = now + durationMs;
     if (leap) now = end;
     for (let timer = earliest(end); timer; timer = earliest(end)) {
       timers.delete(timer);
       now = Math.max(now, timer.at);
       timer.callback();
-      await nextTick();
+      await turn();
     }
     now = Math.max(now, end);
   }

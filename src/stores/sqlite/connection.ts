@@ -1,7 +1,9 @@
+import { setTimeout } from "node:timers/promises";
 import type { Parameter, Value } from "../sql/driver.ts";
+import { lockedPattern } from "./writer-script.ts";
 
 interface Statement {
-  run(...values: Value[]): { changes: number; lastInsertRowid: number };
+  run(...values: Value[]): { changes: number };
   all(...values: Value[]): unknown[];
 }
 
@@ -15,10 +17,26 @@ export type DatabaseClass = new (path: string) => Database;
 
 const cachedStatements = 500;
 
-/** Node.js 20 has no `node:sqlite`; the package has the same interface. */
-export async function loadDatabaseClass(): Promise<DatabaseClass> {
-  const library = process.getBuiltinModule("node:sqlite") ?? (await import("@photostructure/sqlite"));
-  return (library as { DatabaseSync: DatabaseClass }).DatabaseSync;
+/** The planner looks at a bare parameter's value, and then compiles the statement again each time that it is bound. */
+export function plannedOnce(sql: string): string {
+  return sql.replaceAll("?", "+?");
+}
+
+export function isLocked(error: unknown): boolean {
+  return lockedPattern.test((error as Error).message);
+}
+
+/** Runs synchronous work, trying again between timers while another connection holds the lock. */
+export async function patiently<Result>(work: () => Result, lockWaitMs: number): Promise<Result> {
+  for (const since = performance.now(); ; ) {
+    try {
+      return work();
+    } catch (error) {
+      const waitedMs = performance.now() - since;
+      if (!isLocked(error) || waitedMs >= lockWaitMs) throw error;
+      await setTimeout(1 + Math.random() * Math.min(10, waitedMs / 20));
+    }
+  }
 }
 
 /** A list is passed as JSON text. */
@@ -28,19 +46,18 @@ export function bindable(parameters: readonly Parameter[]): Value[] {
 
 /** One synchronous connection, which prepares each statement once. */
 export class Connection {
-  readonly #database: Database;
+  readonly database: Database;
   readonly #statements = new Map<string, Statement>();
 
   constructor(database: Database) {
-    this.#database = database;
+    this.database = database;
   }
 
   #prepared(sql: string): Statement {
     let statement = this.#statements.get(sql);
     if (!statement) {
       if (this.#statements.size >= cachedStatements) this.#statements.clear();
-      // The planner looks at a bare parameter's value, and then compiles the statement again each time that it is bound.
-      statement = this.#database.prepare(sql.replaceAll("?", "+?"));
+      statement = this.database.prepare(plannedOnce(sql));
       this.#statements.set(sql, statement);
     }
     return statement;
@@ -55,13 +72,8 @@ export class Connection {
     return this.#prepared(sql).run(...values).changes;
   }
 
-  /** Returns the new row's id. */
-  insert(sql: string, values: readonly Value[]): number {
-    return this.#prepared(sql).run(...values).lastInsertRowid;
-  }
-
   script(sql: string): void {
-    this.#database.exec(sql);
+    this.database.exec(sql);
   }
 
   /** Commits what `work` did, unless it throws or returns undefined. "immediate" takes the write lock first. */
@@ -86,6 +98,6 @@ export class Connection {
 
   close(): void {
     this.#statements.clear();
-    this.#database.close();
+    this.database.close();
   }
 }

@@ -1,32 +1,32 @@
 import { closeSync, existsSync, openSync, statSync } from "node:fs";
 import { dirname, resolve as resolvePath } from "node:path";
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { StoreError } from "../../core/model/errors.ts";
-import {
-  type Change,
-  type Dialect,
-  type Driver,
-  meetsExpectation,
-  type Query,
-  type QueuedCommit,
-} from "../sql/driver.ts";
+import type { Change, Dialect, Driver, Query, QueuedCommit } from "../sql/driver.ts";
 import type { PreparedWrite } from "../sql/rows.ts";
-import { writeBatch } from "./batch.ts";
-import { bindable, Connection, loadDatabaseClass } from "./connection.ts";
-import { migrate } from "./migrations.ts";
+import { streamNumber, unitsFor } from "./batch.ts";
+import { bindable, Connection, isLocked, patiently, plannedOnce } from "./connection.ts";
+import { libraryName, loadDatabaseClass } from "./library.ts";
+import { connectionSettings, migrate } from "./migrations.ts";
 import { newSecret, readOrCreateSecret, secretPathOf } from "./secret.ts";
+import { localWriter, threadWriter, type Writer } from "./writer.ts";
+import type { Step, UnitResult } from "./writer-script.ts";
 
 const inMemory = ":memory:";
 const commitsPerBatch = 512;
+/** Each caller goes on working once it is answered, so answering a whole batch at once would hold the event loop. */
+const answersPerTurn = 8;
+
+/** A commit resolves only when it is in the file, where the next read finds it. */
+interface Session {
+  reader: Connection;
+  writer: Writer;
+}
 
 interface QueuedRead {
   query: Query;
   resolve(rows: never[]): void;
   reject(error: unknown): void;
-}
-
-function isLocked(error: unknown): boolean {
-  return error instanceof Error && /database is locked|locking protocol/.test(error.message);
 }
 
 function createPrivateFile(path: string): void {
@@ -47,7 +47,7 @@ export class SqliteDriver implements Driver {
     using: (index) => ` indexed by ${index}`,
     unindexedId: "id",
     streams: {
-      key: "(select id from countersign_streams where name = ?)",
+      key: streamNumber,
       summaries: `select name as stream, owner, at as "lastAt", sequence as "lastSequence" from countersign_streams
         cross join countersign_entries on sequence = (select max(sequence) from countersign_entries where stream = id)
         where name > ? order by name limit ?`,
@@ -57,12 +57,13 @@ export class SqliteDriver implements Driver {
   };
   readonly #path: string;
   readonly #lockWaitMs: number;
-  #connection: Connection | undefined;
+  #session: Session | undefined;
+  #closing: Promise<void> | undefined;
   #opening: Promise<void> | undefined;
   #memorySecret: string | undefined;
   readonly #queue: QueuedCommit[] = [];
+  #answering = 0;
   readonly #reads: QueuedRead[] = [];
-  #flushing: Promise<void> | undefined;
 
   constructor(path: string, lockWaitMs: number) {
     this.#path = path === inMemory ? path : resolvePath(path);
@@ -78,27 +79,45 @@ export class SqliteDriver implements Driver {
   }
 
   async #connect(): Promise<void> {
+    await this.#closing?.catch(() => {});
     const Database = await loadDatabaseClass();
     if (this.#path !== inMemory) createPrivateFile(this.#path);
-    const connection = new Connection(new Database(this.#path));
+    const reader = new Connection(new Database(this.#path));
     try {
-      // SQLite's own waiting would block the event loop, so `#patiently` does it.
-      connection.script("pragma busy_timeout = 0");
-      await this.#patiently(() => migrate(connection, this.#path));
+      // SQLite's own waiting would block the event loop, so `patiently` does it.
+      reader.script("pragma busy_timeout = 0");
+      await patiently(() => migrate(reader, this.#path), this.#lockWaitMs);
+      this.#session = { reader, writer: await this.#writerBeside(reader) };
     } catch (error) {
-      connection.close();
+      reader.close();
       throw error;
     }
-    this.#connection = connection;
+  }
+
+  async #writerBeside(reader: Connection): Promise<Writer> {
+    const [path, lockWaitMs] = [this.#path, this.#lockWaitMs];
+    if (path === inMemory) return localWriter(reader, lockWaitMs);
+    try {
+      return await threadWriter({ library: libraryName(), path, settings: connectionSettings, lockWaitMs });
+    } catch (error) {
+      if (isLocked(error)) throw error;
+      const [cause] = (error as Error).message.split("\n");
+      process.emitWarning(
+        `Countersign could not start a thread to write ${path} (${cause}), so each flush will block the event loop.`,
+      );
+      return localWriter(reader, lockWaitMs);
+    }
   }
 
   async close(): Promise<void> {
     await this.#opening?.catch(() => {});
-    await this.#flushing;
+    this.#sendAll();
     this.#read();
-    this.#connection?.close();
-    this.#connection = undefined;
+    const session = this.#session;
+    this.#session = undefined;
     this.#opening = undefined;
+    if (session) this.#closing = session.writer.close().finally(() => session.reader.close());
+    await this.#closing;
   }
 
   async defaultSecret(): Promise<string> {
@@ -117,86 +136,75 @@ export class SqliteDriver implements Driver {
   #read(): void {
     const reads = this.#reads.splice(0);
     if (reads.length === 0) return;
-    const run = ({ query }: QueuedRead): never[] => this.#opened().select(query.sql, bindable(query.parameters));
+    const run = ({ query }: QueuedRead): never[] => this.#opened().reader.select(query.sql, bindable(query.parameters));
     try {
       const answers =
-        reads.length === 1 ? reads.map(run) : this.#opened().transaction(() => reads.map(run), "deferred");
+        reads.length === 1 ? reads.map(run) : this.#opened().reader.transaction(() => reads.map(run), "deferred");
       for (const [place, read] of reads.entries()) read.resolve(answers?.[place] ?? []);
     } catch {
       // Each tries again alone, and gets its own answer or error.
-      for (const read of reads) this.#patiently(() => run(read)).then(read.resolve, read.reject);
+      for (const read of reads) {
+        patiently(() => run(read), this.#lockWaitMs).then(read.resolve, (error) => read.reject(this.#explain(error)));
+      }
     }
   }
 
   commit(writes: PreparedWrite[]): Promise<boolean> {
     return new Promise((resolve, reject) => {
-      this.#queue.push({ writes, resolve, reject });
-      this.#flushing ??= this.#flush();
+      if (this.#queue.push({ writes, resolve, reject }) === 1) this.#sendSoon();
     });
   }
 
-  async #flush(): Promise<void> {
-    while (this.#queue.length > 0) {
-      // Everything that is asked for in this turn of the event loop shares one fsync.
-      await setImmediate();
-      let batch: QueuedCommit[] = [];
-      try {
-        const applied = await this.#patiently(() => {
-          batch = this.#queue.slice(0, commitsPerBatch);
-          return writeBatch(this.#opened(), batch);
-        });
-        for (const [place, commit] of batch.entries()) commit.resolve(applied[place] === true);
-      } catch (error) {
-        for (const commit of batch) commit.reject(error);
-      }
-      this.#queue.splice(0, batch.length);
+  /** What is asked for in this turn of the event loop, or by those who are just being answered, shares one flush. */
+  async #sendSoon(): Promise<void> {
+    do await setImmediate();
+    while (this.#answering > 0);
+    this.#sendAll();
+  }
+
+  #sendAll(): void {
+    while (this.#queue.length > 0) this.#send(this.#queue.splice(0, commitsPerBatch));
+  }
+
+  async #send(batch: readonly QueuedCommit[]): Promise<void> {
+    let results: UnitResult[];
+    try {
+      [, ...results] = await this.#write((writer) => writer.write(unitsFor(batch.map(({ writes }) => writes))));
+    } catch (error) {
+      for (const commit of batch) commit.reject(error);
+      return;
     }
-    this.#flushing = undefined;
+    this.#answering += 1;
+    for (const [place, commit] of batch.entries()) {
+      if (place > 0 && place % answersPerTurn === 0) await setImmediate();
+      commit.resolve(Boolean(results[place]));
+    }
+    this.#answering -= 1;
   }
 
   async transact(changes: readonly Change[]): Promise<number[] | undefined> {
     await setImmediate();
-    return this.#patiently(() => {
-      const connection = this.#opened();
-      return connection.transaction(() => {
-        const counts: number[] = [];
-        for (const change of changes) {
-          const changed = connection.change(change.sql, bindable(change.parameters));
-          if (!meetsExpectation(change, changed)) return undefined;
-          counts.push(changed);
-        }
-        return counts;
-      });
-    });
+    const steps = changes.map(
+      ({ sql, parameters, expect }): Step => [{ sql: plannedOnce(sql), expect }, bindable(parameters)],
+    );
+    return (await this.#write((writer) => writer.write([steps])))[0] ?? undefined;
   }
 
   scrub(): Promise<void> {
-    return this.#patiently(() => {
-      const [result] = this.#opened().select<{ busy: number }>("pragma wal_checkpoint(truncate)");
-      if (result?.busy) throw new Error("database is locked");
-    });
+    return this.#write((writer) => writer.scrub());
   }
 
-  #opened(): Connection {
-    if (!this.#connection)
-      throw new StoreError(`The store ${this.#path} is not open. Call runtime.start() first.`, {
-        changedNothing: true,
-      });
-    return this.#connection;
-  }
-
-  /** Runs synchronous work, trying again between timers while another process holds the lock. */
-  async #patiently<Result>(work: () => Result): Promise<Result> {
-    for (let lockedSince: number | undefined; ; ) {
-      try {
-        return work();
-      } catch (error) {
-        lockedSince ??= performance.now();
-        const waitedMs = performance.now() - lockedSince;
-        if (!isLocked(error) || waitedMs >= this.#lockWaitMs) throw this.#explain(error);
-        await setTimeout(1 + Math.random() * Math.min(10, waitedMs / 20));
-      }
+  async #write<Result>(work: (writer: Writer) => Promise<Result>): Promise<Result> {
+    try {
+      return await work(this.#opened().writer);
+    } catch (error) {
+      throw this.#explain(error);
     }
+  }
+
+  #opened(): Session {
+    if (this.#session) return this.#session;
+    throw new StoreError(`The store ${this.#path} is not open. Call runtime.start() first.`, { changedNothing: true });
   }
 
   #explain(cause: unknown): StoreError {

@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { Connection, loadDatabaseClass } from "./connection.ts";
+import { Connection } from "./connection.ts";
+import { loadDatabaseClass } from "./library.ts";
 
 /** Gives unused paths in a folder that is deleted after the file's tests. */
 export function scratchPaths(): (name?: string) => string {

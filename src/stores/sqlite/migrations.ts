@@ -7,6 +7,17 @@ import { bindable, type Connection } from "./connection.ts";
 /** "CSGN", in the file's header. */
 export const applicationId = 0x4353474e;
 
+/** For every connection. Without `fullfsync`, macOS leaves a commit in the drive's cache. */
+export const connectionSettings = `
+  pragma busy_timeout = 0;
+  pragma synchronous = full;
+  pragma fullfsync = on;
+  pragma secure_delete = on;
+  pragma temp_store = memory;
+  pragma cache_size = -32768;
+  pragma wal_autocheckpoint = 8000;
+  pragma journal_size_limit = 67108864;`;
+
 const types: ColumnTypes = {
   key: "text",
   stream: "integer",
@@ -63,15 +74,7 @@ function formatOf(connection: Connection, path: string): number {
 /** Writes nothing until the file is known to be ours. */
 export function migrate(connection: Connection, path: string): void {
   const format = formatOf(connection, path);
-  connection.script(`
-    pragma journal_mode = wal;
-    pragma synchronous = full;
-    pragma secure_delete = on;
-    pragma temp_store = memory;
-    pragma cache_size = -32768;
-    pragma wal_autocheckpoint = 8000;
-    pragma journal_size_limit = 67108864;
-  `);
+  connection.script(`pragma journal_mode = wal; ${connectionSettings}`);
   if (format === migrations.length) return;
   connection.transaction(() => {
     // Read again under the lock: another process may have migrated meanwhile.

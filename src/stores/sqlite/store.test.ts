@@ -1,8 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { Worker } from "node:worker_threads";
+import { build } from "esbuild";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { StoreError } from "../../core/model/errors.ts";
 import { archiveConformance } from "../archive-conformance.fixture.ts";
 import { storeConformance } from "../conformance.fixture.ts";
@@ -10,6 +12,7 @@ import { migrationConformance } from "../migration-conformance.fixture.ts";
 import { settledCall } from "../samples.fixture.ts";
 import { connectTo, runSql, scratchPaths } from "./files.fixture.ts";
 import { sqlite } from "./index.ts";
+import { keepsEveryCommit } from "./library.ts";
 import { applicationId, toFirstFormat } from "./migrations.ts";
 
 const newPath = scratchPaths();
@@ -76,6 +79,14 @@ describe("opening", () => {
     expect(() => sqlite("")).toThrow(TypeError);
   });
 
+  test("a built-in SQLite that can lose commits is not used", () => {
+    expect([undefined, "3.9.0", "3.50.4", "3.51.2", "3.51.3", "3.51.10", "3.100.0"].filter(keepsEveryCommit)).toEqual([
+      "3.51.3",
+      "3.51.10",
+      "3.100.0",
+    ]);
+  });
+
   test("those that start together agree on one secret, which only the owner can read", async () => {
     const path = newPath("账本.db");
     const stores = await Promise.all(Array.from({ length: 6 }, () => opened(path)));
@@ -102,6 +113,34 @@ describe("failure", () => {
     await settledCall(impatient);
     expect(await patient.findCalls({ limit: 9 })).toHaveLength(2);
     await Promise.all([impatient.close(), patient.close()]);
+  });
+
+  test("when the writing thread ends, its commit fails and does not land, and the next one does", async () => {
+    const store = await opened(newPath());
+    const posted = vi.spyOn(Worker.prototype, "postMessage").mockImplementationOnce(function () {
+      this.terminate();
+    });
+    onTestFinished(() => posted.mockRestore());
+    const error = await settledCall(store, { tool: "lost" }).catch((thrown) => thrown);
+    expect([error.name, error.changedNothing]).toEqual(["StoreError", undefined]);
+    expect(error.message).toContain("its writing thread ended");
+    await settledCall(store);
+    expect(await store.findCalls({ limit: 9 })).toMatchObject([{ tool: "pay" }]);
+    await store.close();
+  });
+
+  test("a bundled program writes on a thread, and exits cleanly in the middle of a write", async () => {
+    const outfile = fileURLToPath(new URL(`../../../.cache/exiting-${process.pid}.cjs`, import.meta.url));
+    onTestFinished(() => rmSync(outfile));
+    const entryPoints = [fileURLToPath(new URL("exiting.fixture.ts", import.meta.url))];
+    const squeezed = { bundle: true, minify: true, keepNames: true, external: ["@photostructure/sqlite"] };
+    await build({ entryPoints, outfile, platform: "node", logLevel: "error", ...squeezed });
+    const path = newPath();
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, [outfile, path]);
+    expect(stderr).not.toContain("could not start a thread");
+    const store = await opened(path);
+    expect(await store.calls([stdout.trim()])).toMatchObject([{ state: "succeeded" }]);
+    await store.close();
   });
 
   test("with no room for a commit, none of it lands, and one that fits does", async () => {
