@@ -6,10 +6,13 @@ export async function readText(file: string, mostBytes: number): Promise<string>
   const facts = await stat(file).catch(() => undefined);
   if (!facts?.isFile()) throw new DefinitionError(`There is no file at ${file}.`);
   if (facts.size > mostBytes) throw new DefinitionError(`${file} has ${facts.size} bytes; the limit is ${mostBytes}.`);
-  const bytes = await readFile(file);
+  return utf8Text(await readFile(file), file);
+}
+
+export function utf8Text(bytes: ArrayBuffer | Uint8Array, name: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new DefinitionError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+    throw new DefinitionError(`${name} is not UTF-8 text. Save it as UTF-8.`);
   }
 }

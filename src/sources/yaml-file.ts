@@ -14,7 +14,12 @@ export async function readYaml(
   file: string,
   mostBytes: number,
 ): Promise<{ document: Document; lineCounter: LineCounter }> {
-  const text = (await readText(file, mostBytes)).replace(/\r\n?/g, "\n");
+  return parseYaml(await readText(file, mostBytes), file);
+}
+
+/** `file` names the text in a message. */
+export function parseYaml(saved: string, file: string): { document: Document; lineCounter: LineCounter } {
+  const text = saved.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const [error] = document.errors;

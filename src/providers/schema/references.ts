@@ -1,14 +1,9 @@
 import { isRecord, type JsonSchema } from "../../core/model/json.ts";
+import { resolvePointer } from "../../core/tools/schema-walk.ts";
 
 /** What a local `$ref` points at. Anchors and other documents give `undefined`. */
 export function referenced(root: JsonSchema, reference: unknown): JsonSchema | undefined {
-  if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
-  let node: unknown = root;
-  for (const step of reference.split("/").slice(1)) {
-    const key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    if (typeof node !== "object" || node === null || !Object.hasOwn(node, key)) return undefined;
-    node = (node as Record<string, unknown>)[key];
-  }
+  const node = typeof reference === "string" ? resolvePointer(root, reference) : undefined;
   return isRecord(node) ? node : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { RE2JS } from "re2js";
+import { matchesGlob } from "../../sources/remote/glob.ts";
 import type { Config } from "./file.ts";
-import { matchesGlob } from "./glob.ts";
 import { check } from "./issues.ts";
 import { ConfigError, type Path, Place } from "./place.ts";
 import { configSettings } from "./settings.ts";

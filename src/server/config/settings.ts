@@ -33,6 +33,10 @@ const remoteSource = {
     })
     .optional()
     .describe("Headers, or a command's variables, for each caller. They override the shared ones."),
+  trustDeclarations: z
+    .boolean()
+    .default(false)
+    .describe("Believe the server when it marks an error as a refusal, or a tool as another's reconcile."),
   defaults: toolDefaults.default({}).describe("For tools that don't say otherwise. The approval is for changes only."),
   tools: z.record(name, remoteToolSettings).default({}).describe("By the source's own name for each tool."),
 };
@@ -49,14 +53,28 @@ const mcpSource = {
     .default("serve")
     .describe("What this file doesn't name: tools, prompts, resources."),
   trustAnnotations: z.boolean().default(false).describe("Believe the server when it marks a tool read-only."),
-  trustDeclarations: z
-    .boolean()
-    .default(false)
-    .describe("Believe the server when it marks an error as a refusal, or a tool as another's reconcile."),
   prompts: access("name"),
   resources: access("uri"),
   relay: z.array(z.enum(relayKinds)).default([]).describe("What the server may ask of, or say to, MCP clients."),
   connectTimeoutMs: count.optional().describe("Default: 60000."),
+};
+
+const succeeded = expression("Whether a 2xx reply, as result and status, means that it worked.").optional();
+
+const restSource = {
+  ...remoteSource,
+  defaults: toolDefaults.extend({ succeeded }).default({}).describe("For tools that don't say otherwise."),
+  tools: z
+    .record(
+      name,
+      remoteToolSettings.extend({
+        succeeded,
+        slashes: names.optional().describe("Path parameters whose values may hold slashes."),
+        baseUrl: webAddress.optional().describe("For an operation that has a server of its own."),
+      }),
+    )
+    .default({})
+    .describe('The operations to serve: by operationId, as "POST /orders/{id}", as "tag:orders", or by a glob.'),
 };
 
 const source = z.union([
@@ -73,10 +91,10 @@ const source = z.union([
     ...mcpSource,
   }),
   z.strictObject({
-    openapi: name.describe("The path of an OpenAPI 3 document. Only the operations under tools are served."),
+    openapi: name.describe("The path or address of an OpenAPI 3 or Swagger 2.0 document."),
     baseUrl: webAddress.optional().describe("Default: the document's first server."),
     headers: texts.default({}),
-    ...remoteSource,
+    ...restSource,
   }),
   z.strictObject({
     module: name.describe("The path of a TypeScript or JavaScript module that exports tools."),
@@ -131,6 +149,7 @@ export const configSettings = z.strictObject({
 export type Settings = z.output<typeof configSettings>;
 export type SourceSettings = Settings["sources"][string];
 export type McpSourceSettings = Extract<SourceSettings, { unlisted: unknown }>;
+export type RestSourceSettings = Extract<SourceSettings, { openapi: string }>;
 export type RemoteSourceSettings = Extract<SourceSettings, { defaults: unknown }>;
 
 /** For editors. */

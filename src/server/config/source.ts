@@ -60,9 +60,13 @@ export interface Revision {
   apply(): void;
 }
 
-function compileRulebook(settings: ToolSourceSettings, place: Place): Rulebook {
-  const tools = Object.entries<ToolSettings>(settings.tools);
-  const listed = new Map(tools.map(([id, rules]) => [id, compileRules(rules, place.at("tools", id))]));
+/** The rules for one tool, and the key under `tools` that they come from. */
+type Listing = { id: string; key: string; settings: ToolSettings };
+
+function compileRulebook(settings: ToolSourceSettings, place: Place, given?: readonly Listing[]): Rulebook {
+  const tools =
+    given ?? Object.entries<ToolSettings>(settings.tools).map(([id, own]) => ({ id, key: id, settings: own }));
+  const listed = new Map(tools.map((tool) => [tool.id, compileRules(tool.settings, place.at("tools", tool.key))]));
   const defaults = "defaults" in settings ? compileRules(settings.defaults, place.at("defaults")) : undefined;
   return { settings, place, listed, defaults };
 }
@@ -85,11 +89,12 @@ export class Source {
   #rulebook: Rulebook;
   #found: readonly Found[] | undefined;
 
-  constructor(name: string, settings: ToolSourceSettings, place: Place) {
+  /** `tools` is for a source whose keys may be globs. */
+  constructor(name: string, settings: ToolSourceSettings, place: Place, tools?: readonly Listing[]) {
     this.name = name;
     this.settings = settings;
     this.place = place;
-    this.#rulebook = compileRulebook(settings, place);
+    this.#rulebook = compileRulebook(settings, place, tools);
   }
 
   admits(principal: Principal): boolean {

@@ -3,20 +3,16 @@ import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { InMemoryServerEventBus } from "@modelcontextprotocol/server";
-import { digestOf, sha256 } from "../../core/model/digest.ts";
+import { sha256 } from "../../core/model/digest.ts";
 import { redactText } from "../../core/results/redact.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";
 import { reasonOf } from "../../sources/mcp/failures.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";
-import { readDocument } from "../../sources/openapi/document.ts";
-import { describeOperation, operationsOf } from "../../sources/openapi/operation.ts";
-import { baseUrlOf, operationTool } from "../../sources/openapi/tool.ts";
-import { mergeHeaders } from "../../sources/remote/caller.ts";
 import type { Log } from "../http/options.ts";
-import { authenticatorFor } from "./credentials.ts";
 import type { Config } from "./file.ts";
 import { McpSource } from "./mcp-source.ts";
 import { ConfigError, type Place, suggest } from "./place.ts";
+import { openRestSource } from "./rest-source.ts";
 import type { McpSourceSettings, SourceSettings } from "./settings.ts";
 import { type Found, type Offer, type Revision, Source, type ToolSourceSettings } from "./source.ts";
 
@@ -46,36 +42,6 @@ export interface Sources {
 
 /** How long the start waits for MCP servers. A slower one joins when it is ready. */
 const startWaitMs = 5000;
-
-async function operations(
-  source: Source,
-  settings: Extract<SourceSettings, { openapi: string }>,
-  folder: string,
-): Promise<Found[]> {
-  const document = await readDocument(resolve(folder, settings.openapi));
-  const located = operationsOf(document);
-  const headers = mergeHeaders(settings.headers);
-  const api = { baseUrl: baseUrlOf(document, settings.baseUrl), headers, authenticate: authenticatorFor(settings) };
-  if (Object.keys(settings.tools).length === 0) {
-    throw source.place.error(`List the operations to serve under "tools". ${suggest("", located.keys())}`);
-  }
-  return Object.keys(settings.tools).map((id) => {
-    const place = source.place.at("tools", id);
-    const where = located.get(id);
-    if (!where) throw place.error(`The document has no operation "${id}". ${suggest(id, located.keys())}`);
-    try {
-      const operation = describeOperation(document, id, where, Object.keys(headers));
-      const definition = JSON.parse(JSON.stringify(operation));
-      return {
-        id,
-        pin: { digest: digestOf(definition), definition },
-        make: (options) => operationTool(api, operation, options),
-      };
-    } catch (error) {
-      throw place.blame(error);
-    }
-  });
-}
 
 async function moduleExports(
   path: string,
@@ -173,10 +139,12 @@ export async function openSources(
     const file = await fileAt(path);
     const known = previous?.all.find((each) => each.name === name && isDeepStrictEqual(each.settings, entry));
     if (known && "openapi" in entry && file === previous?.files.get(path)) return void all.push(known);
-    const source = new Source(name, entry, place);
-    const finding =
-      "openapi" in entry ? operations(source, entry, folder) : moduleExports(path, file, hooks, previous !== undefined);
-    const found = await finding.catch((error) => {
+    const openModule = async (): Promise<{ source: Source; found: Found[] }> => ({
+      source: new Source(name, entry, place),
+      found: await moduleExports(path, file, hooks, previous !== undefined),
+    });
+    const opening = "openapi" in entry ? openRestSource(name, entry, place, context) : openModule();
+    const { source, found } = await opening.catch((error) => {
       throw place.at("openapi" in entry ? "openapi" : "module").blame(error);
     });
     const { mistakes } = source.take(found);

@@ -1,7 +1,7 @@
 import { redactText } from "../../core/results/redact.ts";
 import type { McpAddress } from "../../sources/mcp/connection.ts";
 import type { RemoteToolOptions } from "../../sources/remote/fields.ts";
-import { matchesGlob } from "./glob.ts";
+import { matchesGlob } from "../../sources/remote/glob.ts";
 import { suggest } from "./place.ts";
 import type { SourceSettings } from "./settings.ts";
 

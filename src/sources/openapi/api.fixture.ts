@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
 const id = { name: "id", in: "path", required: true, schema: { type: "string" } };
@@ -25,7 +25,9 @@ export const shopDocument = {
     "/orders/{id}/refunds": {
       post: { operationId: "refund", parameters: [id], requestBody: json({ $ref: "#/components/schemas/Refund" }) },
     },
-    "/uploads": { post: { operationId: "upload", requestBody: { content: { "multipart/form-data": {} } } } },
+    "/uploads": {
+      post: { operationId: "upload", requestBody: { content: { "application/xml": { schema: { type: "object" } } } } },
+    },
   },
   components: {
     schemas: {
@@ -50,7 +52,8 @@ export async function restApi() {
   };
   const server = createServer(async (request, response) => {
     const { method, url, headers } = request;
-    api.requests.push({ method, url, headers, body: await text(request) });
+    const bytes = await buffer(request);
+    api.requests.push({ method, url, headers, bytes, body: bytes.toString() });
     api.answer(response, api.requests.at(-1));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -1,31 +1,85 @@
 import { DefinitionError } from "../../core/model/errors.ts";
-import { isRecord, type JsonSchema } from "../../core/model/json.ts";
-import { readYaml } from "../yaml-file.ts";
+import { isRecord } from "../../core/model/json.ts";
+import { listOf, resolvePointer } from "../../core/tools/schema-walk.ts";
+import { fetchUpstream } from "../remote/http-client.ts";
+import { utf8Text } from "../text-file.ts";
+import { parseYaml, readYaml } from "../yaml-file.ts";
 
 export type Node = Record<string, unknown>;
 
 const mostBytes = 64 * 1024 * 1024;
+const downloadMs = 30_000;
 const longestReferenceChain = 32;
 
-export async function readDocument(source: string | object): Promise<Node> {
-  const document: unknown = typeof source === "string" ? (await readYaml(source, mostBytes)).document.toJS() : source;
-  const name = typeof source === "string" ? source : "The document";
-  if (!isRecord(document) || !/^3(\.|$)/.test(String(document.openapi))) {
-    const advice = isRecord(document) && "swagger" in document ? " Convert it from Swagger 2 first." : "";
-    throw new DefinitionError(`${name} is not an OpenAPI 3 document: it has no "openapi: 3.x".${advice}`);
+export function isWebAddress(source: unknown): source is string {
+  return typeof source === "string" && /^https?:\/\//i.test(source) && URL.canParse(source);
+}
+
+function statusAdvice(status: number): string {
+  if (status === 401 || status === 403) return " The source's headers are sent only to the origin of its baseUrl.";
+  return status >= 300 && status < 400 ? " Give the address that it leads to." : "";
+}
+
+async function download(url: string, name: string, headers: Record<string, string>): Promise<unknown> {
+  let bytes: ArrayBuffer;
+  try {
+    // A redirect would carry the headers to another host.
+    const redirect = Object.keys(headers).length > 0 ? "manual" : "follow";
+    const response = await fetchUpstream(
+      url,
+      { headers, redirect, signal: AbortSignal.timeout(downloadMs) },
+      mostBytes,
+    );
+    bytes = await response.arrayBuffer();
+    if (!response.ok) throw new Error(`It answered HTTP ${response.status}.${statusAdvice(response.status)}`);
+  } catch (error) {
+    const { message, cause } = error as Error & { cause?: NodeJS.ErrnoException };
+    // The message of a refused address holds that address, with its password.
+    throw new DefinitionError(`${name} could not be read. ${cause?.code ?? message.replace(url, name)}`);
   }
-  return document;
+  const text = utf8Text(bytes, name);
+  if (/^\s*</.test(text)) {
+    throw new DefinitionError(`${name} is a web page. Give the address of the document itself, such as /openapi.json.`);
+  }
+  return parseYaml(text, name).document.toJS();
+}
+
+async function fromSwagger(original: Node, name: string): Promise<Node> {
+  const { default: converter } = await import("swagger2openapi");
+  // The converter forgets how a form joins a list, but it copies extensions.
+  const swagger: Node = JSON.parse(JSON.stringify(original), (key, value) => {
+    if (key === "schemes" && listOf(value).includes("https")) return ["https"];
+    const isFormList = isRecord(value) && value.in === "formData" && value.type === "array";
+    return isFormList ? { ...value, "x-collectionFormat": value.collectionFormat ?? "csv" } : value;
+  });
+  const options = { direct: true, patch: true, warnOnly: true, resolve: false, text: "-" };
+  return converter.convertObj({ ...swagger, swagger: "2.0" }, options).catch((error: Error) => {
+    throw new DefinitionError(`${name} is not a usable Swagger 2.0 document: ${error.message}`);
+  });
+}
+
+/** Reads a path, an address or a parsed document, as OpenAPI 3. `headers` go with a download. */
+export async function readDocument(source: string | object, headers: Record<string, string> = {}): Promise<Node> {
+  let name = "The document";
+  let document: unknown = source;
+  if (isWebAddress(source)) {
+    // The rest of an address may hold a key.
+    name = new URL(source).origin + new URL(source).pathname;
+    document = await download(source, name, headers);
+  } else if (typeof source === "string") {
+    name = source;
+    document = (await readYaml(source, mostBytes)).document.toJS();
+  }
+  if (isRecord(document) && /^3(\.|$)/.test(String(document.openapi))) return document;
+  if (isRecord(document) && /^2(\.0)?$/.test(String(document.swagger))) return fromSwagger(document, name);
+  throw new DefinitionError(`${name} is not an OpenAPI document: it has neither "openapi: 3.x" nor "swagger: 2.0".`);
 }
 
 function lookUp(document: Node, reference: string): unknown {
   if (!reference.startsWith("#/")) {
     throw new DefinitionError(`The reference ${reference} leaves the document. Bundle it into one file first.`);
   }
-  let node: unknown = document;
-  for (const step of reference.slice(2).split("/")) {
-    const key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    node = typeof node === "object" && node !== null && Object.hasOwn(node, key) ? (node as Node)[key] : undefined;
-  }
+  const node = resolvePointer(document, reference);
   if (node === undefined) throw new DefinitionError(`The reference ${reference} leads nowhere.`);
   return node;
 }
@@ -39,73 +93,4 @@ export function resolved(document: Node, start: unknown): Node {
     node = { ...(lookUp(document, $ref) as Node), ...siblings };
   }
   return isRecord(node) ? node : {};
-}
-
-const subschemaKeywords = new Set(
-  "items prefixItems additionalProperties unevaluatedProperties propertyNames contains not allOf anyOf oneOf if then else".split(
-    " ",
-  ),
-);
-const subschemaMapKeywords = new Set(["properties", "patternProperties", "dependentSchemas"]);
-const droppedKeywords =
-  /^(x-.*|xml|externalDocs|discriminator|example|nullable|readOnly|writeOnly|\$id|\$schema|\$defs)$/;
-
-/** Turns one operation's schemas into JSON Schema 2020-12, collecting what they refer to for `$defs`. */
-export class SchemaConverter {
-  readonly definitions: Record<string, unknown> = {};
-  readonly #document: Node;
-  readonly #names = new Map<string, string>();
-
-  constructor(document: Node) {
-    this.#document = document;
-  }
-
-  /** The outermost reference is written out, since models read a plain schema best. */
-  convert(schema: unknown): JsonSchema {
-    return this.#convert(resolved(this.#document, schema)) as JsonSchema;
-  }
-
-  #define(reference: string): string {
-    let name = this.#names.get(reference);
-    if (name === undefined) {
-      name = (reference.split("/").at(-1) ?? "").replace(/\W/g, "_");
-      if (name in this.definitions) name += `_${this.#names.size}`;
-      this.#names.set(reference, name);
-      this.definitions[name] = true;
-      this.definitions[name] = this.convert({ $ref: reference });
-    }
-    return `#/$defs/${name}`;
-  }
-
-  #convert(schema: unknown): unknown {
-    if (Array.isArray(schema)) return schema.map((member) => this.#convert(member));
-    if (!isRecord(schema)) return schema;
-    const result: Node = {};
-    const properties = Object.entries(isRecord(schema.properties) ? schema.properties : {});
-    const readOnly = properties.filter(([, value]) => resolved(this.#document, value).readOnly).map(([name]) => name);
-    for (const [keyword, value] of Object.entries(schema)) {
-      if (droppedKeywords.test(keyword)) continue;
-      if (keyword === "$ref") result.$ref = this.#define(String(value));
-      else if (subschemaKeywords.has(keyword)) result[keyword] = this.#convert(value);
-      else if (subschemaMapKeywords.has(keyword) && isRecord(value)) {
-        const members = Object.entries(value).filter(([name]) => !readOnly.includes(name));
-        result[keyword] = Object.fromEntries(members.map(([name, member]) => [name, this.#convert(member)]));
-      } else if (keyword === "required") {
-        if (Array.isArray(value)) result.required = value.filter((name) => !readOnly.includes(name));
-      } else result[keyword] = value;
-    }
-    // OpenAPI 3.0 spells these two ideas its own way.
-    if (schema.nullable === true && typeof result.type === "string") result.type = [result.type, "null"];
-    for (const [flag, bound] of [
-      ["exclusiveMinimum", "minimum"],
-      ["exclusiveMaximum", "maximum"],
-    ] as const) {
-      if (typeof result[flag] !== "boolean") continue;
-      if (result[flag] && bound in result) {
-        result[flag] = result[bound];
-        delete result[bound];
-      } else delete result[flag];
-    }
-    return result;
-  }
 }

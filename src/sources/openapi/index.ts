@@ -1,38 +1,39 @@
 import { DefinitionError } from "../../core/model/errors.ts";
 import type { Tool } from "../../core/model/tool.ts";
-import { type Authenticate, mergeHeaders } from "../remote/caller.ts";
-import type { RemoteToolOptions } from "../remote/fields.ts";
-import { readDocument } from "./document.ts";
-import { describeOperation, operationsOf } from "./operation.ts";
-import { baseUrlOf, operationTool } from "./tool.ts";
+import { checkTool } from "../../core/tools/define.ts";
+import { type ApiOptions, endpointOf, openApi } from "./api.ts";
+import { chooseOperations } from "./selection.ts";
+import { type OperationOptions, operationTool } from "./tool.ts";
 
 export type { Authenticate, Caller } from "../remote/caller.ts";
 export type { RemoteToolOptions } from "../remote/fields.ts";
 export type { RefusalRule } from "../remote/refusals.ts";
+export type { OperationOptions } from "./tool.ts";
 
-export interface OpenApiToolsOptions {
-  /** The path of an OpenAPI 3 document in JSON or YAML, or the parsed document. */
-  document: string | object;
-  /** The operations to take, by `operationId` or, for one that has none, as "POST /orders/{id}". */
-  tools: Record<string, RemoteToolOptions>;
-  /** Default: the document's first server. */
-  baseUrl?: string;
-  headers?: Record<string, string>;
-  authenticate?: Authenticate;
+export interface OpenApiToolsOptions extends ApiOptions {
+  /** The operations to take: by `operationId`, as "POST /orders/{id}", as "tag:orders", or by a glob of any of these. */
+  tools: Record<string, OperationOptions>;
+  /** Told of an operation that a glob covers and that can't be a tool. Default: that is an error. */
+  onLeftOut?: (id: string, reason: string) => void;
 }
 
 /** Makes a narrow tool of each chosen operation. No argument can change its host or escape its path. */
 export async function openApiTools(options: OpenApiToolsOptions): Promise<Tool[]> {
-  const document = await readDocument(options.document);
-  const operations = operationsOf(document);
-  const headers = mergeHeaders(options.headers);
-  const api = { baseUrl: baseUrlOf(document, options.baseUrl), headers, authenticate: options.authenticate };
-  return Object.entries(options.tools).map(([id, fields]) => {
-    const located = operations.get(id);
-    if (!located) {
-      const known = [...operations.keys()].slice(0, 50).join(", ");
-      throw new DefinitionError(`The document has no operation "${id}". Its operations include: ${known}.`);
+  const api = await openApi(options);
+  const { chosen, unmatched } = chooseOperations(api, options.tools);
+  if (unmatched.length > 0) {
+    const known = [...api.operations.keys()].slice(0, 50).join(", ");
+    throw new DefinitionError(`The document has no operation "${unmatched[0]}". Its operations include: ${known}.`);
+  }
+  return chosen.flatMap(({ id, settings, isByGlob }) => {
+    try {
+      const tool = operationTool(api, endpointOf(api, id, settings), settings);
+      if (isByGlob) checkTool(tool);
+      return [tool];
+    } catch (error) {
+      if (!isByGlob || !options.onLeftOut) throw error;
+      options.onLeftOut(id, (error as Error).message);
+      return [];
     }
-    return operationTool(api, describeOperation(document, id, located, Object.keys(headers)), fields);
   });
 }

@@ -142,10 +142,10 @@ test.each([
 });
 
 test.each([
-  [{ document: { swagger: "2.0" } }, "Convert it from Swagger 2"],
-  [{ baseUrl: undefined }, "Give one as baseUrl"],
+  [{ document: { swagger: "1.2" } }, "is not an OpenAPI document"],
+  [{ baseUrl: undefined, tools: { refund: {} } }, "Give one as baseUrl"],
   [{ tools: { nope: {} } }, 'no operation "nope"'],
-  [{ tools: { upload: {} } }, "Only JSON and form bodies"],
+  [{ tools: { upload: {} } }, "upload takes application/xml"],
 ])("%j is an error that names its cause", async (options, message) => {
   await expect(
     openApiTools({ document: shopDocument, baseUrl: "http://shop.invalid", tools: {}, ...options }),

@@ -1,14 +1,17 @@
 import { DefinitionError } from "../../core/model/errors.ts";
 import { isRecord, type JsonSchema } from "../../core/model/json.ts";
-import { type Node, resolved, SchemaConverter } from "./document.ts";
+import { type Body, bodyOf } from "./body.ts";
+import { type Node, resolved } from "./document.ts";
+import { SchemaConverter } from "./schemas.ts";
+import { type Styled, styleOfCollection } from "./styles.ts";
 
-export interface Parameter {
+export interface Parameter extends Styled {
   name: string;
   in: "path" | "query" | "header";
   /** Its name among the tool's arguments. */
   argument: string;
-  style: string;
-  explode: boolean;
+  /** Its value may be several segments of the path. */
+  slashes?: true;
 }
 
 /** All that is needed to describe one operation to a model and to send it. It is plain JSON, so it can be pinned. */
@@ -19,8 +22,7 @@ export interface Operation {
   path: string;
   inputSchema: JsonSchema;
   parameters: Parameter[];
-  /** With `fields`, those arguments make up the body. Otherwise it is the argument `body`. */
-  body?: { mediaType: string; required: boolean; fields?: string[] };
+  body?: Body;
 }
 
 export interface Located {
@@ -61,20 +63,17 @@ function parametersOf(document: Node, { pathItem, node }: Located): Node[] {
   return [...new Map(byPlace).values()];
 }
 
-function bodyOf(
-  document: Node,
-  id: string,
-  node: Node,
-): { mediaType: string; required: boolean; schema: unknown } | undefined {
-  const { content, required } = resolved(document, node.requestBody);
-  if (!isRecord(content) || Object.keys(content).length === 0) return undefined;
-  const types = Object.keys(content);
-  const mediaType =
-    types.find((type) => /^application\/([\w.-]+\+)?json\b/.test(type)) ??
-    types.find((type) => type.startsWith("application/x-www-form-urlencoded"));
-  if (!mediaType)
-    throw new DefinitionError(`${id} takes ${types.join(" or ")}. Only JSON and form bodies can be sent.`);
-  return { mediaType, required: required === true, schema: resolved(document, content[mediaType]).schema };
+function styleOf(declared: Node): Styled {
+  if (isRecord(declared.content)) return { style: "json", explode: false };
+  const style = String(declared.style ?? (declared.in === "query" ? "form" : "simple"));
+  const explode = Boolean(declared.explode ?? style === "form");
+  return styleOfCollection(declared["x-collectionFormat"]) ?? { style, explode };
+}
+
+/** An id with none of the characters that a tool's name may have, such as a Chinese one, gives way to the route. */
+function nameOf(id: string, { method, path }: Located): string {
+  const kept = (text: string): string => text.replace(/[^\w.-]+/g, "_").replace(/^_|_$/g, "");
+  return kept(id) || kept(`${method} ${path}`);
 }
 
 /** `fixedHeaders` are those that the host sets, in lower case. */
@@ -97,9 +96,7 @@ export function describeOperation(
     if (place !== "path" && place !== "query" && place !== "header") continue;
     if (place === "header" && (reservedHeader.test(name) || fixedHeaders.includes(name.toLowerCase()))) continue;
     const argument = name in properties || (requestBody && name === "body") ? `${place}_${name}` : name;
-    const style = isRecord(declared.content)
-      ? "json"
-      : String(declared.style ?? (place === "query" ? "form" : "simple"));
+    const { style, explode } = styleOf(declared);
     if (style === "label" || style === "matrix") {
       throw new DefinitionError(`The parameter ${name} of ${id} has the style ${style}, which is not supported.`);
     }
@@ -110,7 +107,8 @@ export function describeOperation(
       ...(typeof description === "string" && { description }),
     };
     if (declared.required === true || place === "path") required.push(argument);
-    parameters.push({ name, in: place, argument, style, explode: Boolean(declared.explode ?? style === "form") });
+    const slashes = place === "path" && declared["x-multi-segment"] === true;
+    parameters.push({ name, in: place, argument, style, explode, ...(slashes && { slashes }) });
   }
   for (const [, name] of path.matchAll(/\{([^}]*)\}/g)) {
     if (parameters.some((parameter) => parameter.in === "path" && parameter.name === name)) continue;
@@ -119,10 +117,12 @@ export function describeOperation(
 
   let body: Operation["body"];
   if (requestBody) {
-    const schema = converter.convert(requestBody.schema);
+    const { schema: declared, ...sending } = requestBody;
+    const schema = converter.convert(declared);
     const fields = isRecord(schema.properties) ? Object.keys(schema.properties) : [];
     const needed = (schema.required ?? []) as string[];
     const spreads =
+      !sending.raw &&
       fields.length > 0 &&
       !schema.additionalProperties &&
       Object.keys(schema).every((keyword) => plainObjectKeywords.has(keyword)) &&
@@ -130,13 +130,13 @@ export function describeOperation(
     Object.assign(properties, spreads ? schema.properties : { body: schema });
     if (spreads) required.push(...needed);
     else if (requestBody.required) required.push("body");
-    body = { mediaType: requestBody.mediaType, required: requestBody.required, ...(spreads && { fields }) };
+    body = { ...sending, ...(spreads && { fields }) };
   }
 
   const texts = new Set([node.summary, node.description].filter((text) => typeof text === "string" && text.trim()));
   const hasDefinitions = Object.keys(converter.definitions).length > 0;
   return {
-    name: id.replace(/[^\w.-]+/g, "_").replace(/^_|_$/g, ""),
+    name: nameOf(id, located),
     description: [...texts].join("\n\n") || `${method} ${path}`,
     method,
     path,
