@@ -1,6 +1,7 @@
 import type { ModelResult } from "../core/model/codec.ts";
 import { type Attachment, base64Of, type FileData, fileOfAttachment } from "../core/model/file.ts";
 import { isRecord } from "../core/model/json.ts";
+import { isPicture } from "../core/model/media-types.ts";
 import { historyName, recordsOf, textOf, type Wire } from "./reading.ts";
 
 /** Which files a model is sent. It is told of the others in words. */
@@ -23,15 +24,13 @@ export interface PartFormat<Part> {
   imageBytes?: number;
 }
 
-/** The kinds that every provider takes. */
-const imageTypes = new Set(["image/png", "image/jpeg", "image/gif", "image/webp"]);
 const filePartTypes =
   /^(input_)?(image|image_url|file|document|audio|video|video_url|media|text-plain)(-(data|url|id|file-id|reference|file-reference))?$|^computer_screenshot$/;
 
 function partOf<Part>(file: FileData, format: PartFormat<Part>): Part | undefined {
   const { support = "all", imageBytes = Number.POSITIVE_INFINITY } = format;
   const { mediaType, data, name } = file;
-  const isImage = imageTypes.has(mediaType) && support !== "none" && data.length <= imageBytes;
+  const isImage = isPicture(mediaType) && support !== "none" && data.length <= imageBytes;
   const isPdf = mediaType === "application/pdf" && support === "all";
   if (data.length === 0 || !(isImage || isPdf)) return undefined;
   const base64 = base64Of(file);

@@ -177,7 +177,7 @@ describe("a mistake is named", () => {
     ["helper", "Hi", "must be an object"],
     ["helper", { prompt: "Hi", conversation: "" }, "conversation must be"],
     ["helper", { prompt: "Hi", untrusted: "text" }, "untrusted must be a list"],
-    ["flow", { input: { n: "1" } }, "is not valid: n:"],
+    ["flow", { input: { n: "one" } }, "is not valid: n:"],
     ["flow", { input: { n: 1, extra: true } }, "extra"],
   ])("in a request to %s: %j", async (name, request, message) => {
     const { start } = await createWorld(embeddedSite);

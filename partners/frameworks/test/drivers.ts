@@ -21,8 +21,11 @@ export const chatModel = ({ url }) =>
 export const agentsModel = ({ url }) =>
   new agents.OpenAIChatCompletionsModel(new OpenAI({ baseURL: url, apiKey: "dummy" }), "scripted");
 
-function aiSdk(provider, streams) {
-  let stored = [prompt];
+/** The user's first message, with a picture as each framework writes one. */
+const opening = (parts) => (parts ? { role: "user", content: parts } : prompt);
+
+function aiSdk(provider, streams, picture) {
+  let stored = [opening(picture && [{ type: "image", image: picture }])];
   let requests = [];
   const tools = { clock: ai.tool({ inputSchema: clock.schema, execute: clock.run }) };
   return async (turn, answer) => {
@@ -40,7 +43,7 @@ function aiSdk(provider, streams) {
   };
 }
 
-function openaiAgents(provider, stream) {
+function openaiAgents(provider, stream, picture) {
   let stored = "";
   let shown = [];
   const tools = [agents.tool({ ...clock, parameters: clock.schema, execute: clock.run })];
@@ -53,7 +56,7 @@ function openaiAgents(provider, stream) {
     for (const [position, item] of (state?.getInterruptions() ?? []).entries()) {
       state[answer(shown[position]) ? "approve" : "reject"](item);
     }
-    const result = await agents.run(agent, state ?? [prompt], {
+    const result = await agents.run(agent, state ?? [opening(picture && [{ type: "input_image", image: picture }])], {
       stream,
       toolNotFoundBehavior: "return_error_to_model",
     });
@@ -64,12 +67,13 @@ function openaiAgents(provider, stream) {
   };
 }
 
-function graphDriver(build, streams) {
+function graphDriver(build, streams, picture) {
+  const first = opening(picture && [{ type: "image_url", image_url: { url: picture } }]);
   const checkpointer = new MemorySaver();
   const config = { configurable: { thread_id: "c1" } };
   return async (turn, answer) => {
     const graph = build(turn, checkpointer);
-    const input = answer ? new Command({ resume: true }) : { messages: [prompt] };
+    const input = answer ? new Command({ resume: true }) : { messages: [first] };
     if (!streams) return ((await graph.invoke(input, config)).__interrupt__ ?? []).map(forLangchain.approvalOf);
     const updates = await Array.fromAsync(
       await graph.stream(input, { ...config, streamMode: ["messages", "updates"] }),
@@ -78,28 +82,29 @@ function graphDriver(build, streams) {
   };
 }
 
-function langchain(provider, streams) {
+function langchain(provider, streams, picture) {
   const tools = [langchainTool(clock.run, clock)];
   return graphDriver(
     (turn, checkpointer) =>
       createAgent({ model: chatModel(provider), tools, middleware: [forLangchain.governed(turn)], checkpointer }),
     streams,
+    picture,
   );
 }
 
-function langgraph(provider, streams) {
+function langgraph(provider, streams, picture) {
   const build = (turn, checkpointer) =>
     new StateGraph(MessagesAnnotation)
       .addNode("model", async ({ messages }) => {
         const model = chatModel(provider).bindTools(await turn.tools(forLangchain.langchainMessages));
-        return { messages: [await model.invoke(messages)] };
+        return { messages: [await model.invoke(await forLangchain.withFiles(turn, messages))] };
       })
       .addNode("tools", forLangchain.toolNode(turn))
       .addEdge(START, "model")
       .addEdge("model", "tools")
       .addConditionalEdges("tools", ({ messages }) => (messages.at(-1).type === "tool" ? "model" : END))
       .compile({ checkpointer });
-  return graphDriver(build, streams);
+  return graphDriver(build, streams, picture);
 }
 
 export const drivers = { aiSdk, openaiAgents, langchain, langgraph };

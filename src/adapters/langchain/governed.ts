@@ -56,6 +56,15 @@ async function whenDecided(relay: Relay, call: FrameworkCall, given: Answer, inv
   return answer.result;
 }
 
+/** The messages for a model's request, with the files that tools' results describe. `governed` does this itself. */
+export function withFiles(turn: Turn, messages: readonly BaseMessage[]): Promise<BaseMessage[]> {
+  return withResultFiles(messages, new Relay(turn), {
+    parts: partFormat,
+    resultsIn: ({ tool_call_id, content }) => (tool_call_id === undefined ? undefined : [content]),
+    message: humanMessage,
+  }) as Promise<BaseMessage[]>;
+}
+
 /** Middleware for `createAgent`, which gives the model the turn's tools beside the agent's own. */
 export function governed(source: TurnSource): AgentMiddleware {
   /** The agent asks about each call of a response at once, and they share one pass through the pipeline. */
@@ -67,11 +76,7 @@ export function governed(source: TurnSource): AgentMiddleware {
     relay.checkHostTools(request.tools.map((tool: Wire) => tool.name));
     const reply = await handler({
       ...request,
-      messages: await withResultFiles(request.messages as Wire[], relay, {
-        parts: partFormat,
-        resultsIn: ({ tool_call_id, content }) => (tool_call_id === undefined ? undefined : [content]),
-        message: humanMessage,
-      }),
+      messages: await withFiles(turn, request.messages),
       tools: [...request.tools, ...(await turn.tools(langchainMessages))],
     } as never);
     if (!AIMessage.isInstance(reply)) return reply as never;
@@ -114,10 +119,10 @@ export function toolNode(
     const answers = await relay.handle(response, { key, signal: config.signal });
     // A mended message has the id of the original, so it takes its place in the state.
     const messages: BaseMessage[] = state.messages.includes(message) ? [] : [message];
-    const results: ModelResult[] = [];
+    // Files are left to `withFiles`: a graph goes back to its model only if the last message is a tool's.
     for (const call of response.proposals) {
-      results.push(await whenDecided(relay, call, answers.get(call.id) as Answer, config));
+      messages.push(toolMessage(await whenDecided(relay, call, answers.get(call.id) as Answer, config)));
     }
-    return { messages: [...messages, ...langchainMessages.results(results)] };
+    return { messages };
   };
 }

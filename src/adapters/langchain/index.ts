@@ -1,4 +1,4 @@
 export { type ShownApproval, updates } from "../relay.ts";
 export { langchainMessages } from "./codec.ts";
-export { approvalOf, governed, toolNode } from "./governed.ts";
+export { approvalOf, governed, toolNode, withFiles } from "./governed.ts";
 export { wrapTool } from "./wrap-tool.ts";
