@@ -389,8 +389,8 @@ describe("an undo", () => {
   });
 
   test("does not send the stand-in for a secret in the output", async () => {
-    const undo = ({ output }) => ({ name: "refund", arguments: { to: output.token, cents: 1 } });
-    const { finance, runtime, call } = await paying([landThen(() => ({ token: "t0ken" }))], { undo });
+    const undo = ({ output }) => ({ name: "refund", arguments: { to: output.password, cents: 1 } });
+    const { finance, runtime, call } = await paying([landThen(() => ({ password: "t0ken" }))], { undo });
     const outcome = await runtime.as("alice").undo((await call("pay", args)).callId);
     expect([outcome.error.message, finance.effects]).toEqual([expect.stringContaining("as a secret"), ["x:1"]]);
   });

@@ -1,4 +1,5 @@
 import type { Json } from "../model/json.ts";
+import { type Rests, restsOf } from "../results/paths.ts";
 
 /** A scalar in a JSON value, or the name of one of its properties. */
 export interface Field {
@@ -15,7 +16,7 @@ export interface Field {
 /** Every field but null and empty ones. In `paths`, arrays are stepped through, and `*` stands for any one property. */
 export function fieldsOf(value: Json, paths: true | readonly string[] = []): Field[] {
   const fields: Field[] = [];
-  function visit(each: Json, path: string, name: string, rests: string[][]): void {
+  function visit(each: Json, path: string, name: string, rests: Rests): void {
     const selected = rests.some((rest) => rest.length === 0);
     const below = (step: string | number): string => (path === "" ? String(step) : `${path}.${step}`);
     if (Array.isArray(each)) {
@@ -35,24 +36,6 @@ export function fieldsOf(value: Json, paths: true | readonly string[] = []): Fie
       fields.push({ path, name, text: String(each), kind, selected });
     }
   }
-  visit(
-    value,
-    "",
-    "",
-    paths === true ? [[]] : paths.map((path) => path.replaceAll("[]", "").split(".").filter(Boolean)),
-  );
+  visit(value, "", "", paths === true ? [[]] : restsOf(paths));
   return fields;
-}
-
-const wordSuffix = ":word";
-
-/**
- * A tool's `trusted` paths. One that ends in `:word` names something that exists in the system, such as a channel, but
- * whose name a third party may have chosen.
- */
-export function splitPaths(paths: readonly string[]): { whole: string[]; words: string[] } {
-  return {
-    whole: paths.filter((path) => !path.endsWith(wordSuffix)),
-    words: paths.filter((path) => path.endsWith(wordSuffix)).map((path) => path.slice(0, -wordSuffix.length)),
-  };
 }

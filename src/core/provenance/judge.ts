@@ -1,6 +1,8 @@
 import type { JsonObject } from "../model/json.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
-import { isSecretField, redacted, removeSecrets } from "../results/secrets.ts";
+import { redactText } from "../results/redact.ts";
+import { namesSecret } from "../results/secret-names.ts";
+import { redacted } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";
 import { type Field, fieldsOf } from "./fields.ts";
 import { liftedText } from "./lifting.ts";
@@ -105,8 +107,8 @@ class Judgement {
     const list = suspicious ? this.#suspicious : this.#unsuspicious;
     if (list.length >= (suspicious ? mostSuspicious : mostUnsuspicious)) return;
     const { origin, sighting, says } = trace();
-    const isSecret = isSecretField(field.name, text);
-    const value = isSecret ? redacted : clip(removeSecrets(text), longestValue);
+    const isSecret = field.kind !== "key" && namesSecret(field.name);
+    const value = isSecret ? redacted : clip(text, longestValue);
     const path = clip(field.path, longestValue);
     list.push({
       path,
@@ -115,7 +117,7 @@ class Judgement {
       ...(sighting?.source.name !== undefined && { source: sighting.source.name }),
       ...(sighting?.source.callId !== undefined && { callId: sighting.source.callId }),
       // The user's own words are not passed on to an approver, who may be someone else.
-      ...(sighting && origin !== "user" && !isSecret && { excerpt: removeSecrets(sighting.excerpt) }),
+      ...(sighting && origin !== "user" && !isSecret && { excerpt: redactText(sighting.excerpt) }),
       suspicious,
       explanation: `“${clip(value, 80)}” in ${path} ${says}`,
     });

@@ -1,77 +1,41 @@
-const documentStart =
-  /^\s*(?:<\?xml[^>]{0,200}>\s*|<!--[^>]{0,2000}>\s*){0,4}<(?:!doctype\s+html|html|head|body)[\s>]/i;
-const fragmentStart = /^\s*<(?:div|p|table|ul|ol|h[1-6]|section|article|main|span|script|style)[\s>]/i;
-const unread = new Set(["script", "style", "template", "svg", "noscript", "iframe"]);
-const breaksLine =
-  /^(?:p|div|br|hr|li|tr|h[1-6]|title|table|[uod]l|d[td]|pre|section|article|header|footer|blockquote)$/;
-const namedEntities = new Map(
-  Object.entries({
-    amp: "&",
-    lt: "<",
-    gt: ">",
-    quot: '"',
-    apos: "'",
-    nbsp: " ",
-    yen: "¥",
-    euro: "€",
-    pound: "£",
-    copy: "©",
-    ndash: "–",
-    mdash: "—",
-    hellip: "…",
-    lsquo: "‘",
-    rsquo: "’",
-    ldquo: "“",
-    rdquo: "”",
-    middot: "·",
-    times: "×",
-  }),
-);
+import type { Alteration } from "../model/alteration.ts";
+import type { Json } from "../model/json.ts";
+import { isJsonText, scalarsIn } from "./json-text.ts";
+import { pathBelow } from "./paths.ts";
+import { replaceSpans } from "./spans.ts";
 
-export function isHtmlDocument(text: string): boolean {
-  return documentStart.test(text);
-}
+/** An element that is closed, or one that needs no closing. `a < b` and `List<String>` are neither. */
+const markup = /<!doctype\s+html|<\/[a-z][a-z\d]{0,15}>|<(?:html|body|br|hr|img|p)(?:\s[^<>]{0,2000})?\/?>/i;
+/** Deeper markup would overflow the library's stack. It writes an ellipsis in its place. */
+const deepestElement = 500;
 
-export function isHtmlFragment(text: string): boolean {
-  return fragmentStart.test(text) && text.trimEnd().endsWith(">");
-}
-
-/** The text and link targets of a page, without scripts, styles or comments. One pass, whatever the markup. */
-export function htmlToText(html: string): string {
-  const opening = /<(?:!--|[!?]|(\/?)([a-z][a-z\d-]*))/gi;
-  const pieces: string[] = [];
-  let at = 0;
-  let link: string | undefined;
-  for (let tag = opening.exec(html); tag; tag = opening.exec(html)) {
-    pieces.push(html.slice(at, tag.index).replace(/\s+/g, " "));
-    const name = tag[2]?.toLowerCase() ?? "";
-    const closes = tag[1] === "/";
-    at = after(html, tag[0] === "<!--" ? /-->/g : />/g, opening.lastIndex);
-    if (unread.has(name) && !closes && html[at - 2] !== "/") {
-      at = after(html, />/g, after(html, new RegExp(`</${name}`, "gi"), at));
-    } else if (name === "a") {
-      if (closes && link) pieces.push(` (${link})`);
-      link = /\shref=["']?((?:https?:|mailto:)[^\s"'>]+)/i.exec(html.slice(tag.index, at))?.[1];
-    } else if (breaksLine.test(name)) pieces.push("\n");
-    else if (closes && (name === "td" || name === "th")) pieces.push(" | ");
-    opening.lastIndex = at;
-  }
-  pieces.push(html.slice(at).replace(/\s+/g, " "));
-  const lines = pieces.join("").split("\n");
-  const text = lines.map((line) => line.replace(/ {2,}/g, " ").trim().replace(/ \|$/, "")).filter(Boolean);
-  return text
-    .join("\n")
-    .replace(/&(#\d{1,7}|#x[\da-f]{1,6}|[a-z]{2,6});/gi, decodeEntity)
-    .toWellFormed();
-}
-
-function after(html: string, marker: RegExp, from: number): number {
-  marker.lastIndex = from;
-  return marker.test(html) ? marker.lastIndex : html.length;
-}
-
-function decodeEntity(written: string, name: string): string {
-  if (!name.startsWith("#")) return namedEntities.get(name) ?? written;
-  const codePoint = Number(`0${name.slice(1)}`);
-  return codePoint > 0 && codePoint <= 0x10ffff ? String.fromCodePoint(codePoint) : "\ufffd";
+/** A copy in which each string of HTML has become its text and links. */
+export async function flattenHtml(value: Json, altered: Alteration[]): Promise<Json> {
+  const { compile } = await import("html-to-text");
+  const toText = compile({
+    wordwrap: false,
+    limits: { maxDepth: deepestElement, maxInputLength: Number.POSITIVE_INFINITY },
+    selectors: [
+      { selector: "a", options: { hideLinkHrefIfSameAsText: true, linkBrackets: ["(", ")"], noAnchorUrl: true } },
+      { selector: 'img[src^="data:"]', format: "skip" },
+      { selector: "table", format: "dataTable", options: { uppercaseHeaderCells: false, maxColumnWidth: 10_000 } },
+      ...["h1", "h2", "h3", "h4", "h5", "h6"].map((selector) => ({ selector, options: { uppercase: false } })),
+      ...["template", "svg", "noscript", "iframe"].map((selector) => ({ selector, format: "skip" })),
+    ],
+  });
+  const flatten = (each: Json, path: string): Json => {
+    if (Array.isArray(each)) return each.map((item, index) => flatten(item, pathBelow(path, index)));
+    if (typeof each === "object" && each !== null) {
+      return Object.fromEntries(
+        Object.entries(each).map(([key, field]) => [key, flatten(field, pathBelow(path, key))]),
+      );
+    }
+    if (typeof each !== "string" || !markup.test(each)) return each;
+    altered.push({ path, kind: "html" });
+    if (!isJsonText(each)) return toText(each).toWellFormed();
+    // Flattened as a whole, JSON text would no longer be JSON.
+    const pages = [...scalarsIn(each)].filter((scalar) => !scalar.isKey && markup.test(String(scalar.value)));
+    return replaceSpans(each, pages, (page) => JSON.stringify(toText(JSON.parse(page))));
+  };
+  return flatten(value, "");
 }

@@ -53,10 +53,14 @@ export function checkMasks(masks: readonly Mask[]): void {
 
 export const maskNames = Object.keys(namedMasks) as Exclude<Mask, RegExp>[];
 
-export function applyMask(text: string, mask: Mask): string {
-  if (typeof mask === "string") return text.replace(namedMasks[mask].pattern, namedMasks[mask].hide);
+/** `replace` is given each match with its masked form, and says what to write. */
+export function applyMask(text: string, mask: Mask, replace: (match: string, masked: string) => string): string {
+  if (typeof mask === "string") {
+    const { pattern, hide } = namedMasks[mask];
+    return text.replace(pattern, (match) => replace(match, hide(match)));
+  }
   const everywhere = new RegExp(mask, `${mask.flags.replace(/[gy]/g, "")}g`);
-  return text.replace(everywhere, (match) => match && "[masked]");
+  return text.replace(everywhere, (match) => match && replace(match, "[masked]"));
 }
 
 function keepLastFour(match: string): string {

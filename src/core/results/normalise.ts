@@ -7,23 +7,40 @@ const mostValues = 5_000_000;
 /** A value has no JSON form. The message holds nothing of the value. */
 export class UnserialisableError extends TypeError {}
 
-/** A fresh, well-formed JSON copy, by the rules in docs/untrusted-results.md. Throws on a cycle. */
-export function toJson(value: unknown): Json {
-  return convert(value, { ancestors: [], values: 0 }) ?? null;
+/**
+ * A fresh, well-formed JSON copy, by the rules in docs/untrusted-results.md. Throws on a cycle.
+ * `onLoss` hears of each place where the copy says less than the value did.
+ */
+export function toJson(value: unknown, onLoss?: (path: string) => void): Json {
+  return convert(value, { ancestors: [], steps: [], values: 0, onLoss }) ?? null;
 }
 
 interface Walk {
   ancestors: object[];
+  steps: (string | number)[];
   values: number;
+  onLoss: ((path: string) => void) | undefined;
+}
+
+function lossy<Value>(walk: Walk, replacement: Value): Value {
+  walk.onLoss?.(walk.steps.join("."));
+  return replacement;
+}
+
+function convertAt(step: string | number, value: unknown, walk: Walk): Json | undefined {
+  walk.steps.push(step);
+  const json = convert(value, walk);
+  walk.steps.pop();
+  return json;
 }
 
 function convert(value: unknown, walk: Walk): Json | undefined {
   if (++walk.values > mostValues) throw new UnserialisableError(`it holds more than ${mostValues} values`);
   switch (typeof value) {
     case "string":
-      return value.toWellFormed();
+      return value.isWellFormed() ? value : lossy(walk, value.toWellFormed());
     case "number":
-      return Number.isFinite(value) ? value + 0 : null;
+      return Number.isFinite(value) ? value + 0 : lossy(walk, null);
     case "boolean":
       return value;
     case "bigint":
@@ -39,7 +56,7 @@ function convert(value: unknown, walk: Walk): Json | undefined {
       return json;
     }
     default:
-      return undefined;
+      return value === undefined ? undefined : lossy(walk, undefined);
   }
 }
 
@@ -49,7 +66,10 @@ function convertObject(value: object, walk: Walk): Json | undefined {
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
   if (value instanceof ArrayBuffer) return Buffer.from(value).toString("base64");
   // Before toJSON: an HTTP client's error would give its request, with its headers.
-  if (value instanceof Error) return convertFields(Object.entries({ name: value.name, message: value.message }), walk);
+  if (value instanceof Error) {
+    return lossy(walk, convertFields(Object.entries({ name: value.name, message: value.message }), walk));
+  }
+  if (value instanceof Date && Number.isNaN(value.getTime())) return lossy(walk, null);
   if ("toJSON" in value && typeof value.toJSON === "function") {
     const replacement = value.toJSON();
     if (replacement !== value) return convert(replacement, walk);
@@ -71,15 +91,18 @@ function convertObject(value: object, walk: Walk): Json | undefined {
 
 function convertItems(items: Iterable<unknown>, walk: Walk): Json[] {
   const json: Json[] = [];
-  for (const item of items) json.push(convert(item, walk) ?? null);
+  for (const item of items) json.push(convertAt(json.length, item, walk) ?? null);
   return json;
 }
 
 function convertFields(fields: Iterable<[unknown, unknown]>, walk: Walk): JsonObject {
   const json: JsonObject = {};
   for (const [key, field] of fields) {
-    const converted = key === "__proto__" ? undefined : convert(field, walk);
-    if (converted !== undefined) json[String(key).toWellFormed()] = converted;
+    const name = String(key).toWellFormed();
+    const converted = name === "__proto__" ? lossy(walk, undefined) : convertAt(name, field, walk);
+    if (converted === undefined) continue;
+    const isRenamed = (typeof key === "string" ? name !== key : typeof key === "object") || Object.hasOwn(json, name);
+    json[name] = isRenamed ? lossy(walk, converted) : converted;
   }
   return json;
 }
@@ -95,13 +118,19 @@ export function mapText(
   if (Array.isArray(value))
     return value.map((item) => replaceField?.("", item) ?? mapText(item, rewrite, replaceField));
   const copy: JsonObject = {};
-  let collisions = 1;
   for (const key of Object.keys(value)) {
     const field = value[key] as Json;
-    let name = rewrite(key);
-    // Two keys that are rewritten alike must not hide one another.
-    if (Object.hasOwn(copy, name) || name === "__proto__") name = `${name} (${++collisions})`;
-    copy[name] = replaceField?.(key, field) ?? mapText(field, rewrite, replaceField);
+    copy[freeKey(copy, rewrite(key))] = replaceField?.(key, field) ?? mapText(field, rewrite, replaceField);
   }
   return copy;
+}
+
+const collisions = new WeakMap<JsonObject, number>();
+
+/** Two keys that are rewritten alike must not hide one another. */
+export function freeKey(object: JsonObject, key: string): string {
+  if (!Object.hasOwn(object, key) && key !== "__proto__") return key;
+  const count = (collisions.get(object) ?? 1) + 1;
+  collisions.set(object, count);
+  return freeKey(object, `${key} (${count})`);
 }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -25,7 +26,7 @@ describe("a result that is not JSON", () => {
     ["\ud800 a\u0000b", "\ufffd a\u0000b"],
     [JSON.parse('{"__proto__":{"admin":true},"a":1}'), { a: 1 }],
   ])("%o becomes %j", async (raw, output) => {
-    expect(await prepare(raw)).toStrictEqual({ output });
+    expect((await prepare(raw)).output).toStrictEqual(output);
   });
 
   test("is withheld, with the reason, when it has no JSON form", async () => {
@@ -102,24 +103,63 @@ describe("a huge result", () => {
 });
 
 describe("HTML", () => {
-  test("a page becomes its text and links, at any depth of the result", async () => {
-    const page = `<!DOCTYPE html><html><head><title>Fares</title><style>p{}</style><script>if (a<b) run()</script></head>
-      <body><!-- unseen --><p>Taxi &amp; train: &#165;860</p><a href="https://corp.example/p">policy</a>
-      <table><tr><td>a</td><td>b</td></tr></table></body></html>`;
-    const text = "Fares\nTaxi & train: ¥860\npolicy (https://corp.example/p)\na | b";
-    expect(await prepare({ page })).toEqual({ output: { page: text } });
+  const page = `<!DOCTYPE html><html><head><style>p{}</style><script>if (a<b) run()</script></head>
+    <body><!-- unseen --><h1>M&uuml;ller</h1><p>Taxi &amp; train: &#165;860 <img alt="a > b"></p>
+    <a href="https://corp.example/p">policy</a><table><tr><td>a</td><td>b</td></tr></table></body></html>`;
+
+  test("is whole by default", async () => {
+    expect(await prepare({ page })).toEqual({ output: { page } });
   });
 
-  test("text that only mentions a tag is left alone", async () => {
-    const output = { note: "Use <p> when a < b", snippet: "<div>kept</div>" };
-    expect(await prepare(output)).toEqual({ output });
+  test("becomes its text and links, at any depth, where the tool asks for that", async () => {
+    const note = "a < b, in a List<String>";
+    expect(await prepare({ page, note }, { html: "text" })).toMatchObject({
+      output: { page: "Müller\n\nTaxi & train: ¥860 a > b\n\npolicy (https://corp.example/p)\n\na   b", note },
+      altered: [{ path: "page", kind: "html" }],
+    });
   });
 
-  test.each(["<a", "<!--", "<script>", "<p ", "&#"])(
-    "a megabyte of unclosed %s ends within the budget",
-    async (piece) => {
-      const { output } = await prepare(`<html>${piece.repeat(1_000_000 / piece.length)}`);
-      expect(String(output).length).toBeLessThan(32 * 1024);
-    },
-  );
+  test.each(["<a", "<!--", "<script>", "<div>", "&#"])("unclosed %s is not withheld", async (piece) => {
+    expect((await prepare(`<html>${piece.repeat(10_000)}`, { html: "text" })).withheld).toBeUndefined();
+  });
+});
+
+describe("marks", () => {
+  test("say what JSON and the output schema lost, without naming a dropped field", async () => {
+    expect((await prepare({ at: new Date(0), id: 1n, rates: [1, Number.NaN] })).altered).toEqual([
+      { path: "rates.1", kind: "json" },
+    ]);
+    const output = compileSchema(z.object({ user: z.object({ id: z.number() }) }), "output");
+    expect((await prepare({ user: { id: 1, ssn: "x" } }, { output })).altered).toEqual([
+      { path: "user", kind: "schema" },
+    ]);
+    expect((await prepare({ user: { id: 1 } }, { output })).altered).toBeUndefined();
+  });
+
+  test("stay few, and never give away a masked key", async () => {
+    const rows = Array.from({ length: 500 }, () => ({ password: "hunter2" }));
+    expect((await prepare({ rows, "li@corp.example": Number.NaN }, { masks: ["email"] })).altered).toEqual([
+      { path: "l***@corp.example", kind: "json" },
+      { path: "rows.*.password", kind: "secret" },
+      { path: "", kind: "mask" },
+    ]);
+  });
+});
+
+test("a tool's rules keep and hide paths, inside JSON text too, but never keep a credential", async () => {
+  const raw = { password: "hunter2", rows: [{ pin: 1234 }], text: '{"pin":1234}', echo: "opensesame" };
+  const under = async (rules: unknown) => (await prepare(raw, { rules, secrets: ["opensesame"] })).output;
+  expect(await under("keep")).toEqual({ ...raw, echo: "[redacted]" });
+  expect(await under({ keep: ["password", "echo"], hide: ["*.pin"] })).toEqual({
+    password: "hunter2",
+    rows: [{ pin: "[redacted]" }],
+    text: '{"pin":"[redacted]"}',
+    echo: "[redacted]",
+  });
+});
+
+test("12 MiB of base64 is kept", async () => {
+  const data = createHash("shake256", { outputLength: 9 * 1024 * 1024 }).digest("base64");
+  const { full, altered } = await prepare({ data });
+  expect([altered, full === JSON.stringify({ data })]).toEqual([undefined, true]);
 });

@@ -1,17 +1,31 @@
-import type { Json } from "../model/json.ts";
+import type { Alteration, SecretRules } from "../model/alteration.ts";
+import type { Issue } from "../model/errors.ts";
+import type { Awaitable, Json } from "../model/json.ts";
 import type { Truncation } from "../model/outcome.ts";
-import type { CompiledSchema } from "../tools/schema.ts";
-import { htmlToText, isHtmlDocument, isHtmlFragment } from "./html.ts";
-import { mapText, toJson, UnserialisableError } from "./normalise.ts";
-import { type Mask, redact, redactText } from "./redact.ts";
+import { isLossy, markSchemaChanges, summarise } from "./alterations.ts";
+import { clean } from "./clean.ts";
+import { flattenHtml } from "./html.ts";
+import { toJson, UnserialisableError } from "./normalise.ts";
+import { type Mask, redactText } from "./redact.ts";
+import { compareStandIns, type StandIns } from "./stand-ins.ts";
 import { clip } from "./text.ts";
 
 export interface PrepareOptions {
-  output?: CompiledSchema;
+  output?: { validate(value: unknown): Awaitable<{ value: unknown } | { issues: readonly Issue[] }> };
+  /** The attempt's credentials. */
   secrets: readonly string[];
   masks: readonly Mask[];
+  rules?: SecretRules;
+  html?: "text";
   resultBytes: number;
   storedResultBytes: number;
+}
+
+/** A result before secrets, masks and `html` altered it. It holds no credentials. */
+export interface Original {
+  output: Json;
+  /** Each value that was taken out, with what took its place. */
+  removed: [string, string][];
 }
 
 export interface PreparedResult {
@@ -21,6 +35,9 @@ export interface PreparedResult {
   /** The JSON text of the whole cleaned output, when it was cut. */
   full?: string;
   withheld?: string;
+  altered?: Alteration[];
+  original?: Original;
+  standIns?: StandIns;
 }
 
 export interface Page {
@@ -32,6 +49,10 @@ export interface Page {
 /** Room in a page's budget for the envelope around it. */
 const envelopeBytes = 1024;
 
+/** More room, on a first page, for what the envelope says of alterations. */
+const alterationBytes = 768;
+const mostAlterations = 100;
+
 /** Turns what a tool returned into what may be stored and shown. It never rejects: the call has already happened. */
 export async function prepareResult(raw: unknown, options: PrepareOptions): Promise<PreparedResult> {
   try {
@@ -41,22 +62,41 @@ export async function prepareResult(raw: unknown, options: PrepareOptions): Prom
       const fields = [...new Set(checked.issues.map((issue) => issue.path || "the top level"))].join(", ");
       return withhold(`it does not match the tool's output schema at ${clip(redactText(fields, options), 300)}`);
     }
-    return withinBudget(redact(withoutHtml(toJson(checked.value)), options), options);
+    const marks: Alteration[] = [];
+    const json = toJson(checked.value, (path) => marks.push({ path, kind: "json" }));
+    if (options.output) markSchemaChanges(raw, json, marks);
+    const text = options.html === "text" ? await flattenHtml(json, marks) : json;
+    const cleaned = clean(text, options);
+    // A path is made of the result's own keys, which may be what a mask or a credential is to hide.
+    const shown = summarise(marks, mostAlterations).map((mark) => ({ ...mark, path: cleanPath(mark.path, options) }));
+    const altered = summarise([...shown, ...cleaned.altered], mostAlterations);
+    const result = withinBudget(cleaned.value, options, altered.length > 0 ? alterationBytes : 0);
+    if (altered.length > 0) result.altered = altered;
+    if (altered.some(({ kind }) => isLossy(kind))) {
+      const removed = [...cleaned.removed, ...(text === json ? [] : clean(json, options).removed)];
+      result.original = { output: clean(json, { secrets: options.secrets, rules: "keep" }).value, removed };
+    }
+    const standIns = compareStandIns(cleaned.altered.length > 0 ? text : cleaned.value, cleaned.value);
+    if (standIns.given.length + standIns.literal.length > 0) result.standIns = standIns;
+    return result;
   } catch (error) {
     return withhold(error instanceof UnserialisableError ? error.message : "it could not be turned into JSON");
   }
+}
+
+function cleanPath(path: string, { secrets, masks }: PrepareOptions): string {
+  return redactText(path, { secrets, masks });
 }
 
 function withhold(reason: string): PreparedResult {
   return { output: null, withheld: `The result was withheld because ${reason}.` };
 }
 
-function withoutHtml(json: Json): Json {
-  if (typeof json === "string" && isHtmlFragment(json)) return htmlToText(json);
-  return mapText(json, (text) => (text.length > 12 && isHtmlDocument(text) ? htmlToText(text) : text));
-}
-
-function withinBudget(output: Json, { resultBytes, storedResultBytes }: PrepareOptions): PreparedResult {
+function withinBudget(
+  output: Json,
+  { resultBytes, storedResultBytes }: PrepareOptions,
+  spareBytes: number,
+): PreparedResult {
   let full = JSON.stringify(output);
   const bytes = Buffer.byteLength(full);
   if (bytes <= resultBytes) return { output };
@@ -65,7 +105,11 @@ function withinBudget(output: Json, { resultBytes, storedResultBytes }: PrepareO
     const start = Buffer.from(full.slice(0, storedResultBytes));
     full = start.toString("utf8", 0, characterStart(start, Math.max(0, storedResultBytes - mark.length - 2))) + mark;
   }
-  const { text, totalBytes, nextOffset = totalBytes } = readPage(full, 0, resultBytes);
+  const {
+    text,
+    totalBytes,
+    nextOffset = totalBytes,
+  } = readPage(full, 0, Math.max(resultBytes / 2, resultBytes - spareBytes));
   return { output: text, truncated: { totalBytes, nextOffset }, full };
 }
 

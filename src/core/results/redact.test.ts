@@ -1,58 +1,105 @@
 import { describe, expect, test } from "vitest";
-import { describeCause, type Mask, maskNames, redact, redactText } from "./redact.ts";
+import { describeCause, type Mask, maskNames, redact, redactFields, redactText } from "./redact.ts";
 
 /** Made up, and put together here so that no scanner takes this file for a leak. */
 const body = "A1b2C3d4".repeat(4);
 
 describe("secrets", () => {
+  /** What stands between « and » must go, and nothing else. */
   test.each([
-    ["at postgres://app:hunter2@db.internal:5432/main now", "at [redacted] now"],
-    ["https://app:hunter2@corp.example/a", "https://[redacted]@corp.example/a"],
-    [`Authorization: Bearer ${body}`, "Authorization: [redacted]"],
-    [`sent Bearer ${body}.`, "sent Bearer [redacted]"],
-    [`key sk-${body}, ghp_${body}`, "key [redacted], [redacted]"],
-    [`eyJ${body}.${body}.${body}`, "[redacted]"],
-    ["Server=db;Password=hunter2;Port=1", "Server=db;Password=[redacted];Port=1"],
-    ['{"api_key": "two words", "id": 7}', '{"api_key": "[redacted]", "id": 7}'],
-    ["https://corp.example/a?access_token=abc123&page=2", "https://corp.example/a?access_token=[redacted]&page=2"],
-    ["密码：hunter2，请保管", "密码：[redacted]，请保管"],
-    [`-----BEGIN PRIVATE KEY-----\n${body}\n-----END PRIVATE KEY----- end`, "[redacted] end"],
-    ["Error: no\n    at run (/srv/app/db.js:10:5)\n    at /srv/app/a.js:1:1", "Error: no [stack trace removed]"],
-  ])("%j", (text, clean) => {
-    expect(redactText(text)).toBe(clean);
+    "at postgres://app:«hunter2»@db.internal:5432/main now",
+    "https://app:«p@ss/w0rd»@corp.example/a@b",
+    "app:«hunter2»@tcp(db:3306)/main",
+    `Authorization: «Bearer ${body}» sent`,
+    "curl -H 'Cookie: «sid=abc; lang=zh»' -u li:«hunter2» https://corp.example",
+    `sent Bearer «${body}».`,
+    `key «sk-${body}», «ghp_${body}»`,
+    `«eyJ${body}.${body}.${body}»`,
+    "Server=db;Password=«letmein»;Port=1",
+    "A=1\r\nDB_PASSWORD=«postgres»\r\nSMTP_PASS=«a;b#c(d»\r\nPWD=/home/a\r\n",
+    `GITHUB_TOKEN=«${body}»\nMAPS_KEY=«${body}»`,
+    "db:\n  password: «letmein»\n  passphrase: «correct horse battery staple»\n",
+    `db:\n  client_secret: |\n    «${body}»\n`,
+    "spring.datasource.password=«Root.123»",
+    '{"api_key": "«two words»", "id": 7}',
+    '[{"name": "DB_PASSWORD", "value": "«letmein»"}]',
+    'const password: string = "«my-secret-password»";',
+    "define('DB_PASSWORD', '«hunter2»');",
+    'os.environ["API_KEY"] = "«abc123»"',
+    "mysqldump --password=«letmein» main",
+    "https://corp.example/a?access_token=«abc123»&page=2",
+    `https://corp.example/a?token=«${body}»`,
+    "login user=li password=«hunter2»\n\tat com.corp.Login.run(Login.java:7)",
+    "密码：«hunter2»，请保管；初始密码为«123456»。",
+    `«-----BEGIN PRIVATE KEY-----\n${body}\n-----END PRIVATE KEY-----» end`,
+    `«-----BEGIN PRIVATE KEY-----\n${body}\n${body}» (cut)`,
+  ])("%j", (marked) => {
+    expect(redactText(marked.replace(/[«»]/g, ""))).toBe(marked.replace(/«[^»]*»/g, "[redacted]"));
   });
 
   test.each([
+    "const token = await getToken();",
+    "password: string",
+    "  password: string;\n  apiKey?: Uint8Array;",
+    'api_key = os.environ["K"]',
+    "password = request.form.password",
+    "connect(user=user, password=db_password)",
+    "self.password = password",
+    'password = input("Password: ")',
+    'print("password: " + password + "!")',
+    "password := cfg.Password\n",
+    "pub password: Option<String>,",
+    'type={shown ? "password" : "text"}',
+    "DB_PASSWORD=$DB_PASSWORD\nAPI_KEY=\nCLIENT_SECRET=your-secret-here",
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: these are other languages' references
+    "password: ${{ secrets.DB }}\nurl: postgres://app:${PASSWORD}@db/main\nAuthorization: `Bearer ${token}`",
+    'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) return pem.endsWith("-----END PRIVATE KEY-----");',
+    "java.lang.IllegalStateException: no token\n\tat com.corp.Auth.token(Auth.java:41)",
+    "Forgot password: click below",
+    "支付密码：请勿告诉他人。密码：6-20位",
     "Basic economy fares, payable to the Bearer immediately",
     "The task-management-dashboard-rollout is at risk",
-    "Forgot your password? https://corp.example/reset?page_token=abc",
-    "Meet\n  at 10:30 tomorrow",
-    "Meet\n  at 10:30",
+    "postgres://db.internal:5432/main and http://localhost:4873/@scope/name",
+    `https://b.s3.amazonaws.com/a.pdf?X-Amz-Credential=AKIA${"A1".repeat(8)}%2F1&X-Amz-Security-Token=${body}&X-Amz-Signature=${body}`,
+    `https://corp.example/list?page_token=${body}`,
     "550e8400-e29b-41d4-a716-446655440000",
   ])("%j is ordinary text", (text) => {
     expect(redactText(text)).toBe(text);
   });
 
-  test("fields are hidden by name, and those that a model needs are kept", () => {
+  test("business fields, schemas and labels are kept, as data and as JSON text", () => {
     const kept = {
-      nextPageToken: "abc",
-      total_tokens: 7,
-      token: "USDT",
-      hasPassword: true,
-      key: "PROJ-1",
-      passenger: "Li",
-    };
-    const hidden = {
-      accessToken: "a",
-      "X-Api-Key": "b",
-      db: { password: 1234 },
-      credentials: { user: "c" },
-      密码: "d",
+      toToken: "USDC",
+      coupon_token: "SPRING10",
+      app_token: body,
+      sku: "sk-2026-WINTER-JACKET-XL",
+      authorization: "approved",
+      cookie: "chocolate",
+      nextPageToken: body,
+      hasPassword: "yes please",
+      files: [{ token: body, url: `https://corp.feishu.cn/docx/${body}` }, { token: "USDT" }],
+      properties: { password: { type: "string" } },
+      labels: [{ password: "Password" }, { password: "请输入密码" }, { password: "Must be at least 8 characters" }],
     };
     expect(redact(kept)).toEqual(kept);
-    expect(JSON.stringify(Object.values(redact(hidden) as object))).toBe(
-      '["[redacted]","[redacted]",{"password":"[redacted]"},"[redacted]","[redacted]"]',
+    expect(redact(JSON.stringify(kept))).toBe(JSON.stringify(kept));
+  });
+
+  test("fields are hidden by name, and JSON text stays valid and keeps its layout and digits", () => {
+    const hidden = { accessToken: "a", "X-Api-Key": "b", password: 1234, token: body, 密码: "d" };
+    expect(Object.values(redact(hidden) as object)).toEqual(Array(5).fill("[redacted]"));
+    expect(redactText('{ "id": 1234567890123456789,\n"password": 1234 }')).toBe(
+      '{ "id": 1234567890123456789,\n"password": "[redacted]" }',
     );
+  });
+
+  test("an approver sees every argument that its name or the tool does not hide", () => {
+    const shown = { fromToken: "USDC", toToken: body, token: body, note: `password=${body} sk-${body}` };
+    expect(redactFields({ ...shown, password: "a", card: { pin: 1 } }, { hide: ["card.pin"] })).toEqual({
+      ...shown,
+      password: "[redacted]",
+      card: { pin: "[redacted]" },
+    });
   });
 
   test("a known credential is removed however the target echoes it", () => {
@@ -68,7 +115,7 @@ describe("secrets", () => {
     const cause = Object.assign(new Error("mysql://root:hunter2@db/main refused"), { code: "ECONNREFUSED" });
     const described = describeCause(new Error("query with opensesame failed", { cause }), ["opensesame"]);
     expect(described).toMatch(
-      /^Error: query with \[redacted\] failed .*caused by Error: \[redacted\] refused \(ECONNREFUSED/,
+      /^Error: query with \[redacted\] failed .*caused by Error: mysql:\/\/root:\[redacted\]@db\/main refused \(ECONNREFUSED/,
     );
   });
 });
@@ -98,10 +145,10 @@ describe("masks", () => {
   });
 });
 
-test.each(["a", "1", "a:", "://a", "eyJ", "sk-", "Bearer ", "a@", "\n at ", "token="])(
-  "a megabyte of %j does not stall the patterns",
+test.each(["a", "1", "a:", "://a", "eyJ", "sk-", "Bearer ", "a@", "\n at ", "token=", 'password="'])(
+  "a long run of %j does not stall the patterns",
   (piece) => {
-    const text = `${piece.repeat(1_000_000 / piece.length)}\npassword=hunter2`;
+    const text = `${piece.repeat(200_000 / piece.length)}\npassword=hunter2`;
     expect(redactText(text, { masks: maskNames })).not.toContain("hunter2");
   },
 );

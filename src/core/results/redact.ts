@@ -1,71 +1,50 @@
+import type { SecretRules } from "../model/alteration.ts";
 import type { Json } from "../model/json.ts";
-import { applyMask, checkMasks, type Mask } from "./masks.ts";
-import { mapText, toJson } from "./normalise.ts";
-import { isSecretField, redacted, removeSecrets } from "./secrets.ts";
+import { type CleanOptions, clean } from "./clean.ts";
+import { toJson } from "./normalise.ts";
+import { isReached, pathsOf, type Rests, stepInto } from "./paths.ts";
+import { namesSecret } from "./secret-names.ts";
+import { redacted } from "./secrets.ts";
 import { clip } from "./text.ts";
 
 export { checkMasks, type Mask, maskNames } from "./masks.ts";
 
-export interface RedactOptions {
-  /** Values known to be secret, such as an attempt's credentials. They are removed wherever they appear. */
-  secrets?: readonly string[];
-  masks?: readonly Mask[];
-}
-
-/** Anything shorter would match ordinary text. */
-const shortestSecret = 4;
 const longestCause = 2000;
 const deepestCause = 4;
 
-/** A copy without tokens, passwords, connection strings or stack traces, and with the masks applied. */
-export function redact(value: Json, options: RedactOptions = {}): Json {
-  const clean = cleanerFor(options);
-  const checksNumbers = Boolean(options.masks?.length || options.secrets?.length);
-  return mapText(value, clean, (key, field) => {
-    if (isSecretField(key, field)) return redacted;
-    if (typeof field === "number" && checksNumbers && Number.isInteger(field)) {
-      const cleaned = clean(String(field));
-      if (cleaned !== String(field)) return cleaned;
-    }
-    return undefined;
-  });
+/** A copy without secrets, and with the masks applied, for a log or a view. */
+export function redact(value: Json, options?: CleanOptions): Json {
+  return clean(value, options).value;
 }
 
-/** A copy without the values of fields that are named as secrets. All other text stays. */
-export function redactFields(value: Json): Json {
-  return mapText(
-    value,
-    (text) => text,
-    (key, field) => (isSecretField(key, field) ? redacted : undefined),
-  );
+export function redactText(text: string, options?: CleanOptions): string {
+  return clean(text, options).value as string;
+}
+
+/**
+ * Arguments as an approver sees them. Only a field's name, or the tool's `hide`, hides a value. If its shape could,
+ * a model could hide any text by making it look like a secret.
+ */
+export function redactFields(args: Json, rules?: SecretRules): Json {
+  const visit = (value: Json, name: string, keep: Rests, hide: Rests): Json => {
+    if (value === null || value === "") return value;
+    if (isReached(hide)) return redacted;
+    if (typeof value !== "object") {
+      return typeof value !== "boolean" && !isReached(keep) && namesSecret(name) ? redacted : value;
+    }
+    const below = (field: Json, step: string | number): Json =>
+      visit(field, typeof step === "number" ? name : step, stepInto(keep, step), stepInto(hide, step));
+    if (Array.isArray(value)) return value.map(below);
+    return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, below(field, key)]));
+  };
+  const { keep, hide } = pathsOf(rules);
+  return visit(args, "", keep, hide);
 }
 
 /** Whether `args` pass on a stand-in for a secret, which `source` did not hold of its own. */
 export function carriesRedaction(args: unknown, source: unknown): boolean {
   const holds = (value: unknown): boolean => JSON.stringify(toJson(value)).includes(redacted);
   return holds(args) && !holds(source);
-}
-
-export function redactText(text: string, options: RedactOptions = {}): string {
-  return cleanerFor(options)(text);
-}
-
-function cleanerFor({ secrets = [], masks = [] }: RedactOptions): (text: string) => string {
-  if (secrets.length === 0 && masks.length === 0) return removeSecrets;
-  checkMasks(masks);
-  const spellings = [...new Set(secrets.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
-  return (text) => {
-    const withoutKnown = spellings.reduce((rest, spelling) => rest.replaceAll(spelling, redacted), text);
-    return masks.reduce(applyMask, removeSecrets(withoutKnown)).toWellFormed();
-  };
-}
-
-/** The forms in which a target is likely to echo a secret. */
-function spellingsOf(secret: string): string[] {
-  if (secret.length < shortestSecret) return [];
-  const bare = secret.replace(/^(?:Bearer|Basic) (?=.{4})/, "").toWellFormed();
-  const base64 = Buffer.from(bare).toString("base64").replace(/=+$/, "");
-  return [secret, bare, encodeURIComponent(bare), JSON.stringify(bare).slice(1, -1), base64];
 }
 
 /** What an operator needs to know of a thrown value: its causes, and where it was thrown. Never throws. */

@@ -1,6 +1,6 @@
 import type { CallError, ErrorCode } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
-import { splitPaths } from "../provenance/fields.ts";
+import { splitPaths } from "./paths.ts";
 import { clip } from "./text.ts";
 
 type Trusted = boolean | readonly string[] | undefined;

@@ -1,4 +1,4 @@
-import { isSecretField } from "../../core/results/secrets.ts";
+import { mayNameSecret } from "../../core/results/secret-names.ts";
 import { type Parameter, parametersOf } from "./parameters.ts";
 import { type LintedTool, quoted, type Rule } from "./rule.ts";
 import { actionOf, wordsOfName } from "./verbs.ts";
@@ -74,9 +74,7 @@ function isCredential({ name, description, isFreeText, types }: Parameter): bool
   if (/^(?:an? |the |your )?(?:\w+ )?(?:auth\w*|access|api|bearer|session) (?:ticket|token|key)\b/i.test(description)) {
     return true;
   }
-  return (
-    isSecretField(name, "text") && !(name.endsWith("token") && /pagina|page|cursor|symbol|分页/i.test(description))
-  );
+  return mayNameSecret(name) && !(name.endsWith("token") && /pagina|page|cursor|symbol|分页/i.test(description));
 }
 
 const selectorName = /^(?:mode|action|method|operation|op|command|verb|操作|模式)(?:_type)?$/;

@@ -1,7 +1,7 @@
 import { refuse } from "../../core/model/errors.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { Credentials } from "../../core/model/tool.ts";
-import { isSecretField } from "../../core/results/secrets.ts";
+import { kindOfName, mayNameSecret } from "../../core/results/secret-names.ts";
 import type { Authenticate } from "../../sources/remote/caller.ts";
 import type { RemoteSourceSettings } from "./settings.ts";
 
@@ -49,13 +49,13 @@ export function moduleHeaders(headers: Values, given: Credentials | undefined): 
   );
 }
 
-export function isSecretSetting(name: string, value: string): boolean {
-  return isSecretField(name, value) || /key$|auth$/i.test(name);
+export function isSecretSetting(name: string): boolean {
+  return mayNameSecret(name) || /key$|auth$/i.test(name);
 }
 
 /** The secrets among what is sent for this principal, so that the runtime removes them from any result. */
 export function secretsSent(settings: RemoteSourceSettings, principal: Principal): Credentials {
   const sent = { ...("env" in settings ? settings.env : settings.headers), ...personal(settings, principal) };
-  const secrets = Object.entries(sent).filter(([name, value]) => isSecretSetting(name, value));
+  const secrets = Object.entries(sent).filter(([name]) => isSecretSetting(name) || kindOfName(name));
   return Object.fromEntries(secrets.map(([name, value]) => [name, withoutScheme(value)]));
 }

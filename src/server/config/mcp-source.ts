@@ -42,10 +42,7 @@ function bindingOf(address: McpAddress, wrapping: Wrapping | undefined): string 
   const [where, given] =
     "url" in address ? [address.url, address.headers] : [[address.command, address.args, address.cwd], address.env];
   if (wrapping) return digestOf([where, wrapping.named, wrapping.name ?? null]);
-  return digestOf([
-    where,
-    Object.fromEntries(Object.entries(given ?? {}).filter(([name, value]) => !isSecretSetting(name, value))),
-  ]);
+  return digestOf([where, Object.fromEntries(Object.entries(given ?? {}).filter(([name]) => !isSecretSetting(name)))]);
 }
 
 function compileAccess(settings: McpSourceSettings, place: Place): Partial<Record<Extra, Expression>> {

@@ -1,0 +1,227 @@
+import { kindOfName, type NameKind, nameCue } from "./secret-names.ts";
+import { isExpression, isLongAndRandom, isProse, isSecretValue } from "./secret-values.ts";
+import { endOfRun, type Span } from "./spans.ts";
+
+/** A name in a text, with what comes before it on its line and what joins it to its value. */
+interface Label {
+  name: string;
+  kind: NameKind;
+  before: string;
+  joint: string;
+  valueAt: number;
+}
+
+export interface Assigned extends Span {
+  name: string;
+  kind: NameKind;
+}
+
+const cue = new RegExp(nameCue, "gi");
+const restOfName = /[\w-]{0,48}/y;
+const startOfName =
+  /(?:\b(?:api|API|[Ss]ecret|[Aa]ccess|[Rr]efresh|[Cc]lient|[Pp]rivate|Api|App) |[\w.$\u4e00-\u9fff-]{0,64})$/;
+const joints = new RegExp(
+  [
+    // A typed declaration: `password: str = "…"`.
+    /:? {1,2}&?(?:'static )?(?:[Ss]tr(?:ing)?) = (?=["'`])/,
+    // A pair: `name: DB_PASSWORD`, then `value: …`.
+    /\\{0,3}["']?,?\s{1,40}\\{0,3}["']?[Vv]alue\\{0,3}["']? ?[:=] ?/,
+    /(?:\\{0,3}["'`]|\*\*)?\]?[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:)|：|%3D)(?:\*\*(?= ))?(?:[ \t]{0,40}[|>][+-]?\r?\n)?[ \t]{0,40}/,
+    /(?<=[码碼钥令牌])(?:是|为|為)[:： ]{0,2}/,
+    /["'], ?(?=["'])|\((?=["'])|>(?=[^<>\n]{1,512}<\/)| {1,8}/,
+  ]
+    .map((joint) => joint.source)
+    .join("|"),
+  "y",
+);
+
+/** Joints that other text has too count only after the words that make them an assignment. */
+function isAssignment({ name, before, joint }: Label): boolean {
+  if (joint === ">") return /<(?:\w+:)?$/.test(before);
+  if (joint === "(") return /(?:^|\.)(?:set|with)[A-Z]/.test(name);
+  if (/^["'], ?$/.test(joint)) return /(?:define|put|[Ss]et\w*|[aA]dd\w*|append|header)\( ?["']$/.test(before);
+  if (joint.trim() === "") return /^--\w/.test(name) || /^ENV $|\blogin \S+ $/.test(before) || name === "requirepass";
+  // The two arms of `a ? "password" : "text"`, a `case "password":`, and a URL's user.
+  return !/(?:\? |\bcase )["'`]?$|:\/\/$/.test(before);
+}
+
+function* labelsIn(text: string): Generator<Label> {
+  let passed = 0;
+  for (const { 0: found, index } of text.matchAll(cue)) {
+    if (index < passed) continue;
+    passed = endOfRun(text, index + found.length, restOfName);
+    const valueAt = endOfRun(text, passed, joints);
+    if (valueAt === passed) continue;
+    const lead = text.slice(Math.max(0, index - 96), index);
+    const line = lead.slice(lead.lastIndexOf("\n") + 1);
+    const start = (startOfName.exec(line)?.[0] ?? "").replace(/^[nrt](?=[A-Z]|$)/, (letter) =>
+      line.includes("\\") ? "" : letter,
+    );
+    const name = start + text.slice(index, passed);
+    const kind = kindOfName(name) ?? kindOfName(name.slice(name.lastIndexOf(".") + 1)) ?? kindOfParameter(name, line);
+    if (!kind) continue;
+    const label = {
+      name,
+      kind,
+      before: line.slice(0, line.length - start.length),
+      joint: text.slice(passed, valueAt),
+      valueAt,
+    };
+    if (isAssignment(label)) yield label;
+  }
+}
+
+/** `?key=` on an API's address is its key. On other links it may be any id. */
+function kindOfParameter(name: string, line: string): NameKind | undefined {
+  return name === "key" && /(?:api|webhook)\S*[?&]$/.test(line) ? "token" : undefined;
+}
+
+const openingQuote = /[bru]?(?:\\{0,3}["'`]|[“‘「])/y;
+const closingQuotes: Record<string, string> = { "“": "”", "‘": "’", "「": "」" };
+const longestQuoted = 8192;
+
+function quotedValue(
+  text: string,
+  { name, kind, before, joint }: Label,
+  quote: string,
+  start: number,
+): Span | undefined {
+  // In `print("Password: ", x)` the quote ends a string that began before the name.
+  const isClosing = !joint.includes(quote) && before.split(quote).length % 2 === 0;
+  const rest = text.slice(start, start + longestQuoted);
+  if (isClosing && /^[\s,;)\]}.+%]|^$/.test(rest)) return undefined;
+  const closing = closingQuotes[quote] ?? quote;
+  let length = rest.indexOf(closing);
+  while (length > 0 && rest[length - 1] === "\\" && rest[length - 2] !== "\\")
+    length = rest.indexOf(closing, length + 1);
+  const value = length < 0 ? (/^\S*/.exec(rest)?.[0] ?? "") : rest.slice(0, length);
+  if (value.length < 3 || value.includes("\n") || /^\s*[+.,] .* [+.,]\s*$|^[+.]\$?[\w.]+[+.]$/.test(value))
+    return undefined;
+  // In a manual, `apiKey: "my-api-key"` shows where a key goes.
+  if (
+    /^(?:(?:my|new|old|some|example|sample|fake|dummy|test)[ _-]?)?(?:(?:api|access|refresh|auth|client)[ _-]?)?(?:key|token|pass(?:word)?)$/i.test(
+      value,
+    )
+  )
+    return undefined;
+  return isSecretValue(name, kind, value) ? { start, end: start + value.length } : undefined;
+}
+
+const headerValue = /[^\r\n"'`\\]{0,8192}/y;
+const parameterValue = /[^\s&#"'`<>\\)\u0080-\uffff]{0,4096}/y;
+const bareValue = /[!-~]{0,4096}/y;
+const restOfLine = /[^\r\n]{0,200}/y;
+const codeLine =
+  /[;{(]\r?$|^\s*(?:def|class|return|import|from|const|let|var|func|fn|if|for|pub|use|end|@param|:param|Args:|"""|\/\/|\/?\*)(?:\s|$)|\b(?:self|this)\.|\w\([^()\n]*\):?\r?$/m;
+
+/** Drops what belongs to the text around a bare value: a closing quote, an escaped line end, the next field. */
+function withoutSurroundings(run: string, { before }: Label, isWholeLine: boolean): string {
+  let value = run.replace(/\\+[nr"].*|<\/.*/s, "");
+  // In a signature or in minified code, the name of a type or a variable runs into what follows it.
+  const word = /^(?:[a-z]+|[A-Z][a-z]+)(?:[A-Z][a-z]{2,})*(?=\)+[:;,{.]|[,;}][a-z]+(?:$|[.=(:]))/.exec(value)?.[0];
+  if (word) return word;
+  for (const quote of "\"'`") if (before.includes(quote)) value = value.split(quote)[0] as string;
+  if (isWholeLine) return value.replace(/;[A-Za-z ]{3,}=.*|[;,]$|(?<=^\w+)\)+[;,]?$/s, "");
+  value = value.replace(/[;&,][A-Za-z_]{2,}[=:].*|;[A-Z][a-z]+$/s, "");
+  return value.slice(0, -8) + value.slice(-8).replace(/[,;.)\]}]+$/, "");
+}
+
+function bareSecret(text: string, label: Label): Span | undefined {
+  const { name, kind, before, joint, valueAt: start } = label;
+  const spanOf = (value: string): Span | undefined =>
+    isSecretValue(name, kind, value) ? { start, end: start + value.length } : undefined;
+  const runOf = (characters: RegExp, from = start): string => text.slice(from, endOfRun(text, from, characters));
+
+  if (joint === ">") return spanOf(text.slice(start, text.indexOf("<", start)));
+  if (joint === "%3D") return spanOf(runOf(parameterValue).split("%26")[0] as string);
+  if (joint === "=" && /(?:[?&#]|&amp;)$/.test(before)) return spanOf(runOf(parameterValue).replace(/[.,;]$/, ""));
+  if (kind === "cookie") return spanOf(runOf(headerValue).trimEnd());
+  const header = kind === "authorization" && /^[\w-]+ +(?:\w+=.*|[\w.~+/=:-]+)/.exec(runOf(headerValue));
+  if (header && spanOf(header[0])) return spanOf(header[0]);
+
+  const run = runOf(bareValue);
+  const after = runOf(restOfLine, start + run.length);
+  const endsLine = /^\s*(?:$|#)/.test(after);
+  const startsLine = /^\s*(?:(?:export|set|ENV|-|#|\d+[:|→]?|\+)\s*)?$/.test(before);
+  const value = withoutSurroundings(run, label, startsLine && endsLine);
+  if (value.length < 3 || /^[位个字]/.test(after) || !isSecretValue(name, kind, value)) return undefined;
+
+  const isInCode = (): boolean => codeLine.test(text.slice(Math.max(0, start - 400), start + 400));
+  // Neither a shell nor a connection string has bare variables, so there even a plain word is the value.
+  const isSetting =
+    joint === "=" && ((/^[A-Z][A-Z\d_]*$/.test(name) && !/^[\w.]+[,)]$/.test(run)) || /\w=[^;]*; ?$/.test(before));
+  if (isSetting && (!isExpression(value) || !isInCode())) return spanOf(value);
+  if (isExpression(run) || isExpression(value))
+    return isDataLine(label, run) && !isInCode() ? spanOf(value) : undefined;
+  const isWord = /^\$?[A-Za-z_]\w*[?!:]?$|^\d+$|^0x[\da-f]{1,8}$|^[a-z]+(?:[-/'][a-z]+)+$/i.test(value);
+  const isPlainSecret = !isWord || (isLongAndRandom(value) && !namesVariable.test(value));
+  if (isPlainSecret) return spanOf(value);
+  if (!isWordASecret(label, { value, run, after, startsLine, endsLine }, isInCode())) return undefined;
+  return spanOf(
+    startsLine && /^(?: [a-z]+){3,}\s*$/.test(after) && !isProse(run + after) ? (run + after).trimEnd() : value,
+  );
+}
+
+/** A bare word, the unbroken run that it starts, and the rest of its line. */
+interface Word {
+  value: string;
+  run: string;
+  after: string;
+  startsLine: boolean;
+  endsLine: boolean;
+}
+
+const namesVariable =
+  /^\w*(?:pass(?:word|wd)?|pwd|key|token|string|_str|array|buffer|bytes|type)\d?$|^(?:u?int|float|[iu])\d+(?:_t)?$|^[a-z]+(?:_[a-z]+\d*){2,}$/i;
+
+/** One word could as well be a variable, a type, a constant or the start of a sentence. Its surroundings decide. */
+function isWordASecret(
+  { name, joint }: Label,
+  { value, run, after, startsLine, endsLine }: Word,
+  isInCode: boolean,
+): boolean {
+  if (namesVariable.test(value)) return false;
+  const isListed = /[,;)]$/.test(run);
+  if (/\d/.test(value)) {
+    return (
+      !isInCode ||
+      !(
+        isListed ||
+        /^\d+$|^0x/.test(value) ||
+        / [:=]* $| {2}/.test(joint) ||
+        (joint === ": " && /^ [a-z]+ /.test(after))
+      )
+    );
+  }
+  if (isInCode) return false;
+  if (/^[，。；]/.test(after) || (joint === "=" && !isListed)) return true;
+  if (isListed || !(startsLine || /\p{Script=Han}$/u.test(name) || /value/i.test(joint))) return false;
+  const phrase = (run + after).trimEnd();
+  return endsLine || (/^[a-z]+(?: [a-z]+){3,}$/.test(phrase) && /^[a-z_]+$/.test(name) && !isProse(phrase));
+}
+
+/** In a file of settings, `ab(cd1` is a password, while `config.password` and `getPassword()` still read as code. */
+function isDataLine({ kind }: Label, run: string): boolean {
+  const count = (bracket: RegExp): number => run.match(bracket)?.length ?? 0;
+  const isBalanced = count(/[([{]/g) === count(/[)\]}]/g);
+  return (
+    kind !== "authorization" && /\d/.test(run) && !/["']|[([{,]$/.test(run) && !(isBalanced && /[)\]}];?$/.test(run))
+  );
+}
+
+/** Literal values under the names of secrets, in settings, code, logs, links and markup. */
+export function assignedSecrets(text: string): Assigned[] {
+  const found: Assigned[] = [];
+  let judgedUpTo = 0;
+  for (const label of labelsIn(text)) {
+    const { name, kind, valueAt } = label;
+    if (valueAt < judgedUpTo) continue;
+    const start = endOfRun(text, valueAt, openingQuote);
+    const quote = text.slice(valueAt, start).replace(/^[bru]/, "");
+    const span = quote ? quotedValue(text, label, quote, start) : bareSecret(text, label);
+    if (!span) continue;
+    found.push({ ...span, name, kind });
+    judgedUpTo = span.end;
+  }
+  return found;
+}
