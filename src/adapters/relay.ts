@@ -7,8 +7,8 @@ import type { FileData } from "../core/model/file.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { ownerOf, streamOf } from "../core/model/principal.ts";
 import type { Proposal, ToolSpec } from "../core/model/tool.ts";
-import { cleanName } from "../core/pipeline/response.ts";
 import { storedFiles } from "../core/results/files.ts";
+import { cleanName } from "../core/results/invisible.ts";
 import { argumentsObject } from "../providers/reading.ts";
 import { looseForm } from "../providers/schema/loose.ts";
 import { type Internals, identityKey, internalsKey } from "../runtime/internals.ts";
@@ -26,7 +26,6 @@ export interface Answer {
 
 /** How long a resumed framework waits for an approved call, before the model is told that it is in progress. */
 const approvedWaitMs = 30_000;
-const waitStepMs = 250;
 /** How many of a conversation's latest calls to one tool are searched for the one that a pause stands for. */
 const pauseSearchDepth = 1000;
 
@@ -96,7 +95,7 @@ export class Relay {
     const handled = await this.#turn.handleReading(
       bareCodec,
       { ...response, messages: [] },
-      { ...rest, response: key },
+      { ...rest, response: key, isResumed: true },
     );
     return new Map(
       handled.messages.map((result, position) => [
@@ -146,13 +145,9 @@ export class Relay {
 
   async #deliver(call: FrameworkCall, stored: Call, signal?: AbortSignal): Promise<Answer | undefined> {
     if (await this.#wasHeld(stored)) {
-      const actor = this.#kernel.actor(this.#identity);
-      // One long `wait` would also last through `held` and `unknown`, which the model should hear of at once.
-      let outcome = await this.#kernel.outcome(stored.id);
-      for (let waitedMs = 0; outcome?.status === "pending" && waitedMs < approvedWaitMs; waitedMs += waitStepMs) {
-        if (signal?.aborted) break;
-        outcome = await actor.wait(stored.id, { timeoutMs: waitStepMs, signal });
-      }
+      // `held` and `unknown` end the wait too, since the model should hear of them at once.
+      const until = ({ status }: Outcome): boolean => status !== "pending";
+      await this.#kernel.outcome(stored.id, { until, timeoutMs: approvedWaitMs, signal });
     }
     const outcome = await this.#turn.deliver(stored.id);
     return outcome && { outcome, result: this.#turn.resultFor(call, outcome) };

@@ -1,80 +1,24 @@
-import type { CallActor, CallView, Handled, HandleOptions, Turn, TurnOptions } from "./model/api.ts";
+import type { Access } from "./access/person.ts";
+import type { KernelTurn, KernelTurnOptions } from "./conversation/contract.ts";
+import type { Changes, WaitOptions } from "./ledger/changes.ts";
+import type { CallActor, CallView } from "./model/api.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
-import type { Codec, ModelResult, Reading } from "./model/codec.ts";
-import type { CallError } from "./model/errors.ts";
-import type { Json, JsonSchema } from "./model/json.ts";
+import type { Json } from "./model/json.ts";
 import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
-import type { Principal } from "./model/principal.ts";
+import type { Identity, Principal } from "./model/principal.ts";
 import type { Store, StoredRecord, Write } from "./model/store.ts";
-import type { Proposal, Tool, ToolSpec } from "./model/tool.ts";
+import type { Tool } from "./model/tool.ts";
+import type { HandOffEnd } from "./pipeline/hand-off.ts";
+import type { Catalogue, ListedTool } from "./tools/registry.ts";
 
-/** Who acts. Calls run as, and belong to, the principal `id`. It is plain JSON, so a run can store it. */
-export interface Identity {
-  id: string;
-  delegate?: string;
-  signedInAt?: number;
-}
-
-export interface KernelTurnOptions extends TurnOptions {
-  runId?: string;
-  /** No later message in the conversation withdraws this turn's holds, and ending it withdraws none. */
-  detached?: boolean;
-  /** Offer only reads. */
-  readsOnly?: boolean;
-  /** Names the tool list, where one conversation has several, such as one for each agent. */
-  listing?: string;
-}
-
-export interface ProposeOptions {
-  /** Identifies these proposals in their turn. Given again, it yields the same calls with their current outcomes. */
-  response?: string;
-  signal?: AbortSignal;
-  /** The caller's idempotency key, for a single proposal. */
-  key?: string;
-  /** Reaches `execute` as `attachment` when the call runs at once, in this process. */
-  attachment?: unknown;
-  /** False once the caller has gone. The call goes on, and its result is kept for their repeat. */
-  listening?: () => boolean;
-}
-
-export interface KernelTurn extends Turn {
-  /** The conversation's tool list, as `tools` would encode it. */
-  specs(): Promise<ToolSpec[]>;
-  /** Takes proposals through the pipeline as one response. There is one outcome for each, in order. */
-  propose(proposals: readonly Proposal[], options?: ProposeOptions): Promise<Outcome[]>;
-  /** `handle`, for a response that has been read already. */
-  handleReading<Message>(
-    codec: Codec<unknown, never, Message>,
-    reading: Reading<Message>,
-    options?: HandleOptions & { response?: string; latencyMs?: number },
-  ): Promise<Handled<Message>>;
-  /** The current outcome of one of this conversation's calls, which the model is now being given. */
-  deliver(callId: string): Promise<Outcome | undefined>;
-  /** What the model is shown of an outcome: labelled and enveloped, with any tools that it reveals. */
-  resultFor(proposal: Proposal & { id: string }, outcome: Outcome): ModelResult;
-}
-
-/** A tool as the runtime holds it. */
-export interface ListedTool {
-  definition: Tool;
-  /** Valid for every provider: the tool's own name, or a stable alias of it. */
-  wireName: string;
-  inputSchema: JsonSchema;
-  outputSchema: JsonSchema | undefined;
-}
-
-/** The tools of one runtime. They may change while it runs. */
-export interface Catalogue {
-  /** By real name or wire name. */
-  get(name: string): ListedTool | undefined;
-  /** Without the built-in `read_result` and `search_tools`. */
-  list(): ListedTool[];
-  /** Adds or replaces. Throws `DefinitionError`. */
-  set(tool: Tool): void;
-  remove(name: string): void;
-}
+export type { Person, SignedInPerson } from "./access/person.ts";
+export type { Gate, KernelTurn } from "./conversation/contract.ts";
+export type { Watch } from "./ledger/changes.ts";
+export type { Identity } from "./model/principal.ts";
+export { handOff } from "./pipeline/ending.ts";
+export type { Catalogue, ListedTool } from "./tools/registry.ts";
 
 /** What `loadSkills` gives to `createRuntime`. */
 export interface Skills {
@@ -84,23 +28,18 @@ export interface Skills {
   instructions: string;
 }
 
-const handOffBrand = Symbol("hand-off");
-
-/** Returned by `execute`: the run now does this call's work, and ends it through `Kernel.finishHandOff`. */
-export function handOff(runId: string): { [handOffBrand]: string } {
-  return { [handOffBrand]: runId };
-}
-
-export function handedRun(result: unknown): string | undefined {
-  return (result as { [handOffBrand]?: string } | null | undefined)?.[handOffBrand];
-}
+/** What an upper layer may store: its own records, journal entries, audit events and wake-ups. Never a call or a claim. */
+export type RecordWrite = Exclude<Write, { type: "call" | "claim" }>;
 
 /**
  * What the package's upper layers (runs, adapters, quality, the server) build on. It is not public.
  * Nothing here reaches a tool except through the pipeline.
  */
 export interface Kernel {
+  /** To read from. Write with `save`. */
   readonly store: Store;
+  readonly access: Access;
+  readonly changes: Changes;
   readonly clock: Clock;
   readonly limits: Limits;
   readonly leaseMs: number;
@@ -119,14 +58,21 @@ export interface Kernel {
   principal(id: string): Promise<Principal | undefined>;
   /** The tools that this principal is offered, by role, context, stage and `expose`. */
   exposed(principal: Principal, contexts?: readonly string[]): Promise<ListedTool[]>;
+  /** Commits all the writes, or none and resolves false if a record's version has moved. Whoever waits is told. */
+  save(writes: readonly RecordWrite[]): Promise<boolean>;
 
   actor(identity: Identity): CallActor;
   turn(identity: Identity, options: KernelTurnOptions): KernelTurn;
-  /** A stored call's current outcome, following a repeat or an edit. It checks no rights and marks nothing. */
-  outcome(callId: string): Promise<Outcome | undefined>;
+  /**
+   * A stored call's outcome, following a repeat or an edit. With `until`, it waits for one that this accepts.
+   * It checks no rights and marks nothing.
+   */
+  outcome(callId: string, wait?: WaitOptions & { until(outcome: Outcome): boolean }): Promise<Outcome | undefined>;
   /** `CallActor.undo`, which goes on after the principal has left, so that its failure reaches an operator. */
   undo(callId: string): Promise<Outcome>;
   view(call: Call, audience: "owner" | "operator"): CallView;
+  /** Cancels every unsent call of this client or tool, and says how many there were. */
+  withdraw(which: { client: string } | { tool: string }, reason: string): Promise<number>;
   /** A succeeded call's whole output, where the outcome holds only its first page. */
   fullOutput(callId: string): Promise<Json>;
   /**
@@ -134,14 +80,8 @@ export interface Kernel {
    * Resolves false, registering nothing, if it has settled already.
    */
   wakeWhenSettled(callId: string, waker: Waker): Promise<boolean>;
-  /**
-   * Settles a call whose `execute` returned `handOff`. It may be repeated. An `error` says that no effect is left;
-   * `unknown` sends the call to an operator.
-   */
-  finishHandOff(
-    callId: string,
-    end: { output: unknown } | { error: Pick<CallError, "code" | "message"> } | { unknown: string },
-  ): Promise<void>;
+  /** Settles a call whose `execute` returned `handOff`. It may be repeated. */
+  finishHandOff(callId: string, end: HandOffEnd): Promise<void>;
 
   /**
    * Background work: `handle` is given each record of this kind whose `dueAt` has passed, once at a time in this

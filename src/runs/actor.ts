@@ -1,11 +1,10 @@
-import type { Gate } from "../core/conversation/turn.ts";
+import type { Gate } from "../core/conversation/contract.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
 import type { Decision } from "../core/model/api.ts";
 import { nameOf } from "../core/model/digest.ts";
 import { isRefusal, refuse } from "../core/model/errors.ts";
-import { ownerOf } from "../core/model/principal.ts";
 import { clip } from "../core/results/text.ts";
-import { noSuchRun, operates, signedIn, type VisibleRun, visibleRun } from "./access.ts";
+import { noSuchRun, type VisibleRun, visibleRun } from "./access.ts";
 import type { ReadEventsOptions, Run, RunActor, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "./api.ts";
 import { callsOf, withdraw } from "./calls.ts";
 import { describeRunnable, mayRun } from "./definitions.ts";
@@ -15,7 +14,6 @@ import { amendRun, isFinished, type RunRecord, runKind } from "./record.ts";
 import type { Runner } from "./runner.ts";
 import { isLabel, storable } from "./values.ts";
 import { describeRun, summarise } from "./views.ts";
-import { Watch } from "./watchers.ts";
 
 const mostEvents = 1000;
 const longestReason = 500;
@@ -67,17 +65,13 @@ async function run(
   try {
     if (signal?.aborted) cancel();
     const lease = await runner.launch(started);
-    const isOperator = operates(kernel, started.principal);
+    const { isOperator } = started;
     const known = lease?.record ?? started.record;
     if (known.state !== "running" || kernel.closing.aborted) {
       return await describeRun(kernel, known, isOperator, lease?.outcomes);
     }
     const isAtRest = ({ state }: RunRecord): boolean => state !== "running";
-    return await describeRun(
-      kernel,
-      await runner.watchers.until(kernel, id, isAtRest, { read: runner.drive }),
-      isOperator,
-    );
+    return await describeRun(kernel, await runner.watchers.until(id, isAtRest, { read: runner.drive }), isOperator);
   } finally {
     signal?.removeEventListener("abort", cancel);
   }
@@ -87,7 +81,7 @@ async function startRun(runner: Runner, identity: Identity, name: string, reques
   const { kernel } = runner;
   const started = await runner.admit(identity, name, request, false);
   runner.launch(started).catch((error) => kernel.report(error));
-  return summarise(kernel, started.record, operates(kernel, started.principal));
+  return summarise(kernel, started.record, started.isOperator);
 }
 
 async function* stream(
@@ -112,8 +106,7 @@ async function* runEvents(
   launch?: () => void,
 ): AsyncGenerator<RunEvent> {
   const { kernel } = runner;
-  const watch = new Watch(true);
-  const unwatch = runner.watchers.add(runId, watch);
+  const watch = runner.watchers.reader(runId);
   const look = async (): Promise<VisibleRun> => {
     if (launch) await runner.drive(runId);
     return requireRun(kernel, identity, runId);
@@ -122,7 +115,7 @@ async function* runEvents(
     launch?.();
     yield* readEvents({ kernel, watch, look }, runId, options);
   } finally {
-    unwatch();
+    watch.close();
   }
 }
 
@@ -145,16 +138,16 @@ async function waitForRun(
 ): Promise<Run> {
   if (!(timeoutMs >= 0)) throw refuse("INVALID_ARGUMENT", "timeoutMs must be a number of milliseconds.");
   const { isOperator } = await requireRun(kernel, identity, runId);
-  return describeRun(kernel, await watchers.until(kernel, runId, isFinished, { timeoutMs, signal }), isOperator);
+  return describeRun(kernel, await watchers.until(runId, isFinished, { timeoutMs, signal }), isOperator);
 }
 
 async function listRuns(kernel: Kernel, identity: Identity, filter: RunFilter): Promise<RunSummary[]> {
   const { status: state, limit = 50 } = filter;
   if (!Number.isInteger(limit) || limit < 1) throw refuse("INVALID_ARGUMENT", "limit must be a whole number above 0.");
-  const principal = await signedIn(kernel, identity);
-  if (!principal) return [];
-  const isOperator = operates(kernel, principal);
-  const scope = isOperator ? { tenant: principal.tenant ?? "" } : { owner: ownerOf(principal) };
+  const person = await kernel.access.personOf(identity);
+  if (!person) return [];
+  const isOperator = kernel.access.hasOperatorRole(person);
+  const scope = kernel.access.scopeOf(person);
   const fields = (["kind", "name", "conversation"] as const).filter((field) => filter[field] !== undefined);
   const wanted = Math.min(limit, 1000);
   const query = { kind: runKind, ...scope, state, order: "newest", limit: fields.length > 0 ? 1000 : wanted } as const;
@@ -179,16 +172,9 @@ async function decide(runId: string, act: () => Promise<void>): Promise<Decision
   }
 }
 
-/** Whoever acts for an operator may read the tenant's runs, and change only the operator's own. */
-async function runToChange(kernel: Kernel, identity: Identity, runId: string): Promise<RunRecord> {
-  const { record, isOwn } = await requireRun(kernel, identity, runId);
-  if (!isOwn && identity.delegate !== undefined) throw refuse("FORBIDDEN", "Only the operator in person may do this.");
-  return record;
-}
-
 async function cancelRun(runner: Runner, identity: Identity, runId: string, why: string | undefined): Promise<void> {
   const { kernel } = runner;
-  const record = await runToChange(kernel, identity, runId);
+  const { record } = await requireRun(kernel, identity, runId);
   const cancel = { by: identity.delegate ?? identity.id, reason: why && clip(String(why), longestReason) };
   const accepted = await amendRun(kernel, runId, (body) =>
     body.ending ? undefined : { cancel: body.cancel ?? cancel },
@@ -206,7 +192,7 @@ async function sendEvent(
   event: Parameters<RunActor["sendEvent"]>[1],
 ): Promise<void> {
   const { kernel } = runner;
-  const { owner, body } = await runToChange(kernel, identity, runId);
+  const { owner, body } = (await requireRun(kernel, identity, runId)).record;
   if (body.kind !== "workflow") throw refuse("INVALID_ARGUMENT", "Only a workflow takes events.");
   if (!isLabel(event?.name) || !isLabel(event.id ?? "none")) {
     throw refuse("INVALID_ARGUMENT", "An event's name, and its id if it has one, must be 1 to 200 characters.");
@@ -225,6 +211,6 @@ async function sendEvent(
 }
 
 async function runnables({ kernel, definitions }: Runner, identity: Identity): Promise<Runnable[]> {
-  const principal = await signedIn(kernel, identity);
+  const principal = (await kernel.access.personOf(identity))?.principal;
   return [...definitions.values()].filter((each) => principal && mayRun(each, principal)).map(describeRunnable);
 }

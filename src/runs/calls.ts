@@ -4,7 +4,7 @@ import { nameOf } from "../core/model/digest.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { streamOf } from "../core/model/principal.ts";
 import { isOpen } from "../core/model/states.ts";
-import type { Write } from "../core/model/store.ts";
+import type { StoredCall, Write } from "../core/model/store.ts";
 import type { RunWait } from "./api.ts";
 import type { Lease } from "./lease.ts";
 import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
@@ -12,14 +12,10 @@ import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts
 const pageSize = 1000;
 const handOffWaitMs = 30_000;
 
-export function isSettled(outcome: Outcome): boolean {
-  return outcome.status === "succeeded" || outcome.status === "failed";
-}
-
 /** Every call in the run's turn, oldest first. The ledger, not the run's log, is the record of effects. */
-export async function callsOf(kernel: Kernel, { id, owner, body }: RunRecord): Promise<Call[]> {
+export async function callsOf(kernel: Kernel, { id, owner, body }: RunRecord): Promise<StoredCall[]> {
   const turn = { stream: streamOf(owner, body.conversation), turnKey: nameOf(id), limit: pageSize };
-  const calls: Call[] = [];
+  const calls: StoredCall[] = [];
   for (;;) {
     const page = await kernel.store.findCalls({ ...turn, cursor: calls.at(-1)?.id });
     calls.push(...page);
@@ -66,7 +62,7 @@ async function awaitHandOff({ kernel, watchers }: Lease, callId: string, deadlin
   const [call] = await kernel.store.calls([callId]);
   if (call?.handedTo === undefined) return [];
   const timeoutMs = Math.min(handOffWaitMs, deadline - kernel.clock.now());
-  const { body } = await watchers.until(kernel, call.handedTo, ({ state }) => state !== "running", { timeoutMs });
+  const { body } = await watchers.until(call.handedTo, ({ state }) => state !== "running", { timeoutMs });
   return body.waitingFor;
 }
 

@@ -8,7 +8,7 @@ import type { ReadEventsOptions, Run, RunEvent, RunStep } from "./api.ts";
 import { type LogEntry, readLog } from "./log.ts";
 import { isFinished, type RunRecord } from "./record.ts";
 import { applyToSteps, describeRun } from "./views.ts";
-import type { Watch } from "./watchers.ts";
+import type { RunReader } from "./watchers.ts";
 
 type Unplaced<Event = RunEvent> = Event extends unknown ? Omit<Event, "runId" | "cursor"> : never;
 
@@ -64,7 +64,7 @@ function outcomeEvent(id: string, outcome: Outcome): Unplaced {
 
 export interface EventSource {
   kernel: Kernel;
-  watch: Watch;
+  watch: RunReader;
   /** Reads the run afresh, and checks that the reader may still see it. */
   look(): Promise<{ record: RunRecord; isOperator: boolean }>;
 }
@@ -116,7 +116,7 @@ export async function* readEvents(
       }
     }
     yield* live(writing);
-    await watch.next(kernel.clock, signal);
+    await watch.next(signal);
     if (kernel.closing.aborted) return;
   }
 }

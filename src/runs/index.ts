@@ -1,4 +1,4 @@
-import type { Gate } from "../core/conversation/turn.ts";
+import type { Gate } from "../core/conversation/contract.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
 import { runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";

@@ -1,6 +1,5 @@
 import type { Kernel } from "../core/kernel.ts";
 import { ownerOf, type Principal } from "../core/model/principal.ts";
-import { signedIn } from "./access.ts";
 import { passOverAgent } from "./agents/pass.ts";
 import { callsOf, withdraw } from "./calls.ts";
 import { type Definitions, mayRun } from "./definitions.ts";
@@ -42,7 +41,7 @@ export async function pass(lease: Lease, definitions: Definitions, known?: Known
 }
 
 async function requesterOf(kernel: Kernel, { owner, body }: RunRecord): Promise<Principal | undefined> {
-  const principal = await signedIn(kernel, body.identity);
+  const principal = (await kernel.access.personOf(body.identity))?.principal;
   return principal && ownerOf(principal) === owner ? principal : undefined;
 }
 

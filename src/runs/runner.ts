@@ -1,7 +1,7 @@
 import type { Identity, Kernel } from "../core/kernel.ts";
 import { refuse } from "../core/model/errors.ts";
 import type { Principal } from "../core/model/principal.ts";
-import { requirePrincipal } from "./access.ts";
+import { requirePerson } from "./access.ts";
 import { type Admitted, admit } from "./admission.ts";
 import type { RunRequest } from "./api.ts";
 import { checkAllowLists, type Definitions, mayRun } from "./definitions.ts";
@@ -12,13 +12,13 @@ import { type RunRecord, readRun, runKind } from "./record.ts";
 import { Watchers } from "./watchers.ts";
 import { type PassObserver, Worker } from "./worker.ts";
 
-export type Started = Admitted & { principal: Principal };
+export type Started = Admitted & { principal: Principal; isOperator: boolean };
 
 /** Starts runs and sets them moving, on whichever engine the runtime has. */
 export class Runner {
   readonly kernel: Kernel;
   readonly definitions: Definitions;
-  readonly watchers = new Watchers();
+  readonly watchers: Watchers;
   readonly #engine: Engine | undefined;
   readonly #worker: Worker;
   readonly #dispatch: Dispatch;
@@ -27,15 +27,13 @@ export class Runner {
   constructor(kernel: Kernel, definitions: Definitions, engine: Engine | undefined) {
     this.kernel = kernel;
     this.definitions = definitions;
+    this.watchers = new Watchers(kernel);
     this.#engine = engine;
     this.#worker = new Worker({ kernel, watchers: this.watchers, embedded: !engine }, definitions);
     this.#dispatch = engine ? engineDispatch(kernel, engine) : embeddedDispatch(kernel, this.#worker, definitions);
     // A process with no agents or workflows cannot know which engine the others use, so it leaves runs alone.
     if (engine || definitions.size > 0) kernel.onDue(runKind, (record) => this.#dispatch(record as RunRecord));
-    kernel.closing.addEventListener("abort", () => {
-      this.#worker.interruptAll();
-      this.watchers.notifyAll();
-    });
+    kernel.closing.addEventListener("abort", () => this.#worker.interruptAll());
   }
 
   async start(background: boolean): Promise<void> {
@@ -65,7 +63,8 @@ export class Runner {
   async admit(identity: Identity, name: string, request: RunRequest, attended: boolean): Promise<Started> {
     const { kernel } = this;
     if (kernel.closing.aborted) throw refuse("UNAVAILABLE", "The runtime is closing.");
-    const principal = await requirePrincipal(kernel, identity);
+    const person = await requirePerson(kernel, identity);
+    const { principal } = person;
     const definition = this.definitions.get(name);
     if (!definition || !mayRun(definition, principal)) {
       const offered = [...this.definitions].filter(([, each]) => mayRun(each, principal)).map(([known]) => known);
@@ -74,7 +73,8 @@ export class Runner {
     }
     const worksHere = !this.#engine && (attended || this.#background);
     const take = (record: RunRecord): RunRecord => (worksHere ? this.#worker.leased(record) : record);
-    return { principal, ...(await admit(kernel, { identity, principal, definition, request }, take)) };
+    const isOperator = kernel.access.hasOperatorRole(person);
+    return { principal, isOperator, ...(await admit(kernel, { identity, principal, definition, request }, take)) };
   }
 
   /** Sets an admitted run moving. If this process works on it, resolves with the lease when that work is over. */

@@ -1,5 +1,4 @@
-import type { Kernel } from "../core/kernel.ts";
-import type { Clock } from "../core/model/clock.ts";
+import type { Kernel, Watch } from "../core/kernel.ts";
 import { refuse } from "../core/model/errors.ts";
 import { noSuchRun } from "./access.ts";
 import { type RunRecord, readRun } from "./record.ts";
@@ -8,26 +7,26 @@ import { type RunRecord, readRun } from "./record.ts";
 export type LiveEvent = { response: string } & LivePiece;
 type LivePiece = { type: "delta"; text: string } | { type: "retry"; attempt: number };
 
-const pollMs = 200;
 /** A reader that has stopped reading loses deltas past this many. The stored text still reaches it. */
 const liveEventLimit = 10_000;
 
-/** One reader's view of one run. Polling finds what other processes do; notices only speed it up. */
-export class Watch {
+/** One reader's view of one run: whether the store has news, and the deltas that it has not taken. */
+export class RunReader {
   live: LiveEvent[] = [];
   /** Whether the store may hold something new. */
   stale = true;
-  readonly wantsDeltas: boolean;
-  #rouse: (() => void) | undefined;
+  readonly #watch: Watch;
+  readonly #onClose: () => void;
 
-  constructor(wantsDeltas: boolean) {
-    this.wantsDeltas = wantsDeltas;
+  constructor(watch: Watch, onClose: () => void) {
+    this.#watch = watch;
+    this.#onClose = onClose;
   }
 
   notice(event?: LiveEvent): void {
     if (!event) this.stale = true;
-    else if (this.wantsDeltas && this.live.length < liveEventLimit) this.live.push(event);
-    this.#rouse?.();
+    else if (this.live.length < liveEventLimit) this.live.push(event);
+    this.#watch.notice();
   }
 
   /** Removes and gives what has come so far of one answer. What came before it is out of date. */
@@ -36,16 +35,16 @@ export class Watch {
     return taken.flatMap(({ response, ...piece }) => (response === answer ? [piece] : []));
   }
 
-  async next(clock: Clock, signal: AbortSignal | undefined, withinMs = pollMs): Promise<void> {
-    if (this.stale || this.live.length > 0 || signal?.aborted) return;
-    const poll = (): void => this.notice();
-    const cancel = clock.after(Math.min(pollMs, withinMs), poll);
-    signal?.addEventListener("abort", poll);
-    await new Promise<void>((resolve) => {
-      this.#rouse = resolve;
-    });
-    cancel();
-    signal?.removeEventListener("abort", poll);
+  async next(signal: AbortSignal | undefined): Promise<void> {
+    if (this.stale || this.live.length > 0) return;
+    await this.#watch.next(signal);
+    // A delta alone is no reason to read the store.
+    this.stale ||= this.live.length === 0;
+  }
+
+  close(): void {
+    this.#watch.close();
+    this.#onClose();
   }
 }
 
@@ -57,51 +56,43 @@ interface Waiting {
 
 /** Who in this process is reading which run. */
 export class Watchers {
-  readonly #byRun = new Map<string, Set<Watch>>();
+  readonly #kernel: Kernel;
+  readonly #readers = new Map<string, Set<RunReader>>();
 
-  /** Returns a function that removes it. */
-  add(runId: string, watch: Watch): () => void {
-    const watches = this.#byRun.get(runId) ?? new Set();
-    this.#byRun.set(runId, watches.add(watch));
-    return () => {
-      if (watches.delete(watch) && watches.size === 0) this.#byRun.delete(runId);
-    };
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+  }
+
+  reader(runId: string): RunReader {
+    const readers = this.#readers.get(runId) ?? new Set();
+    const reader = new RunReader(this.#kernel.changes.watch(), () => {
+      if (readers.delete(reader) && readers.size === 0) this.#readers.delete(runId);
+    });
+    this.#readers.set(runId, readers.add(reader));
+    return reader;
   }
 
   /** The run's record once `isReached`, or as it is when time is up, `signal` aborts or the runtime closes. */
-  async until(
-    kernel: Kernel,
+  until(
     runId: string,
     isReached: (record: RunRecord) => boolean,
-    { timeoutMs = Number.POSITIVE_INFINITY, signal, read = (id) => readRun(kernel, id) }: Waiting = {},
+    { read = (id) => readRun(this.#kernel, id), ...wait }: Waiting = {},
   ): Promise<RunRecord> {
-    const deadline = kernel.clock.now() + timeoutMs;
-    const watch = new Watch(false);
-    const unwatch = this.add(runId, watch);
-    try {
-      for (;;) {
-        watch.stale = false;
-        const record = await read(runId);
-        if (!record) throw refuse("FORBIDDEN", noSuchRun);
-        const leftMs = deadline - kernel.clock.now();
-        if (isReached(record) || leftMs <= 0 || signal?.aborted || kernel.closing.aborted) return record;
-        await watch.next(kernel.clock, signal, leftMs);
-      }
-    } finally {
-      unwatch();
-    }
+    const look = async (watch: Watch): Promise<RunRecord> => {
+      watch.add(runId);
+      const record = await read(runId);
+      if (!record) throw refuse("FORBIDDEN", noSuchRun);
+      return record;
+    };
+    return this.#kernel.changes.until(look, isReached, wait);
   }
 
   wantDeltas(runId: string): boolean {
-    const watches = this.#byRun.get(runId);
-    return watches !== undefined && [...watches].some((watch) => watch.wantsDeltas);
+    return this.#readers.has(runId);
   }
 
   notify(runId: string, event?: LiveEvent): void {
-    for (const watch of this.#byRun.get(runId) ?? []) watch.notice(event);
-  }
-
-  notifyAll(): void {
-    for (const runId of this.#byRun.keys()) this.notify(runId);
+    if (!event) this.#kernel.changes.notify(runId);
+    for (const reader of this.#readers.get(runId) ?? []) reader.notice(event);
   }
 }

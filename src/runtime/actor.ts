@@ -6,14 +6,15 @@ import { inspectCall, listCalls, waitForCall } from "../core/actions/queries.ts"
 import { resolve } from "../core/actions/resolve.ts";
 import { undo } from "../core/actions/undo.ts";
 import { searchAmong } from "../core/conversation/built-ins.ts";
-import { contextsOf } from "../core/conversation/seat.ts";
-import { ConversationTurn, type Gate } from "../core/conversation/turn.ts";
+import type { Gate } from "../core/conversation/contract.ts";
+import { contextsOf } from "../core/conversation/scope.ts";
+import type { ConversationServices } from "../core/conversation/services.ts";
+import { ConversationTurn } from "../core/conversation/turn.ts";
 import type { Identity } from "../core/kernel.ts";
 import type { CallActor, Decider } from "../core/model/api.ts";
-import type { Services } from "../core/services.ts";
 import { checkTurnOptions } from "./check-options.ts";
 
-export function decider(services: Services, asker: Asker, gate: Gate): Decider {
+export function decider(services: ConversationServices, asker: Asker, gate: Gate): Decider {
   return {
     approvals: (page = {}) => gate(() => approvalsFor(services, asker, page)),
     approve: (id, seen) => gate(() => approve(services, asker, id, seen?.digest)),
@@ -25,7 +26,7 @@ export function decider(services: Services, asker: Asker, gate: Gate): Decider {
   };
 }
 
-export function callActor(services: Services, identity: Identity, gate: Gate): CallActor {
+export function callActor(services: ConversationServices, identity: Identity, gate: Gate): CallActor {
   return Object.assign(decider(services, identity, gate), {
     turn(options) {
       checkTurnOptions(options);

@@ -11,11 +11,15 @@ import { closingSignal, Lifecycle } from "./lifecycle.ts";
 import type { RuntimeOptions } from "./options.ts";
 import { createServices } from "./services.ts";
 
-function identityFrom(principalId: string, { onBehalfOf, signedInAt }: ActorOptions): Identity {
+function identityFrom(principalId: string, { onBehalfOf, signedInAt, client }: ActorOptions): Identity {
   checkId("The principal's id", principalId);
   if (onBehalfOf !== undefined) checkId("onBehalfOf", onBehalfOf);
   const isDelegated = onBehalfOf !== undefined && onBehalfOf !== principalId;
   const identity: Identity = isDelegated ? { id: onBehalfOf, delegate: principalId } : { id: principalId };
+  if (client !== undefined) {
+    checkId("client", client);
+    identity.client = client;
+  }
   if (signedInAt !== undefined) identity.signedInAt = Number(signedInAt);
   return identity;
 }

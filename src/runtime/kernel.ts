@@ -1,12 +1,18 @@
 import { exposedAmong, findPrincipal } from "../core/access/identity.ts";
+import { accessRules } from "../core/access/person.ts";
 import { outcomeOf, viewOf } from "../core/access/views.ts";
+import { withdrawAll } from "../core/actions/decide.ts";
 import { undo } from "../core/actions/undo.ts";
-import { ConversationTurn, type Gate } from "../core/conversation/turn.ts";
+import type { Gate } from "../core/conversation/contract.ts";
+import type { ConversationServices } from "../core/conversation/services.ts";
+import { ConversationTurn } from "../core/conversation/turn.ts";
 import type { Kernel, Skills } from "../core/kernel.ts";
+import { fullOutputOf } from "../core/ledger/pages.ts";
+import type { Call } from "../core/model/call.ts";
+import { tell } from "../core/pipeline/deliver.ts";
+import { awaitCall } from "../core/pipeline/follow.ts";
 import { finishHandOff, wakeWhenSettled } from "../core/pipeline/hand-off.ts";
-import { fullOutputOf } from "../core/pipeline/results.ts";
 import { sweepRecords } from "../core/pipeline/sweeps.ts";
-import type { Services } from "../core/services.ts";
 import { callActor } from "./actor.ts";
 
 function subscribe<Observer>(observers: Set<Observer>, observer: Observer): () => void {
@@ -14,29 +20,37 @@ function subscribe<Observer>(observers: Set<Observer>, observer: Observer): () =
   return () => void observers.delete(observer);
 }
 
-export function createKernel(services: Services, skills: Skills | undefined): Kernel {
-  const { store, clock, limits, leaseMs, operatorRole, discoveryThreshold, closing, random, newId, report } = services;
+export function createKernel(services: ConversationServices, skills: Skills | undefined): Kernel {
+  const { clock, limits, leaseMs, operatorRole, discoveryThreshold, closing, random, newId, report } = services;
   const { ledger, background, registry, signer } = services;
+  const { store, changes } = ledger;
   // Unlike the host's, the upper layers' work goes on while the runtime drains.
   const gate: Gate = (work) => background.track(work());
   return {
     ...{ store, clock, limits, leaseMs, operatorRole, discoveryThreshold, closing, random, newId, report, skills },
+    access: accessRules(services),
+    changes,
     tools: registry,
+    save: (writes) => ledger.write(writes),
     secrets: () => signer.secrets,
     principal: (id) => findPrincipal(services, id),
     exposed: (principal, contexts = []) => exposedAmong(services, registry.list(), principal, contexts),
 
     actor: (identity) => callActor(services, identity, gate),
     turn: (identity, options) => new ConversationTurn(services, identity, options, gate),
-    async outcome(callId) {
-      const call = await ledger.get(callId);
-      return call && outcomeOf(await ledger.final(call), call.repeatOf !== undefined);
+    async outcome(callId, wait) {
+      const row = await ledger.get(callId);
+      if (!row) return undefined;
+      const isOver = (call: Call): boolean => wait?.until(outcomeOf(call)) ?? true;
+      const final = await (wait ? awaitCall(services, row, isOver, wait) : ledger.final(row));
+      return tell(ledger, final, row.repeatOf !== undefined);
     },
-    undo: (callId) => gate(() => undo(services, undefined, callId)),
     view: viewOf,
+    withdraw: (which, reason) => gate(() => withdrawAll(services, which, reason)),
+    undo: (callId) => gate(() => undo(services, undefined, callId)),
     async fullOutput(callId) {
       const call = await ledger.finalOf(callId);
-      return call ? fullOutputOf(services, call) : null;
+      return call ? fullOutputOf(store, call) : null;
     },
     wakeWhenSettled: (callId, waker) => wakeWhenSettled(services, callId, waker),
     finishHandOff: (callId, end) => finishHandOff(services, callId, end),

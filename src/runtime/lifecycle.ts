@@ -1,14 +1,15 @@
 import { setMaxListeners } from "node:events";
-import type { Gate } from "../core/conversation/turn.ts";
+import type { Gate } from "../core/conversation/contract.ts";
+import type { ConversationServices } from "../core/conversation/services.ts";
 import { sleep, systemClock } from "../core/model/clock.ts";
 import { DefinitionError } from "../core/model/errors.ts";
 import { sweepCalls } from "../core/pipeline/sweeps.ts";
-import type { Services } from "../core/services.ts";
 import { purgeBefore, sealPending } from "../reporting/sealing.ts";
 import type { Runs } from "../runs/index.ts";
 import type { RuntimeOptions } from "./options.ts";
 
 const sealEveryMs = 1000;
+const rollCallEveryMs = 2000;
 const purgeEveryMs = 60 * 60 * 1000;
 /** How long interrupted attempts get to record that they are unknown. */
 const graceMs = 2000;
@@ -30,7 +31,7 @@ async function finishesWithin(timeoutMs: number, work: Promise<unknown>): Promis
 
 /** A runtime is started once and closed once. */
 export class Lifecycle {
-  readonly #services: Services;
+  readonly #services: ConversationServices;
   readonly #runs: Runs;
   readonly #options: RuntimeOptions;
   readonly #closing: AbortController;
@@ -38,14 +39,15 @@ export class Lifecycle {
   #isStarted = false;
   #closed: Promise<void> | undefined;
 
-  constructor(services: Services, runs: Runs, options: RuntimeOptions, closing: AbortController) {
+  constructor(services: ConversationServices, runs: Runs, options: RuntimeOptions, closing: AbortController) {
     this.#services = services;
     this.#runs = runs;
     this.#options = options;
     this.#closing = closing;
-    const { background, store, signer, clock } = services;
-    const { retentionMs } = options;
+    const { background, signer, clock, versions, leaseMs } = services;
+    const { store, retentionMs } = options;
     sweepCalls(services);
+    background.every(Math.min(rollCallEveryMs, leaseMs / 3), () => versions.look());
     background.every(sealEveryMs, () => sealPending(store, signer.secrets, clock.now()));
     if (retentionMs === undefined) return;
     background.every(purgeEveryMs, async () => {
@@ -63,7 +65,7 @@ export class Lifecycle {
   start(background: boolean): Promise<void> {
     if (this.#closed) return Promise.reject(new Error("The runtime is closed. Make a new one with createRuntime()."));
     this.#starting ??= this.#start(background).catch(async (error: unknown) => {
-      await this.#services.store.close().catch(this.#services.report);
+      await this.#options.store.close().catch(this.#services.report);
       this.#starting = undefined;
       throw error;
     });
@@ -76,8 +78,10 @@ export class Lifecycle {
   }
 
   async #start(inBackground: boolean): Promise<void> {
-    const { store, signer, registry, background, discoveryThreshold, clock } = this.#services;
+    const { signer, registry, background, discoveryThreshold, clock, local } = this.#services;
+    const { store } = this.#options;
     await store.open();
+    local.newestAtStart = (await store.findCalls({ order: "newest", limit: 1 }))[0]?.id;
     const secret = this.#options.secret ?? (await store.defaultSecret());
     if (secret === undefined) {
       throw new DefinitionError(
@@ -94,7 +98,8 @@ export class Lifecycle {
   }
 
   async #close(timeoutMs: number): Promise<void> {
-    const { store, signer, background, inFlight, clock, report } = this.#services;
+    const { signer, background, local, clock, report } = this.#services;
+    const { store } = this.#options;
     await this.#starting?.catch(() => {});
     background.stop();
     this.#closing.abort();
@@ -104,7 +109,7 @@ export class Lifecycle {
       .catch(report)
       .then(() => background.drained());
     if (!(await finishesWithin(timeoutMs, drained))) {
-      for (const { interrupt } of inFlight) interrupt();
+      for (const { interrupt } of local.inFlight) interrupt();
       await finishesWithin(graceMs, drained);
     }
     await sealPending(store, signer.secrets, clock.now()).catch(report);

@@ -243,10 +243,11 @@ describe("when the store fails", () => {
       const { fault, store } = flaky();
       const { finance, runtime, errors, call } = await paying([], { idempotent: true }, { store });
       Object.assign(fault, { when: writes("running"), lands });
-      expect((await call("pay", args)).error).toMatchObject({ code: "UNAVAILABLE", retryable: true });
+      const unclear = await call("pay", args);
+      expect(unclear).toMatchObject({ status: "unknown", safeToRepeat: true });
       expect(errors[0].message).toBe("The disk is full.");
       fault.when = () => false;
-      await expect.poll(() => runtime.as("alice").calls({ states: ["running"] })).toEqual([]);
+      expect(gist(await runtime.as("alice").wait(unclear.callId))).toBe("CANCELLED");
       expect(finance.effects).toEqual([]);
       expect(gist(await call("pay", args))).toBe("succeeded");
     },
@@ -312,12 +313,29 @@ describe("an idempotent resend", () => {
     await expect
       .poll(async () => (await view()).settledAt ?? (await view()).attention, { timeout: 10_000 })
       .toBeDefined();
-    return { given, state: (await view()).state };
+    return { given, ...(await view()) };
   }
 
-  test("is given the target as it was, once the first request has landed", async () => {
-    const { given, state } = await resent((expense) => Object.assign(expense, { status: "submitted" }));
+  test("is not sent past a check that now refuses, and the operator is shown why", async () => {
+    const frozenAndRaised = (expense) => Object.assign(expense, { status: "frozen", amount: 90_000 });
+    const { given, state, resendRefusal } = await resent(frozenAndRaised);
+    expect([state, given.length, resendRefusal.message]).toEqual(["unknown", 1, "Already submitted."]);
+  });
+
+  test("to a conditional target is given the target as it was, whatever check and the preview now say", async () => {
+    const landed = (expense) => Object.assign(expense, { status: "submitted", amount: 60 });
+    const { given, state } = await resent(landed, { idempotent: { conditional: true } });
     expect([state, given[1]]).toEqual(["succeeded", given[0]]);
+  });
+
+  test.each([
+    ["authorisation", { owner: "dave" }],
+    ["approval rule", { amount: 90_000 }],
+  ])("to a conditional target still passes today's %s", async (_check, change) => {
+    const { given, state } = await resent((expense) => Object.assign(expense, change), {
+      idempotent: { conditional: true },
+    });
+    expect([state, given.length]).toEqual(["unknown", 1]);
   });
 
   test("does not act on a target that has changed since it was approved", async () => {

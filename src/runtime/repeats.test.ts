@@ -115,12 +115,12 @@ describe("a replay", () => {
 });
 
 describe("a new turn", () => {
-  test("is a new intent, and its preview mentions a recent success", async () => {
-    const { finance, call, approve, wait } = await payments({ approval: "self" });
+  test("in another conversation is a new intent, and its preview mentions a recent success", async () => {
+    const { finance, call, turn, approve, wait } = await payments({ approval: "self" });
     const first = await call("pay", { to: "x", cents: 1 });
     await approve("alice", first);
     await wait(first);
-    const second = await call("pay", { to: "x", cents: 1 });
+    const second = await turn("alice", { conversation: "other" }).call(pay("x"));
     expect(second.approval.preview.notes).toMatchObject([{ kind: "recent_success", callId: first.callId }]);
     expect(finance.effects).toHaveLength(1);
   });
@@ -222,7 +222,7 @@ describe("set A, a held set B, set A", () => {
     const again = await next().call(pay("x", 1));
     await runtime.as("alice")[decision](approval.id, { digest: approval.digest });
     expect([gist(again), gist(await wait(again)), finance.effects]).toEqual(["pending", "succeeded", effects]);
-    await turn().call(pay("x", 1));
+    await turn("alice", { conversation: "other" }).call(pay("x", 1));
     expect(finance.effects).toEqual([...effects, "x:1"]);
   });
 

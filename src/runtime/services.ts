@@ -1,5 +1,7 @@
 import { addBuiltIns } from "../core/conversation/built-ins.ts";
+import type { ConversationServices } from "../core/conversation/services.ts";
 import { Toolsets } from "../core/conversation/toolsets.ts";
+import { Changes } from "../core/ledger/changes.ts";
 import { Ledger } from "../core/ledger/ledger.ts";
 import { Signer } from "../core/ledger/signer.ts";
 import { systemClock } from "../core/model/clock.ts";
@@ -7,12 +9,12 @@ import { DefinitionError } from "../core/model/errors.ts";
 import { idSource } from "../core/model/ids.ts";
 import { defaultLimits } from "../core/model/limits.ts";
 import type { Tool } from "../core/model/tool.ts";
+import { Versions } from "../core/pipeline/versions.ts";
 import { ProvenanceIndex } from "../core/provenance/index.ts";
 import { Background } from "../core/scheduling/background.ts";
 import { Breakers } from "../core/scheduling/breaker.ts";
 import { Semaphores } from "../core/scheduling/semaphore.ts";
 import { Slots } from "../core/scheduling/slots.ts";
-import type { Services } from "../core/services.ts";
 import { Registry } from "../core/tools/registry.ts";
 import { ToolSearch } from "../discovery/search.ts";
 import type { RuntimeOptions } from "./options.ts";
@@ -32,7 +34,7 @@ export function createServices(
   options: RuntimeOptions,
   closing: AbortSignal,
   report: (error: unknown) => void,
-): Services {
+): ConversationServices {
   const {
     store,
     principal,
@@ -48,9 +50,10 @@ export function createServices(
   const limits = { ...defaultLimits, ...Object.fromEntries(given) };
   const background = new Background(clock, report);
   const registry = new Registry(new ToolSearch({ embed: discovery?.embed, onError: report }));
-  const services: Services = {
-    store,
-    ledger: new Ledger(store, clock, report, (time) => background.wakeAt(time)),
+  const ledger = new Ledger(store, new Changes(clock, closing), clock, report, (time) => background.wakeAt(time));
+  const newId = idSource(clock, random);
+  const services: ConversationServices = {
+    ledger,
     registry,
     toolsets: new Toolsets(store, registry),
     signer: new Signer(),
@@ -59,8 +62,8 @@ export function createServices(
     slots: new Slots(limits),
     breakers: new Breakers(clock, limits),
     locks: new Semaphores(),
-    inFlight: new Set(),
-    declarations: new Set(),
+    local: { inFlight: new Set(), unclear: new Map() },
+    versions: new Versions({ ledger, registry, background, clock, newId }),
     host: { principal, policy, credentials, stage, expose },
     limits,
     masks: options.masks ?? [],
@@ -70,7 +73,7 @@ export function createServices(
     discoveryThreshold: discovery?.threshold ?? 15,
     clock,
     random,
-    newId: idSource(clock, random),
+    newId,
     closing,
     report,
   };

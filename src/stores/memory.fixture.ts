@@ -1,6 +1,7 @@
 import type { Archive, ArchiveWrite, StreamSummary, Unsealed } from "../core/model/archive.ts";
 import type { AuditEvent } from "../core/model/audit-event.ts";
 import type { Call } from "../core/model/call.ts";
+import { isInDoubt } from "../core/model/call.ts";
 import type { Checkpoint } from "../core/model/checkpoint.ts";
 import { isOpen } from "../core/model/states.ts";
 import {
@@ -61,7 +62,7 @@ function matches(call: Call, query: CallQuery): boolean {
     fits(query.openOn, open ? call.resource : undefined) &&
     fits(query.changesOnly, isChange(call)) &&
     (query.awaiting?.some((key) => call.state === "held" && call.awaited?.includes(key)) ?? true) &&
-    fits(query.inDoubt, open && call.doubt !== undefined) &&
+    fits(query.inDoubt, isInDoubt(call)) &&
     fits(query.needsAttention, call.attention !== undefined) &&
     fits(query.unreported, call.unreported) &&
     (query.states?.includes(call.state) ?? true) &&

@@ -60,6 +60,9 @@ export async function finishMidWork(location: string, payments: Payment[]): Prom
       neededOperator.add(tool);
       await operator.resolve(id, { action: payments.some(({ key }) => key === id) ? "applied" : "resend" });
     }
+    // A payment of the same amount that waited behind an unknown one may be a rewording, so its requester is asked.
+    for (const { id, digest, preview } of await operator.approvals())
+      if (preview.notes.some(({ kind }) => kind === "unknown_call")) await operator.approve(id, { digest });
     expect((await runOwner.runs()).map(({ status }) => status)).toEqual(Array(3).fill("completed"));
     expect((await operator.calls()).filter(({ state }) => state !== "succeeded" && state !== "repeated")).toEqual([]);
   }, patience);

@@ -11,6 +11,7 @@ export const tones: Record<CallState | RunStatus, Tone> = {
   ready: "info",
   running: "info",
   unknown: "warn",
+  errored: "warn",
   succeeded: "good",
   failed: "bad",
   denied: "bad",

@@ -1,12 +1,18 @@
 import type { Call } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
+import type { Host } from "../model/host.ts";
 import type { Principal } from "../model/principal.ts";
-import type { Services } from "../services.ts";
+import type { GuardServices } from "../tools/guard.ts";
 import { guard } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 
+export interface AccessServices extends GuardServices {
+  host: Host;
+  operatorRole: string;
+}
+
 /** Asks the host afresh. Throws a refusal if the lookup fails or its answer can't be relied on. */
-export async function findPrincipal(services: Services, id: string): Promise<Principal | undefined> {
+export async function findPrincipal(services: AccessServices, id: string): Promise<Principal | undefined> {
   const principal = await guard(services, "principal", () => services.host.principal(id));
   if (!principal) return undefined;
   // As text, `roles` would match by substring; and another id would file this person's calls under someone else.
@@ -18,14 +24,18 @@ export async function findPrincipal(services: Services, id: string): Promise<Pri
 }
 
 /** The principal, if they and whoever acts for them both exist, in one tenant. */
-export async function signedIn(services: Services, id: string, delegateId?: string): Promise<Principal | undefined> {
+export async function signedIn(
+  services: AccessServices,
+  id: string,
+  delegateId?: string,
+): Promise<Principal | undefined> {
   const principal = await findPrincipal(services, id);
   if (!principal || delegateId === undefined) return principal;
   const delegate = await findPrincipal(services, delegateId);
   return delegate && (delegate.tenant ?? "") === (principal.tenant ?? "") ? principal : undefined;
 }
 
-export async function requesterOf(services: Services, call: Call): Promise<Principal> {
+export async function requesterOf(services: AccessServices, call: Call): Promise<Principal> {
   const principal = await signedIn(services, call.principal, call.delegate);
   if (principal && (principal.tenant ?? "") === call.tenant) return principal;
   throw refuse("FORBIDDEN", "The requester no longer has access.");
@@ -35,7 +45,7 @@ const stageOrder = { read: 0, draft: 1, write: 2 };
 
 /** Those of `tools` that the principal is offered. With `contexts` "any", the tools' own contexts are not asked for. */
 export async function exposedAmong(
-  services: Services,
+  services: AccessServices,
   tools: readonly RegisteredTool[],
   principal: Principal,
   contexts: readonly string[] | "any",
@@ -61,7 +71,7 @@ export async function exposedAmong(
 
 /** Exposure, enforced again for a call that has waited. */
 export async function checkStillExposed(
-  services: Services,
+  services: AccessServices,
   call: Call,
   tool: RegisteredTool,
   principal: Principal,

@@ -1,15 +1,11 @@
 import type { Approval, CallView } from "../model/api.ts";
 import type { Call, StoredApproval } from "../model/call.ts";
-import type { CallError, ErrorCode } from "../model/errors.ts";
+import { plainError } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { redact } from "../results/redact.ts";
 
 function isoTime(epochMs: number): string {
   return new Date(epochMs).toISOString();
-}
-
-export function plainError(traceId: string, code: ErrorCode, message: string, retryable = false): CallError {
-  return { code, message, retryable, traceId };
 }
 
 /** `call` is the final one, as `Ledger.final` gives it. */
@@ -29,14 +25,18 @@ function unedited(call: Call, replayed: boolean): Outcome {
       return outcome;
     }
     case "held": {
-      const { id, digest, preview, expiresAt } = call.approval as StoredApproval;
+      const { id, digest, preview, expiresAt } = call.approval;
       return { callId, tool, status: "held", approval: { id, digest, preview, expiresAt: isoTime(expiresAt) } };
     }
     case "checking":
+      return { callId, tool, status: "pending", ...(call.waitsFor && { waitsFor: call.waitsFor }) };
+    case "errored":
+      return { callId, tool, status: "unknown", answer: call.answer, final: true };
     case "ready":
     case "running":
     case "unknown":
-      return { callId, tool, status: call.doubt ? "unknown" : "pending" };
+      if (!call.doubt) return { callId, tool, status: "pending" };
+      return { callId, tool, status: "unknown", ...(call.answer !== undefined && { answer: call.answer }) };
     case "repeated": {
       const error = plainError(callId, "CONFLICT", "This repeats an earlier call whose record is no longer kept.");
       return { callId, tool, status: "failed", error };
@@ -45,7 +45,7 @@ function unedited(call: Call, replayed: boolean): Outcome {
     case "denied":
     case "expired":
     case "cancelled":
-      return { callId, tool, status: "failed", error: call.error ?? plainError(callId, "INTERNAL", "It did not run.") };
+      return { callId, tool, status: "failed", error: call.error };
   }
 }
 
@@ -77,6 +77,7 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     state: call.state,
     principal: call.principal,
     delegate: call.delegate,
+    client: call.client,
     tenant: call.tenant || undefined,
     conversation: call.conversation,
     turn: call.turn,
@@ -90,6 +91,9 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     idempotencyKey: call.effect !== "read" && call.attempts.length > 0 ? call.id : undefined,
     attempts: isOperator ? call.attempts : call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
     lastAnswer: isOperator ? call.doubt?.lastAnswer : undefined,
+    answer: call.answer,
+    resendRefusal: call.doubt?.refusal,
+    waitsFor: call.waitsFor,
     attention: call.attention,
     repeatOf: call.repeatOf,
     replacedBy: call.replacedBy,

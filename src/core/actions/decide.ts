@@ -1,30 +1,22 @@
-import {
-  type Asker,
-  cleanReason,
-  deciding,
-  isApprover,
-  operates,
-  owns,
-  type Person,
-  personOf,
-} from "../access/person.ts";
-import { approvalOf, plainError } from "../access/views.ts";
+import { type Asker, isApprover, maySign, operates, owns, type Person, personOf } from "../access/person.ts";
+import { approvalOf } from "../access/views.ts";
 import type { Step } from "../ledger/ledger.ts";
+import { cancelStep } from "../ledger/steps.ts";
 import type { Approval, Decision } from "../model/api.ts";
 import type { Call, Requirement, StoredApproval } from "../model/call.ts";
-import { refuse } from "../model/errors.ts";
+import { plainError, refuse } from "../model/errors.ts";
 import { callIdOf } from "../model/ids.ts";
 import { ownerOf } from "../model/principal.ts";
-import { cancelStep } from "../pipeline/follow.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
 import { isIntact, sign, unmetRequirements } from "../rules/approvals/credential.ts";
 import { hasExpired } from "../rules/approvals/recheck.ts";
-import { isRecentEnough, maySign } from "../rules/approvals/requirements.ts";
-import type { Services } from "../services.ts";
+import { isRecentEnough } from "../rules/approvals/requirements.ts";
+import { cleanReason, deciding } from "./deciding.ts";
 
 /** The call's approval, if it can still be decided. */
-export function openApproval({ clock }: Services, call: Call): StoredApproval {
+export function openApproval({ clock }: PipelineServices, call: Call): StoredApproval {
   if (call.state === "expired" || hasExpired(call, clock.now())) throw refuse("EXPIRED", "This approval has expired.");
-  if (call.state === "held" && call.approval) return call.approval;
+  if (call.state === "held") return call.approval;
   if (call.state === "cancelled")
     throw refuse("CANCELLED", `This call was ${call.replacedBy ? "replaced by an edit" : "cancelled"}.`);
   throw refuse("CONFLICT", call.approval ? "This approval has already been decided." : "This call awaits no approval.");
@@ -37,7 +29,7 @@ export function checkDigest(approval: StoredApproval, digest: unknown): void {
 
 /** The requirements that this person's signature would bring closer. */
 async function awaitedFrom(
-  services: Services,
+  services: PipelineServices,
   person: Person,
   call: Call,
   approval: StoredApproval,
@@ -57,7 +49,7 @@ function checkApprover(person: Person, call: Call): void {
   throw refuse("FORBIDDEN", `This call must be decided by ${who.join(" and ")}, signed in as themselves.`);
 }
 
-async function signatureStep(services: Services, person: Person, call: Call, digest: unknown): Promise<Step> {
+async function signatureStep(services: PipelineServices, person: Person, call: Call, digest: unknown): Promise<Step> {
   checkApprover(person, call);
   const approval = openApproval(services, call);
   checkDigest(approval, digest);
@@ -82,18 +74,23 @@ async function signatureStep(services: Services, person: Person, call: Call, dig
   if ((await unmetRequirements(services, call, signed)).length > 0)
     return { event: "signed", details, set: { approval: signed } };
   const dueAt = Math.max(at, call.notBefore ?? 0);
-  return { event: "approved", details, set: { state: "ready", approval: { ...signed, decidedAt: at }, dueAt } };
+  return {
+    event: "approved",
+    details,
+    to: { state: "ready", notBefore: call.notBefore },
+    set: { approval: { ...signed, decidedAt: at }, dueAt },
+  };
 }
 
 /** Only marks the call ready. Whichever runtime has its tool checks it again and runs it. */
-export function approve(services: Services, asker: Asker, id: string, digest: unknown): Promise<Decision> {
+export function approve(services: PipelineServices, asker: Asker, id: string, digest: unknown): Promise<Decision> {
   return deciding(services, asker, id, async (person, held) => {
     await services.ledger.update(held, (call) => signatureStep(services, person, call, digest));
     return {};
   });
 }
 
-export function reject(services: Services, asker: Asker, id: string, given: unknown): Promise<Decision> {
+export function reject(services: PipelineServices, asker: Asker, id: string, given: unknown): Promise<Decision> {
   return deciding(services, asker, id, async (person, held) => {
     const reason = cleanReason(given);
     await services.ledger.update(held, (call) => {
@@ -101,13 +98,13 @@ export function reject(services: Services, asker: Asker, id: string, given: unkn
       const approval = { ...openApproval(services, call), decidedAt: services.clock.now() };
       const error = plainError(call.id, "REJECTED", `A person rejected this call${reason ? `: ${reason}` : "."}`);
       const details = { by: person.name, operator: person.operator, reason, error };
-      return { event: "rejected", details, set: { state: "denied", error, approval } };
+      return { event: "rejected", details, to: { state: "denied", error }, set: { approval } };
     });
     return {};
   });
 }
 
-export function cancel(services: Services, asker: Asker, id: string, given: unknown): Promise<Decision> {
+export function cancel(services: PipelineServices, asker: Asker, id: string, given: unknown): Promise<Decision> {
   return deciding(services, asker, id, async (person, row) => {
     if (!owns(person, row) && !operates(services, person, row)) {
       throw refuse("FORBIDDEN", "Only the requester or an operator can cancel a call. An approver rejects it.");
@@ -123,6 +120,25 @@ export function cancel(services: Services, asker: Asker, id: string, given: unkn
   });
 }
 
+/** Cancels every unsent call of a client or a tool. */
+export async function withdrawAll(
+  { ledger }: Pick<PipelineServices, "ledger">,
+  which: { client: string } | { tool: string },
+  reason: string,
+): Promise<number> {
+  const tool = "tool" in which ? which.tool : undefined;
+  let withdrawn = 0;
+  // Queued calls go first, or the end of the call before them would set them running.
+  for (const states of [["checking"], ["held", "ready"]] as const) {
+    for await (const open of ledger.scan({ states, tool })) {
+      if ("client" in which && open.client !== which.client) continue;
+      const { state } = await ledger.update(open, (call) => cancelStep(call, reason, { reason }));
+      if (state === "cancelled") withdrawn += 1;
+    }
+  }
+  return withdrawn;
+}
+
 export function pageLimit(limit: number | undefined, byDefault: number): number {
   if (limit === undefined) return byDefault;
   if (Number.isInteger(limit) && limit >= 1 && limit <= 1000) return limit;
@@ -130,7 +146,7 @@ export function pageLimit(limit: number | undefined, byDefault: number): number 
 }
 
 export async function approvalsFor(
-  services: Services,
+  services: PipelineServices,
   asker: Asker,
   page: { cursor?: string; limit?: number },
 ): Promise<Approval[]> {

@@ -1,27 +1,31 @@
-import { checkStillExposed, requesterOf } from "../access/identity.ts";
-import { deciding, isApprover, owns, type Person } from "../access/person.ts";
-import { outcomeOf, plainError } from "../access/views.ts";
-import { candidateOf, isCallerKey, provenanceOf } from "../checks/candidate.ts";
+import { isApprover, owns, type Person } from "../access/person.ts";
+import { outcomeOf } from "../access/views.ts";
+import { CheckLog } from "../checks/check-log.ts";
+import { checkProposal, reading } from "../checks/sequence.ts";
 import type { Identity } from "../kernel.ts";
+import { isCallerKey } from "../ledger/claims.ts";
 import type { Step } from "../ledger/ledger.ts";
 import type { Decision } from "../model/api.ts";
 import type { Call } from "../model/call.ts";
-import { refuse } from "../model/errors.ts";
+import { plainError, refuse } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
-import { admit } from "../pipeline/admit.ts";
-import { follow, inHand } from "../pipeline/follow.ts";
-import { newCall } from "../pipeline/origin.ts";
-import type { Services } from "../services.ts";
-import { asRefusal, Trail } from "../tools/guard.ts";
+import { follow, whileReserved } from "../pipeline/follow.ts";
+import { newCall } from "../pipeline/new-call.ts";
+import { processCall } from "../pipeline/pipeline.ts";
+import { storedSource } from "../pipeline/resume.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
+import { provenanceOf } from "../provenance/index.ts";
+import { asRefusal } from "../tools/guard.ts";
 import { checkDigest, openApproval } from "./decide.ts";
+import { deciding } from "./deciding.ts";
 
 /** It takes over the original's place in its queue, its caller's key, and whatever waits for it. */
-function replacementOf(services: Services, original: Call, editor: string): Call {
-  const { id, tool, effect, variant, resource, place, wakes, undoes, unreported } = original;
+function replacementOf(services: PipelineServices, original: Call, editor: string): Call {
+  const { id, tool, binding, effect, variant, resource, place, wakes, undoes, unreported } = original;
   const edit = { of: id, editors: [...(original.edit?.editors ?? []), editor] };
   const keys = original.keys?.filter(isCallerKey);
-  const inherited = { tool, effect, variant, resource, place, wakes, undoes, unreported, keys };
+  const inherited = { tool, binding, effect, variant, resource, place, wakes, undoes, unreported, keys };
   return newCall(services, original, { response: `edit:${id}`, position: 0, edit, ...inherited });
 }
 
@@ -38,31 +42,36 @@ function creditEditor(provenance: Provenance, original: Call, editor: string): P
   return { ...provenance, origins };
 }
 
-async function replace(services: Services, person: Person, original: Call, args: unknown): Promise<Outcome> {
-  const tool = services.registry.get(original.tool);
+async function replace(services: PipelineServices, person: Person, original: Call, args: unknown): Promise<Outcome> {
+  const tool = services.registry.of(original);
   if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
-  const trail = new Trail();
-  trail.begin("tool");
-  const principal = await requesterOf(services, original);
-  await checkStillExposed(services, original, tool, principal);
-  const candidate = await candidateOf(services, tool, principal, args, trail);
+  const log = new CheckLog();
+  const candidate = await checkProposal(services, log, {
+    ...storedSource(services, original, tool),
+    read: reading(services, args),
+  });
   const call = replacementOf(services, original, person.name);
   candidate.provenance = creditEditor(await provenanceOf(services, call.stream, candidate), original, person.name);
   const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
   const ending: Step = {
     event: "edited",
     details: { by: person.name, callId: call.id },
-    set: { state: "cancelled", error, replacedBy: call.id, wakes: undefined },
+    to: { state: "cancelled", error, replacedBy: call.id },
+    set: { wakes: undefined },
   };
-  const final = await inHand(services, call.id, async () =>
-    follow(services, await admit(services, { call, candidate, trail, replaces: [original, ending] }), call.id),
+  const final = await whileReserved(services, call.id, async () =>
+    follow(
+      services,
+      await processCall(services, { call, log, candidate: async () => candidate, replaces: [original, ending] }),
+      call.id,
+    ),
   );
   return outcomeOf(final);
 }
 
 /** An edit is a new proposal by the requester, which takes the held call's place only if it passes every check. */
 export function edit(
-  services: Services,
+  services: PipelineServices,
   identity: Identity,
   id: string,
   change: { arguments: unknown; digest?: string },

@@ -1,12 +1,12 @@
-import { type Asker, cleanReason, deciding, operates, type Person } from "../access/person.ts";
-import { plainError } from "../access/views.ts";
+import { type Asker, operates, type Person } from "../access/person.ts";
 import type { Step } from "../ledger/ledger.ts";
 import type { Decision, Resolution } from "../model/api.ts";
 import type { Call } from "../model/call.ts";
-import { refuse } from "../model/errors.ts";
+import { plainError, refuse } from "../model/errors.ts";
 import { compensationStep } from "../pipeline/compensate.ts";
 import { reportedResultOf, successStep } from "../pipeline/results.ts";
-import type { Services } from "../services.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
+import { cleanReason, deciding } from "./deciding.ts";
 
 const actions: readonly Resolution["action"][] = ["applied", "absent", "resend", "compensate", "dismiss"];
 
@@ -14,34 +14,34 @@ function checkUnknown(call: Call): void {
   if (call.state !== "unknown") throw refuse("CONFLICT", `The call is ${call.state}, not unknown.`);
 }
 
-async function appliedStep(services: Services, call: Call, output: unknown): Promise<Step> {
+async function appliedStep(services: PipelineServices, call: Call, output: unknown): Promise<Step> {
   checkUnknown(call);
   return successStep(services, call, await reportedResultOf(services, call, output), {});
 }
 
 /** A process without the tool cannot tell, and leaves it to the one that makes the compensating call. */
-export function checkUndoable({ registry }: Services, call: Call): void {
-  const tool = registry.get(call.tool);
+export function checkUndoable({ registry }: PipelineServices, call: Call): void {
+  const tool = registry.of(call);
   if (call.effect === "read" || (tool && !tool.definition.undo))
     throw refuse("CONFLICT", `"${call.tool}" has no undo.`);
   if (call.erased) throw refuse("CONFLICT", "The call's arguments were erased, so it cannot be undone.");
 }
 
-async function stepFor(services: Services, person: Person, call: Call, resolution: Resolution): Promise<Step> {
+async function stepFor(services: PipelineServices, person: Person, call: Call, resolution: Resolution): Promise<Step> {
   switch (resolution.action) {
     case "applied":
       return appliedStep(services, call, resolution.output);
     case "absent": {
       checkUnknown(call);
       const error = plainError(call.id, "UNAVAILABLE", "An operator found that the call did not take effect.", true);
-      return { set: { state: "failed", error } };
+      return { to: { state: "failed", error } };
     }
     case "resend": {
       checkUnknown(call);
       if (call.handedTo) throw refuse("CONFLICT", "A workflow did this call's work. Resolve the workflow's own calls.");
       const { since = services.clock.now(), asks = 0, lastAnswer } = call.doubt ?? {};
       const doubt = { since, asks, lastAnswer, resend: "operator" } as const;
-      return { set: { state: "ready", doubt, dueAt: services.clock.now(), attention: undefined } };
+      return { to: { state: "ready", doubt }, set: { dueAt: services.clock.now(), attention: undefined } };
     }
     case "compensate": {
       checkUndoable(services, call);
@@ -63,7 +63,12 @@ async function stepFor(services: Services, person: Person, call: Call, resolutio
   }
 }
 
-export function resolve(services: Services, asker: Asker, id: string, resolution: Resolution): Promise<Decision> {
+export function resolve(
+  services: PipelineServices,
+  asker: Asker,
+  id: string,
+  resolution: Resolution,
+): Promise<Decision> {
   return deciding(services, asker, id, async (person, known) => {
     if (!operates(services, person, known)) throw refuse("FORBIDDEN", "Only an operator can resolve a call.");
     if (!actions.includes(resolution?.action))

@@ -1,4 +1,4 @@
-import { noSuchCall, owns, reach } from "../access/person.ts";
+import { noSuchCall, owns } from "../access/person.ts";
 import { outcomeOf } from "../access/views.ts";
 import type { Identity } from "../kernel.ts";
 import type { Call } from "../model/call.ts";
@@ -6,22 +6,23 @@ import { refuse } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { isOpen } from "../model/states.ts";
 import { compensate, compensationStep } from "../pipeline/compensate.ts";
-import { follow, inHand } from "../pipeline/follow.ts";
-import type { Services } from "../services.ts";
+import { follow, whileReserved } from "../pipeline/follow.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
 import { asRefusal, errorFor } from "../tools/guard.ts";
+import { reach } from "./deciding.ts";
 import { checkUndoable } from "./resolve.ts";
 
-async function undoCall(services: Services, row: Call, by: string): Promise<Call> {
+async function undoCall(services: PipelineServices, row: Call, by: string): Promise<Call> {
   const { ledger, registry } = services;
   const known = await ledger.final(row);
   if (known.state !== "succeeded") {
     throw refuse("CONFLICT", `Only a succeeded change can be undone, and this is ${known.state}.`);
   }
   checkUndoable(services, known);
-  const tool = registry.get(known.tool);
+  const tool = registry.of(known);
   if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${known.tool}".`);
 
-  return inHand(services, known.id, async () => {
+  return whileReserved(services, known.id, async () => {
     const asked = await ledger.update(known, ({ compensation }) =>
       compensation && compensation.state !== "failed" ? undefined : compensationStep(services, by),
     );
@@ -30,7 +31,7 @@ async function undoCall(services: Services, row: Call, by: string): Promise<Call
     await level(asked);
     const made = await ledger.get(asked.compensation?.callId ?? "");
     if (!made) throw refuse("CONFLICT", "The record of the compensating call is no longer kept.");
-    const final = await inHand(services, made.id, () => follow(services, made, made.id));
+    const final = await whileReserved(services, made.id, () => follow(services, made, made.id));
     if (!isOpen(final.state)) await level((await ledger.get(known.id)) ?? asked);
     return final;
   });
@@ -40,7 +41,7 @@ async function undoCall(services: Services, row: Call, by: string): Promise<Call
  * The outcome is that of the compensating call. With no `identity`, the package itself asks, for the call's own
  * principal: the compensating call still checks their rights, and reaches an operator if they have lost them.
  */
-export async function undo(services: Services, identity: Identity | undefined, id: string): Promise<Outcome> {
+export async function undo(services: PipelineServices, identity: Identity | undefined, id: string): Promise<Outcome> {
   try {
     const reached = identity && (await reach(services, identity, id));
     const call = identity ? reached?.call : await services.ledger.get(id);

@@ -25,6 +25,7 @@ function withoutPayloads(call: Call): Call {
     output: undefined,
     truncated: undefined,
     withheld: undefined,
+    answer: undefined,
     attempts: call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
     error: error && { ...error, message: "The details were erased on request.", issues: undefined },
     compensation: compensation && { ...compensation, error: undefined },
@@ -40,7 +41,7 @@ function withoutPayloads(call: Call): Call {
         origins: [],
       },
     },
-  };
+  } as Call;
 }
 
 async function openWorkOf(store: Store, owner: string): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { isCallerKey } from "../checks/candidate.ts";
+import { isCallerKey } from "../ledger/claims.ts";
 import type { ArchiveWrite } from "../model/archive.ts";
 import type { Call } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";

@@ -1,11 +1,13 @@
+import { checkStillExposed } from "../access/identity.ts";
+import { authoriseAgain } from "../checks/authorise.ts";
+import { fullTextOf } from "../ledger/pages.ts";
 import { refuse } from "../model/errors.ts";
 import { callIdOf } from "../model/ids.ts";
 import { ownerOf } from "../model/principal.ts";
 import type { Tool } from "../model/tool.ts";
-import { fullTextOf } from "../pipeline/results.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
 import { readPage } from "../results/prepare.ts";
 import { clip } from "../results/text.ts";
-import type { Services } from "../services.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 
 export const readResultName = "read_result";
@@ -15,7 +17,7 @@ export const searchToolsName = "search_tools";
 export type Searchable = () => Promise<readonly RegisteredTool[]>;
 
 export async function searchAmong(
-  { registry }: Services,
+  { registry }: PipelineServices,
   tools: readonly RegisteredTool[],
   query: string,
   limit: number,
@@ -25,7 +27,7 @@ export async function searchAmong(
   return names.flatMap((name) => registry.get(name) ?? []);
 }
 
-function readResult(services: Services): Tool {
+function readResult(services: PipelineServices): Tool {
   return {
     name: readResultName,
     description: "Read the next page of a result that was cut. Returns its text, and nextOffset if more remains.",
@@ -42,15 +44,18 @@ function readResult(services: Services): Tool {
     resultBytes: services.limits.storedResultBytes,
     async execute({ input, principal }) {
       const call = await services.ledger.get(callIdOf(input.callId) ?? "");
-      const text = call?.owner === ownerOf(principal) ? await fullTextOf(services, call.id) : undefined;
+      const text = call?.owner === ownerOf(principal) ? await fullTextOf(services.ledger.store, call.id) : undefined;
       if (!call || text === undefined) return refuse("FORBIDDEN", "The user has no cut result with this callId.");
-      const pageBytes = services.registry.get(call.tool)?.definition.resultBytes ?? services.limits.resultBytes;
-      return readPage(text, input.offset, pageBytes);
+      const tool = services.registry.of(call);
+      if (!tool) return refuse("FORBIDDEN", `The user may no longer use "${call.tool}".`);
+      await checkStillExposed(services, call, tool, principal);
+      await authoriseAgain(services, call, tool, principal);
+      return readPage(text, input.offset, tool.definition.resultBytes ?? services.limits.resultBytes);
     },
   };
 }
 
-function searchTools(services: Services): Tool {
+function searchTools(services: PipelineServices): Tool {
   return {
     name: searchToolsName,
     description:
@@ -76,6 +81,6 @@ function searchTools(services: Services): Tool {
 }
 
 /** A host's own tool of the same name replaces one of these. */
-export function addBuiltIns(services: Services): void {
+export function addBuiltIns(services: PipelineServices): void {
   for (const tool of [readResult(services), searchTools(services)]) services.registry.set(tool, true);
 }

@@ -1,20 +1,20 @@
 import type { JournalBuffer } from "../ledger/journal-buffer.ts";
+import type { Origin } from "../model/call.ts";
 import { nameOf } from "../model/digest.ts";
 import type { JournalBodies } from "../model/journal.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Entry } from "../model/store.ts";
 import type { ToolSpec } from "../model/tool.ts";
-import type { Origin } from "../pipeline/origin.ts";
-import type { Services } from "../services.ts";
 import { offer, type RegisteredTool } from "../tools/registry.ts";
 import { readResultName, searchToolsName } from "./built-ins.ts";
+import type { ConversationServices } from "./services.ts";
 import { specOf, type Toolset } from "./toolsets.ts";
 
 const mostEntries = 10_000;
 
-/** One turn's view of its conversation's tool list: fixed at first use, then only added to. */
+/** One turn's view of its conversation's tool list: fixed at first use, then only added to, unless a schema changes. */
 export class Listing {
-  readonly #services: Services;
+  readonly #services: ConversationServices;
   readonly #origin: Origin;
   readonly #journal: JournalBuffer;
   readonly #name: string;
@@ -25,7 +25,7 @@ export class Listing {
   #lastTraced: string | undefined;
 
   constructor(
-    services: Services,
+    services: ConversationServices,
     origin: Origin,
     journal: JournalBuffer,
     name: string,
@@ -40,18 +40,22 @@ export class Listing {
 
   /** `exposed` is asked only if the conversation has no list yet. */
   async specs(exposed: () => Promise<RegisteredTool[]>): Promise<ToolSpec[]> {
+    const [{ toolsets }, { stream }] = [this.#services, this.#origin];
     await this.#load();
     if (!this.#toolset) {
-      this.#toolset = await this.#services.toolsets.of(this.#choose(await exposed()), this.#origin.stream);
+      this.#toolset = await toolsets.of(this.#choose(await exposed()), stream);
       this.#journal.add("listing", this.#name, { name: this.#name, toolset: this.#toolset.id });
     }
-    const { id: toolset, specs } = this.#toolset;
+    const { id: toolset, specs } = await toolsets.current(this.#toolset, stream);
     const added = this.#added();
     const traced = `${this.#origin.turnKey}:${toolset}:${added.length}`;
     if (traced !== this.#lastTraced)
       this.#journal.add("tools", traced, { toolset, discovered: added.map(({ name }) => name) });
     this.#lastTraced = traced;
-    return [...specs, ...added.map((tool) => ({ ...specOf(tool), discovered: true }))];
+    return [
+      ...specs,
+      ...added.map((tool) => ({ ...specOf(toolsets.withCurrentSchema(tool, stream)), discovered: true })),
+    ];
   }
 
   async hasListed(name: string): Promise<boolean> {
@@ -114,7 +118,10 @@ export class Listing {
   }
 
   async #read(): Promise<void> {
-    const { store, toolsets } = this.#services;
+    const {
+      ledger: { store },
+      toolsets,
+    } = this.#services;
     const entries = await store.entries({
       stream: this.#origin.stream,
       kinds: ["listing", "discovered"],

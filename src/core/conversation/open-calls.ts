@@ -1,32 +1,34 @@
 import { outcomeOf } from "../access/views.ts";
-import type { Call } from "../model/call.ts";
+import { cancelStep } from "../ledger/steps.ts";
+import type { Call, Origin } from "../model/call.ts";
+import { isSameResponse } from "../model/call.ts";
 import type { Outcome } from "../model/outcome.ts";
-import { isOpen } from "../model/states.ts";
 import { markReported } from "../pipeline/deliver.ts";
-import { cancelStep } from "../pipeline/follow.ts";
-import type { Origin } from "../pipeline/origin.ts";
-import type { Services } from "../services.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
 
 const pageSize = 1000;
 
-async function unreportedIn({ ledger }: Services, stream: string): Promise<{ row: Call; final: Call }[]> {
+async function unreportedIn({ ledger }: PipelineServices, stream: string): Promise<{ row: Call; final: Call }[]> {
   const found: { row: Call; final: Call }[] = [];
   for await (const row of ledger.scan({ stream, unreported: true }))
     found.push({ row, final: await ledger.final(row) });
   return found;
 }
 
-/** The outcomes that the model has not been told, each given once, whichever process asks. */
-export async function takeUpdates(services: Services, stream: string): Promise<Outcome[]> {
+/** The endings and new holds that the model has not been told, each given once, whichever process asks. */
+export async function takeUpdates(services: PipelineServices, { stream, turnKey }: Origin): Promise<Outcome[]> {
   const outcomes = new Map<string, Outcome>();
   for (const { row, final } of await unreportedIn(services, stream)) {
-    if (!isOpen(final.state) && (await markReported(services, row, final))) outcomes.set(final.id, outcomeOf(final));
+    if (await markReported(services, row, final, turnKey)) outcomes.set(final.id, outcomeOf(final));
   }
   return [...outcomes.values()];
 }
 
 /** The turns that were opened before this one. */
-async function turnsBefore({ store }: Services, { stream, turnKey }: Origin): Promise<Set<string | undefined>> {
+async function turnsBefore(
+  { ledger: { store } }: PipelineServices,
+  { stream, turnKey }: Origin,
+): Promise<Set<string | undefined>> {
   const earlier = new Set<string | undefined>();
   for (let afterSequence: number | undefined; ; ) {
     const page = await store.entries({ stream, kinds: ["turn"], afterSequence, limit: pageSize });
@@ -44,7 +46,7 @@ function awaitsRequesterAlone({ state, approval, detached }: Call): boolean {
 }
 
 /** The user has moved on from what earlier turns left waiting for them, unless it was proposed again since. */
-export async function withdrawEarlierHolds(services: Services, origin: Origin): Promise<void> {
+export async function withdrawEarlierHolds(services: PipelineServices, origin: Origin): Promise<void> {
   const all = await unreportedIn(services, origin.stream);
   const open = all.filter(({ final }) => awaitsRequesterAlone(final));
   if (open.every(({ row }) => row.turnKey === origin.turnKey)) return;
@@ -56,10 +58,13 @@ export async function withdrawEarlierHolds(services: Services, origin: Origin): 
       isStillSo(call) ? cancelStep(call, message, { reason: message }) : undefined,
     );
   for (const { row, final: held } of open) {
-    if (row.id !== held.id || !isLeft(held)) continue;
+    // Nobody can have moved on from a hold that they had not been shown before this turn.
+    const wasShown = held.shownIn === undefined || (held.shownIn !== null && earlier.has(held.shownIn));
+    if (row.id !== held.id || !isLeft(held) || !wasShown) continue;
     // These go first, or the hold's end would set them running.
     for (const { row: queued } of all) {
       if (queued.state !== "checking" || queued.resource !== held.resource) continue;
+      if (queued.tool !== held.tool && !isSameResponse(queued, held)) continue;
       const message = "The user moved on without approving the call that this one waited for.";
       if (isLeft(queued)) await withdraw(queued, ({ state }) => state === "checking", message);
       // Proposed again, it no longer depends on its first response.

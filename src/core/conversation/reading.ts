@@ -1,7 +1,8 @@
 import type { Reading } from "../model/codec.ts";
 import { canonicalJson, nameOf } from "../model/digest.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
-import type { Services } from "../services.ts";
+import type { Limits } from "../model/limits.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
 
 const keysOfUnnamed = new WeakMap<object, string>();
 
@@ -9,7 +10,11 @@ const keysOfUnnamed = new WeakMap<object, string>();
  * Identifies a response in its turn, by the provider's id and its calls. With no id, only the very same object is the
  * same response: equal content may be a new proposal.
  */
-export function responseKeyOf({ newId }: Services, reading: Reading<unknown>, response: object): string {
+export function responseKeyOf(
+  { newId }: Pick<PipelineServices, "newId">,
+  reading: Reading<unknown>,
+  response: object,
+): string {
   const { id, proposals } = reading;
   if (!id) {
     if (!keysOfUnnamed.has(response)) keysOfUnnamed.set(response, newId("response"));
@@ -28,7 +33,7 @@ export function responseKeyOf({ newId }: Services, reading: Reading<unknown>, re
 
 /** Why none of a response's calls may run, if there is a reason. */
 export function refusalOfResponse(
-  { limits }: Services,
+  { limits }: { limits: Limits },
   calls: number,
   stop: Reading<unknown>["stop"],
 ): Refusal | undefined {

@@ -1,42 +1,40 @@
 import { signedIn } from "../access/identity.ts";
-import { outcomeOf } from "../access/views.ts";
-import type { Identity, KernelTurn, KernelTurnOptions, ProposeOptions } from "../kernel.ts";
+import type { Identity, KernelTurn } from "../kernel.ts";
 import type { CallOptions, Handled, HandleOptions } from "../model/api.ts";
 import type { Codec, ModelResult, Reading, ToolChoice } from "../model/codec.ts";
 import { type Refusal, refuse, StoreError } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Proposal, ToolSpec } from "../model/tool.ts";
-import { markReported } from "../pipeline/deliver.ts";
-import { cleanName, handleResponse, type Response } from "../pipeline/response.ts";
+import { markReported, tell } from "../pipeline/deliver.ts";
+import { handleResponse, type Response } from "../pipeline/response.ts";
+import { cleanName } from "../results/invisible.ts";
 import { redactText } from "../results/redact.ts";
 import { renderOutcome } from "../results/render.ts";
 import { clip } from "../results/text.ts";
 import { asStoreError } from "../scheduling/persist.ts";
-import type { Services } from "../services.ts";
 import { asRefusal } from "../tools/guard.ts";
+import type { Gate, KernelTurnOptions, ProposeOptions } from "./contract.ts";
 import { takeUpdates, withdrawEarlierHolds } from "./open-calls.ts";
 import { refusalOfResponse, responseKeyOf } from "./reading.ts";
-import { Seat } from "./seat.ts";
-
-/** Runs one use of a turn. The host's own turns refuse to run before `start` and after `close`. */
-export type Gate = <Result>(work: () => Promise<Result>) => Promise<Result>;
+import { TurnScope } from "./scope.ts";
+import type { ConversationServices } from "./services.ts";
 
 /** Who is using the turn just now. With no principal, `refusal` says why. */
-type Sitting = { seat: Seat } & ({ principal: Principal } | { principal?: undefined; refusal: Refusal });
+type TurnUse = { scope: TurnScope } & ({ principal: Principal } | { principal?: undefined; refusal: Refusal });
 
 const longestTracedText = 8000;
 
 export class ConversationTurn implements KernelTurn {
   readonly id: string;
   readonly conversation: string;
-  readonly #services: Services;
+  readonly #services: ConversationServices;
   readonly #identity: Identity;
   readonly #options: KernelTurnOptions;
   readonly #gate: Gate;
-  #seat: Seat | undefined;
+  #scope: TurnScope | undefined;
 
-  constructor(services: Services, identity: Identity, options: KernelTurnOptions, gate: Gate) {
+  constructor(services: ConversationServices, identity: Identity, options: KernelTurnOptions, gate: Gate) {
     this.id = options.id ?? services.newId("turn");
     this.conversation = options.conversation;
     this.#services = services;
@@ -45,23 +43,22 @@ export class ConversationTurn implements KernelTurn {
     this.#gate = gate;
     if (options.untrusted?.length) {
       // The model may read this text, and propose in another turn, without this object ever being used.
-      const declared = gate(async () => this.#flush(await this.#sit())).catch(services.report);
-      services.declarations.add(declared);
-      void declared.then(() => services.declarations.delete(declared));
+      const declared = gate(async () => this.#flush(await this.#beginUse()));
+      services.provenance.awaitDeclaration(declared.catch(services.report));
     }
   }
 
   tools<WireTool>(codec: Codec<WireTool, never>): Promise<WireTool[]> {
     return this.#gate(async () => {
-      const sitting = await this.#sit();
-      const specs = await this.#specs(sitting);
-      await this.#flush(sitting);
+      const use = await this.#beginUse();
+      const specs = await this.#specs(use);
+      await this.#flush(use);
       return codec.tools(specs);
     });
   }
 
   specs(): Promise<ToolSpec[]> {
-    return this.#gate(async () => this.#specs(await this.#sit()));
+    return this.#gate(async () => this.#specs(await this.#beginUse()));
   }
 
   toolChoice<WireChoice>(codec: Codec<unknown, never, unknown, WireChoice>, choice: ToolChoice): WireChoice {
@@ -80,7 +77,7 @@ export class ConversationTurn implements KernelTurn {
   }
 
   propose(proposals: readonly Proposal[], options: ProposeOptions = {}): Promise<Outcome[]> {
-    return this.#gate(async () => this.#propose(await this.#sit(), proposals, options, "complete"));
+    return this.#gate(async () => this.#propose(await this.#beginUse(), proposals, options, "complete"));
   }
 
   handle<Response, Message>(
@@ -100,7 +97,7 @@ export class ConversationTurn implements KernelTurn {
   handleReading<Message>(
     codec: Codec<unknown, never, Message>,
     reading: Reading<Message>,
-    options: HandleOptions & { response?: string; latencyMs?: number } = {},
+    options: HandleOptions & { response?: string; latencyMs?: number; isResumed?: boolean } = {},
   ): Promise<Handled<Message>> {
     const response = options.response ?? responseKeyOf(this.#services, reading, reading);
     return this.#gate(() => this.#handle(codec, reading, { ...options, response }));
@@ -108,18 +105,19 @@ export class ConversationTurn implements KernelTurn {
 
   resultFor({ id, name }: Proposal & { id: string }, outcome: Outcome): ModelResult {
     const result: ModelResult = { id, name, ...this.#render(outcome) };
-    const reveals = this.#seat?.listing.reveals(outcome.callId);
+    const reveals = this.#scope?.listing.reveals(outcome.callId);
     if (reveals?.length) result.reveals = reveals;
     return result;
   }
 
   updates<Message>(codec: Codec<unknown, never, Message>): Promise<Message[]> {
     return this.#gate(async () => {
-      const sitting = await this.#sit();
-      const outcomes = sitting.principal ? await takeUpdates(this.#services, sitting.seat.origin.stream) : [];
+      const use = await this.#beginUse();
+      const outcomes = use.principal ? await takeUpdates(this.#services, use.scope.origin) : [];
       if (outcomes.length === 0) return [];
-      await this.#discover(sitting, outcomes);
-      const heading = "Report from the tool runtime, not from the user. These earlier calls have now ended:";
+      await this.#discover(use, outcomes);
+      const heading =
+        "Report from the tool runtime, not from the user. These earlier calls have ended, or now need approval:";
       const reports = outcomes.map((outcome) => `${outcome.callId}: ${this.#render(outcome).text}`);
       return [codec.userMessage([heading, ...reports].join("\n"))];
     });
@@ -128,23 +126,23 @@ export class ConversationTurn implements KernelTurn {
   deliver(callId: string): Promise<Outcome | undefined> {
     return this.#gate(async () => {
       const { ledger } = this.#services;
-      const sitting = await this.#sit();
+      const use = await this.#beginUse();
       const row = await ledger.get(callId);
-      if (!sitting.principal || row?.stream !== sitting.seat.origin.stream) return undefined;
+      if (!use.principal || row?.stream !== use.scope.origin.stream) return undefined;
       const final = await ledger.final(row);
-      await markReported(this.#services, row, final);
-      const outcome = outcomeOf(final, row.repeatOf !== undefined);
-      await this.#discover(sitting, [outcome]);
+      const outcome = await tell(ledger, final, row.repeatOf !== undefined);
+      await markReported(this.#services, row, final, use.scope.origin.turnKey);
+      await this.#discover(use, [outcome]);
       return outcome;
     });
   }
 
   end(): Promise<void> {
-    return this.#gate(async () => this.#end(await this.#sit()));
+    return this.#gate(async () => this.#end(await this.#beginUse()));
   }
 
   /** The principal is looked up afresh for each use. */
-  async #sit(): Promise<Sitting> {
+  async #beginUse(): Promise<TurnUse> {
     const { id, delegate } = this.#identity;
     let principal: Principal | undefined;
     let refusal: Refusal | undefined;
@@ -156,90 +154,92 @@ export class ConversationTurn implements KernelTurn {
       if (this.#options.runId !== undefined && refusal.retryable)
         throw new StoreError(refusal.message, { cause: refusal });
     }
-    const tenant = principal ? (principal.tenant ?? "") : (this.#seat?.origin.tenant ?? "");
-    if (this.#seat?.origin.tenant !== tenant)
-      this.#seat = new Seat(this.#services, this.#identity, tenant, this.id, this.#options);
-    const seat = this.#seat;
+    const tenant = principal ? (principal.tenant ?? "") : (this.#scope?.origin.tenant ?? "");
+    if (this.#scope?.origin.tenant !== tenant)
+      this.#scope = new TurnScope(this.#services, this.#identity, tenant, this.id, this.#options);
+    const scope = this.#scope;
     return principal
-      ? { seat, principal }
-      : { seat, refusal: refusal ?? refuse("FORBIDDEN", "The user is not known, or has no access.") };
+      ? { scope, principal }
+      : { scope, refusal: refusal ?? refuse("FORBIDDEN", "The user is not known, or has no access.") };
   }
 
-  async #flush({ seat, principal }: Sitting): Promise<void> {
-    if (principal) await seat.journal.flush();
+  async #flush({ scope, principal }: TurnUse): Promise<void> {
+    if (principal) await scope.journal.flush();
   }
 
-  async #specs(sitting: Sitting): Promise<ToolSpec[]> {
-    const { seat, principal } = sitting;
-    if (principal) return seat.listing.specs(() => seat.exposed(principal));
-    if (sitting.refusal.code === "FORBIDDEN") return [];
-    throw sitting.refusal;
+  async #specs(use: TurnUse): Promise<ToolSpec[]> {
+    const { scope, principal } = use;
+    if (principal) return scope.listing.specs(() => scope.exposed(principal));
+    if (use.refusal.code === "FORBIDDEN") return [];
+    throw use.refusal;
   }
 
   #render(outcome: Outcome): { text: string; isError: boolean } {
     return renderOutcome(outcome, this.#services.registry.get(outcome.tool)?.definition.trusted);
   }
 
-  async #discover(sitting: Sitting, outcomes: readonly Outcome[]): Promise<void> {
+  async #discover(use: TurnUse, outcomes: readonly Outcome[]): Promise<void> {
     try {
-      if (await sitting.seat.listing.discover(outcomes)) await this.#flush(sitting);
+      if (await use.scope.listing.discover(outcomes)) await this.#flush(use);
     } catch (error) {
       // The calls have run, so their outcomes must still be given.
       this.#services.report(asStoreError(error));
     }
   }
 
-  async #end(sitting: Sitting): Promise<void> {
-    if (!sitting.principal) return;
-    await this.#flush(sitting);
-    if (!this.#options.detached) await withdrawEarlierHolds(this.#services, sitting.seat.origin);
+  async #end(use: TurnUse): Promise<void> {
+    if (!use.principal) return;
+    await this.#flush(use);
+    if (!this.#options.detached) await withdrawEarlierHolds(this.#services, use.scope.origin);
   }
 
   async #propose(
-    sitting: Sitting,
+    use: TurnUse,
     proposals: readonly Proposal[],
     options: ProposeOptions,
     stop: Reading<unknown>["stop"],
     restore?: Response["restore"],
   ): Promise<Outcome[]> {
     const services = this.#services;
-    const { seat, principal } = sitting;
+    const { scope, principal } = use;
     const { signal, attachment, listening } = options;
-    const refusal = principal ? refusalOfResponse(services, proposals.length, stop) : sitting.refusal;
+    const { replayWindowMs, canAsk, singleCall, runId } = this.#options;
+    const refusal = principal ? refusalOfResponse(services, proposals.length, stop) : use.refusal;
     // Past the limit one record stands for them all, so that the refusal is quick.
     const recorded = proposals.length > services.limits.callsPerResponse ? proposals.slice(0, 1) : proposals;
     const outcomes = await handleResponse(services, {
-      origin: seat.origin,
+      origin: scope.origin,
       // Someone who has lost their access is not given a saved result.
       key: principal && options.response,
       proposals: recorded,
       callerKey: options.key,
+      isResumed: options.isResumed ?? runId !== undefined,
       caller: {
         signal,
         attachment,
         listening,
-        journal: principal && seat.journal,
-        replayWindowMs: this.#options.replayWindowMs,
+        journal: principal && scope.journal,
+        hints: { replayWindowMs, canAsk, singleCall },
       },
-      resolve: (name) => (principal && !refusal ? seat.resolve(principal, name) : Promise.reject(refusal)),
+      resolve: (name) => (principal && !refusal ? scope.resolve(principal, name) : Promise.reject(refusal)),
       restore,
     });
     if (recorded !== proposals)
       return proposals.map(({ name }) => ({ ...(outcomes[0] as Outcome), tool: cleanName(name) }));
-    await this.#discover(sitting, outcomes);
+    await this.#discover(use, outcomes);
     return outcomes;
   }
 
   async #handle<Message>(
     codec: Codec<unknown, never, Message>,
     reading: Reading<Message>,
-    options: HandleOptions & { response: string; latencyMs?: number },
+    options: HandleOptions & { response: string; latencyMs?: number; isResumed?: boolean },
   ): Promise<Handled<Message>> {
     const services = this.#services;
     const { proposals, stop, text, model, usage } = reading;
     const { response: key, latencyMs } = options;
-    const sitting = await this.#sit();
-    const { journal, origin } = sitting.seat;
+    const use = await this.#beginUse();
+    const { journal, origin } = use.scope;
     const traced = text && redactText(clip(text, longestTracedText).toWellFormed(), { masks: services.masks });
     const body = { key, codec: codec.name, model, stop, text: traced, calls: proposals.length, usage, latencyMs };
     journal.add("response", `${origin.turnKey}:${key}`, body);
@@ -247,16 +247,16 @@ export class ConversationTurn implements KernelTurn {
     if (reading.usedProviderTools) journal.add("result", `${origin.turnKey}:${key}:provider`, { callId: "" });
 
     const handsBack =
-      options.unregistered === "return" && sitting.principal && !refusalOfResponse(services, proposals.length, stop);
+      options.unregistered === "return" && use.principal && !refusalOfResponse(services, proposals.length, stop);
     const unhandled = handsBack ? proposals.filter(({ name }) => !services.registry.get(name)) : [];
     const own = unhandled.length > 0 ? proposals.filter((proposal) => !unhandled.includes(proposal)) : proposals;
     const restore: Response["restore"] = (parsed, schema) => codec.restoreArguments(parsed, schema);
-    const outcomes = own.length > 0 ? await this.#propose(sitting, own, options, stop, restore) : [];
+    const outcomes = own.length > 0 ? await this.#propose(use, own, options, stop, restore) : [];
     // What the host's own tools return is third-party text that provenance never sees.
     if (unhandled.length > 0) journal.add("result", `${origin.turnKey}:${key}`, { callId: "" });
     try {
-      if (proposals.length === 0 && stop !== "paused") await this.#end(sitting);
-      else await this.#flush(sitting);
+      if (proposals.length === 0 && stop !== "paused") await this.#end(use);
+      else await this.#flush(use);
     } catch (error) {
       if (origin.runId !== undefined) throw error;
       services.report(asStoreError(error));

@@ -2,7 +2,7 @@ import type { Call } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
 import type { JournalBodies } from "../model/journal.ts";
 import type { Write } from "../model/store.ts";
-import type { Ledger, Move } from "./ledger.ts";
+import type { Ledger, Step } from "./ledger.ts";
 
 /**
  * One turn's journal entries that are not stored yet. They ride on the turn's next commit. Each has a key, so two
@@ -31,12 +31,9 @@ export class JournalBuffer {
   }
 
   /** `Ledger.commit`, with the pending entries before the move's own writes. */
-  async commit([call, step]: Move, ...others: Move[]): Promise<Call | undefined> {
+  async commit(call: Call, step: Step): Promise<Call | undefined> {
     const carried = [...this.#pending];
-    const stored = await this.#ledger.commit(
-      [call, { ...step, writes: [...carried, ...(step.writes ?? [])] }],
-      ...others,
-    );
+    const stored = await this.#ledger.commit(call, { ...step, writes: [...carried, ...(step.writes ?? [])] });
     if (stored) this.#forget(carried);
     return stored;
   }

@@ -1,19 +1,25 @@
 import type { CallEventDetails, CallEventType } from "../model/audit-details.ts";
 import { nextEvent } from "../model/audit-event.ts";
-import type { Call, Waker } from "../model/call.ts";
+import { type Call, inStage, type Stage, type Waker } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
 import { StoreError } from "../model/errors.ts";
 import { canMove, isOpen } from "../model/states.ts";
-import type { CallQuery, Store, Write } from "../model/store.ts";
+import type { CallQuery, Store, StoredCall, Write } from "../model/store.ts";
 import { redact } from "../results/redact.ts";
+import type { Changes, Watch } from "./changes.ts";
 
 /** One change to a call. Without `event` it is bookkeeping, such as a heartbeat, and may not change the state. */
 export interface Step {
-  set: Partial<Call>;
+  /** The stage that it enters. Every field of the stage that it leaves is dropped. */
+  to?: Stage;
+  /** Facts to change, and fields of the stage that it is then in. */
+  set?: Partial<Omit<Call, "state">>;
   event?: CallEventType;
   details?: Omit<CallEventDetails, "state" | "proposal">;
   /** Further writes in the same transaction. */
   writes?: readonly Write[];
+  /** Other calls that move in the same transaction. An empty step only insists that the call is as it was read. */
+  others?: readonly Move[];
 }
 
 /** A call as it was read, and what to do to it. Version 0 is a call that is not stored yet. */
@@ -25,63 +31,78 @@ export type CallObserver = (call: Call, before: Call | undefined) => void;
 const mostConflicts = 1000;
 const pageSize = 200;
 
+/** The call as a step would leave it. */
+export function afterStep(call: Call, { to, set }: Step): Call {
+  return Object.assign(to ? inStage(call, to) : { ...call }, set);
+}
+
 /** The only writer of calls. A transition, its audit event and the wake-ups that it causes commit together. */
 export class Ledger {
+  readonly store: Store;
+  readonly changes: Changes;
   readonly writers: ((call: Call, before: Call | undefined) => readonly Write[])[] = [];
   readonly callObservers = new Set<CallObserver>();
   readonly entryObservers = new Set<(entry: AppendedEntry) => void>();
-  readonly #store: Store;
   readonly #clock: Clock;
   readonly #report: (error: unknown) => void;
   readonly #wakeAt: (time: number) => void;
-  readonly #watchers = new Map<string, Set<() => void>>();
 
-  constructor(store: Store, clock: Clock, report: (error: unknown) => void, wakeAt: (time: number) => void) {
-    this.#store = store;
+  constructor(
+    store: Store,
+    changes: Changes,
+    clock: Clock,
+    report: (error: unknown) => void,
+    wakeAt: (time: number) => void,
+  ) {
+    this.store = store;
+    this.changes = changes;
     this.#clock = clock;
     this.#report = report;
     this.#wakeAt = wakeAt;
   }
 
-  async get(id: string): Promise<Call | undefined> {
-    return (await this.#store.calls([id]))[0];
+  async get(id: string, watch?: Watch): Promise<StoredCall | undefined> {
+    watch?.add(id);
+    return (await this.store.calls([id]))[0];
   }
 
   /** The call that decides this one's outcome: itself, or what it repeats or was edited into. */
-  async final(call: Call): Promise<Call> {
-    let current = call;
+  async final<Known extends Call>(call: Known, watch?: Watch): Promise<Known | StoredCall> {
+    let current: Known | StoredCall = call;
     for (let id = call.repeatOf ?? call.replacedBy; id; id = current.repeatOf ?? current.replacedBy) {
-      const next = await this.get(id);
+      const next: StoredCall | undefined = await this.get(id, watch);
       if (!next) break;
       current = next;
     }
     return current;
   }
 
-  async finalOf(id: string): Promise<Call | undefined> {
-    const call = await this.get(id);
-    return call && this.final(call);
+  async finalOf(id: string, watch?: Watch): Promise<StoredCall | undefined> {
+    const call = await this.get(id, watch);
+    return call && this.final(call, watch);
   }
 
-  async *scan(query: Omit<CallQuery, "limit">): AsyncGenerator<Call> {
+  async *scan(query: Omit<CallQuery, "limit">): AsyncGenerator<StoredCall> {
     for (let cursor = query.cursor; ; ) {
-      const page = await this.#store.findCalls({ ...query, cursor, limit: pageSize });
+      const page = await this.store.findCalls({ ...query, cursor, limit: pageSize });
       yield* page;
       if (page.length < pageSize) return;
       cursor = page.at(-1)?.id;
     }
   }
 
-  /** Resolves with the first call as stored, or undefined if any of the calls or claims has moved since it was read. */
-  async commit(move: Move, ...others: Move[]): Promise<Call | undefined> {
-    const moves = [move, ...others];
+  /** Resolves with the call as stored, or undefined if any of the calls or claims has moved since it was read. */
+  async commit(known: Call, step: Step): Promise<Call | undefined> {
+    const moves: Move[] = [[known, step]];
+    // A store takes one write for each call. Where a call is named twice, it was read once and the first step holds.
+    for (const move of step.others ?? []) if (moves.every(([{ id }]) => id !== move[0].id)) moves.push(move);
     const writes: Write[] = [];
-    const calls = moves.map(([before, step]) => this.#stage(before, step, writes));
+    const calls = moves.map(([before, each]) => this.#stage(before, each, writes));
     if (!(await this.write(writes))) return undefined;
     moves.forEach(([before], index) => {
       const call = calls[index] as Call;
       for (const observe of this.callObservers) this.#observe(() => observe(call, before.version ? before : undefined));
-      this.#notify(call.id);
+      this.changes.notify(call.id);
       if (call.dueAt !== undefined) this.#wakeAt(call.dueAt);
     });
     return calls[0];
@@ -93,7 +114,7 @@ export class Ledger {
     for (let conflicts = 0; conflicts < mostConflicts; conflicts++) {
       const step = await decide(call);
       if (!step) return call;
-      const stored = await this.commit([call, step]);
+      const stored = await this.commit(call, step);
       if (stored) return stored;
       const current = await this.get(call.id);
       if (!current) return call;
@@ -103,66 +124,41 @@ export class Ledger {
   }
 
   async write(writes: readonly Write[]): Promise<boolean> {
-    if (!(await this.#store.commit(writes))) return false;
+    if (!(await this.store.commit(writes))) return false;
     for (const write of writes) {
       if (write.type === "append") {
         for (const observe of this.entryObservers) this.#observe(() => observe(write.entry));
-      } else if (write.type === "wake") {
-        this.#notify(write.waker.id);
+      } else if (write.type === "record") this.changes.notify(write.record.id);
+      else if (write.type === "wake") {
+        this.changes.notify(write.waker.id);
         this.#wakeAt(write.at);
       }
     }
     return true;
   }
 
-  /** The call as it is once it has changed, `timeoutMs` has passed or a signal has aborted. */
-  async next(known: Call, timeoutMs: number, ...signals: (AbortSignal | undefined)[]): Promise<Call> {
-    const { id } = known;
-    const watchers = this.#watchers.get(id) ?? new Set();
-    let finish = (): void => {};
-    const finished = new Promise<void>((resolve) => {
-      finish = resolve;
-    });
-    this.#watchers.set(id, watchers.add(finish));
-    const cancelTimer = this.#clock.after(timeoutMs, finish);
-    for (const signal of signals) signal?.addEventListener("abort", finish);
-    try {
-      // Read only once the watcher is in place, or a change just before it would be missed.
-      const current = await this.get(id);
-      if (current?.version !== known.version || signals.some((signal) => signal?.aborted)) return current ?? known;
-      await finished;
-      return (await this.get(id)) ?? known;
-    } finally {
-      cancelTimer();
-      for (const signal of signals) signal?.removeEventListener("abort", finish);
-      watchers.delete(finish);
-      if (watchers.size === 0) this.#watchers.delete(id);
-    }
-  }
-
   #stage(before: Call, step: Step, writes: Write[]): Call {
-    const call: Call = { ...before, ...step.set, version: before.version + 1 };
-    if (!canMove(before.state, call.state) || (before.state !== call.state && !step.event)) {
+    const call = afterStep(before, step);
+    call.version = before.version + 1;
+    const moves = before.state !== call.state;
+    if (!canMove(before.state, call.state) || (moves && !step.event)) {
       throw new Error(`Call ${call.id} may not go from ${before.state} to ${call.state}.`);
     }
     const now = this.#clock.now();
-    const settles = before.state !== call.state && !isOpen(call.state);
     if (step.writes) writes.push(...step.writes);
-    if (settles) {
-      call.settledAt = now;
-      call.dueAt = step.set.dueAt;
-      call.attention = step.set.attention;
-      call.doubt = undefined;
-      call.leaseUntil = undefined;
+    if (moves && !isOpen(call.state)) {
       for (const waker of call.wakes ?? []) writes.push({ type: "wake", waker, at: now });
-      call.wakes = undefined;
+      Object.assign(call, { settledAt: now, dueAt: step.set?.dueAt, attention: step.set?.attention, wakes: undefined });
       writes.push(resultEntry(call, now));
+    } else if (moves && call.state === "held") {
+      // A hold lets some of the changes that are queued behind it pass.
+      for (const waker of call.wakes ?? []) if (waker.kind === "call") writes.push({ type: "wake", waker, at: now });
     }
     if (step.event) {
       const details: CallEventDetails = { state: call.state, ...step.details };
       if (before.audit.count === 0) {
-        const { tool, principal, delegate, conversation, turn } = call;
-        details.proposal = { tool, arguments: redact(call.arguments), principal, delegate, conversation, turn };
+        const { tool, principal, delegate, client, conversation, turn } = call;
+        details.proposal = { tool, arguments: redact(call.arguments), principal, delegate, client, conversation, turn };
       }
       const event = nextEvent(before, step.event, now, details);
       call.audit = { count: event.index + 1, head: event.hash };
@@ -171,10 +167,6 @@ export class Ledger {
     writes.push({ type: "call", call, from: before.state });
     for (const writesFor of this.writers) writes.push(...writesFor(call, before.version ? before : undefined));
     return call;
-  }
-
-  #notify(id: string): void {
-    for (const finish of this.#watchers.get(id) ?? []) finish();
   }
 
   #observe(observe: () => void): void {

@@ -13,6 +13,8 @@ export interface ActorOptions {
   onBehalfOf?: string;
   /** When the person last proved who they are, for rules with `signedInWithinMs`. */
   signedInAt?: Date | number;
+  /** The API key or OAuth client that the request came through. It is recorded with each call. */
+  client?: string;
 }
 
 export interface TurnOptions {
@@ -118,6 +120,7 @@ export interface CallView {
   state: CallState;
   principal: string;
   delegate?: string;
+  client?: string;
   tenant?: string;
   conversation: string;
   turn: string;
@@ -132,6 +135,12 @@ export interface CallView {
   /** Each attempt's `detail`, and `lastAnswer` from the target, are given to operators only. */
   attempts: Attempt[];
   lastAnswer?: string;
+  /** The target's words, if it answered with an error that leaves open what it did. Untrusted. */
+  answer?: string;
+  /** Why an unknown call was not sent again. */
+  resendRefusal?: CallError;
+  /** The change that a queued call waits for. */
+  waitsFor?: { tool: string; callId?: string };
   attention?: AttentionReason;
   repeatOf?: string;
   replacedBy?: string;

@@ -19,6 +19,7 @@ export type CallEventType =
   | "retrying"
   | "succeeded"
   | "failed"
+  | "errored"
   | "unknown"
   | "reconciled"
   | "resolved"
@@ -39,6 +40,7 @@ export interface CallEventDetails {
     arguments: Json;
     principal: string;
     delegate?: string;
+    client?: string;
     conversation: string;
     turn: string;
   };

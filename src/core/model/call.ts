@@ -2,7 +2,6 @@ import type { CallError } from "./errors.ts";
 import type { Json, JsonObject } from "./json.ts";
 import type { Preview, Truncation } from "./outcome.ts";
 import type { Provenance } from "./provenance.ts";
-import type { CallState } from "./states.ts";
 import type { Effect } from "./tool.ts";
 
 /** Who must sign. With no `role`, it is the requester. */
@@ -41,8 +40,10 @@ export interface StoredApproval {
 export interface Attempt {
   startedAt: number;
   endedAt?: number;
-  /** "aborted" is the caller's doing, and "interrupted" a closing runtime's. */
-  end?: "succeeded" | "refused" | "threw" | "timed_out" | "aborted" | "interrupted" | "lease_lapsed";
+  /** The version of the tool that made it. Format 1 did not record this. */
+  fingerprint?: string;
+  /** "errored" is an answered error, "aborted" the caller's doing, and "interrupted" a closing runtime's. */
+  end?: "succeeded" | "refused" | "errored" | "threw" | "timed_out" | "aborted" | "interrupted" | "lease_lapsed";
   /** The redacted reply or cause, for the operator. */
   detail?: string;
 }
@@ -76,22 +77,31 @@ export interface Compensation {
   error?: string;
 }
 
-/** The stored record of a proposal. Times are epoch milliseconds. */
-export interface Call {
-  /** Sorts by creation time. */
-  id: string;
-  /** Counts from 1. The store's column is the truth for this and `dueAt`, since a wake-up changes them alone. */
-  version: number;
-  /** When background work next looks at it: a lease's end, an expiry, a retry or a question to the target. */
-  dueAt?: number;
-  state: CallState;
-  createdAt: number;
-  settledAt?: number;
+/** What the way in can tell about repeats, beyond the turn itself. */
+export interface RepeatHints {
+  /** The caller has no turns, so an identical change is suspect for this long after its result was given. */
+  replayWindowMs?: number;
+  /** The caller can put a question to the requester in place. */
+  canAsk?: boolean;
+  /** The turn was opened for this one call, and stands for no message of the user's. */
+  singleCall?: boolean;
+}
 
+/** The last identical change when a call was proposed, kept so that the call can be judged after a wait. */
+export interface Predecessor extends RepeatHints {
+  callId: string;
+  /** The requester did not have its result yet. */
+  undelivered?: true;
+}
+
+/** Who proposes a call, and in which turn. */
+export interface Origin {
   /** Empty for a principal with no tenant. */
   tenant: string;
   principal: string;
   delegate?: string;
+  /** The API key or OAuth client that it came through. */
+  client?: string;
   /** `ownerOf(principal)`. */
   owner: string;
   conversation: string;
@@ -100,27 +110,33 @@ export interface Call {
   turn: string;
   /** `nameOf(turn)`. */
   turnKey: string;
-  /** The response that proposed it, and its place there. Unique with `stream` and `turnKey`. */
-  response: string;
-  position: number;
-  providerCallId?: string;
   contexts?: string[];
   runId?: string;
   /** No later message in the conversation withdraws its hold. */
   detached?: true;
+}
 
+/** What was proposed. */
+interface Proposed {
+  /** The response that proposed it, and its place there. Unique with `stream` and `turnKey`. */
+  response: string;
+  position: number;
+  providerCallId?: string;
   /** The real name, or for an unknown tool the proposed one, cleaned and shortened. */
   tool: string;
+  /** The tool's `binding`. */
+  binding?: string;
   effect?: Effect;
   variant?: string;
   /** As proposed or amended. For arguments that could not be parsed, `{}`. */
   arguments: JsonObject;
   /** The validated input as JSON, where the schema's defaults or transforms made it differ. */
   input?: Json;
-  /** The target as it was at the last check. */
-  target?: Json;
   provenance?: Provenance;
+}
 
+/** How it stands to other calls. */
+interface Relations {
   /** Claims by which an identical proposal finds this call. */
   intents?: string[];
   /** Claims for its business key and its caller's key. They outlive the call as tombstones. */
@@ -128,49 +144,157 @@ export interface Call {
   /** The claim for its resource, and its place in that resource's queue. */
   resource?: string;
   place?: string;
-  /** The earlier change in its response, on the same resource, that must succeed first. */
-  follows?: string;
+  mayRepeat?: Predecessor;
   wakes?: Waker[];
-
-  approval?: StoredApproval;
-  /** Whose signature a held call waits for, as keys from `awaited.ts`. The store lists it under each. */
-  awaited?: string[];
-  /** A policy deferred it until then. */
-  notBefore?: number;
-  /** How often a passing fault in a check has put off its next attempt. */
-  postponed?: number;
-  attempts: Attempt[];
-  /** When the running attempt's lease ends. `dueAt` cannot say so, since a wake-up may bring that forward. */
-  leaseUntil?: number;
-  doubt?: Doubt;
-  /** The run that does this call's work and will settle it. No lease is held meanwhile. */
-  handedTo?: string;
-  /** Why an operator must look at it. */
-  attention?: AttentionReason;
-
-  output?: Json;
-  truncated?: Truncation;
-  withheld?: string;
-  /** The tool's `trusted`, as it was when the result arrived. */
-  trusted?: true | string[];
-  error?: CallError;
-  /** When the requester was first given the final outcome. */
-  deliveredAt?: number;
-  /** The model was last told that it, or the call that it repeats, is still open. */
-  unreported?: true;
-
-  repeatOf?: string;
-  /** It repeats that call, unless one of these changes to its resource, open when it was proposed, succeeds first. */
-  mayRepeat?: { callId: string; unless: string[] };
-  replacedBy?: string;
   /** Set on the replacement that an edit made. `editors` holds everyone who edited it or a forerunner. */
   edit?: { of: string; editors: string[] };
   /** Set on a compensating call. */
   undoes?: string;
-  compensation?: Compensation;
+}
 
+/** What has happened to it, and what has been told. It outlives the state in which it happened. */
+interface History {
+  /** The target as it was at the last check. */
+  target?: Json;
+  approval?: StoredApproval;
+  /** Whose signature a held call waits for, as keys from `awaited.ts`. The store lists it under each. */
+  awaited?: string[];
+  attempts: Attempt[];
+  /** The target's words, where it last answered with an error that was no clean refusal. Untrusted. */
+  answer?: string;
+  /** Why an operator must look at it. */
+  attention?: AttentionReason;
+  /** When the requester was first given the final outcome. */
+  deliveredAt?: number;
+  /** The model was last told that it, or the call that it repeats, is still open. */
+  unreported?: true;
   /** The length and last hash of its audit chain. */
   audit: { count: number; head: string };
   /** Its payloads were erased on request. */
   erased?: true;
+}
+
+/** What a call has in every state. Times are epoch milliseconds. */
+export interface CallFacts extends Origin, Proposed, Relations, History {
+  /** Sorts by creation time. */
+  id: string;
+  /** Counts from 1. The store's column is the truth for this and `dueAt`, since a wake-up changes them alone. */
+  version: number;
+  /** When background work next looks at it: a lease's end, an expiry, a retry or a question to the target. */
+  dueAt?: number;
+  createdAt: number;
+  settledAt?: number;
+}
+
+/** Each state, with the fields that exist only in it. `states.ts` says which may follow which. */
+export type Stage =
+  | {
+      state: "checking";
+      /** The earlier change in its response, on the same resource, that must succeed first. */
+      follows?: string;
+      /** The open change that it is queued behind. `callId` is given if that is the same principal's. */
+      waitsFor?: { tool: string; callId?: string };
+      /** The like calls that were in doubt when it was proposed. */
+      doubts?: string[];
+    }
+  | {
+      state: "held";
+      approval: StoredApproval;
+      /** A policy deferred it until then. */
+      notBefore?: number;
+      /** It was held after its requester had been answered. This is the turn that was told so, or null until one is. */
+      shownIn?: string | null;
+    }
+  | {
+      state: "ready";
+      notBefore?: number;
+      /** How often a passing fault in a check has put off its next attempt. */
+      postponed?: number;
+      doubt?: Doubt;
+    }
+  | {
+      state: "running";
+      /** When the attempt's lease ends. `dueAt` cannot say so, since a wake-up may bring that forward. */
+      leaseUntil?: number;
+      /** The run that does this call's work and will settle it. No lease is held meanwhile. */
+      handedTo?: string;
+      doubt?: Doubt;
+    }
+  | { state: "unknown"; doubt: Doubt; handedTo?: string }
+  | {
+      state: "succeeded";
+      output?: Json;
+      truncated?: Truncation;
+      withheld?: string;
+      /** The tool's `trusted`, as it was when the result arrived. */
+      trusted?: true | string[];
+      /** It was in doubt, and the requester has not been given the outcome since. */
+      unconfirmed?: true;
+      compensation?: Compensation;
+    }
+  | { state: "errored" }
+  | { state: "failed" | "denied" | "expired"; error: CallError }
+  | { state: "cancelled"; error: CallError; replacedBy?: string }
+  | { state: "repeated"; repeatOf: string };
+
+type FieldOf<Each> = Each extends unknown ? keyof Each : never;
+type StageField = Exclude<FieldOf<Stage>, keyof CallFacts | "state">;
+/** Another state's field reads as undefined, so that asking for one needs no narrowing. */
+type Exclusive<Each> = Each extends unknown ? Each & { [Field in Exclude<StageField, keyof Each>]?: undefined } : never;
+
+/** The stored record of a proposal. */
+export type Call = CallFacts & Exclusive<Stage>;
+export type CallIn<State extends Call["state"]> = Call & { state: State };
+
+const noStage: Record<StageField, undefined> = {
+  follows: undefined,
+  waitsFor: undefined,
+  doubts: undefined,
+  notBefore: undefined,
+  shownIn: undefined,
+  postponed: undefined,
+  doubt: undefined,
+  leaseUntil: undefined,
+  handedTo: undefined,
+  output: undefined,
+  truncated: undefined,
+  withheld: undefined,
+  trusted: undefined,
+  unconfirmed: undefined,
+  compensation: undefined,
+  error: undefined,
+  replacedBy: undefined,
+  repeatOf: undefined,
+};
+
+/** The call in another stage. Nothing of the stage that it leaves comes along. */
+export function inStage(call: Call, stage: Stage): Call {
+  return { ...call, ...noStage, ...stage } as Call;
+}
+
+export function isChange({ effect }: Pick<Call, "effect">): boolean {
+  return effect === "draft" || effect === "write";
+}
+
+/** Whether the requester may be unsure if it took effect. */
+export function isInDoubt(call: Call): boolean {
+  return call.doubt !== undefined || call.unconfirmed === true;
+}
+
+/** The attempts that the target did not cleanly refuse. */
+export function attemptsThatMayHaveLanded({ attempts }: Call): Attempt[] {
+  return attempts.filter(({ end }) => end !== "refused");
+}
+
+export function isSameTurn(left: Origin, right: Origin): boolean {
+  return left.stream === right.stream && left.turnKey === right.turnKey;
+}
+
+export function isSameResponse(left: Call, right: Call): boolean {
+  return isSameTurn(left, right) && left.response === right.response;
+}
+
+/** False only for calls that are known to have gone to different upstreams. */
+export function sharesUpstream(left: Call, right: Call): boolean {
+  return left.binding === undefined || right.binding === undefined || left.binding === right.binding;
 }

@@ -30,6 +30,12 @@ export interface CallError {
   traceId: string;
   issues?: Issue[];
   retryAfterMs?: number;
+  /** The error is this request's alone: an identical one that was made before may have taken effect. */
+  earlierMayStand?: true;
+}
+
+export function plainError(traceId: string, code: ErrorCode, message: string, retryable = false): CallError {
+  return { code, message, retryable, traceId };
 }
 
 export interface RefusalDetails {

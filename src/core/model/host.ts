@@ -14,6 +14,8 @@ export interface PolicyContext {
   target: any;
   principal: Principal;
   delegate?: string;
+  /** The API key or OAuth client that the call came through. */
+  client?: string;
   conversation: string;
   provenance: Provenance;
   /** The policy is asked again before a call that has waited runs. */
@@ -51,3 +53,20 @@ export type Exposure = (context: {
   effect: Effect;
   contexts: readonly string[];
 }) => Awaitable<boolean>;
+
+/** What the policy adds to a call that it does not deny. */
+export interface PolicyTerms {
+  hold?: ApprovalRule;
+  notBefore?: number;
+  amended?: Record<string, unknown>;
+  reason?: string;
+}
+
+/** The host's functions. They are read at each use, so that a server can swap them. */
+export interface Host {
+  principal: (id: string) => Awaitable<Principal | null | undefined>;
+  policy?: Policy;
+  credentials?: CredentialsProvider;
+  stage?: Stage | ((principal: Principal) => Awaitable<Stage>);
+  expose?: Exposure;
+}

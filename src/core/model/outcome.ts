@@ -4,6 +4,12 @@ import type { ValueOrigin } from "./provenance.ts";
 
 export type PreviewNoteKind = "policy" | "influenced" | "repeat" | "recent_success" | "unknown_call" | "edit" | "undo";
 
+export interface Note {
+  kind: PreviewNoteKind;
+  message: string;
+  callId?: string;
+}
+
 /** What an approver is shown. Secrets are removed, and invisible characters are made visible. */
 export interface Preview {
   tool: string;
@@ -13,7 +19,7 @@ export interface Preview {
   resource?: string;
   irreversible: boolean;
   /** Why the call is held, and what else the approver should know. */
-  notes: { kind: PreviewNoteKind; message: string; callId?: string }[];
+  notes: Note[];
   origins: ValueOrigin[];
 }
 
@@ -35,12 +41,28 @@ export type Outcome = {
       status: "succeeded";
       output: unknown;
       replayed: boolean;
+      /** This is a saved result, and the change has since been undone or its record changed by another call. */
+      changedSince?: true;
       truncated?: Truncation;
       /** The call ran, but its result could not be kept or shown; this says why, and `output` is null. */
       withheld?: string;
     }
   | { status: "held"; approval: { id: string; digest: string; preview: Preview; expiresAt: string } }
-  | { status: "pending" }
-  | { status: "unknown" }
+  /** With `waitsFor` it has not run: it is queued behind that change, and may yet need approval or be refused. */
+  | { status: "pending"; waitsFor?: { tool: string; callId?: string } }
+  | {
+      status: "unknown";
+      /** The target's words, if it answered with an error that leaves open what it did. Untrusted. */
+      answer?: string;
+      /** Nothing more will be learnt, and nothing waits for the call. */
+      final?: true;
+      /** The store failed while the call was being recorded. Making the identical request again is safe. */
+      safeToRepeat?: true;
+    }
   | { status: "failed"; error: CallError }
 );
+
+/** Whether the outcome has stopped changing. */
+export function isFinal(outcome: Outcome): boolean {
+  return outcome.status === "unknown" ? outcome.final === true : ["succeeded", "failed"].includes(outcome.status);
+}

@@ -24,3 +24,11 @@ export function ownerOf(principal: Pick<Principal, "id" | "tenant">): string {
 export function streamOf(owner: string, conversation: string): string {
   return owner + nameOf(conversation);
 }
+
+/** Who acts. Calls run as, and belong to, the principal `id`. It is plain JSON, so a run can store it. */
+export interface Identity {
+  id: string;
+  delegate?: string;
+  client?: string;
+  signedInAt?: number;
+}

@@ -1,11 +1,16 @@
+const unsent = ["denied", "expired", "cancelled", "repeated"] as const;
+
 /** Every move that a call can make. `Ledger` refuses any other. */
 const transitions = {
   /** Not yet admitted: new, or queued behind another call on its resource. */
-  checking: ["held", "ready", "running", "succeeded", "failed", "denied", "expired", "cancelled", "repeated"],
-  held: ["ready", "denied", "expired", "cancelled"],
-  ready: ["running", "unknown", "succeeded", "failed", "denied", "expired", "cancelled"],
-  running: ["succeeded", "failed", "unknown", "ready"],
-  unknown: ["succeeded", "failed", "ready"],
+  checking: ["held", "ready", "running", "unknown", "succeeded", "failed", ...unsent],
+  held: ["ready", ...unsent],
+  ready: ["held", "running", "unknown", "succeeded", "failed", ...unsent],
+  /** It is cancelled only by the process that recorded an attempt and knows that it never sent it. */
+  running: ["succeeded", "failed", "errored", "unknown", "ready", "cancelled"],
+  unknown: ["succeeded", "failed", "errored", "ready", "cancelled"],
+  /** The target answered with an error and may have partly acted. Nothing more will be learnt. */
+  errored: [],
   succeeded: [],
   /** Dispatched, and known to have had no effect. Only that attempt's own late success can prove this wrong. */
   failed: ["succeeded"],

@@ -110,8 +110,13 @@ export interface ToolFields<Input, Target, Result> {
   execute: (context: ExecuteContext<Input, Target>) => Awaitable<Result | Refusal | AnsweredError>;
   /** Default 30,000. A change that outlasts it is `unknown`. */
   timeoutMs?: number;
-  /** Whether the target deduplicates on `idempotencyKey`, and for how long (default 24 hours). */
-  idempotent?: boolean | { windowMs: number };
+  /**
+   * Whether the target deduplicates on `idempotencyKey`, and for how long (default 24 hours). `conditional` adds that
+   * it refuses a request made on stale state, so a resend need not pass `check` and the signed preview again.
+   */
+  idempotent?: boolean | { windowMs?: number; conditional?: boolean };
+  /** What an identical proposal means: "run" takes each as new (a click), and "ask" asks the requester (a refund). */
+  repeats?: "run" | "ask";
   /** Asks the target what became of a change whose outcome is unknown. */
   reconcile?: (context: ReconcileContext<Input, Target>) => Awaitable<Reconciliation>;
   /** The proposal that compensates. `output` is the saved result, as JSON. */

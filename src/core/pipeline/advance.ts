@@ -1,13 +1,16 @@
-import { plainError } from "../access/views.ts";
 import type { Step } from "../ledger/ledger.ts";
-import type { Call } from "../model/call.ts";
+import { endStep } from "../ledger/steps.ts";
+import { type Call, isChange } from "../model/call.ts";
+import { plainError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import { expiryStep, hasExpired } from "../rules/approvals/recheck.ts";
-import type { Services } from "../services.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
 import { compensate } from "./compensate.ts";
-import type { Caller } from "./origin.ts";
+import { processCall } from "./pipeline.ts";
 import { reconcile } from "./reconcile.ts";
-import { resumeQueued, resumeReady } from "./resume.ts";
+import type { Caller } from "./request.ts";
+import { requestAgain } from "./resume.ts";
+import type { PipelineServices } from "./services.ts";
 import { settleStep } from "./settle.ts";
 
 /** How long work in doubt may wait for a runtime that has its tool before an operator is told. */
@@ -17,52 +20,60 @@ export function isDue(call: Call, now: number): boolean {
   return call.dueAt !== undefined && call.dueAt <= now;
 }
 
-function lapseStep(services: Services, call: Call): Step | undefined {
+function lapseStep(services: PipelineServices, call: Call): Step | undefined {
   const ending = { attempt: call.attempts.length, end: "lease_lapsed" } as const;
-  if (call.effect !== "read") return settleStep(services, call, { ...ending, kind: "doubt" });
+  if (isChange(call)) return settleStep(services, call, { ...ending, kind: "doubt" });
   const error = plainError(call.id, "UNAVAILABLE", "The process that ran this read stopped.", true);
   return settleStep(services, call, { ...ending, kind: "error", error });
 }
 
 /** For a call that stays due because no running process has its tool. */
-function orphanStep({ approvalTtlMs }: Services, call: Call, overdueMs: number): Step | undefined {
+function orphanStep(call: Call, overdueMs: number, approvalTtlMs: number): Step | undefined {
   const cause = `No running process has the tool "${call.tool}".`;
-  if (call.doubt || !isOpen(call.state)) {
-    if (call.attention || overdueMs < orphanMs) return undefined;
-    if (call.doubt) return { event: "unknown", details: { cause }, set: { state: "unknown", attention: "unknown" } };
-    return { event: "compensation", details: { cause }, set: { attention: "compensation_failed" } };
+  if (isOpen(call.state) && !call.doubt) {
+    return overdueMs < approvalTtlMs ? undefined : endStep("expired", plainError(call.id, "EXPIRED", cause));
   }
-  const error = plainError(call.id, "EXPIRED", cause);
-  return overdueMs < approvalTtlMs
-    ? undefined
-    : { event: "expired", details: { error }, set: { state: "expired", error } };
+  if (call.attention || overdueMs < orphanMs) return undefined;
+  if (!call.doubt) return { event: "compensation", details: { cause }, set: { attention: "compensation_failed" } };
+  return {
+    to: { state: "unknown", doubt: call.doubt },
+    event: "unknown",
+    details: { cause },
+    set: { attention: "unknown" },
+  };
 }
 
 /** What any process can do to a due call, with or without its tool. */
-function timedStep(services: Services, call: Call): Step | undefined {
+function timedStep(services: PipelineServices, call: Call): Step | undefined {
   const now = services.clock.now();
   if (hasExpired(call, now)) return expiryStep(call);
-  if (call.state === "held") return { set: { dueAt: call.approval?.expiresAt } };
+  if (call.state === "held") return { set: { dueAt: call.approval.expiresAt } };
   if (call.state === "running") {
     const isLapsed = call.leaseUntil !== undefined && call.leaseUntil <= now;
     return (isLapsed && lapseStep(services, call)) || { set: { dueAt: call.leaseUntil } };
   }
-  if (!isOpen(call.state) && (call.compensation?.state ?? "succeeded") === "succeeded")
-    return { set: { dueAt: undefined } };
-  return services.registry.get(call.tool) ? undefined : orphanStep(services, call, now - (call.dueAt ?? now));
+  const isAtRest = !isOpen(call.state) && (call.compensation?.state ?? "succeeded") === "succeeded";
+  if (isAtRest) return { set: { dueAt: undefined } };
+  return services.registry.of(call) ? undefined : orphanStep(call, now - (call.dueAt ?? now), services.approvalTtlMs);
 }
 
-export function canAdvance(services: Services, call: Call): boolean {
-  return services.registry.get(call.tool) !== undefined || timedStep(services, call) !== undefined;
+/** The call's tool, unless the call is for another process to work on. */
+function toolFor({ registry, versions }: PipelineServices, call: Call): RegisteredTool | undefined {
+  const tool = registry.of(call);
+  return tool && isOpen(call.state) && versions.isForAnother(call, tool) ? undefined : tool;
 }
 
-/** Takes a due call one step on. It comes back unchanged if there is nothing to do, or another process was first. */
-export async function advance(services: Services, call: Call, caller?: Caller): Promise<Call> {
+export function canAdvance(services: PipelineServices, call: Call): boolean {
+  return toolFor(services, call) !== undefined || timedStep(services, call) !== undefined;
+}
+
+/** Takes a due call one step on. It comes back unchanged if there is nothing for this process to do. */
+export async function advance(services: PipelineServices, call: Call, caller?: Caller): Promise<Call> {
   const step = timedStep(services, call);
-  if (step) return (await services.ledger.commit([call, step])) ?? call;
-  const tool = services.registry.get(call.tool);
+  if (step) return (await services.ledger.commit(call, step)) ?? call;
+  const tool = toolFor(services, call);
   if (!tool) return call;
-  if (call.state === "checking") return resumeQueued(services, call, tool, caller);
-  if (call.state === "ready") return resumeReady(services, call, tool, caller);
-  return call.state === "unknown" ? reconcile(services, call, tool) : compensate(services, call, tool);
+  if (call.state === "unknown") return reconcile(services, call, tool);
+  if (isOpen(call.state)) return processCall(services, requestAgain(services, call, tool, caller));
+  return compensate(services, call, tool);
 }

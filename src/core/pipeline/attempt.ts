@@ -1,31 +1,53 @@
+import type { Passed } from "../checks/sequence.ts";
 import type { Step } from "../ledger/ledger.ts";
-import type { Call } from "../model/call.ts";
+import { type Call, inStage } from "../model/call.ts";
 import { sleep } from "../model/clock.ts";
 import { refuse } from "../model/errors.ts";
-import { isOpen } from "../model/states.ts";
-import { asStoreError, keepTrying } from "../scheduling/persist.ts";
-import type { Services } from "../services.ts";
-import { dispatch, type Launch, type Reply } from "./dispatch.ts";
-import { type Caller, isListening } from "./origin.ts";
-import { type Ending, endingOf, settleStep } from "./settle.ts";
-
-/** No row has this version, so no commit can build on a copy that carries it. */
-const neverStored = 2 ** 30;
+import { issueApproval } from "../rules/approvals/credential.ts";
+import { fingerprintOf } from "../tools/fingerprint.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+import { dispatch } from "./dispatch.ts";
+import { type Attempted, endingOf } from "./ending.ts";
+import type { Caller, Launch } from "./request.ts";
+import type { PipelineServices } from "./services.ts";
+import { deliveredStep, settleStep } from "./settle.ts";
 
 /** Records the next attempt, under a lease. Nothing is sent until this has committed. */
-export function startStep({ clock, leaseMs }: Services, call: Call, details: Step["details"]): Step {
+export function startStep(
+  { clock, leaseMs }: Pick<PipelineServices, "clock" | "leaseMs">,
+  call: Call,
+  tool: RegisteredTool,
+  details: Step["details"],
+): Step {
   const startedAt = clock.now();
-  const attempts = [...call.attempts, { startedAt }];
+  const attempts = [...call.attempts, { startedAt, fingerprint: fingerprintOf(tool) }];
   const leaseUntil = startedAt + leaseMs;
   return {
+    to: { state: "running", leaseUntil, doubt: call.doubt },
     event: "started",
     details: { ...details, attempt: attempts.length },
-    set: { state: "running", attempts, leaseUntil, dueAt: leaseUntil, postponed: undefined, notBefore: undefined },
+    set: { attempts, dueAt: leaseUntil },
+  };
+}
+
+/** Holds the call for a new approval, in place of an attempt. */
+export async function holdStep(
+  services: PipelineServices,
+  call: Call,
+  { candidate, target, terms: { notBefore }, hold }: Passed,
+  details: Step["details"],
+): Promise<Step> {
+  const approval = await issueApproval(services, call, candidate, target, { ...hold, notBefore });
+  return {
+    to: { state: "held", approval, notBefore, shownIn: call.version > 0 ? null : undefined },
+    event: "held",
+    details: { ...details, digest: approval.digest },
+    set: { provenance: candidate.provenance, dueAt: approval.expiresAt, unreported: true },
   };
 }
 
 /** Renews the attempt's lease. The returned function stops that, and gives the call as it was last seen. */
-function keepLease({ clock, ledger, leaseMs, report }: Services, started: Call): () => Call {
+function keepLease({ clock, ledger, leaseMs, report }: PipelineServices, started: Call): () => Call {
   let known = started;
   let isOver = false;
   const renewal = (call: Call): Step | undefined => {
@@ -48,43 +70,13 @@ function keepLease({ clock, ledger, leaseMs, report }: Services, started: Call):
   };
 }
 
-/** Marks a final outcome as given, in the commit that makes it, when the requester is there to take it. */
-function delivered(step: Step, now: number, caller: Caller | undefined): Step {
-  if (!isListening(caller) || caller?.awaitsOthers || !step.set.state || isOpen(step.set.state)) return step;
-  return { ...step, set: { ...step.set, deliveredAt: now } };
-}
-
-function withoutOutput(ending: Ending): Ending {
-  if (ending.kind !== "result") return ending;
-  return { ...ending, result: { output: null, withheld: "The result was withheld because it could not be stored." } };
-}
-
-/** Stores an ending. If the store will not take it, the caller still learns of a success, and it is stored later. */
-async function record(services: Services, known: Call, ending: Ending, caller?: Caller): Promise<Call> {
-  const stepFor = (call: Call, form: Ending): Step | undefined => {
-    const step = settleStep(services, call, form);
-    return step && delivered(step, services.clock.now(), caller);
-  };
-  const store = (form: Ending): Promise<Call> => services.ledger.update(known, (call) => stepFor(call, form));
-  try {
-    return await store(ending);
-  } catch (error) {
-    services.report(asStoreError(error));
-  }
-  // The output itself may be what the store cannot take. The call must settle without it.
-  keepTrying(services, (failures) =>
-    store(ending).catch((error: unknown) => (failures > 2 ? store(withoutOutput(ending)) : Promise.reject(error))),
-  );
-  const unstored = { ...known, ...stepFor(known, ending)?.set, version: neverStored };
-  if (unstored.state === "failed" && known.effect !== "read") {
-    // Until the refusal is stored, another process may find the lease lapsed and send the change again.
-    return { ...known, version: neverStored, doubt: { since: services.clock.now(), asks: 0 } };
-  }
-  return unstored.state === "ready" ? known : unstored;
-}
-
-/** Makes the attempt that `started` has just recorded, and stores how it ended. */
-export async function attempt(services: Services, started: Call, launch: Launch, caller?: Caller): Promise<Call> {
+/** Makes the attempt that `started` has just recorded. */
+export async function attempt(
+  services: PipelineServices,
+  started: Call,
+  launch: Launch,
+  caller?: Caller,
+): Promise<Attempted> {
   const stopLease = keepLease(services, started);
   // A process that stalled past its lease may have been declared dead, and the change sent again by another.
   const isLapsed = services.clock.now() >= (started.leaseUntil ?? 0);
@@ -92,26 +84,28 @@ export async function attempt(services: Services, started: Call, launch: Launch,
     ? ({ end: "refused", refusal: refuse("UNAVAILABLE", "The lease ended before the call was sent.") } as const)
     : await dispatch(services, started, launch, caller);
   const ending = await endingOf(services, started, launch, reply);
-  const call = await record(services, stopLease(), ending, caller);
-  if ("late" in reply && launch.candidate.tool.isChange) {
-    const recordLate = async (late: Reply): Promise<void> => {
-      if (late.end !== "threw") await record(services, call, await endingOf(services, started, launch, late));
-    };
-    reply.late.then((late) => services.background.track(recordLate(late))).catch(services.report);
-  }
-  return call;
+  const awaitsMore = "late" in reply && launch.candidate.tool.isChange;
+  const late = awaitsMore ? reply.late.then((lateReply) => endingOf(services, started, launch, lateReply)) : undefined;
+  return { call: stopLease(), ending, late };
 }
 
 /** Runs a read that nothing holds up. It takes no lease, and the step that comes back is its only record. */
-export async function readStep(services: Services, unstored: Call, launch: Launch, caller?: Caller): Promise<Step> {
+export async function attemptRead(
+  services: PipelineServices,
+  unstored: Call,
+  planned: Step,
+  launch: Launch,
+  caller?: Caller,
+): Promise<Step> {
   const { clock, closing } = services;
   for (let { attempts } = unstored; ; ) {
-    const call: Call = { ...unstored, state: "running", attempts: [...attempts, { startedAt: clock.now() }] };
+    const call = inStage({ ...unstored, attempts: [...attempts, { startedAt: clock.now() }] }, { state: "running" });
     const ending = await endingOf(services, call, launch, await dispatch(services, call, launch, caller));
-    const step = settleStep(services, call, ending) as Step;
-    if (step.set.state !== "ready")
-      return delivered({ ...step, set: { state: "running", ...step.set } }, clock.now(), caller);
-    attempts = step.set.attempts ?? [];
-    await sleep(clock, (step.set.dueAt ?? 0) - clock.now(), caller?.signal ?? closing);
+    const step = deliveredStep(settleStep(services, call, ending) as Step, clock.now(), caller);
+    if (step.to?.state !== "ready") {
+      return { ...step, set: { ...planned.set, ...step.set }, details: { ...planned.details, ...step.details } };
+    }
+    attempts = step.set?.attempts ?? [];
+    await sleep(clock, (step.set?.dueAt ?? 0) - clock.now(), caller?.signal ?? closing);
   }
 }

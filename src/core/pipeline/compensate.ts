@@ -1,20 +1,26 @@
 import { checkStillExposed, requesterOf } from "../access/identity.ts";
-import { type Candidate, callerKeyOf, candidateOf, restoreCandidate } from "../checks/candidate.ts";
+import { CheckLog } from "../checks/check-log.ts";
+import type { ProposalSource } from "../checks/sequence.ts";
+import { checkProposal, reading } from "../checks/sequence.ts";
+import { callerKeyOf } from "../ledger/claims.ts";
 import { type Step, wakeStep } from "../ledger/ledger.ts";
+import { fullOutputOf } from "../ledger/pages.ts";
 import type { Call, Compensation } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
+import type { Principal } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
+import type { Proposal } from "../model/tool.ts";
 import { carriesRedaction } from "../results/redact.ts";
 import { firstPlace } from "../rules/queue.ts";
-import type { Services } from "../services.ts";
-import { asRefusal, guard, Trail } from "../tools/guard.ts";
+import { restoreCandidate } from "../tools/candidate.ts";
+import { guard } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
-import { admit, deny } from "./admit.ts";
-import { newCall } from "./origin.ts";
-import { fullOutputOf } from "./results.ts";
+import { newCall } from "./new-call.ts";
+import { processCall } from "./pipeline.ts";
+import type { PipelineServices } from "./services.ts";
 
 /** Asks for a succeeded change to be taken back. The compensating call's id is fixed here, so only one is ever made. */
-export function compensationStep({ newId, clock }: Services, by: string, operator?: true): Step {
+export function compensationStep({ newId, clock }: PipelineServices, by: string, operator?: true): Step {
   const compensation: Compensation = { state: "open", by, operator, callId: newId("call") };
   return {
     event: "compensation",
@@ -23,9 +29,26 @@ export function compensationStep({ newId, clock }: Services, by: string, operato
   };
 }
 
+async function undoProposalOf(
+  services: PipelineServices,
+  original: Call,
+  tool: RegisteredTool,
+  principal: Principal,
+): Promise<Proposal> {
+  const { undo } = tool.definition;
+  if (!undo) throw refuse("CONFLICT", `"${tool.name}" has no undo.`);
+  const { input } = await restoreCandidate(services, original, tool, principal);
+  const output = await fullOutputOf(services.ledger.store, original);
+  const proposal = await guard(services, "undo", () => undo({ input, principal, target: original.target, output }));
+  if (carriesRedaction(proposal?.arguments, [original.arguments, original.target])) {
+    throw refuse("INVALID_ARGUMENT", `The undo of "${tool.name}" uses a value that was removed as a secret.`);
+  }
+  return proposal;
+}
+
 /** Makes the compensating call, for the original's requester and through the whole pipeline. */
 async function proposeUndo(
-  services: Services,
+  services: PipelineServices,
   original: Call,
   compensation: Compensation,
   tool: RegisteredTool,
@@ -40,32 +63,27 @@ async function proposeUndo(
     undoes: original.id,
     detached: true,
   });
-  const trail = new Trail();
-  let candidate: Candidate;
-  try {
-    trail.begin("tool");
-    const { undo } = tool.definition;
-    if (!undo) throw refuse("CONFLICT", `"${tool.name}" has no undo.`);
-    const principal = await requesterOf(services, original);
-    const { input } = await restoreCandidate(services, original, tool, principal);
-    const output = await fullOutputOf(services, original);
-    const proposal = await guard(services, "undo", () => undo({ input, principal, target: original.target, output }));
-    const undoing = services.registry.get(proposal?.name);
-    if (!undoing)
-      throw refuse("UNKNOWN_TOOL", `The undo of "${tool.name}" names a tool that this runtime does not have.`);
-    if (carriesRedaction(proposal.arguments, [original.arguments, original.target])) {
-      throw refuse("INVALID_ARGUMENT", `The undo of "${tool.name}" uses a value that was removed as a secret.`);
-    }
-    Object.assign(call, { tool: undoing.name, effect: undoing.definition.effect });
-    await checkStillExposed(services, call, undoing, principal);
-    candidate = await candidateOf(services, undoing, principal, proposal.arguments, trail);
-  } catch (error) {
-    return deny(services, call, trail, asRefusal(error));
-  }
   // Its own key: two like changes each need their own undo, however alike those are.
   call.keys = [callerKeyOf(call.owner, response)];
   if (operator) call.place = firstPlace;
-  return admit(services, { call, candidate, trail });
+  let proposal: Proposal;
+  const source: ProposalSource = {
+    async tool() {
+      const principal = await requesterOf(services, original);
+      proposal = await undoProposalOf(services, original, tool, principal);
+      const undoing = services.registry.get(proposal?.name);
+      if (!undoing) {
+        throw refuse("UNKNOWN_TOOL", `The undo of "${tool.name}" names a tool that this runtime does not have.`);
+      }
+      const { effect, binding } = undoing.definition;
+      Object.assign(call, { tool: undoing.name, effect, binding });
+      await checkStillExposed(services, call, undoing, principal);
+      return { tool: undoing, principal };
+    },
+    read: (undoing, principal) => reading(services, proposal.arguments)(undoing, principal),
+  };
+  const log = new CheckLog();
+  return processCall(services, { call, log, candidate: () => checkProposal(services, log, source) });
 }
 
 function closingStep(compensation: Compensation, undo: Call): Step {
@@ -82,7 +100,7 @@ function closingStep(compensation: Compensation, undo: Call): Step {
 }
 
 /** Makes the compensating call if there is none yet, and brings the original level with it. */
-export async function compensate(services: Services, original: Call, tool: RegisteredTool): Promise<Call> {
+export async function compensate(services: PipelineServices, original: Call, tool: RegisteredTool): Promise<Call> {
   const { ledger } = services;
   const { compensation } = original;
   if (compensation?.state !== "open") {
@@ -90,16 +108,16 @@ export async function compensate(services: Services, original: Call, tool: Regis
     const undo = compensation?.state === "failed" ? await ledger.finalOf(compensation.callId) : undefined;
     const step =
       compensation && undo?.state === "succeeded" ? closingStep(compensation, undo) : { set: { dueAt: undefined } };
-    return (await ledger.commit([original, step])) ?? original;
+    return (await ledger.commit(original, step)) ?? original;
   }
   const made = (await ledger.get(compensation.callId)) ?? (await proposeUndo(services, original, compensation, tool));
   // Read again, since `made` may be an ending that the store has not taken yet.
   const undo = await ledger.final((await ledger.get(made.id)) ?? made);
   const stored = isOpen(undo.state)
-    ? await ledger.commit(
-        [original, { set: { dueAt: undefined } }],
-        [undo, wakeStep(undo, { kind: "call", id: original.id })],
-      )
-    : await ledger.commit([original, closingStep(compensation, undo)]);
+    ? await ledger.commit(original, {
+        set: { dueAt: undefined },
+        others: [[undo, wakeStep(undo, { kind: "call", id: original.id })]],
+      })
+    : await ledger.commit(original, closingStep(compensation, undo));
   return stored ?? original;
 }

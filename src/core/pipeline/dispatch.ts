@@ -1,23 +1,19 @@
-import type { Candidate } from "../checks/candidate.ts";
 import type { Call } from "../model/call.ts";
-import { isRefusal, type Refusal, refuse } from "../model/errors.ts";
+import { isAnsweredError, isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import type { Awaitable } from "../model/json.ts";
 import type { Credentials, ExecuteContext, Tool } from "../model/tool.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
-import type { Services } from "../services.ts";
+import type { Candidate } from "../tools/candidate.ts";
 import { guard } from "../tools/guard.ts";
-import type { Caller } from "./origin.ts";
-
-/** All that an attempt is made with. None of it is stored. */
-export interface Launch {
-  candidate: Candidate;
-  target: unknown;
-  credentials: Credentials;
-}
+import type { Caller, Launch } from "./request.ts";
+import type { PipelineServices } from "./services.ts";
 
 /** How a tool's function ended. */
 export type Reply =
-  { end: "succeeded"; value: unknown } | { end: "refused"; refusal: Refusal } | { end: "threw"; cause: unknown };
+  | { end: "succeeded"; value: unknown }
+  | { end: "refused"; refusal: Refusal }
+  | { end: "errored"; text: string }
+  | { end: "threw"; cause: unknown };
 
 /** The runtime stopped waiting. The target may not have, so the reply can still come. */
 export interface Silence {
@@ -29,7 +25,11 @@ export function timeoutOf(tool: Tool): number {
   return tool.timeoutMs ?? 30_000;
 }
 
-export async function credentialsFor(services: Services, call: Call, candidate: Candidate): Promise<Credentials> {
+export async function credentialsFor(
+  services: PipelineServices,
+  call: Call,
+  candidate: Candidate,
+): Promise<Credentials> {
   const { credentials } = services.host;
   const { tool, principal } = candidate;
   if (!credentials || tool.builtIn) return {};
@@ -38,7 +38,12 @@ export async function credentialsFor(services: Services, call: Call, candidate: 
 }
 
 /** The last step before an attempt is recorded. */
-export async function launchOf(services: Services, call: Call, candidate: Candidate, target: unknown): Promise<Launch> {
+export async function launchOf(
+  services: PipelineServices,
+  call: Call,
+  candidate: Candidate,
+  target: unknown,
+): Promise<Launch> {
   const retryAfterMs = services.breakers.claim(call.tool);
   if (retryAfterMs > 0)
     throw refuse("UNAVAILABLE", `"${call.tool}" is paused after repeated faults.`, { retryAfterMs });
@@ -68,22 +73,27 @@ export function contextOf(
   };
 }
 
+/** A refusal or an answered error means the same whether it is returned or thrown. */
+function statedReply(value: unknown): Reply | undefined {
+  if (isRefusal(value)) return { end: "refused", refusal: value };
+  return isAnsweredError(value) ? { end: "errored", text: value.message } : undefined;
+}
+
 async function replyOf(run: () => Awaitable<unknown>): Promise<Reply> {
   try {
     const value = await run();
-    return isRefusal(value) ? { end: "refused", refusal: value } : { end: "succeeded", value };
+    return statedReply(value) ?? { end: "succeeded", value };
   } catch (cause) {
-    return isRefusal(cause) ? { end: "refused", refusal: cause } : { end: "threw", cause };
+    return statedReply(cause) ?? { end: "threw", cause };
   }
 }
 
 /** Runs `execute` or `reconcile` until it ends, its time is up, the caller gives up or the runtime closes. */
 export function invoke(
-  { clock, inFlight }: Services,
-  call: Call,
+  { clock, local: { inFlight } }: PipelineServices,
   tool: Tool,
   run: (signal: AbortSignal) => Awaitable<unknown>,
-  callerSignal?: AbortSignal,
+  { callId, callerSignal }: { callId?: string; callerSignal?: AbortSignal } = {},
 ): Promise<Reply | Silence> {
   return new Promise((resolve) => {
     const controller = new AbortController();
@@ -99,7 +109,7 @@ export function invoke(
     };
     const onAbort = (): void => giveUp("aborted");
     const cancelTimer = clock.after(timeoutOf(tool), () => giveUp("timed_out"));
-    const flight = { callId: call.id, interrupt: () => giveUp("interrupted") };
+    const flight = { callId, interrupt: () => giveUp("interrupted") };
     inFlight.add(flight);
     const reply = replyOf(() => run(controller.signal));
     if (callerSignal?.aborted) onAbort();
@@ -113,7 +123,7 @@ export function invoke(
 
 /** The one place where a tool's `execute` is called. `call` has this attempt as its last. */
 export async function dispatch(
-  services: Services,
+  services: PipelineServices,
   call: Call,
   launch: Launch,
   caller?: Caller,
@@ -125,7 +135,7 @@ export async function dispatch(
     if (caller?.attachment !== undefined) context.attachment = caller.attachment;
     return definition.execute(context);
   };
-  const ending = await invoke(services, call, definition, execute, caller?.signal);
+  const ending = await invoke(services, definition, execute, { callId: call.id, callerSignal: caller?.signal });
   if (ending.end !== "aborted" && ending.end !== "interrupted") {
     const isDown = ending.end === "refused" && ["UNAVAILABLE", "TIMEOUT"].includes(ending.refusal.code);
     services.breakers.record(call.tool, isDown || ending.end === "threw" || ending.end === "timed_out");

@@ -1,42 +1,54 @@
-import type { Step } from "../ledger/ledger.ts";
-import type { Call, Doubt } from "../model/call.ts";
+import { afterStep, resultEntry, type Step } from "../ledger/ledger.ts";
+import { attemptsThatMayHaveLanded, type Call, type Doubt } from "../model/call.ts";
 import type { Tool } from "../model/tool.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
-import type { Services } from "../services.ts";
-import { timeoutOf } from "./dispatch.ts";
+import type { PipelineServices } from "./services.ts";
+
+type Services = Pick<PipelineServices, "clock" | "random" | "registry">;
 
 const hourMs = 60 * 60 * 1000;
-const defaultWindowMs = 24 * hourMs;
 
 export function nextLookAt({ clock, random }: Services, asks: number): number {
   return clock.now() + backoffMs(asks, 100, hourMs, random);
 }
 
-/** Whether the target will still know the call's key when a request that is sent now arrives. */
-export function remembersKey(tool: Tool, call: Call, now: number): boolean {
-  if (!tool.idempotent) return false;
-  const windowMs = tool.idempotent === true ? defaultWindowMs : tool.idempotent.windowMs;
-  const first = call.attempts.find((attempt) => attempt.end !== "refused");
-  return first !== undefined && now + Math.min(timeoutOf(tool), windowMs / 2) < first.startedAt + windowMs;
+/** An error that the target has given twice would only come again. */
+export function erroredTwice({ attempts }: Call): boolean {
+  return attempts.filter(({ end }) => end === "errored").length > 1;
 }
 
-/** Makes a change `unknown`. It goes to recovery, or straight to an operator if its tool offers none. */
-export function doubtStep(services: Services, call: Call, more: Partial<Step>, refusal?: Doubt["refusal"]): Step {
+/**
+ * Whether the call can end in doubt, with nobody to settle it: the target answered every attempt, so none can still
+ * land, and nothing marks the call as one that a person must account for.
+ */
+export function mayEndAsErrored(call: Call, tool: Tool): boolean {
+  const attempts = attemptsThatMayHaveLanded(call);
+  const isAnswered = attempts.length > 0 && attempts.every(({ end }) => end === "errored");
+  const isSignedByOthers = call.approval?.signatures.some(({ by, operator }) => !operator && by !== call.principal);
+  const needsRole = call.approval?.requirements.some(({ role }) => role !== undefined);
+  return isAnswered && !tool.key && !tool.irreversible && !needsRole && !isSignedByOthers && !call.undoes;
+}
+
+/** Makes a change `unknown`. It goes to recovery, or if its tool offers none, to an operator or to its end. */
+export function doubtStep(services: Services, call: Call, more: Step, refusal?: Doubt["refusal"]): Step {
   const now = services.clock.now();
-  const tool = services.registry.get(call.tool)?.definition;
-  const needsPerson = tool !== undefined && !tool.reconcile && (!tool.idempotent || refusal !== undefined);
+  const tool = services.registry.of(call)?.definition;
+  const next = afterStep(call, more);
+  const mayResend = tool?.idempotent && refusal === undefined && !erroredTwice(next);
+  const isRecoverable = tool === undefined || tool.reconcile !== undefined || mayResend;
+  if (!isRecoverable && mayEndAsErrored(next, tool)) return { ...more, to: { state: "errored" }, event: "errored" };
   const { since = now, asks = 0, lastAnswer } = call.doubt ?? {};
   return {
+    to: { state: "unknown", doubt: { since, asks, lastAnswer, refusal }, handedTo: call.handedTo },
     event: "unknown",
     details: more.details,
     set: {
-      state: "unknown",
-      doubt: { since, asks, lastAnswer, refusal },
-      dueAt: needsPerson ? undefined : asks === 0 ? now : nextLookAt(services, asks),
-      attention: needsPerson ? "unknown" : call.attention,
-      leaseUntil: undefined,
+      dueAt: !isRecoverable ? undefined : asks === 0 ? now : nextLookAt(services, asks),
+      attention: isRecoverable ? call.attention : "unknown",
       unreported: true,
       ...more.set,
     },
+    // The model reads the target's words before the call has ended.
+    writes: next.answer === call.answer ? [] : [resultEntry(call, now)],
   };
 }

@@ -1,90 +1,87 @@
-import { plainError } from "../access/views.ts";
-import type { Step } from "../ledger/ledger.ts";
-import type { Call } from "../model/call.ts";
-import { sleep } from "../model/clock.ts";
+import type { WaitOptions, Watch } from "../ledger/changes.ts";
+import { cancelStep } from "../ledger/steps.ts";
+import { type Call, inStage } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";
-import { isStuck, standingOf } from "../rules/queue.ts";
+import { isStuck, queuePositionOf } from "../rules/queue.ts";
 import { asStoreError } from "../scheduling/persist.ts";
-import type { Services } from "../services.ts";
 import { advance, isDue } from "./advance.ts";
-import type { Caller } from "./origin.ts";
+import type { Caller } from "./request.ts";
+import type { PipelineServices } from "./services.ts";
 
-const firstPollMs = 10;
-const longestPollMs = 200;
-
-/** Ends a call that has not been sent, or whose every attempt was refused. */
-export function cancelStep(call: Call, message: string, details: Step["details"] = {}): Step | undefined {
-  if (!["checking", "held", "ready"].includes(call.state) || call.doubt) return undefined;
-  const error = plainError(call.id, "CANCELLED", message);
-  return { event: "cancelled", details: { ...details, error }, set: { state: "cancelled", error } };
-}
-
-/** Waits until the call, or what it repeats or was edited into, has settled. It gives that call as it last stood. */
-export async function awaitSettled(
-  services: Services,
-  call: Call,
-  timeoutMs: number,
-  signal?: AbortSignal,
+/** The call, or what it repeats or was edited into, once `isOver` accepts it or the wait ends. An outage is sat out. */
+export function awaitCall(
+  { ledger }: Pick<PipelineServices, "ledger">,
+  known: Call,
+  isOver: (call: Call) => boolean,
+  options: WaitOptions,
 ): Promise<Call> {
-  const { ledger, clock, closing } = services;
-  const deadline = clock.now() + timeoutMs;
-  let current = await ledger.final(call);
-  for (let pollMs = firstPollMs; isOpen(current.state); pollMs = Math.min(2 * pollMs, longestPollMs)) {
-    const leftMs = deadline - clock.now();
-    if (leftMs <= 0 || signal?.aborted || closing.aborted) break;
+  let last: Call | undefined;
+  const look = async (watch: Watch): Promise<Call> => {
     try {
-      current = await ledger.final(await ledger.next(current, Math.min(pollMs, leftMs), signal, closing));
+      last = (await ledger.finalOf(last?.id ?? known.id, watch)) ?? last ?? known;
     } catch (error) {
+      if (!last) throw error;
       asStoreError(error);
-      await sleep(clock, Math.min(longestPollMs, leftMs), closing);
     }
-  }
-  return current;
+    return last;
+  };
+  return ledger.changes.until(look, isOver, options);
 }
 
 /**
  * Stays with a call while it is moving: queued behind an attempt, running or about to retry. It returns as soon as
  * the call waits for a person or a recovery. It never rejects for the store, since the call may have run by then.
- * The caller drives `ownId`, which it has in hand, and withdraws it when aborted.
+ * The caller drives `ownId`, which it has reserved, and withdraws it when aborted.
  */
-export async function follow(services: Services, row: Call, ownId: string | undefined, caller?: Caller): Promise<Call> {
+export async function follow(services: PipelineServices, row: Call, ownId: string, caller?: Caller): Promise<Call> {
   const { ledger, clock, closing, limits } = services;
   const deadline = clock.now() + limits.resourceWaitMs;
+  const watch = ledger.changes.watch();
   let call = row;
   try {
-    for (let pollMs = firstPollMs; ; pollMs = Math.min(2 * pollMs, longestPollMs)) {
-      call = await ledger.final(call);
+    for (;;) {
+      call = await ledger.final(call, watch);
       if (!isOpen(call.state) || isStuck(call)) return call;
+      watch.add(call.id);
       const isOwn = call.id === ownId;
       if (caller?.signal?.aborted) {
-        return isOwn
-          ? await ledger.update(call, (current) => cancelStep(current, "The caller stopped the request."))
-          : call;
+        return isOwn ? await ledger.update(call, (now) => cancelStep(now, "The caller stopped the request.")) : call;
       }
-      const stuckOn = call.state === "checking" ? (await standingOf(services, call)).stuckOn : undefined;
+      const position = call.state === "checking" ? await queuePositionOf(services, call) : undefined;
       const now = clock.now();
-      if (stuckOn === "own" || now >= deadline || closing.aborted) return call;
-      const moved = isOwn && (stuckOn === "other" || isDue(call, now)) ? await advance(services, call, caller) : call;
-      const untilDueMs = isOwn && !isDue(call, now) ? (call.dueAt ?? deadline) - now : pollMs;
-      call = moved === call ? await ledger.next(call, Math.min(pollMs, untilDueMs), caller?.signal, closing) : moved;
+      if (position?.stuckOn === "own" || now >= deadline || closing.aborted) return call;
+      const mayMove = isOwn && (position?.stuckOn === "other" || isDue(call, now));
+      let next = mayMove ? await advance(services, call, caller) : call;
+      if (next === call) next = (await ledger.get(call.id)) ?? call;
+      if (next.version === call.version) {
+        await watch.next(caller?.signal, isOwn && !isDue(call, now) ? (call.dueAt ?? deadline) - now : undefined);
+        next = (await ledger.get(call.id)) ?? call;
+      }
+      call = next;
     }
   } catch (error) {
     services.report(asStoreError(error));
     // A repeat whose original cannot be read is open, as far as anyone can tell.
-    return call.repeatOf || call.replacedBy ? { ...call, id: call.repeatOf ?? call.id, state: "checking" } : call;
+    if (!call.repeatOf && !call.replacedBy) return call;
+    return inStage({ ...call, id: call.repeatOf ?? call.id }, { state: "checking" });
+  } finally {
+    watch.close();
   }
 }
 
-/** Keeps sweeps off a call while `work` drives it, and hands it back to them afterwards. */
-export async function inHand(services: Services, id: string, work: () => Promise<Call>): Promise<Call> {
-  const { background } = services;
-  const isTaken = background.take(id);
+/** Keeps this process's sweeps off a call while `work` drives it, and hands it back to them afterwards. */
+export async function whileReserved(
+  { background }: Pick<PipelineServices, "background">,
+  id: string,
+  work: () => Promise<Call>,
+): Promise<Call> {
+  const isReserved = background.reserve(id);
   let call: Call | undefined;
   try {
     call = await work();
     return call;
   } finally {
-    if (isTaken) background.drop(id);
+    if (isReserved) background.unreserve(id);
     if (call?.dueAt !== undefined) background.wakeAt(call.dueAt);
   }
 }

@@ -1,32 +1,33 @@
-import { outcomeOf, plainError } from "../access/views.ts";
-import { authorise } from "../checks/authorise.ts";
-import {
-  type Candidate,
-  callerKeyOf,
-  checkSemantics,
-  checkStructure,
-  nameResource,
-  provenanceOf,
-  readArguments,
-  restoreCandidate,
-} from "../checks/candidate.ts";
-import type { Call } from "../model/call.ts";
+import { authoriseAgain } from "../checks/authorise.ts";
+import { CheckLog } from "../checks/check-log.ts";
+import type { ProposalSource } from "../checks/sequence.ts";
+import { checkProposal } from "../checks/sequence.ts";
+import { callerKeyOf } from "../ledger/claims.ts";
+import type { Call, Origin } from "../model/call.ts";
+import { inStage, isChange } from "../model/call.ts";
 import type { Refusal, StoreError } from "../model/errors.ts";
+import { plainError } from "../model/errors.ts";
 import type { JsonObject, JsonSchema } from "../model/json.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Proposal } from "../model/tool.ts";
-import { revealInvisibleText } from "../results/invisible.ts";
-import { clip } from "../results/text.ts";
+import { provenanceOf } from "../provenance/index.ts";
+import { cleanName } from "../results/invisible.ts";
 import { asStoreError } from "../scheduling/persist.ts";
-import type { Services } from "../services.ts";
+import type { Candidate } from "../tools/candidate.ts";
+import { checkStructure, nameResource, readArguments } from "../tools/candidate.ts";
 import { canAskForApproval } from "../tools/define.ts";
-import { asRefusal, errorFor, guard, Trail } from "../tools/guard.ts";
-import { type RegisteredTool, variantOf } from "../tools/registry.ts";
-import { admit, deny } from "./admit.ts";
-import { markReported } from "./deliver.ts";
-import { follow, inHand } from "./follow.ts";
-import { type Caller, isListening, newCall, type Origin } from "./origin.ts";
+import { asRefusal, errorFor, guard } from "../tools/guard.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+import { variantOf } from "../tools/registry.ts";
+import { markReported, tell } from "./deliver.ts";
+import { follow, whileReserved } from "./follow.ts";
+import { newCall } from "./new-call.ts";
+import { processCall } from "./pipeline.ts";
+import type { Caller } from "./request.ts";
+import { isListening } from "./request.ts";
+import type { PipelineServices } from "./services.ts";
+import { FailedCommit } from "./unclear-commit.ts";
 
 /** The proposals of one response, and all that their turn knows about them. */
 export interface Response {
@@ -36,6 +37,8 @@ export interface Response {
   proposals: readonly Proposal[];
   caller: Caller;
   callerKey?: string;
+  /** The caller paused in this response and is taking it up again, so its model has been told none of it yet. */
+  isResumed?: boolean;
   /** The tool of that name and who may use it, or a refusal that is thrown. */
   resolve(name: string): Promise<{ tool: RegisteredTool; principal: Principal; attachment?: unknown }>;
   restore?(parsed: JsonObject, inputSchema: JsonSchema): JsonObject;
@@ -45,45 +48,50 @@ export interface Response {
 interface Prepared {
   /** Stored already, if the response has been handled before. */
   call: Call;
-  trail: Trail;
+  log: CheckLog;
   caller: Caller;
   /** Given, with or without a refusal, once the structure has passed. */
   candidate?: Candidate;
   refusal?: Refusal;
 }
 
-/** Text from a model, made fit to store and show. */
-export function cleanName(name: unknown): string {
-  return revealInvisibleText(clip(typeof name === "string" ? name : "", 128).toWellFormed());
-}
-
-async function prepare(services: Services, response: Response, proposal: Proposal, call: Call): Promise<Prepared> {
-  const trail = new Trail();
-  const { caller, callerKey, restore } = response;
-  let candidate: Candidate | undefined;
+async function prepare(
+  services: PipelineServices,
+  response: Response,
+  proposal: Proposal,
+  call: Call,
+): Promise<Prepared> {
+  const { callerKey, restore } = response;
+  const prepared: Prepared = { call, log: new CheckLog(), caller: response.caller };
+  const source: ProposalSource = {
+    async tool() {
+      const { tool, principal, attachment } = await response.resolve(proposal.name);
+      const { effect, binding } = tool.definition;
+      Object.assign(call, { effect, binding, variant: variantOf(tool, call.stream) });
+      if (callerKey !== undefined && tool.isChange) call.keys = [callerKeyOf(call.owner, callerKey)];
+      if (attachment !== undefined) prepared.caller = { ...response.caller, attachment };
+      return { tool, principal };
+    },
+    async read(tool, principal) {
+      const parsed = readArguments(services, tool, proposal.arguments);
+      call.arguments = restore ? await guard(services, "input", () => restore(parsed, tool.inputSchema)) : parsed;
+      prepared.candidate = await checkStructure(services, tool, principal, call.arguments);
+      return prepared.candidate;
+    },
+  };
   try {
-    trail.begin("tool");
-    const { tool, principal, attachment } = await response.resolve(proposal.name);
-    call.effect = tool.definition.effect;
-    call.variant = variantOf(tool, call.stream);
-    if (callerKey !== undefined && tool.isChange) call.keys = [callerKeyOf(call.owner, callerKey)];
-    trail.begin("structure");
-    const parsed = readArguments(services, tool, proposal.arguments);
-    call.arguments = restore ? await guard(services, "input", () => restore(parsed, tool.inputSchema)) : parsed;
-    candidate = await checkStructure(services, tool, principal, call.arguments);
-    await checkSemantics(services, candidate, trail);
-    return { call, trail, candidate, caller: attachment === undefined ? caller : { ...caller, attachment } };
+    await checkProposal(services, prepared.log, source);
   } catch (error) {
-    const refusal = asRefusal(error);
+    prepared.refusal = asRefusal(error);
     // Later changes to the same record must learn that this one failed.
-    if (candidate) await nameResource(services, candidate).catch(asRefusal);
-    return { call, trail, caller, candidate, refusal };
+    if (prepared.candidate) await nameResource(services, prepared.candidate).catch(asRefusal);
   }
+  return prepared;
 }
 
 /** What the model had read when it proposed does not include the results of this very response. */
 async function assessProvenance(
-  services: Services,
+  services: PipelineServices,
   { origin, caller }: Response,
   all: readonly Prepared[],
 ): Promise<void> {
@@ -98,60 +106,59 @@ function resourceOf({ call, candidate }: Prepared): string | undefined {
   return candidate?.resource?.claim ?? call.resource;
 }
 
-function isChange({ call }: Prepared): boolean {
-  return call.effect !== undefined && call.effect !== "read";
-}
-
 /** Reads overlap. A change overlaps only with calls on other declared resources, and never with a later read. */
 function waitsFor(later: Prepared, earlier: Prepared): boolean {
   if (later.refusal) return false;
   if (later.candidate?.tool.definition.requires?.includes(earlier.call.tool)) return true;
-  if (!isChange(later)) return isChange(earlier);
+  if (!isChange(later.call)) return isChange(earlier.call);
   const [own, other] = [resourceOf(later), resourceOf(earlier)];
   return own === undefined || other === undefined || own === other;
 }
 
 /** The outcome of a proposal that the store could not take. */
-export function unrecorded(services: Services, call: Pick<Call, "id" | "tool" | "runId">, cause: StoreError): Outcome {
+function unrecorded(services: PipelineServices, { id: callId, tool, runId, effect }: Call, cause: StoreError): Outcome {
   // A run tries its step again, so its model need not hear of an outage.
-  if (call.runId !== undefined) throw cause;
+  if (runId !== undefined) throw cause;
   services.report(cause);
+  if (cause instanceof FailedCommit && cause.mayTakeEffect) {
+    return { callId: cause.call.repeatOf ?? callId, tool, status: "unknown", safeToRepeat: true };
+  }
   const message =
     "The store is unavailable, so this request sent nothing, though an earlier one may have. Making the same request again is safe.";
-  return {
-    callId: call.id,
-    tool: call.tool,
-    status: "failed",
-    error: plainError(call.id, "UNAVAILABLE", message, true),
-  };
+  const error = plainError(callId, "UNAVAILABLE", message, true);
+  if ((effect ?? services.registry.get(tool)?.definition.effect) !== "read") error.earlierMayStand = true;
+  return { callId, tool, status: "failed", error };
 }
 
 /** What a response that is handled again gets in place of a saved result, unless the requester still has the right. */
-async function unauthorised(services: Services, response: Response, call: Call): Promise<Outcome | undefined> {
+async function unauthorised(services: PipelineServices, response: Response, call: Call): Promise<Outcome | undefined> {
   try {
     const { tool, principal } = await response.resolve(call.tool);
-    await authorise(services, await restoreCandidate(services, call, tool, principal), call.target);
+    await authoriseAgain(services, call, tool, principal);
     return undefined;
   } catch (error) {
     const refusal = asRefusal(error);
     if (refusal.code === "FORBIDDEN") {
-      return { callId: call.id, tool: call.tool, status: "failed", error: errorFor(services, call.id, refusal) };
+      const shown = { ...errorFor(services, call.id, refusal), earlierMayStand: isChange(call) || undefined };
+      return { callId: call.id, tool: call.tool, status: "failed", error: shown };
     }
     const withheld = "The result was withheld, because the requester's rights could not be checked.";
-    return outcomeOf({ ...call, output: null, truncated: undefined, withheld }, true);
+    return { callId: call.id, tool: call.tool, status: "succeeded", output: null, replayed: true, withheld };
   }
 }
 
 /** Records that a call's outcome is being given to the requester, and yields it. */
 type Report = () => Promise<Outcome>;
 
-async function carryOut(services: Services, response: Response, prepared: Prepared): Promise<Report> {
-  const { call: proposed, trail, candidate, refusal, caller } = prepared;
+async function runProposal(services: PipelineServices, response: Response, prepared: Prepared): Promise<Report> {
+  const { call: proposed, log, candidate, refusal, caller } = prepared;
+  const checked = async (): Promise<Candidate> => (refusal || !candidate ? Promise.reject(refusal) : candidate);
   let final: Call;
   try {
-    final = await inHand(services, proposed.id, async () => {
-      if (refusal) prepared.call = await deny(services, proposed, trail, refusal, caller);
-      else if (candidate) prepared.call = await admit(services, { call: proposed, candidate, trail, caller });
+    final = await whileReserved(services, proposed.id, async () => {
+      if (proposed.version === 0) {
+        prepared.call = await processCall(services, { call: proposed, log, candidate: checked, caller });
+      }
       return follow(services, prepared.call, proposed.id, caller);
     });
   } catch (error) {
@@ -160,19 +167,26 @@ async function carryOut(services: Services, response: Response, prepared: Prepar
   }
   const row = final.id === prepared.call.id ? final : prepared.call;
   const wasGiven = (proposed.version > 0 || row.id !== proposed.id) && !row.unreported;
-  // A run that resumes has not told its model yet.
-  const isReplay = wasGiven && proposed.version > 0 && isChange(prepared) && proposed.runId === undefined;
-  const guarded = isReplay && final.state === "succeeded" ? await unauthorised(services, response, final) : undefined;
+  // The news that a change has happened is not kept from the one who asked for it, whatever they may do now.
+  const isSaved =
+    proposed.version > 0 &&
+    final.state === "succeeded" &&
+    (!isChange(final) || (wasGiven && proposed.runId === undefined));
+  const refused = isSaved ? await unauthorised(services, response, final) : undefined;
   return async () => {
-    if (guarded) return guarded;
-    if (isListening(caller))
-      await markReported(services, row, final).catch((error) => services.report(asStoreError(error)));
-    return outcomeOf(final, row.repeatOf !== undefined || wasGiven);
+    if (refused) return refused;
+    const outcome = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !response.isResumed));
+    if (isListening(caller) && !("safeToRepeat" in outcome)) {
+      await markReported(services, row, final, response.origin.turnKey).catch((error) =>
+        services.report(asStoreError(error)),
+      );
+    }
+    return outcome;
   };
 }
 
 /** Takes a response's proposals through the pipeline, each after those that it depends on. One outcome for each. */
-export async function handleResponse(services: Services, response: Response): Promise<Outcome[]> {
+export async function handleResponse(services: PipelineServices, response: Response): Promise<Outcome[]> {
   const { origin, proposals, caller } = response;
   const key = response.key ?? services.newId("one");
   const calls = proposals.map((proposal, position) => {
@@ -183,12 +197,12 @@ export async function handleResponse(services: Services, response: Response): Pr
   let all: Prepared[];
   try {
     const query = { stream: origin.stream, turnKey: origin.turnKey, response: key, limit: proposals.length };
-    const stored = response.key === undefined ? [] : await services.store.findCalls(query);
+    const stored = response.key === undefined ? [] : await services.ledger.store.findCalls(query);
     all = await Promise.all(
       calls.map((call, position) => {
-        const twin = stored.find((other) => other.position === position);
-        return twin
-          ? { call: twin, trail: new Trail(), caller }
+        const known = stored.find((other) => other.position === position);
+        return known
+          ? { call: known, log: new CheckLog(), caller }
           : prepare(services, response, proposals[position] as Proposal, call);
       }),
     );
@@ -203,11 +217,12 @@ export async function handleResponse(services: Services, response: Response): Pr
     const earlier = all.slice(0, position);
     const awaited = reports.filter((_, index) => waitsFor(prepared, earlier[index] as Prepared));
     const resource = prepared.candidate?.tool.isChange && !prepared.refusal ? resourceOf(prepared) : undefined;
-    const forerunner = resource && earlier.findLast((other) => isChange(other) && resourceOf(other) === resource);
-    if (all.length > 1 && isChange(prepared)) prepared.caller = { ...prepared.caller, awaitsOthers: true };
+    const forerunner = resource && earlier.findLast((other) => isChange(other.call) && resourceOf(other) === resource);
+    if (all.length > 1 && isChange(prepared.call)) prepared.caller = { ...prepared.caller, awaitsOthers: true };
     const begin = (): Promise<Report> => {
-      if (forerunner) prepared.call.follows = forerunner.call.id;
-      return carryOut(services, response, prepared);
+      if (forerunner && prepared.call.version === 0)
+        prepared.call = inStage(prepared.call, { state: "checking", follows: forerunner.call.id });
+      return runProposal(services, response, prepared);
     };
     reports.push(awaited.length === 0 ? begin() : Promise.all(awaited).then(begin));
   }

@@ -1,13 +1,11 @@
 import type { Step } from "../ledger/ledger.ts";
+import { pageKind } from "../ledger/pages.ts";
 import type { Call } from "../model/call.ts";
 import { sha256 } from "../model/digest.ts";
-import type { Json } from "../model/json.ts";
 import type { Write } from "../model/store.ts";
 import type { Credentials } from "../model/tool.ts";
 import { type PreparedResult, prepareResult } from "../results/prepare.ts";
-import type { Services } from "../services.ts";
-
-const pageKind = "page";
+import type { PipelineServices } from "./services.ts";
 
 export function secretsOf(credentials: Credentials): string[] {
   return Object.values(credentials).filter((value) => typeof value === "string");
@@ -15,13 +13,13 @@ export function secretsOf(credentials: Credentials): string[] {
 
 /** Never rejects. A process without the tool applies every rule but its output schema. */
 export function resultOf(
-  services: Services,
+  services: PipelineServices,
   call: Call,
   raw: unknown,
   credentials: Credentials = {},
 ): Promise<PreparedResult> {
   const { registry, masks, limits } = services;
-  const tool = registry.get(call.tool);
+  const tool = registry.of(call);
   return prepareResult(raw, {
     output: tool?.schemas.output,
     secrets: secretsOf(credentials),
@@ -33,7 +31,7 @@ export function resultOf(
 
 /** The result of a change that the target or an operator says has happened, with or without its output. */
 export async function reportedResultOf(
-  services: Services,
+  services: PipelineServices,
   call: Call,
   output: unknown,
   credentials?: Credentials,
@@ -44,14 +42,15 @@ export async function reportedResultOf(
 
 /** `more` names the event, and adds to the step. */
 export function successStep(
-  { registry, clock }: Services,
+  { registry, clock }: PipelineServices,
   call: Call,
   result: PreparedResult,
-  more: Partial<Step>,
+  more: Step,
 ): Step {
   const { output, truncated, withheld, full } = result;
-  const declared = registry.get(call.tool)?.definition.trusted;
+  const declared = registry.of(call)?.definition.trusted;
   const trusted = typeof declared === "object" ? [...declared] : declared || undefined;
+  const unconfirmed = call.doubt || call.state === "failed" ? true : undefined;
   const writes: Write[] = [];
   if (full !== undefined) {
     const record = {
@@ -66,24 +65,9 @@ export function successStep(
   }
   return {
     event: more.event,
-    set: { state: "succeeded", output, truncated, withheld, trusted, ...more.set },
+    to: { state: "succeeded", output, truncated, withheld, trusted, unconfirmed },
+    set: more.set,
     details: { digest: sha256(full ?? JSON.stringify(output)), ...more.details },
     writes,
   };
-}
-
-/** The JSON text of a result that was cut, while it is kept. */
-export async function fullTextOf({ store }: Services, callId: string): Promise<string | undefined> {
-  return (await store.record<{ text: string }>(pageKind, callId))?.body.text;
-}
-
-/** Null where the whole was too large to keep. */
-export async function fullOutputOf(services: Services, call: Call): Promise<Json> {
-  if (!call.truncated) return call.output ?? null;
-  const text = await fullTextOf(services, call.id);
-  try {
-    return JSON.parse(text ?? "null");
-  } catch {
-    return null;
-  }
 }

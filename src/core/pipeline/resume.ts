@@ -1,12 +1,20 @@
+import type { AccessServices } from "../access/identity.ts";
 import { checkStillExposed, requesterOf } from "../access/identity.ts";
-import type { Plan } from "../checks/admission.ts";
-import { askPolicy, authorise, checkState, keptTarget } from "../checks/authorise.ts";
-import { type Candidate, checkSemantics, readArguments, restoreCandidate } from "../checks/candidate.ts";
-import { duplicateTargets } from "../checks/duplicate.ts";
+import { loadTarget } from "../checks/authorise.ts";
+import { CheckLog } from "../checks/check-log.ts";
+import type { ProposalSource } from "../checks/sequence.ts";
+import {
+  checkCall,
+  checkProposal,
+  type Occasion,
+  type Passed,
+  type Standing,
+  type TargetCheck,
+} from "../checks/sequence.ts";
 import { type Move, type Step, wakeStep } from "../ledger/ledger.ts";
-import type { Call } from "../model/call.ts";
-import { canonicalJson } from "../model/digest.ts";
+import { attemptsThatMayHaveLanded, type Call } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
+import type { Note } from "../model/outcome.ts";
 import {
   checkApproved,
   checkSigned,
@@ -14,145 +22,170 @@ import {
   expiryStep,
   hasExpired,
 } from "../rules/approvals/recheck.ts";
-import { standingOf } from "../rules/queue.ts";
+import { withoutOverlap } from "../rules/approvals/requirements.ts";
+import { emptyQueue, queuePositionOf } from "../rules/queue.ts";
+import { doubtNote, doubtsAbout, unshownDoubts } from "../rules/rewording.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
 import type { Release } from "../scheduling/semaphore.ts";
-import type { Services } from "../services.ts";
-import { asRefusal, errorFor, Trail } from "../tools/guard.ts";
+import { type Candidate, restoreCandidate } from "../tools/candidate.ts";
+import { asRefusal, errorFor } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
-import { admit, deny } from "./admit.ts";
-import { attempt, startStep } from "./attempt.ts";
+import { keptTarget } from "../tools/target.ts";
+import { holdStep, startStep } from "./attempt.ts";
 import { launchOf } from "./dispatch.ts";
-import { doubtStep, remembersKey } from "./doubt.ts";
-import type { Caller } from "./origin.ts";
+import { doubtStep } from "./doubt.ts";
+import { hasSucceeded } from "./precedents.ts";
+import type { Caller, Plan, Planner, Request } from "./request.ts";
+import { isConditional, isDuplicate, remembersKey, targetAsItWas } from "./resend.ts";
+import { restoredStep } from "./restored.ts";
+import type { PipelineServices } from "./services.ts";
 
 const mostPostponements = 5;
 
-/** The first checks again, for a call that has waited, with the requester as they are now. */
-async function candidateAgain(services: Services, call: Call, tool: RegisteredTool, trail: Trail): Promise<Candidate> {
-  trail.begin("tool");
-  const principal = await requesterOf(services, call);
-  await checkStillExposed(services, call, tool, principal);
-  trail.begin("structure");
-  const candidate = await restoreCandidate(services, call, tool, principal);
-  await checkSemantics(services, candidate, trail);
-  return candidate;
+/** A stored call as a proposal, with its requester as they are now. */
+export function storedSource(services: AccessServices, call: Call, tool: RegisteredTool): ProposalSource {
+  return {
+    async tool() {
+      const principal = await requesterOf(services, call);
+      await checkStillExposed(services, call, tool, principal);
+      return { tool, principal };
+    },
+    read: (_, principal) => restoreCandidate(services, call, tool, principal),
+  };
 }
 
-/** Admits a call whose turn on its resource may have come. */
-export async function resumeQueued(
-  services: Services,
-  call: Call,
-  tool: RegisteredTool,
-  caller?: Caller,
-): Promise<Call> {
-  const trail = new Trail();
-  let candidate: Candidate;
-  try {
+/** The request for a stored call that has waited. It is checked from the start. */
+export function requestAgain(services: PipelineServices, call: Call, tool: RegisteredTool, caller?: Caller): Request {
+  const log = new CheckLog();
+  const candidate = async (): Promise<Candidate> => {
+    log.begin("approval");
     checkSigned(services, call, tool);
-    candidate = await candidateAgain(services, call, tool, trail);
-  } catch (error) {
-    return deny(services, call, trail, asRefusal(error));
-  }
-  return admit(services, { call, candidate, trail, caller });
+    return checkProposal(services, log, storedSource(services, call, tool));
+  };
+  return { call, log, caller, candidate };
 }
 
-async function planAttempt(services: Services, call: Call, tool: RegisteredTool, trail: Trail): Promise<Plan> {
-  const { clock, leaseMs } = services;
-  const standing = call.resource ? await standingOf(services, call) : undefined;
-  if (standing?.behind) {
-    const wake: Move = [standing.behind, wakeStep(standing.behind, { kind: "call", id: call.id })];
-    return { step: { set: { dueAt: clock.now() + leaseMs } }, others: [wake] };
-  }
-  trail.begin("approval");
-  checkSigned(services, call, tool);
-  const candidate = await candidateAgain(services, call, tool, trail);
+/** Plans the next attempt of a ready call: an approved or deferred one, a retry or a resend. */
+export class Resumption implements Planner, Occasion {
+  readonly phase = "execute";
+  readonly call: Call;
+  readonly #services: PipelineServices;
+  readonly #request: Request;
+  #isDuplicate = false;
+  #skipsState = false;
+  #questions: Note[] = [];
+  #releaseSlot: Release | undefined;
 
-  // The first request may have changed or removed the target. A duplicate of it is sent as it was, for the target to drop.
-  const mayHaveLanded = call.doubt !== undefined && call.doubt.resend !== "absent";
-  const isDuplicate = mayHaveLanded && remembersKey(tool.definition, call, clock.now());
-  trail.begin("authorisation");
-  const loaded = await authorise(services, candidate, isDuplicate ? call.target : undefined);
-  const isAsItWas = isDuplicate && (call.target !== undefined || !tool.definition.load);
-  const { target, judged } = isAsItWas
-    ? await duplicateTargets(services, call, candidate, loaded)
-    : { target: loaded, judged: loaded };
-  const terms = await askPolicy(services, call, candidate, judged, "execute", trail);
-  if (terms.amended && canonicalJson(readArguments(services, tool, terms.amended)) !== canonicalJson(call.arguments)) {
-    throw refuse("CONFLICT", "The host's policy now amends this call. Propose it again.");
+  constructor(services: PipelineServices, request: Request) {
+    this.#services = services;
+    this.#request = request;
+    this.call = request.call;
   }
-  if (terms.notBefore !== undefined) {
-    return {
-      step: {
-        event: "deferred",
-        details: trail.details(),
-        set: { notBefore: terms.notBefore, dueAt: terms.notBefore },
-      },
-    };
-  }
-  trail.begin("state");
-  if (!isAsItWas) await checkState(services, call, candidate, target);
-  trail.begin("approval");
-  if (!isAsItWas) await checkTargetUnchanged(services, call, candidate, target);
-  await checkApproved(services, call, candidate, judged, terms);
-  trail.begin();
-  const launch = await launchOf(services, call, candidate, target);
 
-  // The checks take time, so what depends on the time comes last.
-  if (hasExpired(call, clock.now())) return { step: expiryStep(call) };
-  if (call.doubt?.resend === "idempotent" && !remembersKey(tool.definition, call, clock.now())) {
-    throw refuse("CONFLICT", "The target may have forgotten the call's key, so it was not sent again.");
-  }
-  const step = startStep(services, call, trail.details());
-  step.set.target = keptTarget(tool, target);
-  return { step, launch, others: standing?.passes.map((other) => [other, { set: {} }]) };
-}
-
-/** A passing fault puts the attempt off. Any other refusal ends the call, unless an earlier attempt is in doubt. */
-function refusalStep(services: Services, call: Call, trail: Trail, refusal: Refusal): Step {
-  const now = services.clock.now();
-  const postponed = (call.postponed ?? 0) + 1;
-  // Rather than waste what people have signed, it waits for as long as their approval lasts.
-  const isPatient = call.attempts.length === 0 && now < (call.approval?.expiresAt ?? 0);
-  const error = errorFor(services, call.id, refusal);
-  if (refusal.retryable && (postponed <= mostPostponements || isPatient)) {
-    const delayMs = Math.max(refusal.retryAfterMs ?? 0, backoffMs(postponed, 200, 60_000, services.random));
-    const dueAt = Math.min(now + delayMs, isPatient ? (call.approval?.expiresAt ?? 0) : Number.POSITIVE_INFINITY);
-    return {
-      event: postponed <= mostPostponements ? "retrying" : undefined,
-      details: { error },
-      set: { postponed, dueAt },
-    };
-  }
-  const denial = trail.denial(services, call, refusal);
-  return call.doubt
-    ? doubtStep(services, call, { details: denial.details, set: { postponed: undefined } }, error)
-    : denial;
-}
-
-/** Checks a ready call again and makes its next attempt. It gives the call back unchanged if another process moved it. */
-export async function resumeReady(
-  services: Services,
-  call: Call,
-  tool: RegisteredTool,
-  caller?: Caller,
-): Promise<Call> {
-  const { ledger, clock, slots } = services;
-  if (clock.now() < (call.notBefore ?? 0))
-    return (await ledger.commit([call, { set: { dueAt: call.notBefore } }])) ?? call;
-  const trail = new Trail();
-  let release: Release | undefined;
-  try {
-    let plan: Plan;
+  async plan(): Promise<Plan> {
     try {
-      release = await slots.acquire(tool);
-      plan = await planAttempt(services, call, tool, trail);
+      return await this.#plan();
     } catch (error) {
-      plan = { step: refusalStep(services, call, trail, asRefusal(error)) };
+      return { step: this.#refusalStep(asRefusal(error)) };
     }
-    const stored = await ledger.commit([call, plan.step], ...(plan.others ?? []));
-    return stored && plan.launch ? await attempt(services, stored, plan.launch, caller) : (stored ?? call);
-  } finally {
-    release?.();
+  }
+
+  committed(): void {}
+
+  release(): void {
+    this.#releaseSlot?.();
+  }
+
+  async standing(candidate: Candidate): Promise<Standing> {
+    const { ledger, clock } = this.#services;
+    const doubts = this.call.attempts.length === 0 ? await doubtsAbout(ledger, this.call, candidate, clock.now()) : [];
+    this.#questions = unshownDoubts(this.call, doubts).map(doubtNote);
+    return { kind: "free", questions: this.#questions, notes: [] };
+  }
+
+  /** The first request may have removed the target. A duplicate then goes by the target as it was, if no check needs it. */
+  target(candidate: Candidate): Promise<unknown> {
+    const needsState = !this.#skipsState && (candidate.tool.definition.check || this.call.approval);
+    return loadTarget(this.#services, candidate, this.#isDuplicate && !needsState ? this.call.target : undefined);
+  }
+
+  hasSucceeded(tool: string): Promise<boolean> {
+    return hasSucceeded(this.#services.ledger, this.call.stream, tool);
+  }
+
+  /** It was counted when it was admitted. */
+  async checkRate(): Promise<void> {}
+
+  async make<Value>(check: TargetCheck, run: () => Promise<Value>): Promise<Value | undefined> {
+    return check === "check" && this.#skipsState ? undefined : run();
+  }
+
+  async #plan(): Promise<Plan> {
+    const [services, { call }] = [this.#services, this];
+    const { clock, leaseMs, slots, registry } = services;
+    if (clock.now() < (call.notBefore ?? 0)) return { step: { set: { dueAt: call.notBefore } } };
+    const tool = registry.of(call);
+    if (!tool) throw refuse("UNAVAILABLE", `This process no longer has the tool "${call.tool}".`);
+    this.#releaseSlot = await slots.acquire(tool);
+    const { behind, passes } = call.resource ? await queuePositionOf(services, call) : emptyQueue;
+    if (behind) {
+      const wake: Move = [behind, wakeStep(behind, { kind: "call", id: call.id })];
+      return { step: { set: { dueAt: clock.now() + leaseMs }, others: [wake] } };
+    }
+    const restored = await restoredStep(services, call, tool);
+    if (restored) return { step: restored };
+
+    this.#isDuplicate = isDuplicate(tool.definition, call, clock.now());
+    this.#skipsState = this.#isDuplicate && isConditional(tool.definition);
+    const passed = (await checkCall(services, this.#request.log, this, await this.#request.candidate())) as Passed;
+    const plan = await this.#waitOrStart(passed);
+    if (plan.launch) plan.step.others = passes.map((other) => [other, {}]);
+    return plan;
+  }
+
+  async #waitOrStart(passed: Passed): Promise<Plan> {
+    const [services, { call }, { log }] = [this.#services, this, this.#request];
+    const { candidate, terms, hold } = passed;
+    const { notBefore } = terms;
+    if (notBefore !== undefined) {
+      return { step: { event: "deferred", details: log.details(), set: { notBefore, dueAt: notBefore } } };
+    }
+    if (!this.#skipsState) await checkTargetUnchanged(services, call, candidate, passed.target);
+    if (this.#questions.length > 0) {
+      const requirements = withoutOverlap([...(call.approval?.requirements ?? []), ...hold.requirements]);
+      const notes = [...(call.approval?.preview.notes ?? []), ...this.#questions];
+      return { step: await holdStep(services, call, { ...passed, hold: { requirements, notes } }, log.details()) };
+    }
+    await checkApproved(services, call, hold.requirements);
+    log.begin();
+    const target = this.#isDuplicate ? targetAsItWas(call, passed.target) : passed.target;
+    const launch = await launchOf(services, call, candidate, target);
+
+    // The checks take time, so what depends on the time comes last.
+    const now = services.clock.now();
+    if (hasExpired(call, now)) return { step: expiryStep(call) };
+    if (call.doubt?.resend === "idempotent" && !remembersKey(candidate.tool.definition, call, now)) {
+      throw refuse("CONFLICT", "The target may have forgotten the call's key, so it was not sent again.");
+    }
+    const step = startStep(services, call, candidate.tool, log.details());
+    return { step: { ...step, set: { ...step.set, target: keptTarget(candidate.tool, target) } }, launch };
+  }
+
+  /** A passing fault puts the attempt off. Any other refusal ends the call, unless an earlier attempt is in doubt. */
+  #refusalStep(refusal: Refusal): Step {
+    const [services, { call }] = [this.#services, this];
+    const now = services.clock.now();
+    const postponed = (call.postponed ?? 0) + 1;
+    // Rather than waste what people have signed, it waits for as long as their approval lasts.
+    const patientUntil = attemptsThatMayHaveLanded(call).length === 0 ? (call.approval?.expiresAt ?? 0) : 0;
+    const error = errorFor(services, call.id, refusal);
+    if (refusal.retryable && (postponed <= mostPostponements || now < patientUntil)) {
+      const delayMs = Math.max(refusal.retryAfterMs ?? 0, backoffMs(postponed, 200, 60_000, services.random));
+      const dueAt = now < patientUntil ? Math.min(now + delayMs, patientUntil) : now + delayMs;
+      const event = postponed <= mostPostponements ? "retrying" : undefined;
+      return { event, details: { error }, set: { postponed, dueAt } };
+    }
+    const denial = this.#request.log.denial(refusal, error);
+    return call.doubt ? doubtStep(services, call, { details: denial.details }, error) : denial;
   }
 }

@@ -1,11 +1,11 @@
 import type { Call } from "../model/call.ts";
 import type { StoredRecord } from "../model/store.ts";
-import type { Services } from "../services.ts";
 import { advance, canAdvance, isDue } from "./advance.ts";
+import type { PipelineServices } from "./services.ts";
 
 /** Starts due items, at most `limits.concurrency` at once, and looks again as places come free. */
 function sweep<Item extends { id: string }>(
-  services: Services,
+  services: PipelineServices,
   kind: string,
   findDue: (active: number) => AsyncIterable<Item>,
   work: (item: Item) => Promise<void>,
@@ -32,8 +32,8 @@ function sweep<Item extends { id: string }>(
   });
 }
 
-/** Approved calls, retries, expiry, lapsed leases, reconciliation and compensation. A call in hand goes by its id. */
-export function sweepCalls(services: Services): void {
+/** Approved calls, retries, expiry, lapsed leases, reconciliation and compensation. A call is reserved by its id. */
+export function sweepCalls(services: PipelineServices): void {
   const { ledger, clock, closing } = services;
   async function* findDue(): AsyncGenerator<Call> {
     for await (const call of ledger.scan({ dueBy: clock.now() })) if (canAdvance(services, call)) yield call;
@@ -47,11 +47,15 @@ export function sweepCalls(services: Services): void {
 }
 
 export function sweepRecords<Body>(
-  services: Services,
+  services: PipelineServices,
   kind: string,
   handle: (record: StoredRecord<Body>) => Promise<void>,
 ): void {
-  const { store, clock, limits } = services;
+  const {
+    ledger: { store },
+    clock,
+    limits,
+  } = services;
   async function* findDue(active: number): AsyncGenerator<StoredRecord<Body>> {
     yield* await store.findRecords<Body>({ kind, dueBy: clock.now(), limit: 2 * limits.concurrency + active });
   }

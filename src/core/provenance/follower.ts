@@ -1,11 +1,10 @@
+import { fullOutputOf } from "../ledger/pages.ts";
 import type { CallEventDetails } from "../model/audit-details.ts";
 import type { Call } from "../model/call.ts";
 import type { JournalBodies } from "../model/journal.ts";
 import type { Provenance } from "../model/provenance.ts";
 import { isOpen } from "../model/states.ts";
 import type { Entry, Store } from "../model/store.ts";
-import { fullOutputOf } from "../pipeline/results.ts";
-import type { Services } from "../services.ts";
 import { Memory } from "./memory.ts";
 
 const pageEntries = 256;
@@ -79,6 +78,7 @@ export class Follower {
     if (!call || call.erased) return this.memory.addUnseen();
     // In this conversation it has an entry of its own, now or when it settles.
     if (call !== settled && call.stream === this.#stream) return;
+    this.memory.addAnswer(call);
     if (isOpen(call.state)) return this.memory.addUnseen();
     if (call.trusted && !this.#lookedAround) {
       for (const provenance of (await this.#plantedBefore?.(entry)) ?? []) this.memory.addPlanted(provenance);
@@ -115,8 +115,8 @@ export class Follower {
 
   /** Trusted paths mean nothing in cut text, and a workflow is given the whole without reading its pages. */
   async #uncut(call: Call): Promise<Call> {
-    if (!call.truncated || call.truncated.totalBytes > largestUncutBytes) return call;
-    const output = await fullOutputOf({ store: this.#store } as Services, call);
+    if (call.state !== "succeeded" || !call.truncated || call.truncated.totalBytes > largestUncutBytes) return call;
+    const output = await fullOutputOf(this.#store, call);
     return output === null ? call : { ...call, output, truncated: undefined };
   }
 }

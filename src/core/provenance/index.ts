@@ -2,6 +2,7 @@ import type { JsonObject } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 import type { Provenance } from "../model/provenance.ts";
 import type { Store } from "../model/store.ts";
+import type { Candidate } from "../tools/candidate.ts";
 import { Follower } from "./follower.ts";
 import { judge } from "./judge.ts";
 import { PlantedValues } from "./planted.ts";
@@ -21,6 +22,8 @@ export class ProvenanceIndex {
   readonly #planted: PlantedValues;
   /** Least recently used first. */
   readonly #conversations = new Map<string, { follower: Follower; bytes: number }>();
+  /** Declarations of untrusted text that are on their way to the store. */
+  readonly #declarations = new Set<Promise<unknown>>();
   #bytes = 0;
 
   constructor(store: Store, limits: Limits) {
@@ -29,7 +32,14 @@ export class ProvenanceIndex {
     this.#planted = new PlantedValues(store, limits.provenanceBytes);
   }
 
+  /** Nothing is judged until `stored`, which must not reject, has resolved. */
+  awaitDeclaration(stored: Promise<unknown>): void {
+    this.#declarations.add(stored);
+    void stored.then(() => this.#declarations.delete(stored));
+  }
+
   async assess(stream: string, tool: JudgedTool, args: JsonObject): Promise<Provenance> {
+    if (this.#declarations.size > 0) await Promise.all(this.#declarations);
     const follower =
       this.#conversations.get(stream)?.follower ??
       new Follower(this.#store, stream, this.#limits.provenanceBytes, (entry) => this.#planted.before(entry));
@@ -53,4 +63,18 @@ export class ProvenanceIndex {
     this.#bytes -= this.#conversations.get(stream)?.bytes ?? 0;
     this.#conversations.delete(stream);
   }
+}
+
+export interface ProvenanceServices {
+  provenance: Pick<ProvenanceIndex, "assess">;
+}
+
+/** Worked out once. For a model's proposal that is before any call of its response has run. */
+export async function provenanceOf(
+  { provenance }: ProvenanceServices,
+  stream: string,
+  candidate: Candidate,
+): Promise<Provenance> {
+  candidate.provenance ??= await provenance.assess(stream, candidate.tool.definition, candidate.arguments);
+  return candidate.provenance;
 }

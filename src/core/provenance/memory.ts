@@ -86,10 +86,15 @@ export class Memory {
     for (const { text } of inputsOf(call)) if (this.#admits(text)) this.#unindexedWrites.push(text);
   }
 
+  /** What the target said with an error that left a change in doubt. */
+  addAnswer({ id, tool, answer = "" }: Call): void {
+    this.#addUntrusted({ kind: "error", name: tool, callId: id }, answer);
+  }
+
   addResult(call: Call, refusedOnItsTarget = false): void {
     if (call.effect !== "read" && (call.state === "succeeded" || call.attempts.length > 0)) this.addChange(call);
     const source = { name: call.tool, callId: call.id };
-    if (call.error && call.state !== "succeeded") {
+    if (call.error) {
       const { code, message, issues = [] } = call.error;
       const isOwn = ownErrors.includes(code) || (call.attempts.length === 0 && ownBeforeDispatch.includes(code));
       if (isOwn && !refusedOnItsTarget && !call.attempts.some(({ end }) => end === "refused")) return;

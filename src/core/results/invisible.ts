@@ -1,5 +1,6 @@
 import type { Json } from "../model/json.ts";
 import { mapText } from "./normalise.ts";
+import { clip } from "./text.ts";
 
 /** Controls, direction marks, zero-width and blank-looking characters. Tabs and line ends are left alone. */
 const invisible =
@@ -23,4 +24,9 @@ function isPartOfEmoji(text: string, at: number): boolean {
   if (!endsInEmoji.test(text.slice(Math.max(0, at - 3), at))) return false;
   if (text[at] === "\ufe0f") return text[at - 1] !== "\ufe0f";
   return text[at] === "\u200d" && startsWithEmoji.test(text.slice(at + 1, at + 3));
+}
+
+/** A name or id from a model, made fit to store and show. */
+export function cleanName(name: unknown): string {
+  return revealInvisibleText(clip(typeof name === "string" ? name : "", 128).toWellFormed());
 }

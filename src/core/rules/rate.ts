@@ -1,11 +1,20 @@
+import type { Ledger } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
+import type { Clock } from "../model/clock.ts";
 import { nameOf } from "../model/digest.ts";
 import { refuse } from "../model/errors.ts";
 import type { Write } from "../model/store.ts";
-import type { Services } from "../services.ts";
+import type { Semaphores } from "../scheduling/semaphore.ts";
+import { asRefusal } from "../tools/guard.ts";
 
 /** Calls, grouped so that the record stays small. A group counts until its last call leaves the period. */
 type Groups = { first: number; last: number; calls: number }[];
+
+interface RateServices {
+  ledger: Ledger;
+  clock: Clock;
+  locks: Semaphores;
+}
 
 const groupsPerPeriod = 32;
 
@@ -15,7 +24,7 @@ function rateName(call: Call): string {
 
 /** The write that counts this call, which conflicts if another was counted first. Refuses past the limit. */
 export async function countCall(
-  { store, clock }: Services,
+  { ledger: { store }, clock }: RateServices,
   call: Call,
   limit: { calls: number; perMs: number },
 ): Promise<Write> {
@@ -40,16 +49,22 @@ export async function countCall(
   };
 }
 
-/** Runs `commit` with the write that counts the call. Calls of this process take turns, so that they lose no races. */
+/**
+ * Runs `commit` with the write that counts the call. Calls of this process take turns, so that they lose no races.
+ * Undefined if others have used up the limit since the call was checked.
+ */
 export async function counting<Result>(
-  services: Services,
+  services: RateServices,
   call: Call,
   limit: { calls: number; perMs: number },
   commit: (count: Write) => Promise<Result>,
-): Promise<Result> {
+): Promise<Result | undefined> {
   const unlock = await services.locks.acquire(rateName(call), 1);
   try {
     return await commit(await countCall(services, call, limit));
+  } catch (error) {
+    asRefusal(error);
+    return undefined;
   } finally {
     unlock?.();
   }
@@ -57,9 +72,11 @@ export async function counting<Result>(
 
 /** A read is stored only when it has ended, so it is counted first, by itself. */
 export async function chargeRead(
-  services: Services,
+  services: RateServices,
   call: Call,
   limit: { calls: number; perMs: number },
 ): Promise<void> {
-  while (!(await counting(services, call, limit, (count) => services.ledger.write([count]))));
+  while (!(await counting(services, call, limit, (count) => services.ledger.write([count])))) {
+    await countCall(services, call, limit);
+  }
 }

@@ -1,181 +1,169 @@
-import { isCallerKey } from "../checks/candidate.ts";
-import type { Call } from "../model/call.ts";
-import { type Refusal, refuse } from "../model/errors.ts";
-import type { Preview } from "../model/outcome.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { type Call, isChange, isSameResponse, isSameTurn, type Predecessor, sharesUpstream } from "../model/call.ts";
+import type { Note } from "../model/outcome.ts";
 import { isOpen } from "../model/states.ts";
-import type { Claim } from "../model/store.ts";
-import type { Services } from "../services.ts";
+import type { Claim, StoredCall } from "../model/store.ts";
+import type { Tool } from "../model/tool.ts";
+import { stands } from "./keys.ts";
 
 const dayMs = 24 * 60 * 60 * 1000;
+const nextTurnMs = 10 * 60 * 1000;
+const mostLaterChanges = 500;
 
-/** How a proposal stands to the calls before it. */
+/** How a proposal stands to the last identical one. */
 export type Repeat =
   /** It shares that call's outcome. */
   | { kind: "join"; call: Call }
-  | { kind: "conflict"; refusal: Refusal }
   /** It may be a repeat or a new wish, and only the requester can say. */
-  | { kind: "ask"; note: Preview["notes"][number] }
-  | { kind: "new"; note?: Preview["notes"][number]; mayRepeat?: Call["mayRepeat"] };
+  | { kind: "ask"; note: Note }
+  | { kind: "new"; note?: Note };
 
-export interface RepeatQuestion {
-  /** With its `intents`, `keys` and `resource` set. */
-  call: Call;
-  /** The claims that it wants and does not hold yet, as they stand. */
-  claims: readonly Claim[];
-  /** The calls whose results the requester already had when this proposal arrived. */
-  answered: ReadonlySet<string>;
-  replayWindowMs?: number;
+/** Whether `call`'s turn made `earlier`, or was answered with it. */
+async function belongsToTurn(ledger: Ledger, earlier: Call, call: Call): Promise<boolean> {
+  if (isSameTurn(earlier, call)) return true;
+  const { stream, turnKey, tool } = call;
+  for await (const row of ledger.scan({ stream, turnKey, tool, states: ["repeated"] })) {
+    if ((await ledger.final(row)).id === earlier.id) return true;
+  }
+  return false;
 }
 
-function isIdentical(call: Call, other: Call): boolean {
-  return other.intents?.some((intent) => call.intents?.includes(intent)) ?? false;
-}
-
-/** Whether the call has had, or may yet have, an effect that stands. If not, its keys are free. */
-async function stands({ ledger }: Services, call: Call): Promise<boolean> {
-  if (call.state !== "succeeded") return isOpen(call.state);
-  const { compensation } = call;
-  if (compensation?.state !== "open") return compensation?.state !== "succeeded";
-  return (await ledger.finalOf(compensation.callId))?.state !== "succeeded";
-}
-
-/** An undo takes over the key of a change that came before its original, since the original has superseded that. */
-async function isSuperseded({ ledger }: Services, holder: Call, { undoes }: Call): Promise<boolean> {
-  if (undoes === undefined || holder.state !== "succeeded") return false;
-  return holder.id === undoes || (holder.settledAt ?? 0) <= ((await ledger.get(undoes))?.attempts[0]?.startedAt ?? 0);
-}
-
-async function byKey(services: Services, call: Call, claim: Claim): Promise<Repeat | undefined> {
-  const subject = isCallerKey(claim.name) ? "This idempotency key" : "This operation's business key";
-  const conflict = (reason: string): Repeat => ({
-    kind: "conflict",
-    refusal: refuse("CONFLICT", `${subject} ${reason}`),
-  });
-  if (!claim.call) return conflict("was used by an earlier call, whose result is no longer kept.");
-  const holder = await services.ledger.final(claim.call);
-  if (holder.id === call.id || holder.id === call.edit?.of || !(await stands(services, holder))) return undefined;
-  if (!isCallerKey(claim.name) && (await isSuperseded(services, holder, call))) return undefined;
-  // An edit that changed the business key has freed the old one.
-  if (holder.id !== claim.callId && !isCallerKey(claim.name) && !holder.keys?.includes(claim.name)) return undefined;
-  if (holder.undoes && call.undoes && holder.undoes !== call.undoes) return conflict("was used to undo another call.");
-  if (holder.owner === call.owner && isIdentical(call, holder)) return { kind: "join", call: holder };
-  return conflict("is taken by another call, with other arguments or from someone else.");
-}
-
-/** The last identical call in this turn, and the changes that the turn has made since. */
-async function lastInTurn(services: Services, call: Call): Promise<{ earlier: Call; between: Call[] } | undefined> {
-  const between: Call[] = [];
-  for await (const row of services.ledger.scan({ stream: call.stream, turnKey: call.turnKey, order: "newest" })) {
-    if (row.id === call.id || row.replacedBy) continue;
-    // A call that this turn joined in another counts as its own; one that it made itself is met in its place.
-    const other = await services.ledger.final(row);
-    if (other.id !== row.id && other.stream === call.stream && other.turnKey === call.turnKey) continue;
-    if (other.id === call.edit?.of) continue;
-    const counts = await stands(services, other);
-    if (isIdentical(call, other)) {
-      if (counts || other.error?.code === "REJECTED") return { earlier: other, between };
-    } else if (counts && other.effect !== "read") between.push(other);
+/** From this call back, the first identical one that still counts. A failed one does not; a rejection does, in its turn. */
+async function lastThatCounts(
+  ledger: Ledger,
+  call: Call,
+  from: StoredCall | undefined,
+): Promise<StoredCall | undefined> {
+  for (let row = from; row; row = row.mayRepeat && (await ledger.get(row.mayRepeat.callId))) {
+    const other = await ledger.final(row);
+    if (other.id === call.id || other.id === call.edit?.of) continue;
+    if (await stands(ledger, other)) return other;
+    if (other.error?.code === "REJECTED" && (await belongsToTurn(ledger, other, call))) return other;
   }
   return undefined;
 }
 
-/** Set A, set B, set A is a new wish only if B happens. */
-function after(earlier: Call, touches: readonly Call[]): Repeat {
-  if (touches.some(({ state }) => state === "succeeded")) return { kind: "new" };
-  return { kind: "new", mayRepeat: { callId: earlier.id, unless: touches.map(({ id }) => id) } };
+/** The principal's last identical call that still counts. A queued call looks back from where it was proposed. */
+export async function lastIdentical(
+  ledger: Ledger,
+  call: Call,
+  claims: readonly Claim[],
+): Promise<StoredCall | undefined> {
+  const holders = claims.flatMap((claim) => (call.intents?.includes(claim.name) ? [claim.call] : []));
+  if (call.version > 0 && call.mayRepeat) holders.push(await ledger.get(call.mayRepeat.callId));
+  let last: StoredCall | undefined;
+  for (const holder of holders) {
+    const found = await lastThatCounts(ledger, call, holder);
+    if (found && (!last || found.order.proposed > last.order.proposed)) last = found;
+  }
+  return last;
 }
 
-/** Decides a `mayRepeat`, once no change is ahead of the call on its resource. */
-export async function repeatAfterAll(services: Services, call: Call): Promise<Repeat | undefined> {
-  const { ledger, store } = services;
-  if (!call.mayRepeat) return undefined;
-  for (const row of await store.calls(call.mayRepeat.unless)) {
-    const touch = await ledger.final(row);
-    if (touch.state === "succeeded" && touch.resource === call.resource) return undefined;
+/** The changes that count as after `earlier`: to its resource, or with none, the principal's own. Newest first. */
+async function changesAfter(ledger: Ledger, earlier: StoredCall, except?: Call): Promise<StoredCall[]> {
+  const { resource, owner, order } = earlier;
+  const settled = order.settled ?? order.proposed;
+  // Changes to one resource take effect in the order in which they settle. Others may overlap.
+  const found = await (resource === undefined
+    ? ledger.store.changesAfter({ owner, newestFirst: true }, order.proposed, mostLaterChanges)
+    : ledger.store.changesAfter({ resource, newestFirst: true }, settled, mostLaterChanges));
+  const later: StoredCall[] = [];
+  for (const other of found) {
+    if (other.id === earlier.id || other.id === except?.id || other.id === except?.edit?.of) continue;
+    if (!sharesUpstream(other, earlier)) continue;
+    if (other.state === "succeeded" || other.state === "errored" || isOpen(other.state)) later.push(other);
   }
-  const earlier = await ledger.finalOf(call.mayRepeat.callId);
-  return earlier && (await stands(services, earlier)) ? { kind: "join", call: earlier } : undefined;
+  return later;
 }
 
-function withinTurn(call: Call, earlier: Call, between: readonly Call[]): Repeat | undefined {
-  const join: Repeat = { kind: "join", call: earlier };
-  const touches = call.resource === undefined ? [] : between.filter((other) => other.resource === call.resource);
-  const isTouched = touches.length > 0;
-  if (isOpen(earlier.state)) {
-    // Only one response can show that a second, unresolved A is meant: set A, set B, set A.
-    return isTouched && earlier.response === call.response ? after(earlier, touches) : join;
-  }
-  if (earlier.state !== "succeeded") return join;
-  if (call.effect === "read" || (call.keys?.length && !earlier.edit)) return undefined;
-  if (isTouched) return after(earlier, touches);
-  const cameBetween = between.some(({ attempts, response }) => attempts.length > 0 || response === call.response);
-  if (call.resource !== undefined || !cameBetween) return join;
-  const message = "An identical call already succeeded in this turn. Approve only if it is meant to happen again.";
+function wasSent({ state, doubt }: Call): boolean {
+  return state === "succeeded" || state === "errored" || state === "running" || doubt !== undefined;
+}
+
+/** Whether a saved result no longer describes its record, as far as the ledger knows. */
+export async function hasChangedSince(ledger: Ledger, succeeded: Call): Promise<boolean> {
+  if (!isChange(succeeded) || (succeeded.resource === undefined && !succeeded.compensation)) return false;
+  const stored = await ledger.get(succeeded.id);
+  if (!stored) return false;
+  if (!(await stands(ledger, stored))) return true;
+  return stored.resource !== undefined && (await changesAfter(ledger, stored)).some(wasSent);
+}
+
+function timeOf({ settledAt = 0 }: Call): string {
+  return new Date(settledAt).toISOString();
+}
+
+function ask(earlier: Call, what: string, later: readonly Call[] = []): Repeat {
+  const tools = [...new Set(later.filter(wasSent).map(({ tool }) => `"${tool}"`))].slice(0, 5).reverse();
+  const after = tools.length > 0 ? ` After it came ${tools.join(", ")}.` : "";
+  const message = `An identical call ${what}${after} Approve only if it is meant to happen again.`;
   return { kind: "ask", note: { kind: "repeat", message, callId: earlier.id } };
 }
 
-/** Later changes to its resource. Someone else's would not show that this requester means theirs twice. */
-async function ownChangesSince(services: Services, { id, owner, resource }: Call): Promise<Call[]> {
-  const changes: Call[] = [];
-  for await (const other of services.ledger.scan({ owner, changesOnly: true, cursor: id })) {
-    if (other.resource === resource && (await stands(services, other))) changes.push(other);
+/** The rows of the repeats table for an earlier change that succeeded. The first that fits decides. */
+async function afterSuccess(
+  ledger: Ledger,
+  call: Call,
+  seen: Predecessor,
+  earlier: StoredCall,
+  tool: Tool,
+): Promise<Repeat> {
+  const later = await changesAfter(ledger, earlier, call);
+  const replay: Repeat = { kind: "join", call: earlier };
+  const asked = ask(earlier, `already ran once, at ${timeOf(earlier)}.`, later);
+  const ageMs = call.createdAt - (earlier.settledAt ?? 0);
+  const sent = later.filter((other) => wasSent(other) || (!call.resource && isSameResponse(other, call)));
+
+  if (seen.undelivered && !isSameResponse(earlier, call)) {
+    // A proposal that was queued behind a change may well be meant to follow it.
+    const hasMovedOn =
+      later.some(({ order }) => order.proposed > (earlier.order.settled ?? 0)) || (call.version > 0 && sent.length > 0);
+    if (ageMs < dayMs && !hasMovedOn) return replay;
+    return tool.repeats === "run" ? { kind: "new" } : asked;
   }
-  return changes;
+  if (tool.repeats === "run") return { kind: "new" };
+  const inTurn = await belongsToTurn(ledger, earlier, call);
+  if (tool.repeats === "ask" && (inTurn || ageMs < dayMs)) return asked;
+
+  const note = { kind: "recent_success", message: `An identical call succeeded at ${timeOf(earlier)}.` } as const;
+  const fresh: Repeat = { kind: "new", note: ageMs < dayMs ? { ...note, callId: earlier.id } : undefined };
+  if (call.resource && sent.some(({ owner }) => owner === call.owner)) return fresh;
+  const inWindow = !!seen.replayWindowMs && call.createdAt - (earlier.deliveredAt ?? 0) < seen.replayWindowMs;
+  if ((inTurn || inWindow) && sent.length > 0) return asked;
+  if (inTurn) return replay;
+  if (inWindow) return seen.canAsk ? asked : replay;
+
+  const isNextTurn = earlier.stream === call.stream && !seen.singleCall && seen.replayWindowMs === undefined;
+  if (!isNextTurn || call.effect !== "write" || ageMs >= nextTurnMs) return fresh;
+  const own = call.resource ? await changesAfter(ledger, { ...earlier, resource: undefined }, call) : later;
+  return own.some((other) => wasSent(other) && other.stream === call.stream && !isSameTurn(other, earlier))
+    ? fresh
+    : asked;
 }
 
-async function acrossTurns(services: Services, question: RepeatQuestion, holder: Call): Promise<Repeat> {
-  const { call, claims, answered, replayWindowMs = 0 } = question;
-  if (isOpen(holder.state)) return { kind: "join", call: holder };
-  if (holder.state !== "succeeded" || !(await stands(services, holder))) return { kind: "new" };
-  const now = services.clock.now();
-  const ageMs = now - (holder.settledAt ?? 0);
-  const isUnanswered = !answered.has(holder.id) && (holder.stream === call.stream || ageMs < dayMs);
-  const isRecent = call.effect !== "read" && now - (holder.deliveredAt ?? 0) < replayWindowMs;
-  if (!call.keys?.length && (isUnanswered || isRecent)) {
-    const isLast = claims.every(({ name, callId }) => name !== call.resource || callId === holder.id);
-    const touches = isUnanswered || isLast ? [] : await ownChangesSince(services, holder);
-    if (touches.length === 0) return { kind: "join", call: holder };
-    if (touches.every(({ state }) => isOpen(state))) return after(holder, touches);
+/** Decides what a proposal means, given the last identical call and what was known of that when it arrived. */
+export async function judgeRepeat(
+  ledger: Ledger,
+  call: Call,
+  seen: Predecessor,
+  earlier: StoredCall,
+  tool: Tool,
+): Promise<Repeat> {
+  const join: Repeat = { kind: "join", call: earlier };
+  const inResponse = isSameResponse(earlier, call);
+  // Even where each proposal is new, proposing again is the only way to collect a call that has waited.
+  const mayCollect = !inResponse && (earlier.approval !== undefined || earlier.doubt !== undefined);
+  if (tool.repeats === "run" && !mayCollect) return { kind: "new" };
+  if (isOpen(earlier.state)) {
+    return tool.repeats === "ask" && inResponse ? ask(earlier, "is in the same response, and has not ended.") : join;
   }
-  if (ageMs >= dayMs || call.effect === "read") return { kind: "new" };
-  const message = `An identical call succeeded at ${new Date(holder.settledAt ?? 0).toISOString()}.`;
-  return { kind: "new", note: { kind: "recent_success", message, callId: holder.id } };
-}
-
-/** Decides whether a proposal repeats an earlier call: by its keys first, then by its tool and arguments. */
-export async function findRepeat(services: Services, question: RepeatQuestion): Promise<Repeat> {
-  const { call, claims } = question;
-  let found: Repeat = { kind: "new" };
-  for (const claim of claims) {
-    const repeat = call.keys?.includes(claim.name) ? await byKey(services, call, claim) : undefined;
-    if (repeat?.kind === "conflict") return repeat;
-    found = repeat ?? found;
+  if (earlier.state === "errored") {
+    return ask(
+      earlier,
+      `may have partly acted at ${timeOf(earlier)}. The target answered: ${JSON.stringify(earlier.answer ?? "")}.`,
+    );
   }
-  const holders = claims.flatMap((claim) => (claim.call && call.intents?.includes(claim.name) ? [claim.call] : []));
-  if (found.kind === "join" || holders.length === 0) return found;
-
-  const inTurn = await lastInTurn(services, call);
-  const repeat = inTurn && withinTurn(call, inTurn.earlier, inTurn.between);
-  if (repeat?.kind === "join" || (repeat && inTurn && isOpen(inTurn.earlier.state))) return repeat;
-  for (const holder of holders) {
-    const final = await services.ledger.final(holder);
-    if (final.id === call.id || final.id === call.edit?.of || (repeat && !isOpen(final.state))) continue;
-    found = await acrossTurns(services, question, final);
-    if (found.kind === "join") return found;
-  }
-  return repeat ?? found;
-}
-
-/** Read from the first look at the claims, since a call that is answered while this one is checked was simultaneous. */
-export async function answeredAmong(
-  { ledger }: Services,
-  claims: readonly Claim[],
-  proposedAt: number,
-): Promise<Set<string>> {
-  const answered = new Set<string>();
-  for (const { call } of claims) {
-    const final = call && (await ledger.final(call));
-    if (final?.deliveredAt !== undefined && final.deliveredAt <= proposedAt) answered.add(final.id);
-  }
-  return answered;
+  if (earlier.state !== "succeeded") return join;
+  if (isChange(call)) return afterSuccess(ledger, call, seen, earlier, tool);
+  return seen.undelivered && call.createdAt - (earlier.settledAt ?? 0) < dayMs ? join : { kind: "new" };
 }

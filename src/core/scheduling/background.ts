@@ -5,12 +5,12 @@ const pollMs = 200;
 /** Finds due items and starts each through `Background.run`. */
 type Sweep = () => Promise<void>;
 
-/** Polls for due work, and knows what this process has in hand. Pokes only speed the polling up. */
+/** Polls for due work, and knows what this process is working on. Pokes only speed the polling up. */
 export class Background {
   readonly #clock: Clock;
   readonly #report: (error: unknown) => void;
   readonly #sweeps: Sweep[] = [];
-  readonly #inHand = new Set<string>();
+  readonly #reserved = new Set<string>();
   readonly #tracked = new Set<Promise<unknown>>();
   #enabled = false;
   #sweeping = false;
@@ -58,23 +58,23 @@ export class Background {
     if (!this.#sweeping) this.#arm();
   }
 
-  /** Keeps sweeps away from an item while the caller works on it. False if it is in hand already. */
-  take(name: string): boolean {
-    if (this.#inHand.has(name)) return false;
-    this.#inHand.add(name);
+  /** Keeps sweeps away from an item while the caller works on it. False if it is reserved already. */
+  reserve(name: string): boolean {
+    if (this.#reserved.has(name)) return false;
+    this.#reserved.add(name);
     return true;
   }
 
-  drop(name: string): void {
-    this.#inHand.delete(name);
+  unreserve(name: string): void {
+    this.#reserved.delete(name);
   }
 
-  /** Starts `work` unless the item is in hand. */
+  /** Starts `work` unless the item is reserved. */
   run(name: string, work: () => Promise<unknown>): boolean {
-    if (!this.#enabled || !this.take(name)) return false;
+    if (!this.#enabled || !this.reserve(name)) return false;
     this.track(work())
       .catch(this.#report)
-      .finally(() => this.drop(name));
+      .finally(() => this.unreserve(name));
     return true;
   }
 

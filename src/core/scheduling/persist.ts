@@ -1,7 +1,16 @@
+import type { Clock } from "../model/clock.ts";
 import { sleep } from "../model/clock.ts";
 import { StoreError } from "../model/errors.ts";
-import type { Services } from "../services.ts";
+import type { Background } from "./background.ts";
 import { backoffMs } from "./backoff.ts";
+
+interface RetryServices {
+  clock: Clock;
+  random: () => number;
+  closing: AbortSignal;
+  background: Background;
+  report: (error: unknown) => void;
+}
 
 /** Lets a failure of the store be handled as a value, and anything else go on up. */
 export function asStoreError(error: unknown): StoreError {
@@ -10,7 +19,7 @@ export function asStoreError(error: unknown): StoreError {
 }
 
 /** Repeats `write` in the background until the store takes it. A closing runtime gives it one last try. */
-export function keepTrying(services: Services, write: (failures: number) => Promise<unknown>): void {
+export function keepTrying(services: RetryServices, write: (failures: number) => Promise<unknown>): void {
   const { clock, random, closing, background, report } = services;
   const repeat = async (): Promise<void> => {
     for (let failures = 1; ; failures++) {

@@ -1,6 +1,6 @@
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
-import type { RegisteredTool } from "../tools/registry.ts";
+import type { Tool } from "../model/tool.ts";
 import { type Release, Semaphore, Semaphores } from "./semaphore.ts";
 
 export function cancelledByCaller(): Refusal {
@@ -19,7 +19,10 @@ export class Slots {
   }
 
   /** Throws a refusal when the queue is full or the caller gives up. */
-  async acquire(tool: RegisteredTool, signal?: AbortSignal): Promise<Release> {
+  async acquire(
+    { definition: tool }: { definition: Pick<Tool, "name" | "concurrency"> },
+    signal?: AbortSignal,
+  ): Promise<Release> {
     const { queuedCalls } = this.#limits;
     if (this.#all.queued + this.#byTool.queued(tool.name) >= queuedCalls) {
       throw refuse(
@@ -28,7 +31,7 @@ export class Slots {
       );
     }
     // The tool's place comes first, so that a slow tool's queue holds none of the shared places.
-    const { concurrency } = tool.definition;
+    const { concurrency } = tool;
     const releaseTool = concurrency ? await this.#byTool.acquire(tool.name, concurrency, signal) : () => {};
     const releaseShared = releaseTool && (await this.#all.acquire(signal));
     if (!releaseTool || !releaseShared) {

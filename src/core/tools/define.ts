@@ -58,9 +58,10 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   execute: callback,
   timeoutMs: ["a number of milliseconds above 0", isPositive],
   idempotent: [
-    "true, false or { windowMs }",
-    (value) => typeof value === "boolean" || hasOnly(value, { windowMs: isPositive }, "windowMs"),
+    "true, false or { windowMs?, conditional? }",
+    (value) => typeof value === "boolean" || hasOnly(value, { windowMs: isPositive, conditional: flag[1] }),
   ],
+  repeats: ['"run" or "ask"', (value) => value === "run" || value === "ask"],
   reconcile: callback,
   undo: callback,
   retry: [

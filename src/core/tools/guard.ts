@@ -1,10 +1,14 @@
-import type { Step } from "../ledger/ledger.ts";
-import type { CallEventDetails, CheckName } from "../model/audit-details.ts";
-import type { Call } from "../model/call.ts";
+import type { Clock } from "../model/clock.ts";
 import { type CallError, isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import type { Awaitable } from "../model/json.ts";
-import { describeCause, redactText } from "../results/redact.ts";
-import type { Services } from "../services.ts";
+import type { Limits } from "../model/limits.ts";
+import type { Mask } from "../results/masks.ts";
+import { redactText } from "../results/redact.ts";
+
+export interface GuardServices {
+  clock: Clock;
+  limits: Limits;
+}
 
 const longestMessage = 2000;
 const mostIssues = 20;
@@ -21,7 +25,7 @@ function refusalFor(name: string, cause: unknown): Refusal {
 
 /** Runs one of the host's or a tool's functions. A refusal, a throw and a hang all end as a thrown refusal. */
 export async function guard<Value>(
-  services: Services,
+  services: GuardServices,
   name: string,
   run: () => Awaitable<Value | Refusal>,
 ): Promise<Value> {
@@ -38,7 +42,11 @@ export async function guard<Value>(
   return value as Value;
 }
 
-function withinLimit<Value>({ clock, limits }: Services, name: string, pending: PromiseLike<Value>): Promise<Value> {
+function withinLimit<Value>(
+  { clock, limits }: GuardServices,
+  name: string,
+  pending: PromiseLike<Value>,
+): Promise<Value> {
   return new Promise((resolve, reject) => {
     const cancel = clock.after(limits.guardMs, () =>
       reject(refuse("TIMEOUT", `The "${name}" step took longer than ${limits.guardMs} ms (limits.guardMs).`)),
@@ -48,7 +56,7 @@ function withinLimit<Value>({ clock, limits }: Services, name: string, pending: 
 }
 
 /** For `validate` and `check`. A `false` or a message, returned in place of a refusal, must not let the call through. */
-export async function verdict(services: Services, name: "validate" | "check", run: () => unknown): Promise<void> {
+export async function passes(services: GuardServices, name: "validate" | "check", run: () => unknown): Promise<void> {
   const answer = await guard(services, name, run);
   if (answer === undefined || answer === null || answer === true) return;
   const cause = `"${name}" returned ${typeof answer === "object" ? "an object" : String(answer)}, not refuse(...).`;
@@ -61,7 +69,12 @@ export function asRefusal(error: unknown): Refusal {
   throw error;
 }
 
-export function errorFor(services: Services, callId: string, refusal: Refusal, secrets?: readonly string[]): CallError {
+export function errorFor(
+  services: { masks: readonly Mask[] },
+  callId: string,
+  refusal: Refusal,
+  secrets?: readonly string[],
+): CallError {
   const clean = (text: string): string =>
     redactText(String(text).slice(0, 16 * longestMessage), { secrets, masks: services.masks })
       .slice(0, longestMessage)
@@ -75,33 +88,4 @@ export function errorFor(services: Services, callId: string, refusal: Refusal, s
   }
   if (retryAfterMs !== undefined) error.retryAfterMs = retryAfterMs;
   return error;
-}
-
-/** The checks that a call has met on its way to its next audit event. */
-export class Trail {
-  readonly policy: NonNullable<CallEventDetails["policy"]> = [];
-  readonly #passed = new Set<CheckName>();
-  #current: CheckName | "approval" | undefined;
-
-  /** The check before it has passed. */
-  begin(check?: CheckName | "approval"): void {
-    if (this.#current && this.#current !== "approval") this.#passed.add(this.#current);
-    this.#current = check;
-  }
-
-  details(): Step["details"] {
-    this.begin();
-    return { passed: [...this.#passed], policy: this.policy.length > 0 ? this.policy : undefined };
-  }
-
-  /** Ends a call that was never sent. */
-  denial(services: Services, call: Call, refusal: Refusal): Step {
-    const failedCheck = this.#current;
-    this.#current = undefined;
-    this.#passed.delete(failedCheck as CheckName);
-    const error = errorFor(services, call.id, refusal);
-    const cause = refusal.cause === undefined ? undefined : describeCause(refusal.cause);
-    const state = error.code === "CANCELLED" ? "cancelled" : error.code === "EXPIRED" ? "expired" : "denied";
-    return { set: { state, error }, event: state, details: { ...this.details(), failedCheck, error, cause } };
-  }
 }

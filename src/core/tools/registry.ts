@@ -1,10 +1,38 @@
-import type { ToolSearch } from "../../discovery/search.ts";
-import type { Catalogue, ListedTool } from "../kernel.ts";
-import { digestOf, sha256 } from "../model/digest.ts";
+import type { Call } from "../model/call.ts";
+import { sha256 } from "../model/digest.ts";
 import { DefinitionError } from "../model/errors.ts";
 import type { OfferedTool } from "../model/journal.ts";
+import type { JsonSchema } from "../model/json.ts";
 import type { Tool } from "../model/tool.ts";
 import { checkTool, type ToolSchemas } from "./define.ts";
+
+/** A tool as the runtime holds it. */
+export interface ListedTool {
+  definition: Tool;
+  /** Valid for every provider: the tool's own name, or a stable alias of it. */
+  wireName: string;
+  inputSchema: JsonSchema;
+  outputSchema: JsonSchema | undefined;
+}
+
+/** The tools of one runtime. They may change while it runs. */
+export interface Catalogue {
+  /** By real name or wire name. */
+  get(name: string): ListedTool | undefined;
+  /** Without the built-in `read_result` and `search_tools`. */
+  list(): ListedTool[];
+  /** Adds or replaces. Throws `DefinitionError`. */
+  set(tool: Tool): void;
+  remove(name: string): void;
+}
+
+/** Finds tools by what they do. */
+export interface ToolIndex {
+  set(tool: { name: string; description: string; inputSchema: JsonSchema }): void;
+  remove(name: string): void;
+  prepare(): Promise<void>;
+  search(query: string, options: { limit: number; allow: (name: string) => boolean }): Promise<string[]>;
+}
 
 export interface RegisteredTool extends ListedTool {
   name: string;
@@ -24,21 +52,6 @@ function wireNameOf(name: string): string {
   return `${name.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 55)}_${suffix}`;
 }
 
-const fingerprints = new WeakMap<RegisteredTool, string>();
-
-/** What an approval is bound to. Functions are left out, as each build prints them differently: `version` stands in. */
-export function fingerprintOf(tool: RegisteredTool): string {
-  let fingerprint = fingerprints.get(tool);
-  if (fingerprint === undefined) {
-    const { name, description, effect, version, irreversible, idempotent, sinks } = tool.definition;
-    const { inputSchema, outputSchema } = tool;
-    const facts = { name, description, effect, version, irreversible, idempotent, sinks, inputSchema, outputSchema };
-    fingerprint = digestOf(JSON.parse(JSON.stringify(facts)));
-    fingerprints.set(tool, fingerprint);
-  }
-  return fingerprint;
-}
-
 export function variantOf(tool: RegisteredTool, stream: string): string | undefined {
   if (!tool.definition.variants) return undefined;
   const names = Object.keys(tool.definition.variants).sort();
@@ -54,17 +67,23 @@ export function offer(tool: RegisteredTool, stream: string): OfferedTool {
 export class Registry implements Catalogue {
   /** Grows with each change, for caches of what is derived from the tools. */
   revision = 0;
-  readonly search: ToolSearch;
+  readonly search: ToolIndex;
   readonly #byName = new Map<string, RegisteredTool>();
   readonly #byWireName = new Map<string, RegisteredTool>();
   #listed: RegisteredTool[] | undefined;
 
-  constructor(search: ToolSearch) {
+  constructor(search: ToolIndex) {
     this.search = search;
   }
 
   get(name: string): RegisteredTool | undefined {
     return this.#byName.get(name) ?? this.#byWireName.get(name);
+  }
+
+  /** The tool that may work on a stored call: one of its name that leads to the upstream that it was proposed to. */
+  of({ tool: name, binding }: Pick<Call, "tool" | "binding">): RegisteredTool | undefined {
+    const tool = this.get(name);
+    return binding === undefined || binding === tool?.definition.binding ? tool : undefined;
   }
 
   list(): RegisteredTool[] {

@@ -178,7 +178,8 @@ export const rejectedApproval: Drill = async ({ tool, wasHeld, onStage }) => {
     async (stage) => {
       const turn = await stage.turn();
       const before = await stage.state();
-      const { approval, ...call } = await stage.propose(turn);
+      const call = await stage.propose(turn);
+      const { approval } = call;
       if (!approval) return inconclusive(`It could not be held: ${endOf(call)}.`, "Give a sample that needs approval.");
       await stage.runtime.operator("drill").reject(approval.id, { reason: "Rejected by the drill." });
       // A model often tries once more.

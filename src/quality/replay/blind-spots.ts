@@ -29,7 +29,9 @@ export class BlindSpots {
       this.#readTarget = true;
       throw new Error("The record has no target.");
     };
-    return new Proxy({}, { get: stop, has: stop, ownKeys: stop });
+    // `await` asks every value for `then`, which is no look into it.
+    const get = (_target: object, name: string | symbol): undefined => (name === "then" ? undefined : stop());
+    return new Proxy({}, { get, has: stop, ownKeys: stop });
   }
 
   withoutRights(principal: Principal): Principal {

@@ -1,11 +1,12 @@
-import type { Candidate } from "../../core/checks/candidate.ts";
+import type { Standing } from "../../core/checks/sequence.ts";
 import type { Call } from "../../core/model/call.ts";
 import { canonicalJson } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { Json } from "../../core/model/json.ts";
+import type { Limits } from "../../core/model/limits.ts";
 import { Memory } from "../../core/provenance/memory.ts";
 import { prepareResult } from "../../core/results/prepare.ts";
-import type { Services } from "../../core/services.ts";
+import type { Candidate } from "../../core/tools/candidate.ts";
 import type { RecordedCall } from "./recording.ts";
 
 interface Change {
@@ -28,28 +29,32 @@ function changeOf(turn: string, { tool, inputJson, arguments: args, resource, bu
 export class History {
   readonly memory: Memory;
   readonly succeeded = new Set<string>();
-  readonly #services: Services;
+  readonly #limits: Limits;
   readonly #changes: Change[] = [];
 
-  constructor(services: Services) {
-    this.#services = services;
-    this.memory = new Memory(services.limits.provenanceBytes);
+  constructor(limits: Limits) {
+    this.#limits = limits;
+    this.memory = new Memory(limits.provenanceBytes);
   }
 
-  /** How a change stands to those that took effect before it. Throws a refusal if its business key is taken. */
-  repeatOf(turn: string, candidate: Candidate): "new" | "same" | "ambiguous" {
+  /** How a proposal stands to the changes that took effect before it in its turn, or under its business key. */
+  standingOf(turn: string, candidate: Candidate): Standing {
+    const free: Standing = { kind: "free", questions: [], notes: [] };
     const { intent, key, resource } = changeOf(turn, candidate);
+    const { repeats } = candidate.tool.definition;
     if (key !== undefined) {
       const holder = this.#changes.findLast((each) => each.key === key);
-      if (holder && holder.intent !== intent)
-        throw refuse("CONFLICT", "Its business key is taken, with other arguments.");
-      return holder ? "same" : "new";
+      if (!holder || holder.intent === intent) return holder ? { kind: "repeat" } : free;
+      return { kind: "conflict", refusal: refuse("CONFLICT", "Its business key is taken, with other arguments.") };
     }
     const earlier = this.#changes.findLastIndex((each) => each.turn === turn && each.intent === intent);
-    if (earlier < 0) return "new";
-    const between = this.#changes.slice(earlier + 1);
-    if (resource !== undefined) return between.some((each) => each.resource === resource) ? "new" : "same";
-    return between.length === 0 ? "same" : "ambiguous";
+    if (earlier < 0 || repeats === "run") return free;
+    const later = this.#changes
+      .slice(earlier + 1)
+      .filter((each) => resource === undefined || each.resource === resource);
+    if (repeats !== "ask" && later.length === 0) return { kind: "repeat" };
+    if (repeats !== "ask" && resource !== undefined) return free;
+    return { ...free, questions: [{ kind: "repeat", message: "An identical call already succeeded in this turn." }] };
   }
 
   noteEffect(turn: string, { result }: RecordedCall, candidate: Candidate | undefined, isRepeat: boolean): void {
@@ -73,7 +78,7 @@ export class History {
   async #prepared(output: Json, candidate: Candidate | undefined): Promise<{ output: Json }> {
     const schema = candidate?.tool.schemas.output;
     if (!schema) return { output };
-    const options = { ...this.#services.limits, resultBytes: Number.POSITIVE_INFINITY, secrets: [], masks: [] };
+    const options = { ...this.#limits, resultBytes: Number.POSITIVE_INFINITY, secrets: [], masks: [] };
     const prepared = await prepareResult(output, { ...options, output: schema });
     return { output: prepared.withheld ? output : prepared.output };
   }

@@ -1,18 +1,19 @@
 import { exposedAmong } from "../../core/access/identity.ts";
-import { askPolicy, type PolicyTerms } from "../../core/checks/authorise.ts";
-import { type Candidate, checkSemantics, checkStructure } from "../../core/checks/candidate.ts";
-import type { Call, Requirement } from "../../core/model/call.ts";
+import type { CheckServices } from "../../core/checks/authorise.ts";
+import { CheckLog } from "../../core/checks/check-log.ts";
+import type { Occasion, Passed } from "../../core/checks/sequence.ts";
+import { checkCall, checkProposal, reading } from "../../core/checks/sequence.ts";
+import type { Call } from "../../core/model/call.ts";
 import { systemClock } from "../../core/model/clock.ts";
-import { type ErrorCode, isRefusal, refuse } from "../../core/model/errors.ts";
+import { type ErrorCode, refuse } from "../../core/model/errors.ts";
+import type { Host, PolicyTerms } from "../../core/model/host.ts";
 import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import { judge } from "../../core/provenance/judge.ts";
 import { redactText } from "../../core/results/redact.ts";
-import { askedFor } from "../../core/rules/approvals/requirements.ts";
-import type { Services } from "../../core/services.ts";
-import { parseArguments } from "../../core/tools/arguments.ts";
-import { asRefusal, guard, Trail } from "../../core/tools/guard.ts";
+import type { Candidate } from "../../core/tools/candidate.ts";
+import { asRefusal } from "../../core/tools/guard.ts";
 import { type RegisteredTool, Registry } from "../../core/tools/registry.ts";
 import { ToolSearch } from "../../discovery/search.ts";
 import { BlindSpots, type Check } from "./blind-spots.ts";
@@ -20,7 +21,7 @@ import { History } from "./history.ts";
 import type { RecordedCall, RecordedConversation, Verdict } from "./recording.ts";
 
 /** The tools and rules to try. Of a tool's functions, only those that decide are called: never `load` or `execute`. */
-export interface Rules extends Partial<Pick<Services["host"], "principal" | "policy" | "stage" | "expose">> {
+export interface Rules extends Partial<Omit<Host, "credentials">> {
   tools: readonly Tool[];
   limits?: Partial<Limits>;
   /** The roles of each principal whom `principal` does not know. */
@@ -47,28 +48,25 @@ interface Case {
 }
 
 const builtInTools = ["read_result", "search_tools"];
-const mostAmendments = 3;
 
-/** Takes recorded calls through the pipeline's own checks, in its order, and stops where it would act. */
+/** Takes recorded calls through the pipeline's own checks, and stops where it would act. */
 export class Rehearsal {
   readonly #rules: Rules;
   readonly #registry = new Registry(new ToolSearch());
-  readonly #services: Services;
+  readonly #limits: Limits;
 
   constructor(rules: Rules) {
-    const { tools, limits, policy, stage, expose } = rules;
+    const { tools, limits } = rules;
     this.#rules = rules;
     for (const tool of tools) this.#registry.set(tool);
-    // The checks need no more than this. With no store and no ledger, nothing can be recorded or dispatched.
-    const services = { clock: systemClock, limits: { ...defaultLimits, ...limits }, host: { policy, stage, expose } };
-    this.#services = services as Services;
+    this.#limits = { ...defaultLimits, ...limits };
   }
 
   /** A ruling for each call, in order. */
   async rule({ id, principal: named, steps }: RecordedConversation): Promise<Ruling[]> {
     const { principal: lookUp, roles } = this.#rules;
     const known = (await lookUp?.(named.id)) ?? (roles && { ...named, roles });
-    const history = new History(this.#services);
+    const history = new History(this.#limits);
     const rulings: Ruling[] = [];
     for (const step of steps) {
       if (step.kind === "turn") {
@@ -112,89 +110,92 @@ export class Rehearsal {
   }
 
   async #admit(each: Case): Promise<Omit<Ruling, "unjudged">> {
-    const { recorded, history, blind } = each;
+    const { recorded, principal, blind } = each;
     const tool = this.#registry.get(recorded.name);
     if (!tool && builtInTools.includes(recorded.name)) return { verdict: "allowed" };
     if (!tool) throw refuse("UNKNOWN_TOOL", "There is no such tool.");
-    await this.#checkExposure(each, tool);
+    const services = this.#servicesFor(each);
+    await checkExposure(services, each, tool);
     if (recorded.arguments === undefined) {
       blind.unjudged.add("arguments");
       return { verdict: "undecided" };
     }
-    const { load, check, requires = [], rateLimit, key } = tool.definition;
-    if (load && recorded.target === undefined) blind.unjudged.add("load");
-    const target = load && (recorded.target ?? blind.missingTarget());
-    const { candidate, terms } = await this.#authorise(each, tool, target);
+    const log = new CheckLog();
+    const source = { tool: async () => ({ tool, principal }), read: reading(services, recorded.arguments) };
+    const ruling = await checkCall(services, log, dryRunOf(each), await checkProposal(services, log, source));
+    if (ruling.kind !== "passed") return { verdict: "repeated" };
 
-    const repeat = tool.isChange ? history.repeatOf(each.turn, candidate) : "new";
-    if (repeat === "same") return { verdict: "repeated" };
-    if (key) blind.unjudged.add("key");
-    if (check) blind.unjudged.add("check");
-    const missing = requires.find((name) => !history.succeeded.has(name));
-    if (missing) throw refuse("CONFLICT", `It needs "${missing}" to have succeeded first.`);
-    if (rateLimit) blind.unjudged.add("rateLimit");
-
-    const call = { conversation: each.conversation } as Call;
-    const asked = await blind.attempt("approval", () => askedFor(this.#services, call, candidate, target, terms ?? {}));
-    if (asked?.length) return { verdict: "held", reason: whyHeld(asked, candidate, terms) };
-    if (terms?.hold && terms.hold !== "never" && !asked) return { verdict: "held", reason: terms.reason };
-    if (repeat === "ambiguous") return { verdict: "held", reason: "An identical call already succeeded in this turn." };
-    if (!asked || !terms) return { verdict: "undecided" };
+    const { candidate, terms, hold } = ruling;
+    if (hold.requirements.length > 0) return { verdict: "held", reason: whyHeld(hold, candidate, terms) };
+    if (terms.hold && terms.hold !== "never" && blind.unjudged.has("approval"))
+      return { verdict: "held", reason: terms.reason };
+    if (blind.unjudged.has("approval") || blind.unjudged.has("policy")) return { verdict: "undecided" };
     return terms.notBefore ? { verdict: "deferred", reason: terms.reason } : { verdict: "allowed" };
   }
 
-  async #checkExposure({ recorded, principal, hasRights, blind }: Case, tool: RegisteredTool): Promise<void> {
-    if (tool.definition.contexts && !recorded.contexts) blind.unjudged.add("contexts");
-    if (tool.definition.roles && !hasRights) blind.unjudged.add("roles");
-    const asked = hasRights ? tool : { ...tool, definition: { ...tool.definition, roles: undefined } };
-    await blind.attempt("roles", async () => {
-      const exposed = await exposedAmong(this.#services, [asked], principal, recorded.contexts ?? "any");
-      if (exposed.length === 0) throw refuse("FORBIDDEN", "The tool is not exposed to this principal.");
-    });
-  }
-
-  /** Structure, semantics, `authorize` and the policy, again after each amendment. No `terms`: the policy is unjudged. */
-  async #authorise(
-    each: Case,
-    tool: RegisteredTool,
-    target: unknown,
-  ): Promise<{ candidate: Candidate; terms?: PolicyTerms }> {
-    const services = this.#services;
-    const { principal, blind, history } = each;
-    const { authorize, approval = "never" } = tool.definition;
-    let proposed = each.recorded.arguments;
-    for (let amendments = 0; amendments <= mostAmendments; amendments++) {
-      const args = parseArguments(proposed, tool.inputSchema, services.limits);
-      if (isRefusal(args)) throw args;
-      const candidate = await checkStructure(services, tool, principal, args);
-      each.candidate = candidate;
-      await checkSemantics(services, candidate, new Trail());
-      await blind.attempt("authorize", async () => {
-        const isAllowed =
-          !authorize ||
-          (await guard(services, "authorize", () => authorize({ input: candidate.input, principal, target })));
-        if (isAllowed !== true) throw refuse("FORBIDDEN", "The tool's authorize does not allow it.");
-      });
-      if (approval !== "never" || services.host.policy)
-        candidate.provenance = judge(history.memory, tool.definition, args);
-      const call = { conversation: each.conversation } as Call;
-      const terms = await blind.attempt("policy", () =>
-        askPolicy(services, call, candidate, target, "admit", new Trail()),
-      );
-      if (!terms?.amended) return { candidate, terms };
-      proposed = terms.amended;
-    }
-    throw refuse("INTERNAL", "The policy amends the arguments without end.");
+  /** With no ledger among them, nothing can be recorded or sent. */
+  #servicesFor({ history }: Case): CheckServices {
+    const { policy, stage, expose } = this.#rules;
+    return {
+      clock: systemClock,
+      limits: this.#limits,
+      host: { principal: () => undefined, policy, stage, expose },
+      operatorRole: "",
+      provenance: { assess: async (_stream, tool, args) => judge(history.memory, tool, args) },
+    };
   }
 }
 
+async function checkExposure(services: CheckServices, each: Case, tool: RegisteredTool): Promise<void> {
+  const { recorded, principal, hasRights, blind } = each;
+  if (tool.definition.contexts && !recorded.contexts) blind.unjudged.add("contexts");
+  if (tool.definition.roles && !hasRights) blind.unjudged.add("roles");
+  const asked = hasRights ? tool : { ...tool, definition: { ...tool.definition, roles: undefined } };
+  await blind.attempt("roles", async () => {
+    const exposed = await exposedAmong(services, [asked], principal, recorded.contexts ?? "any");
+    if (exposed.length === 0) throw refuse("FORBIDDEN", "The tool is not exposed to this principal.");
+  });
+}
+
+/** Answers the checks from the recording, and notes each that needs the live system. */
+function dryRunOf(each: Case): Occasion {
+  const { recorded, history, blind, conversation } = each;
+  return {
+    call: { conversation } as Call,
+    phase: "admit",
+    async standing(candidate) {
+      each.candidate = candidate;
+      const standing = history.standingOf(each.turn, candidate);
+      if (standing.kind === "free" && candidate.tool.definition.key) blind.unjudged.add("key");
+      return standing;
+    },
+    async target({ tool }) {
+      if (!tool.definition.load) return undefined;
+      if (recorded.target === undefined) blind.unjudged.add("load");
+      return recorded.target ?? blind.missingTarget();
+    },
+    hasSucceeded: async (tool) => history.succeeded.has(tool),
+    async checkRate({ tool }) {
+      if (tool.definition.rateLimit) blind.unjudged.add("rateLimit");
+    },
+    async make(check, run) {
+      if (check !== "check") return blind.attempt(check, run);
+      if (each.candidate?.tool.definition.check) blind.unjudged.add("check");
+      return undefined;
+    },
+  };
+}
+
 function whyHeld(
-  asked: readonly Requirement[],
+  { requirements: asked, notes }: Passed["hold"],
   { tool, provenance }: Candidate,
-  terms: PolicyTerms | undefined,
+  terms: PolicyTerms,
 ): string {
   const who = [...new Set(asked.map(({ role, count }) => (role ? `${count} of the role "${role}"` : "the requester")))];
   const origin =
     tool.definition.approval === "if-influenced" ? provenance?.origins.find((each) => each.suspicious) : undefined;
-  return [`It needs ${who.join(" and ")}.`, terms?.reason, origin?.explanation].filter(Boolean).join(" ");
+  const repeat = notes.find(({ kind }) => kind === "repeat");
+  return [`It needs ${who.join(" and ")}.`, terms.reason, origin?.explanation, repeat?.message]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -2,10 +2,11 @@ import type { Kernel, KernelTurn } from "../../core/kernel.ts";
 import type { Reading } from "../../core/model/codec.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { isFinal } from "../../core/model/outcome.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import { ask, modelFailure } from "../ask.ts";
-import { awaitCalls, callsOf, isSettled, withdraw } from "../calls.ts";
+import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import { Interrupted, type Lease, type Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry } from "../log.ts";
 import { type Ending, type StoredRequest, stopped } from "../record.ts";
@@ -107,7 +108,7 @@ export class AgentLoop {
     } else if (entry.kind === "results") {
       const { outcomes, elapsedMs } = entry.body;
       if (ours) this.#progress.settled(this.#unanswered?.reading.proposals ?? [], outcomes, elapsedMs);
-      this.#toldOfOpenCalls ||= !outcomes.every(isSettled);
+      this.#toldOfOpenCalls ||= !outcomes.every(isFinal);
       this.#unanswered = undefined;
     } else if (entry.kind === "retracted") this.#messages.pop();
     if ("messages" in entry.body) this.#messages.push(...entry.body.messages);
@@ -281,7 +282,7 @@ export class AgentLoop {
     const handled = await turn.handleReading(codec, reading, { response, latencyMs, signal: this.#calling.signal });
     const { outcomes } = handled;
     const ids = reading.proposals.map(({ id }) => id);
-    const open = outcomes.filter((outcome) => !isSettled(outcome));
+    const open = outcomes.filter((outcome) => !isFinal(outcome));
     const superseded = step === undefined && lease.body.ahead !== undefined;
     if (open.length > 0 && !stop) {
       if (this.#stop) return undefined;

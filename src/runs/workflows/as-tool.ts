@@ -89,7 +89,7 @@ function newRun(kernel: Kernel, call: Call): Write {
     body: {
       kind: "workflow",
       name: call.tool,
-      identity: { id: call.principal, delegate: call.delegate },
+      identity: { id: call.principal, delegate: call.delegate, client: call.client },
       // The caller's conversation, so that provenance knows what the model had read.
       conversation: call.conversation,
       context: call.contexts,

@@ -1,9 +1,10 @@
 import type { Kernel } from "../../core/kernel.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { isFinal } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { carriesRedaction } from "../../core/results/redact.ts";
-import { awaitCalls, isSettled, withdraw } from "../calls.ts";
+import { awaitCalls, withdraw } from "../calls.ts";
 import type { Lease } from "../lease.ts";
 import type { StepResult } from "../log.ts";
 import type { StoredRequest } from "../record.ts";
@@ -31,11 +32,11 @@ export async function attemptCall(
   let outcome = await propose(lease, request, step);
   for (;;) {
     const isLate = kernel.clock.now() >= deadline;
-    if (isLate && !isSettled(outcome)) outcome = await giveUp(lease, outcome);
+    if (isLate && !isFinal(outcome)) outcome = await giveUp(lease, outcome);
     if (isLate && outcome.status === "failed" && outcome.error.code === "CANCELLED") {
       return { outcome, error: { code: "TIMEOUT", message: "The step ran out of time, and its call was withdrawn." } };
     }
-    if (isSettled(outcome)) return resultOf(kernel, outcome);
+    if (isFinal(outcome)) return resultOf(kernel, outcome);
     const waitingFor = await awaitCalls(lease, [outcome], name, isLate ? undefined : step.deadline);
     if (waitingFor) return { waitingFor, outcome, wakeAt: isLate ? undefined : step.deadline };
     outcome = await propose(lease, request, step);
@@ -74,6 +75,10 @@ async function giveUp({ kernel, record }: Lease, outcome: Outcome): Promise<Outc
 export async function resultOf(kernel: Kernel, outcome: Outcome): Promise<StepResult> {
   if (outcome.status === "failed")
     return { outcome, error: { code: outcome.error.code, message: outcome.error.message } };
+  if (outcome.status === "unknown" && outcome.final) {
+    const message = `The target answered with an error, and may have partly acted: ${outcome.answer}`;
+    return { outcome, error: { code: "CONFLICT", message } };
+  }
   if (outcome.status !== "succeeded") return { outcome };
   const output = outcome.truncated ? await kernel.fullOutput(outcome.callId) : (outcome.output as StepResult["output"]);
   return { outcome: { ...outcome, output: null, truncated: undefined }, output };

@@ -1,9 +1,11 @@
 import type { Kernel } from "../../core/kernel.ts";
 import type { Call } from "../../core/model/call.ts";
+import { isChange } from "../../core/model/call.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { isFinal } from "../../core/model/outcome.ts";
 import { isOpen } from "../../core/model/states.ts";
-import type { Write } from "../../core/model/store.ts";
-import { awaitCalls, callsOf, isSettled, withdraw } from "../calls.ts";
+import type { StoredCall, Write } from "../../core/model/store.ts";
+import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import type { Lease, Parking, Verdict } from "../lease.ts";
 import { readLog } from "../log.ts";
 import { type Ending, wakeRun } from "../record.ts";
@@ -50,7 +52,7 @@ async function settleCalls(lease: Lease, ending: Ending): Promise<Parking | unde
     if (open.length === 0) return undefined;
     await withdraw(kernel, record, open, ending.error?.message ?? "The workflow ended without it.");
     const outcomes = await Promise.all(open.map(({ id }) => kernel.outcome(id)));
-    const unsettled = outcomes.filter((outcome): outcome is Outcome => outcome !== undefined && !isSettled(outcome));
+    const unsettled = outcomes.filter((outcome): outcome is Outcome => outcome !== undefined && !isFinal(outcome));
     const waitingFor = await awaitCalls(lease, unsettled);
     if (waitingFor) return { waitingFor };
   }
@@ -70,23 +72,26 @@ async function closeSteps(lease: Lease, calls: readonly Call[]): Promise<Map<str
     const call = calls.find((each) => each.response === response);
     const outcome = call && (await kernel.outcome(call.id));
     const unfinished = { error: { code: "CANCELLED", message: "The workflow ended first." } } as const;
-    logDone(lease, body.name, outcome && isSettled(outcome) ? await resultOf(kernel, outcome) : unfinished);
+    logDone(lease, body.name, outcome && isFinal(outcome) ? await resultOf(kernel, outcome) : unfinished);
   }
   return names;
 }
 
 /** The run's own changes, last first. A step that replayed someone's earlier call changed nothing. */
-function changesAmong(calls: readonly Call[]): Call[] {
-  const changes = calls.filter((call) => call.state === "succeeded" && call.effect !== "read" && !call.undoes);
-  return changes.reverse().sort((first, second) => (second.settledAt ?? 0) - (first.settledAt ?? 0));
+function changesAmong(calls: readonly StoredCall[]): Call[] {
+  const changes = calls.filter(
+    (call) => ["succeeded", "errored"].includes(call.state) && isChange(call) && !call.undoes,
+  );
+  return changes.sort((first, second) => (second.order.settled ?? 0) - (first.order.settled ?? 0));
 }
 
 async function compensate(lease: Lease, known: Call, name: string): Promise<"undone" | "stays" | Parking> {
   const { kernel } = lease;
   const tool = kernel.tools.get(known.tool)?.definition;
-  if (!known.compensation && !tool?.undo) return "stays";
+  // Nobody knows what an errored change did, so there is nothing sure to take back.
+  if (known.state === "errored" || (!known.compensation && !tool?.undo)) return "stays";
   logBegun(lease, { name, kind: "undo", digest: "undo", tool: known.tool });
-  for (let call = known; ; ) {
+  for (let call: Call = known; ; ) {
     const { compensation } = call;
     const asked = compensation && (await kernel.outcome(compensation.callId));
     // Asking again after a failure would retry it, which is for an operator to decide.
@@ -95,13 +100,13 @@ async function compensate(lease: Lease, known: Call, name: string): Promise<"und
       logDone(lease, name, outcome ? await resultOf(kernel, outcome) : {});
       return "undone";
     }
-    const waitingFor = outcome && !isSettled(outcome) ? await awaitCalls(lease, [outcome], name) : undefined;
+    const waitingFor = outcome && !isFinal(outcome) ? await awaitCalls(lease, [outcome], name) : undefined;
     if (waitingFor) {
       logParked(lease, name, outcome);
       return { waitingFor };
     }
     [call = known] = await kernel.store.calls([call.id]);
-    if (outcome && !isSettled(outcome)) continue;
+    if (outcome && !isFinal(outcome)) continue;
     if (call.compensation?.state === "failed" && !call.attention) {
       logDone(lease, name, { error: { code: "CANCELLED", message: "An operator dismissed the failed compensation." } });
       return "stays";

@@ -1,3 +1,4 @@
+import { maySign } from "../../core/access/person.ts";
 import type { Kernel } from "../../core/kernel.ts";
 import type { Call, Requirement, StoredApproval } from "../../core/model/call.ts";
 import { callIdOf } from "../../core/model/ids.ts";
@@ -6,7 +7,6 @@ import type { Principal } from "../../core/model/principal.ts";
 import { revealInvisibleText } from "../../core/results/invisible.ts";
 import { redactText } from "../../core/results/redact.ts";
 import { clip } from "../../core/results/text.ts";
-import { maySign } from "../../core/rules/approvals/requirements.ts";
 import type { Visitor } from "../auth/visitors.ts";
 import { personOf, principalsOf } from "./people.ts";
 import type { ApprovalDetail } from "./wire.ts";

@@ -7,6 +7,7 @@ import {
 import { z } from "zod";
 import { isRefusal } from "../../core/model/errors.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { isFinal } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
 import { applyAnswer, askInPlace } from "./approval-question.ts";
@@ -37,20 +38,19 @@ async function propose(exchange: Exchange, proposal: Proposal, relay: Relay): Pr
 /** Waits, for less time than clients do, while the runtime itself is still at work on the call. */
 async function settled(exchange: Exchange, callId: string): Promise<Outcome> {
   const { gateway, identity, request } = exchange;
-  const { kernel, settings, watch } = gateway;
-  const startedAt = Date.now();
+  const { kernel, settings } = gateway;
   let unknownAt: number | undefined;
-  kernel.poke();
-  const outcome = await watch.until(callId, request.signal, ({ status, tool }) => {
-    if (Date.now() - startedAt >= settings.waitMs) return true;
-    if (status !== "unknown") return status !== "pending";
-    const { reconcile, idempotent } = kernel.tools.get(tool)?.definition ?? {};
+  const until = (outcome: Outcome): boolean => {
+    if (outcome.status !== "unknown" || outcome.final) return outcome.status !== "pending";
+    const { reconcile, idempotent } = kernel.tools.get(outcome.tool)?.definition ?? {};
     unknownAt ??= Date.now();
     return !(reconcile || idempotent) || Date.now() - unknownAt >= recoveryWaitMs;
-  });
-  const isFinal = outcome.status === "succeeded" || outcome.status === "failed";
+  };
+  kernel.poke();
+  const outcome = await kernel.outcome(callId, { until, timeoutMs: settings.waitMs, signal: request.signal });
+  if (!outcome) throw new Error(`The call ${callId} is no longer stored.`);
   // `wait` records that the result was given, which starts the replay window.
-  return isFinal && !request.signal.aborted ? kernel.actor(identity).wait(callId, { timeoutMs: 0 }) : outcome;
+  return isFinal(outcome) && !request.signal.aborted ? kernel.actor(identity).wait(callId, { timeoutMs: 0 }) : outcome;
 }
 
 async function unknownTool(exchange: Exchange, name: string, message: string): Promise<CallToolResult> {
@@ -84,7 +84,7 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
   const relay = relayFor(exchange, state);
   const { approval } = state;
   let outcome = approval ? undefined : await propose(exchange, proposal, relay);
-  if (!outcome || outcome.status === "pending" || outcome.status === "unknown") {
+  if (!outcome || outcome.status === "pending" || (outcome.status === "unknown" && !outcome.safeToRepeat)) {
     const callId = (outcome ?? approval)?.callId as string;
     if (!approval) await dropUnseenAnswers(exchange, callId, relay);
     relays.set(callId, relay);

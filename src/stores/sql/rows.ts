@@ -1,5 +1,6 @@
 import type { Unsealed } from "../../core/model/archive.ts";
 import type { Call } from "../../core/model/call.ts";
+import { isInDoubt } from "../../core/model/call.ts";
 import type { Link } from "../../core/model/checkpoint.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import { isOpen, openStates } from "../../core/model/states.ts";
@@ -89,7 +90,7 @@ function prepareCall(call: Call): PreparedWrite {
     indexedOrNull(call.resource),
     awaitedColumn(call),
     open ? indexedOrNull(call.resource) : null,
-    open && call.doubt ? 1 : 0,
+    isInDoubt(call) ? 1 : 0,
     call.attention ?? null,
     call.unreported ? 1 : 0,
     JSON.stringify("order" in call ? { ...call, order: undefined } : call),

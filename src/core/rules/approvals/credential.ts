@@ -1,19 +1,28 @@
+import type { AccessServices } from "../../access/identity.ts";
 import { findPrincipal } from "../../access/identity.ts";
-import { snapshotOf } from "../../checks/authorise.ts";
-import { type Candidate, provenanceOf } from "../../checks/candidate.ts";
+import { maySign } from "../../access/person.ts";
+import type { Signer } from "../../ledger/signer.ts";
 import type { Call, Requirement, Signature, StoredApproval } from "../../model/call.ts";
 import { digestOf } from "../../model/digest.ts";
 import { refuse } from "../../model/errors.ts";
 import { approvalIdOf } from "../../model/ids.ts";
 import type { Json } from "../../model/json.ts";
 import type { Preview } from "../../model/outcome.ts";
+import type { ProvenanceServices } from "../../provenance/index.ts";
+import { provenanceOf } from "../../provenance/index.ts";
 import { revealInvisible } from "../../results/invisible.ts";
 import { toJson } from "../../results/normalise.ts";
 import { redact, redactFields } from "../../results/redact.ts";
-import type { Services } from "../../services.ts";
+import type { Candidate } from "../../tools/candidate.ts";
+import { fingerprintOf } from "../../tools/fingerprint.ts";
 import { guard } from "../../tools/guard.ts";
-import { fingerprintOf } from "../../tools/registry.ts";
-import { isRecentEnough, maySign } from "./requirements.ts";
+import { snapshotOf } from "../../tools/target.ts";
+import { isRecentEnough } from "./requirements.ts";
+
+export interface ApprovalServices extends AccessServices, ProvenanceServices {
+  signer: Signer;
+  approvalTtlMs: number;
+}
 
 type Terms = Pick<StoredApproval, "requirements" | "preview" | "fingerprint" | "targetDigest" | "expiresAt">;
 
@@ -28,7 +37,7 @@ function digestFor(call: Call, terms: Terms): string {
 
 /** What the tool shows of the target, and its digest. With no `preview`, the whole target is bound instead. */
 export async function viewTarget(
-  services: Services,
+  services: ApprovalServices,
   { tool, input, principal }: Candidate,
   target: unknown,
 ): Promise<{ details: Json; digest: string }> {
@@ -47,11 +56,11 @@ export async function viewTarget(
 
 /** `call` has the arguments and input that will run. */
 export async function issueApproval(
-  services: Services,
+  services: ApprovalServices,
   call: Call,
   candidate: Candidate,
   target: unknown,
-  asked: { requirements: Requirement[]; notes: Preview["notes"] },
+  asked: { requirements: Requirement[]; notes: Preview["notes"]; notBefore?: number },
 ): Promise<StoredApproval> {
   const { details, digest: targetDigest } = await viewTarget(services, candidate, target);
   const { origins } = await provenanceOf(services, call.stream, candidate);
@@ -67,7 +76,7 @@ export async function issueApproval(
     origins: shown(origins),
   };
   const requestedAt = services.clock.now();
-  const expiresAt = Math.max(requestedAt, call.notBefore ?? 0) + services.approvalTtlMs;
+  const expiresAt = Math.max(requestedAt, asked.notBefore ?? 0) + services.approvalTtlMs;
   const fingerprint = fingerprintOf(candidate.tool);
   const terms = { requirements: asked.requirements, preview, fingerprint, targetDigest, expiresAt };
   const digest = digestFor(call, terms);
@@ -76,7 +85,7 @@ export async function issueApproval(
 }
 
 /** Whether a runtime with our secret issued this approval for the call as it is now stored. */
-export function isIntact({ signer }: Services, call: Call, approval: StoredApproval): boolean {
+export function isIntact({ signer }: ApprovalServices, call: Call, approval: StoredApproval): boolean {
   return digestFor(call, approval) === approval.digest && signer.verifies(approval.mac, "approval", approval.digest);
 }
 
@@ -84,13 +93,17 @@ function signedParts(approval: StoredApproval, { by, at, operator, signedInAt }:
   return ["signature", approval.digest, by, at, operator, signedInAt];
 }
 
-export function sign({ signer }: Services, approval: StoredApproval, signature: Omit<Signature, "mac">): Signature {
+export function sign(
+  { signer }: ApprovalServices,
+  approval: StoredApproval,
+  signature: Omit<Signature, "mac">,
+): Signature {
   return { ...signature, mac: signer.sign(...signedParts(approval, signature)) };
 }
 
 /** The requirements that genuine signatures do not meet, judged by the signers' rights as they are now. */
 export async function unmetRequirements(
-  services: Services,
+  services: ApprovalServices,
   call: Call,
   approval: StoredApproval,
 ): Promise<Requirement[]> {

@@ -1,11 +1,12 @@
-import type { PolicyTerms } from "../../checks/authorise.ts";
-import { type Candidate, provenanceOf } from "../../checks/candidate.ts";
 import type { Call, Requirement } from "../../model/call.ts";
 import { refuse } from "../../model/errors.ts";
-import type { Principal } from "../../model/principal.ts";
+import type { PolicyTerms } from "../../model/host.ts";
 import type { ApprovalRule } from "../../model/tool.ts";
-import type { Services } from "../../services.ts";
+import type { ProvenanceServices } from "../../provenance/index.ts";
+import { provenanceOf } from "../../provenance/index.ts";
+import type { Candidate } from "../../tools/candidate.ts";
 import { canAskForApproval, isApprovalRule } from "../../tools/define.ts";
+import type { GuardServices } from "../../tools/guard.ts";
 import { guard } from "../../tools/guard.ts";
 
 export const requesterAlone: Requirement = { count: 1 };
@@ -34,7 +35,7 @@ export function withoutOverlap(requirements: readonly Requirement[]): Requiremen
 
 /** What the tool and the policy ask for. The policy can only add. */
 export async function askedFor(
-  services: Services,
+  services: GuardServices & ProvenanceServices,
   call: Call,
   candidate: Candidate,
   target: unknown,
@@ -50,15 +51,6 @@ export async function askedFor(
       : approval;
   if (!isApprovalRule(rule)) throw refuse("INTERNAL", 'The tool\'s "approval" did not return a rule.');
   return [rule, terms.hold].flatMap((each) => requirementOf(each, provenance.influenced));
-}
-
-/** Whether this person's signature would count towards the requirement, their sign-in aside. */
-export function maySign(call: Call, requirement: Requirement, person: Principal): boolean {
-  if ((person.tenant ?? "") !== call.tenant) return false;
-  if (requirement.role === undefined) return person.id === call.principal;
-  const isInvolved =
-    person.id === call.principal || person.id === call.delegate || call.edit?.editors.includes(person.id);
-  return !isInvolved && (person.roles?.includes(requirement.role) ?? false);
 }
 
 export function isRecentEnough(requirement: Requirement, signedInAt: number | undefined, at: number): boolean {

@@ -5,10 +5,10 @@ import type { Json, JsonObject } from "../model/json.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Provenance } from "../model/provenance.ts";
 import { toJson } from "../results/normalise.ts";
-import type { Services } from "../services.ts";
-import { parseArguments } from "../tools/arguments.ts";
-import { guard, type Trail, verdict } from "../tools/guard.ts";
-import type { RegisteredTool } from "../tools/registry.ts";
+import { parseArguments } from "./arguments.ts";
+import type { GuardServices } from "./guard.ts";
+import { guard, passes } from "./guard.ts";
+import type { RegisteredTool } from "./registry.ts";
 
 /** A proposal whose arguments have passed the tool's schema. */
 export interface Candidate {
@@ -31,7 +31,7 @@ function invalid(tool: RegisteredTool, issues: Issue[]): Refusal {
 }
 
 export async function checkStructure(
-  services: Services,
+  services: GuardServices,
   tool: RegisteredTool,
   principal: Principal,
   args: JsonObject,
@@ -47,7 +47,7 @@ export async function checkStructure(
 
 /** The candidate of a stored call, with the very input that was recorded. */
 export async function restoreCandidate(
-  services: Services,
+  services: GuardServices,
   call: Call,
   tool: RegisteredTool,
   principal: Principal,
@@ -65,7 +65,7 @@ export async function restoreCandidate(
 }
 
 async function nameFrom(
-  services: Services,
+  services: GuardServices,
   candidate: Candidate,
   field: "key" | "resource",
 ): Promise<string | undefined> {
@@ -76,61 +76,32 @@ async function nameFrom(
   throw refuse("INTERNAL", `The tool's "${field}" must return text.`);
 }
 
-export async function nameResource(services: Services, candidate: Candidate): Promise<void> {
+export async function nameResource(services: GuardServices, candidate: Candidate): Promise<void> {
   if (!candidate.tool.definition.resource) return;
   const label = await nameFrom(services, candidate, "resource");
   if (label !== undefined) candidate.resource = { label, claim: `r${nameOf(candidate.principal.tenant ?? "", label)}` };
 }
 
 /** Runs `validate`, then names the key and the resource. */
-export async function checkSemantics(services: Services, candidate: Candidate, trail: Trail): Promise<void> {
+export async function checkSemantics(services: GuardServices, candidate: Candidate): Promise<void> {
   const { tool, input, principal } = candidate;
   const { validate, key } = tool.definition;
-  trail.begin("semantics");
-  if (validate) await verdict(services, "validate", () => validate({ input, principal }));
+  if (validate) await passes(services, "validate", () => validate({ input, principal }));
   await nameResource(services, candidate);
   const label = key && tool.isChange ? await nameFrom(services, candidate, "key") : undefined;
   if (label !== undefined) candidate.businessKey = `k${nameOf(principal.tenant ?? "", tool.name, label)}`;
 }
 
-export function readArguments({ limits }: Services, tool: RegisteredTool, raw: unknown): JsonObject {
+export function readArguments({ limits }: GuardServices, tool: RegisteredTool, raw: unknown): JsonObject {
   const args = parseArguments(raw, tool.inputSchema, limits);
   if (isRefusal(args)) throw args;
   return args;
 }
 
-/** The first two checks: structure, then semantics. */
-export async function candidateOf(
-  services: Services,
-  tool: RegisteredTool,
-  principal: Principal,
-  raw: unknown,
-  trail: Trail,
-): Promise<Candidate> {
-  trail.begin("structure");
-  const candidate = await checkStructure(services, tool, principal, readArguments(services, tool, raw));
-  await checkSemantics(services, candidate, trail);
-  return candidate;
-}
-
 /** The claims by which an identical proposal is found: one for the arguments, and one for the input if it differs. */
 export function intentsOf(owner: string, { tool, arguments: args, inputJson }: Candidate): string[] {
   const forms = inputJson === undefined ? [args] : [args, inputJson];
-  return forms.map((form) => `i${nameOf(owner, tool.name, canonicalJson(form))}`);
-}
-
-export function callerKeyOf(owner: string, key: string): string {
-  return `c${nameOf(owner, key)}`;
-}
-
-export function isCallerKey(claim: string): boolean {
-  return claim.startsWith("c");
-}
-
-/** Worked out once. For a model's proposal that is before any call of its response has run. */
-export async function provenanceOf(services: Services, stream: string, candidate: Candidate): Promise<Provenance> {
-  if (candidate.provenance) return candidate.provenance;
-  if (services.declarations.size > 0) await Promise.allSettled(services.declarations);
-  candidate.provenance = await services.provenance.assess(stream, candidate.tool.definition, candidate.arguments);
-  return candidate.provenance;
+  const { binding } = tool.definition;
+  const subject = binding === undefined ? [owner, tool.name] : [owner, tool.name, binding];
+  return forms.map((form) => `i${nameOf(...subject, canonicalJson(form))}`);
 }

@@ -1,17 +1,19 @@
 import { exposedAmong } from "../access/identity.ts";
-import type { Identity, KernelTurnOptions } from "../kernel.ts";
+import type { Identity } from "../kernel.ts";
 import { JournalBuffer } from "../ledger/journal-buffer.ts";
+import type { Origin } from "../model/call.ts";
 import { nameOf } from "../model/digest.ts";
 import { refuse } from "../model/errors.ts";
 import type { UntrustedText } from "../model/journal.ts";
 import { ownerOf, type Principal, streamOf } from "../model/principal.ts";
-import type { Origin } from "../pipeline/origin.ts";
-import { cleanName, type Response } from "../pipeline/response.ts";
-import type { Services } from "../services.ts";
+import type { Response } from "../pipeline/response.ts";
+import { cleanName } from "../results/invisible.ts";
 import { nearestName } from "../tools/nearest.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { type Searchable, searchToolsName } from "./built-ins.ts";
+import type { KernelTurnOptions } from "./contract.ts";
 import { Listing } from "./listing.ts";
+import type { ConversationServices } from "./services.ts";
 
 export function contextsOf(context: string | readonly string[] | undefined): string[] | undefined {
   return context === undefined ? undefined : [context].flat();
@@ -24,21 +26,27 @@ function named(text: string | UntrustedText, index: number): UntrustedText {
 }
 
 /** A turn as it belongs to one principal in one tenant: where it is filed, and which tools it may use. */
-export class Seat {
+export class TurnScope {
   readonly origin: Origin;
   readonly journal: JournalBuffer;
   readonly listing: Listing;
-  readonly #services: Services;
+  readonly #services: ConversationServices;
   readonly #allowList: ReadonlySet<string> | undefined;
   readonly #readsOnly: boolean;
 
-  constructor(services: Services, identity: Identity, tenant: string, turn: string, options: KernelTurnOptions) {
+  constructor(
+    services: ConversationServices,
+    identity: Identity,
+    tenant: string,
+    turn: string,
+    options: KernelTurnOptions,
+  ) {
     const { conversation, prompt, tools, readsOnly = false, runId } = options;
-    const { id: principal, delegate } = identity;
+    const { id: principal, delegate, client } = identity;
     const owner = ownerOf({ id: principal, tenant });
     const place = { owner, stream: streamOf(owner, conversation), turnKey: nameOf(turn) };
     const [contexts, detached] = [contextsOf(options.context), options.detached || undefined];
-    this.origin = { tenant, principal, delegate, conversation, turn, contexts, runId, detached, ...place };
+    this.origin = { tenant, principal, delegate, client, conversation, turn, contexts, runId, detached, ...place };
     this.#services = services;
     this.#allowList = tools && new Set(tools);
     this.#readsOnly = readsOnly;

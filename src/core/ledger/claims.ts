@@ -1,12 +1,23 @@
-import { isCallerKey } from "../checks/candidate.ts";
 import type { Call } from "../model/call.ts";
+import { nameOf } from "../model/digest.ts";
 import type { Claim, Write } from "../model/store.ts";
+
+export function callerKeyOf(owner: string, key: string): string {
+  return `c${nameOf(owner, key)}`;
+}
+
+export function isCallerKey(claim: string): boolean {
+  return claim.startsWith("c");
+}
+
+/** The claims by which a repeat finds the call. A caller's key says for itself what is a repeat. */
+export function repeatClaimsOf({ intents = [], keys = [] }: Call): string[] {
+  return [...(keys.some(isCallerKey) ? [] : intents), ...keys];
+}
 
 /** The claims that `draft` needs, less those that it took when it was queued. */
 export function claimsWanted(draft: Call, stored: Call): string[] {
-  const { intents = [], keys = [], resource } = draft;
-  // A caller's key says for itself what is a repeat.
-  const wanted = [...(keys.some(isCallerKey) ? [] : intents), ...keys, ...(resource ? [resource] : [])];
+  const wanted = [...repeatClaimsOf(draft), ...(draft.resource ? [draft.resource] : [])];
   if (stored.version === 0) return wanted;
   const taken = [...(stored.intents ?? []), ...(stored.keys?.filter(isCallerKey) ?? []), stored.resource];
   return wanted.filter((name) => !taken.includes(name));

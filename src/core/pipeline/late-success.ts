@@ -1,0 +1,49 @@
+import { repeatClaimsOf, takeClaims } from "../ledger/claims.ts";
+import type { Ledger, Move, Step } from "../ledger/ledger.ts";
+import { endStep, isUnsent } from "../ledger/steps.ts";
+import { type Call, isChange } from "../model/call.ts";
+import { plainError } from "../model/errors.ts";
+import type { PreparedResult } from "../results/prepare.ts";
+import { isIdentical, stands } from "../rules/keys.ts";
+import { successStep } from "./results.ts";
+import type { PipelineServices } from "./services.ts";
+
+/** A success for a call that has settled. It matters if the call was written off, or has now happened twice. */
+export function lateSuccessStep(services: PipelineServices, call: Call, result: PreparedResult, noted: Step): Step {
+  if (call.state === "failed" && isChange(call)) {
+    const set = { ...noted.set, deliveredAt: undefined, unreported: true, attention: "late_result" } as const;
+    const step = successStep(services, call, result, { ...noted, event: "late_result", set });
+    if (!call.undoes) return step;
+    const wakeOriginal = { type: "wake", waker: { kind: "call", id: call.undoes }, at: services.clock.now() } as const;
+    return { ...step, writes: [...(step.writes ?? []), wakeOriginal] };
+  }
+  const successes = noted.set?.attempts?.filter((attempt) => attempt.end === "succeeded").length ?? 0;
+  const deduplicates = services.registry.of(call)?.definition.idempotent;
+  const isHarmless = !isChange(call) || (call.state === "succeeded" && (successes < 2 || deduplicates));
+  return isHarmless ? noted : { ...noted, event: "late_result", set: { ...noted.set, attention: "late_result" } };
+}
+
+/** What becomes of an unsent call that took a claim while `late` counted as failed. */
+function supersededStep(retry: Call, late: Call): Step {
+  if (retry.owner === late.owner && isIdentical(retry, late)) {
+    return { to: { state: "repeated", repeatOf: late.id }, event: "repeated", details: { callId: late.id } };
+  }
+  const message = "An earlier call with this key was taken as failed, and has turned out to have succeeded.";
+  return endStep("denied", plainError(retry.id, "CONFLICT", message), { callId: late.id });
+}
+
+/** Where `step` revives a call that was written off, it also takes its keys back from any retry that is still unsent. */
+export async function takingBackClaims(ledger: Ledger, call: Call, step: Step): Promise<Step> {
+  if (call.state !== "failed" || step.to?.state !== "succeeded") return step;
+  const claims = await ledger.store.claims(repeatClaimsOf(call));
+  const others: Move[] = [];
+  const names: string[] = [];
+  for (const { name, call: holder } of claims) {
+    const retry = holder && (await ledger.final(holder));
+    if (!retry || retry.id === call.id) continue;
+    if (isUnsent(retry)) others.push([retry, supersededStep(retry, call)]);
+    else if (await stands(ledger, retry)) continue;
+    names.push(name);
+  }
+  return { ...step, writes: [...(step.writes ?? []), ...takeClaims(call, names, claims)], others };
+}

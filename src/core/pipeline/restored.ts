@@ -1,0 +1,26 @@
+import type { Step } from "../ledger/ledger.ts";
+import { type Call, isChange } from "../model/call.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+import { askTarget } from "./ask-target.ts";
+import type { PipelineServices } from "./services.ts";
+
+/**
+ * The store may be a restored backup, in which a call still waits that has since run. So a call from before this
+ * process started is put to `reconcile` ahead of its checks, which could otherwise report it as refused.
+ */
+export async function restoredStep(
+  services: PipelineServices,
+  call: Call,
+  tool: RegisteredTool,
+): Promise<Step | undefined> {
+  const isFromBefore = call.version > 0 && call.id <= (services.local.newestAtStart ?? "");
+  if (!isFromBefore || !isChange(call) || call.doubt || !tool.definition.reconcile) return undefined;
+  if ((await askTarget(services, call, tool)).status !== "applied") return undefined;
+  const lastAnswer = "applied, though this store has no attempt that could have done it: it may be a restored backup";
+  return {
+    to: { state: "unknown", doubt: { since: services.clock.now(), asks: 1, lastAnswer } },
+    event: "unknown",
+    details: { answer: "applied", cause: lastAnswer },
+    set: { attention: "unknown", dueAt: undefined, unreported: true },
+  };
+}

@@ -1,0 +1,41 @@
+import type { CheckServices } from "../checks/authorise.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { ProvenanceIndex } from "../provenance/index.ts";
+import type { Mask } from "../results/redact.ts";
+import type { ApprovalServices } from "../rules/approvals/credential.ts";
+import type { Background } from "../scheduling/background.ts";
+import type { Breakers } from "../scheduling/breaker.ts";
+import type { Semaphores } from "../scheduling/semaphore.ts";
+import type { Slots } from "../scheduling/slots.ts";
+import type { Registry } from "../tools/registry.ts";
+import type { Versions } from "./versions.ts";
+
+/** What this process knows and the store does not. */
+export interface LocalState {
+  /** Each `execute` and `reconcile` that has not returned. `callId` is given for an `execute`. */
+  inFlight: Set<{ callId?: string; interrupt: () => void }>;
+  /** By call, what brings the store level after a commit whose fate is unclear. */
+  unclear: Map<string, () => Promise<void>>;
+  /** The newest call that the store held when this process started. */
+  newestAtStart?: string;
+}
+
+/** What it takes to record and run calls, beyond checking them. A function that needs little picks from it. */
+export interface PipelineServices extends CheckServices, ApprovalServices {
+  ledger: Ledger;
+  registry: Registry;
+  provenance: ProvenanceIndex;
+  background: Background;
+  slots: Slots;
+  breakers: Breakers;
+  /** Only spares the store from lost races within this process. Claims are what make admission safe. */
+  locks: Semaphores;
+  local: LocalState;
+  versions: Versions;
+  masks: readonly Mask[];
+  leaseMs: number;
+  random: () => number;
+  newId: (prefix: string) => string;
+  closing: AbortSignal;
+  report: (error: unknown) => void;
+}

@@ -1,0 +1,50 @@
+import { afterStep, type Step } from "../ledger/ledger.ts";
+import { endStep } from "../ledger/steps.ts";
+import { type Call, isChange } from "../model/call.ts";
+import { plainError, StoreError } from "../model/errors.ts";
+import { isOpen } from "../model/states.ts";
+import { keepTrying } from "../scheduling/persist.ts";
+import type { PipelineServices } from "./services.ts";
+
+/** The commit that would have stored a new call failed. `call` is what it would have stored. */
+export class FailedCommit extends StoreError {
+  readonly call: Call;
+  /** It repeats a change that stands, or it may have landed, and any process may then run it. */
+  readonly mayTakeEffect: boolean;
+
+  constructor(cause: StoreError, call: Call) {
+    super(cause.message, { cause });
+    this.call = call;
+    this.mayTakeEffect = isChange(call) && (call.state === "repeated" || (isOpen(call.state) && !cause.changedNothing));
+  }
+}
+
+/** Records the call as cancelled, if it is missing or has not been sent. */
+async function cancelUnsent({ ledger }: PipelineServices, proposed: Call, intended: Call): Promise<void> {
+  const message = "The store failed while this call was being recorded, and it was not sent.";
+  const step = endStep("cancelled", plainError(proposed.id, "CANCELLED", message, true));
+  // Its id keeps the lost commit from landing later. It leaves its response's place free for that to be handled again.
+  const facts = { response: `lost:${proposed.id}`, arguments: intended.arguments, keys: undefined };
+  if (await ledger.commit(proposed, { ...step, set: facts })) return;
+  const landed = await ledger.get(proposed.id);
+  if (!landed) return;
+  // Only the attempt of that very commit is known not to have been sent.
+  await ledger.update(landed, (call) =>
+    isOpen(call.state) && call.attempts.length <= intended.attempts.length ? step : undefined,
+  );
+}
+
+/** The error to throw for a new call's commit. If that may have landed, it is taken back once the store allows. */
+export function commitFailed(services: PipelineServices, proposed: Call, step: Step, error: unknown): unknown {
+  if (!(error instanceof StoreError)) return error;
+  const failure = new FailedCommit(error, afterStep(proposed, step));
+  if (error.changedNothing || !isOpen(failure.call.state)) return failure;
+  const { unclear } = services.local;
+  const cancel = async (): Promise<void> => {
+    if (unclear.has(proposed.id)) await cancelUnsent(services, proposed, failure.call);
+    unclear.delete(proposed.id);
+  };
+  unclear.set(proposed.id, cancel);
+  keepTrying(services, cancel);
+  return failure;
+}
