@@ -21,9 +21,9 @@ export async function tell(ledger: Ledger, final: Call, replayed: boolean): Prom
   }
 }
 
-/** From here on, the requester is taken to know that the call succeeded. */
+/** From here on, the requester is taken to know that the call succeeded, or what error it was answered with. */
 export async function markDelivered({ ledger, clock }: Services, final: Call): Promise<void> {
-  if (final.state !== "succeeded") return;
+  if (final.state !== "succeeded" && final.state !== "errored") return;
   await ledger.update(final, (call) =>
     call.deliveredAt === undefined ? { set: { deliveredAt: clock.now(), unconfirmed: undefined } } : undefined,
   );

@@ -44,6 +44,11 @@ export function renderOutcome(outcome: Outcome, trusted: Trusted): { text: strin
   };
 }
 
+/** What an outcome means, and what the model should do next. */
+export function noticeOf(outcome: Outcome): string {
+  return bodyOf(outcome, false).notice;
+}
+
 function bodyOf(outcome: Outcome, trusted: Trusted): { status: string; notice: string; [field: string]: unknown } {
   const { callId } = outcome;
   switch (outcome.status) {

@@ -158,6 +158,9 @@ export async function judgeRepeat(
     return tool.repeats === "ask" && inResponse ? ask(earlier, "is in the same response, and has not ended.") : join;
   }
   if (earlier.state === "errored") {
+    // An MCP client has no other way to learn the error of a call that was approved elsewhere.
+    const collects = seen.replayWindowMs !== undefined && seen.undelivered && earlier.approval !== undefined;
+    if (collects && call.createdAt - (earlier.settledAt ?? 0) < dayMs) return join;
     return ask(
       earlier,
       `may have partly acted at ${timeOf(earlier)}. The target answered: ${JSON.stringify(earlier.answer ?? "")}.`,

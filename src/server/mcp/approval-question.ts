@@ -27,6 +27,11 @@ function questionAbout(preview: Preview, given: Record<string, unknown> | undefi
   return [`Countersign: run ${JSON.stringify(tool)}?`, ...lines, JSON.stringify(facts, null, 2)].join("\n");
 }
 
+/** Whether the client can show its user a form, and their answer counts. */
+export function canAsk({ speaksForUser, capabilities: { elicitation } }: Exchange): boolean {
+  return speaksForUser && elicitation !== undefined && !(elicitation.url && !elicitation.form);
+}
+
 /** The question to put to the client, if its user alone decides and it can ask them. */
 export async function askInPlace(
   exchange: Exchange,
@@ -34,8 +39,7 @@ export async function askInPlace(
   { approval, callId }: Held,
   upstream: RoundState["upstream"],
 ): Promise<InputRequiredResult | undefined> {
-  const { elicitation } = exchange.capabilities;
-  if (!exchange.speaksForUser || !elicitation || (elicitation.url && !elicitation.form)) return undefined;
+  if (!canAsk(exchange)) return undefined;
   const stored = await exchange.gateway.kernel.actor(exchange.identity).inspect(approval.id);
   const isOwn = stored?.approval?.requirements.every(({ role, signedInWithinMs }) => !role && !signedInWithinMs);
   const message = questionAbout(approval.preview, upstream?.inputResponses);

@@ -142,7 +142,7 @@ describe("answers that are meant for the server", () => {
     await vi.waitFor(() => expect(search.finish).toBeDefined(), patiently);
     const watched = vi.spyOn(kernelOf(gateway.runtime), "outcome");
     const repeat = pay(500, { inputResponses });
-    await vi.waitFor(() => expect(watched).toHaveBeenCalledWith(callId), patiently);
+    await vi.waitFor(() => expect(watched).toHaveBeenCalledWith(callId, expect.anything()), patiently);
     search.finish(data({}));
     await repeat;
     await vi.waitFor(() => expect(received).toHaveLength(2), patiently);
@@ -165,6 +165,30 @@ test("within the replay window, a change runs again once another has touched its
   const client = await gateway.connect("alice");
   for (const cents of [1, 1, 2, 1]) await client.call("pay", { cents });
   expect(upstream.calls.map((call) => call.arguments.cents)).toEqual([1, 2, 1]);
+});
+
+test("writing A, B and A again leaves A, once the user has said that it is meant", async () => {
+  const { upstream, gateway } = await bank({ approval: "never" });
+  const client = await gateway.connect("alice", { answer: accept });
+  for (const cents of [1, 2, 1, 1]) expect(outcomeOf(await client.call("pay", { cents })).replayed).toBe(false);
+  expect(upstream.calls.map((call) => call.arguments.cents)).toEqual([1, 2, 1, 1]);
+  expect(client.questions.map(({ message }) => message.includes("already ran once"))).toEqual([true, true]);
+
+  const unasked = await gateway.connect("bob");
+  const statuses = [];
+  for (const cents of [1, 2, 1]) statuses.push(outcomeOf(await unasked.call("pay", { cents })).status);
+  expect(statuses).toEqual(["succeeded", "succeeded", "held"]);
+});
+
+test("a client collects the error of a call that was approved elsewhere, and only then is its repeat asked", async () => {
+  const upstream = await mcpServer([tool("edit", {}, () => ({ ...text("No match"), isError: true }))]);
+  const gateway = await serveConfig({ sources: { files: { url: upstream.url } } });
+  const client = await gateway.connect("alice");
+  const { callId } = outcomeOf(await client.call("edit"));
+  await gateway.approveAs("alice");
+  await kernelOf(gateway.runtime).outcome(callId, { until: ({ status }) => status === "unknown", timeoutMs: 20_000 });
+  expect((await client.call("edit")).content[0].text).toBe("No match");
+  expect([outcomeOf(await client.call("edit")).status, upstream.count("edit")]).toEqual(["held", 1]);
 });
 
 test("an approved call that outlasts the wait is pending, and runs once", async () => {

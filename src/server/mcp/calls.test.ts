@@ -105,17 +105,28 @@ test("bad arguments and an unknown tool reach no server", async () => {
   expect(upstream.calls).toEqual([]);
 });
 
-test("an error from a change is unknown, is not shown, and is not sent again", async () => {
-  const failure = { ...text("at postgres://app:hunter2@db/prod"), isError: true };
+test("an error from a change is given in the server's words, cleaned, and the same call again is asked", async () => {
+  const failure = { ...text("No table at postgres://app:hunter2@db/prod"), isError: true };
   const { upstream, gateway } = await wrap([tool("pay", {}, () => failure)]);
   const client = await gateway.connect("alice");
-  const results = [await client.call("pay"), await client.call("pay")];
-  expect(results.map((result) => [result.isError, outcomeOf(result).status])).toEqual([
-    [true, "unknown"],
-    [true, "unknown"],
+  const [first, second] = [await client.call("pay"), await client.call("pay")];
+  expect([first.isError, outcomeOf(first), outcomeOf(second).status]).toMatchObject([
+    true,
+    { status: "unknown", final: true },
+    "held",
   ]);
-  expect(JSON.stringify(results)).not.toContain("hunter2");
+  expect(first.content.map((block) => block.text)).toEqual([
+    expect.stringMatching(/^No table at postgres:/),
+    expect.stringContaining("may have partly acted"),
+  ]);
+  expect(JSON.stringify([first, second])).not.toContain("hunter2");
   expect(upstream.count("pay")).toBe(1);
+});
+
+test("an error from a read is given as it came", async () => {
+  const failure = { ...text('No such file:\n"a.txt"'), isError: true };
+  const { gateway } = await wrap([tool("peek", {}, () => failure, readOnly)]);
+  expect(await (await gateway.connect("alice")).call("peek")).toMatchObject(failure);
 });
 
 test("a huge result is cut, and only its owner can page the rest", async () => {

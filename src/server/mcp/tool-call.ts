@@ -6,11 +6,10 @@ import {
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { isRefusal } from "../../core/model/errors.ts";
-import type { Outcome } from "../../core/model/outcome.ts";
-import { isFinal } from "../../core/model/outcome.ts";
+import { isFinal, type Outcome } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
-import { applyAnswer, askInPlace } from "./approval-question.ts";
+import { applyAnswer, askInPlace, canAsk } from "./approval-question.ts";
 import { conversationOf, type Exchange, principalOf, textMeta } from "./gateway.ts";
 import { passOn, relayFor } from "./relay.ts";
 import { openState } from "./request-state.ts";
@@ -26,7 +25,12 @@ async function propose(exchange: Exchange, proposal: Proposal, relay: Relay): Pr
   const { kernel, settings, watch } = gateway;
   const { replayWindowMs } = settings;
   const key = textMeta(exchange, idempotencyMetaKey) ?? exchange.headerKey;
-  const turn = kernel.turn(identity, { conversation: conversationOf(exchange), detached: true, replayWindowMs });
+  const turn = kernel.turn(identity, {
+    conversation: conversationOf(exchange),
+    detached: true,
+    replayWindowMs,
+    canAsk: canAsk(exchange),
+  });
   const listening = (): boolean => !request.signal.aborted;
   const send = (signal: AbortSignal): Promise<Outcome[]> =>
     turn.propose([proposal], { signal, key, listening, attachment: relay });
@@ -105,7 +109,7 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
     if (relay.question) return passOn(exchange, subject, relay.question);
     if (outcome.error.code === "UNKNOWN_TOOL") return unknownTool(exchange, proposal.name, outcome.error.message);
   }
-  return resultOf(exchange, outcome);
+  return resultOf(exchange, outcome, relay.isAnswered ?? false);
 }
 
 export async function callTool(exchange: Exchange, proposal: Proposal): Promise<CallToolResult | InputRequiredResult> {

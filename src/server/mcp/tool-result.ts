@@ -2,7 +2,7 @@ import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/ser
 import type { ListedTool } from "../../core/kernel.ts";
 import { isRecord } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
-import { renderOutcome } from "../../core/results/render.ts";
+import { noticeOf, renderOutcome } from "../../core/results/render.ts";
 import { markLongNumbers } from "../../core/tools/exact-json.ts";
 import { isMcpOutput, resultFrom } from "../../sources/mcp/output.ts";
 import type { Exchange, Gateway } from "./gateway.ts";
@@ -85,7 +85,14 @@ function stillOpen({ whereToDecide }: Gateway, outcome: Extract<Outcome, { statu
   return JSON.stringify({ status, source, code: "NEEDS_CONFIRMATION", callId, approvalId, expiresAt, notice });
 }
 
-export async function resultOf(exchange: Exchange, outcome: Outcome): Promise<CallToolResult> {
+/** The server's error as it gave it, and for a change what that means. */
+function answered(words: string, outcome: Outcome, tool: ListedTool | undefined): CallToolResult {
+  const blocks = tool?.definition.effect === "read" ? [words] : [words, `Countersign: ${noticeOf(outcome)}`];
+  return { content: blocks.map((text) => ({ type: "text", text })), isError: true };
+}
+
+/** `isAnswered` says that a failure's message is an MCP server's own error result. */
+export async function resultOf(exchange: Exchange, outcome: Outcome, isAnswered: boolean): Promise<CallToolResult> {
   const { gateway } = exchange;
   const { callId, status } = outcome;
   const tool = gateway.kernel.tools.get(outcome.tool);
@@ -102,9 +109,16 @@ export async function resultOf(exchange: Exchange, outcome: Outcome): Promise<Ca
       return withMeta(textResult(stillOpen(gateway, outcome), true), { approvalId: outcome.approval.id });
     case "pending":
       return withMeta(textResult(stillOpen(gateway, outcome), true));
-    case "unknown":
-      return withMeta(textResult(renderOutcome(outcome, false).text, true));
-    case "failed":
-      return withMeta(textResult(renderOutcome(outcome, false).text, true), { code: outcome.error.code });
+    case "unknown": {
+      const { answer, final, edited } = outcome;
+      if (answer === undefined || edited) return withMeta(textResult(renderOutcome(outcome, false).text, true));
+      return withMeta(answered(answer, outcome, tool), { final, trust: "untrusted" });
+    }
+    case "failed": {
+      const { code, message } = outcome.error;
+      if (isAnswered && !outcome.edited)
+        return withMeta(answered(message, outcome, tool), { code, trust: "untrusted" });
+      return withMeta(textResult(renderOutcome(outcome, false).text, true), { code });
+    }
   }
 }
