@@ -1,16 +1,18 @@
-// Times the requests behind the console's lists, with a million calls in a SQLite ledger.
+// Times the requests behind the console's lists, with a million calls (or as many as the argument says) in a SQLite ledger.
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { createHandler, listen } from "countersign/server";
 import { openAssistant } from "../../examples/assistant/assistant.ts";
+import { labelBacklog } from "../../src/reporting/labelling.ts";
+import { kernelOf } from "../../src/runtime/internals.ts";
 
-const copies = 1_000_000;
+const copies = Number(process.argv[2] ?? 1_000_000);
 const rounds = 9;
 const monthMs = 30 * 86_400_000;
 
-/** The example makes one call of each kind. The rest are copies of its read, spread over a month. */
+/** The example makes one call of each kind. The rest are copies of its read, spread over a month, each for another order. */
 async function fill(folder: string): Promise<void> {
   const assistant = await openAssistant({ folder });
   for (const prompt of ["Where is ORD-1042?", "Submit EXP-2001.", "Submit my 860 yuan taxi fare in Hangzhou."]) {
@@ -26,9 +28,17 @@ async function fill(folder: string): Promise<void> {
   for (let copy = 0; copy < copies; copy++) {
     const at = Math.floor(call.createdAt - monthMs * (1 - copy / copies));
     const id = `call_${at.toString(36).padStart(9, "0")}${"0".repeat(19)}`;
-    const body = JSON.stringify({ ...call, id, response: id, createdAt: at, settledAt: at + 2 });
+    const body = JSON.stringify({
+      ...call,
+      id,
+      response: id,
+      createdAt: at,
+      settledAt: at + 2,
+      arguments: { orderId: `ORD-${5_000_000 + copy}`, note: copy % 1000 ? "杭州出租车" : "上海酒店" },
+    });
     insert.run(...Object.values({ ...read, id, response: id, created_at: at, settled_at: at + 2, body }));
   }
+  database.exec("INSERT OR IGNORE INTO countersign_labels (call_id) SELECT id FROM countersign_calls ORDER BY id");
   database.exec("COMMIT");
   database.close();
 }
@@ -41,13 +51,21 @@ const requests = [
   ["Activity, a rare tool", "operator", "calls?tool=submit_expense"],
   ["Activity, a rare code", "operator", "calls?code=FORBIDDEN"],
   ["Activity, the last hour", "operator", `calls?from=${new Date(Date.now() - 3_600_000).toISOString()}`],
-  ["Activity, one page of a search with no match", "operator", "calls?q=nowhere"],
+  ["Search, no match", "operator", "calls?q=nowhere"],
+  ["Search, the oldest order's number", "operator", "calls?q=ORD-5000000"],
+  ["Search, a word in every call", "operator", "calls?q=employee"],
+  ["Search, the beginning of every order's number", "employee", "calls?q=5"],
+  ["Search, Chinese in one call of 1,000", "operator", "calls?q=酒店"],
+  ["Search, a common word with a rare code", "operator", "calls?q=employee&code=FORBIDDEN"],
 ] as const;
 
 const folder = mkdtempSync(join(tmpdir(), "console-lists-"));
 try {
   await fill(folder);
   const { runtime, close } = await openAssistant({ folder });
+  const indexingSince = performance.now();
+  await labelBacklog(kernelOf(runtime));
+  console.log(`Indexing them for search took ${((performance.now() - indexingSince) / 1000).toFixed(0)} s.`);
   const listener = await listen(createHandler({ runtime }), { port: 0 });
   console.log(`${copies.toLocaleString("en")} calls, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
   for (const [name, person, path] of requests) {

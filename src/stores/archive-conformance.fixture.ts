@@ -1,13 +1,17 @@
 import { describe, expect, test } from "vitest";
+import { viewOf } from "../core/access/views.ts";
 import { erasePrincipal } from "../core/audit/erasure.ts";
 import { type ExportLine, exportAudit } from "../core/audit/export.ts";
 import { auditStatus } from "../core/audit/status.ts";
 import { verifyAudit } from "../core/audit/verify.ts";
+import type { StaleLabels } from "../core/model/archive.ts";
 import type { Call, StoredApproval } from "../core/model/call.ts";
 import { systemClock } from "../core/model/clock.ts";
-import type { Store, StoredRecord, Write } from "../core/model/store.ts";
+import type { CallQuery, Store, StoredRecord, Write } from "../core/model/store.ts";
+import { labelBacklog } from "../reporting/labelling.ts";
 import { overviewOf } from "../reporting/overview.ts";
 import { purgeBefore, sealPending } from "../reporting/sealing.ts";
+import { searchFor } from "../reporting/words.ts";
 import { asStored, type StoreMaker, storesForEachTest } from "./conformance.fixture.ts";
 import { advance, sampleCall, secrets, settledCall } from "./samples.fixture.ts";
 
@@ -141,6 +145,75 @@ export function archiveConformance(make: StoreMaker): void {
         total: { cost: 2.5 },
         tools: [{ cost: 0.25 }, { cost: 0.25 }],
       });
+    });
+  });
+
+  describe("the search index", () => {
+    const source = () => ({ store: the.store, view: (call: Call) => viewOf(call, "owner") });
+    async function catchUp(): Promise<void> {
+      await sealPending(the.store, secrets, noon);
+      await labelBacklog(source());
+    }
+    async function found(text: string, query: Partial<CallQuery> = {}): Promise<string[]> {
+      return (await the.other.findCalls({ words: searchFor(text).words, limit: 99, ...query })).map(({ id }) => id);
+    }
+
+    test("it finds words, their beginnings and parts of Chinese text, within the other conditions", async () => {
+      const first = await settledCall(the.store, { createdAt: hourMs, arguments: { note: "上海出租车 EXP-2003" } });
+      const second = await settledCall(
+        the.store,
+        { createdAt: 2 * hourMs, principal: "bob", tool: "mail" },
+        { output: { reference: "PAY20031", city: "上海" } },
+      );
+      const third = await settledCall(
+        the.store,
+        { createdAt: 3 * hourMs, tenant: "other", arguments: { a: "Ｅxp'2003\"\\:*" } },
+        refused,
+      );
+      await catchUp();
+      const cases: [string, Partial<CallQuery>, Call[]][] = [
+        ["2003", {}, [third, second, first]],
+        ["exp-2003", {}, [third, first]],
+        ["pay2", {}, [second]],
+        ["租车", {}, [first]],
+        ["海 bo", {}, [second]],
+        ["车", {}, [first]],
+        ["北京", {}, []],
+        ["2003", { tenant: "acme" }, [second, first]],
+        ["2003", { owner: first.owner }, [first]],
+        ["2003", { tool: "mail" }, [second]],
+        ["2003", { states: [third.state, "held"], code: third.error?.code }, [third]],
+        ["2003", { states: [] }, []],
+        ["2003", { cursor: third.id, limit: 1 }, [second]],
+        ["2003", { createdFrom: 2 * hourMs, createdBefore: 3 * hourMs }, [second]],
+      ];
+      for (const [text, query, calls] of cases) {
+        expect([text, query, await found(text, query)]).toEqual([text, query, calls.map(({ id }) => id)]);
+      }
+    });
+
+    test("it follows a call that changes, and forgets one that is purged", async () => {
+      const running = await advance(the.store, sampleCall({ createdAt: hourMs }));
+      await catchUp();
+      await advance(the.store, running, { state: "succeeded", settledAt: hourMs, output: "R-17" });
+      await catchUp();
+      expect(await found("r-17", { states: ["succeeded"] })).toEqual([running.id]);
+      expect(await the.other.archive.staleLabels(9)).toEqual([]);
+      await purgeBefore(the.store, noon, secrets, noon);
+      await the.store.archive.commit([{ type: "stale-labels", ids: [running.id] }]);
+      expect([await found("r-17"), await the.other.archive.staleLabels(9)]).toEqual([[], []]);
+    });
+
+    test("erased words are gone at once, and one who read them earlier cannot put them back", async () => {
+      const call = await settledCall(the.store, { arguments: { to: "wang" } });
+      await catchUp();
+      await the.store.archive.commit([{ type: "stale-labels", ids: [call.id] }]);
+      const [{ marks }] = (await the.other.archive.staleLabels(9)) as [StaleLabels];
+      await erasePrincipal(the.store, secrets, noon, { id: "alice", tenant: "acme" }, "dana");
+      await the.other.archive.commit([{ type: "labels", labels: [{ call, marks, words: ["wang"] }] }]);
+      expect(await found("wang")).toEqual([]);
+      await catchUp();
+      expect([await found("wang"), await found("alice")]).toEqual([[], [call.id]]);
     });
   });
 

@@ -10,6 +10,7 @@ import {
   type Entry,
   type Order,
   type RecordQuery,
+  type SearchWord,
   type Store,
   type StoredCall,
   type StoredRecord,
@@ -87,6 +88,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
   const chains = new Map<string, readonly AuditEvent[]>();
   const unsealed = new Map<number, Unsealed>();
   const checkpoints = new Map<number, Checkpoint>();
+  const labels = new Map<string, { number: number; marks: number; isStale: boolean; words?: readonly string[] }>();
   let serial = 0;
   let lastOrder = 0;
   let undo: (() => void)[] = [];
@@ -170,6 +172,19 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
         return !checkpoints.has(write.checkpoint.number) && put(checkpoints, write.checkpoint.number, write.checkpoint);
       case "sealed":
         return write.ids.every((id) => put(unsealed, id, undefined));
+      case "stale-labels":
+        return write.ids.toSorted().every((id) => {
+          const { number = ++serial, marks = 0, words } = labels.get(id) ?? {};
+          return (
+            !calls.has(id) ||
+            put(labels, id, { number, marks: marks + 1, isStale: true, words: write.erase ? undefined : words })
+          );
+        });
+      case "labels":
+        return write.labels.every(({ call, marks, words }) => {
+          const before = labels.get(call.id);
+          return before?.marks !== marks || put(labels, call.id, { ...before, isStale: false, words });
+        });
       case "put":
         return put(records, recordKey(write.record.kind, write.record.id), copy(write.record));
       case "purge-call": {
@@ -181,6 +196,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
           if (claims.get(name) === call.id && !isInUse) put(claims, name, undefined);
         }
         put(slots, slotOf(call), undefined);
+        put(labels, call.id, undefined);
         return put(chains, call.id, undefined) && deletePayloads(call.id);
       }
       case "purge-stream":
@@ -194,6 +210,18 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
         return put(chains, write.chain, chains.get(write.chain)?.map(erase)) && deletePayloads(write.chain);
       }
     }
+  }
+
+  function labelledAmong(
+    found: StoredCall[],
+    words: readonly SearchWord[],
+    { cursor, limit }: CallQuery,
+  ): StoredCall[] {
+    const numberOf = (id = ""): number => labels.get(id)?.number ?? Number.POSITIVE_INFINITY;
+    const has = (id: string, { text, isPrefix }: SearchWord): boolean | undefined =>
+      labels.get(id)?.words?.some((word) => (isPrefix ? word.startsWith(text) : word === text));
+    const matching = found.filter(({ id }) => numberOf(id) < numberOf(cursor) && words.every((word) => has(id, word)));
+    return copy(matching.sort((left, right) => numberOf(right.id) - numberOf(left.id)).slice(0, limit));
   }
 
   const archive: Archive = {
@@ -215,6 +243,12 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
         const { owner, at, sequence } = (streams.get(stream) ?? []).at(-1) as Entry;
         return { stream, owner, lastAt: at, lastSequence: sequence };
       });
+    },
+    async staleLabels(limit) {
+      const stale = [...labels]
+        .filter(([, { isStale }]) => isStale)
+        .sort(([, left], [, right]) => right.number - left.number);
+      return stale.slice(0, limit).map(([id, { marks }]) => ({ id, marks }));
     },
     commit: async (writes) => atomically(() => writes.every(applyToArchive)),
     async deleteRecords(which, limit) {
@@ -251,6 +285,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
     },
     async findCalls(query) {
       const found = [...calls.values()].filter((call) => matches(call, query));
+      if (query.words?.length) return labelledAmong(found, query.words, query);
       if (query.order !== "due") return pageOf(found, query);
       const { cursor: id, cursorDueAt: dueAt } = query;
       const later = found.filter((call) => id === undefined || byDueTime(call, { id, dueAt }) > 0);

@@ -76,6 +76,22 @@ export function migrationConformance(make: () => Promise<OldStore>): void {
     expect(await awaiting(awaitedRole("acme", "财务"))).toEqual([]);
   });
 
+  test("every stored call is queued for the search index, and a search pages across its blocks", async () => {
+    const { old, store, calls } = await migrated([{}, { effect: "read" }]);
+    await old.run(`insert into countersign_labels (call_id)
+      with recursive counts (count) as (select 1 union all select count + 1 from counts where count < 17000)
+      select 'purged' || count from counts;
+      delete from countersign_labels where call_id like 'purged%'`);
+    calls.push(await settledCall(store));
+    await store.archive.commit([{ type: "stale-labels", ids: [calls[2]?.id as string] }]);
+    const newest = calls.toReversed().map(({ id }) => ({ id }));
+    expect(await store.archive.staleLabels(9)).toMatchObject(newest);
+    await store.archive.commit([{ type: "labels", labels: calls.map((call) => ({ call, marks: 1, words: ["pay"] })) }]);
+    const words = [{ text: "pa", isPrefix: true }];
+    expect(await store.findCalls({ words, limit: 2 })).toMatchObject(newest.slice(0, 2));
+    expect(await store.findCalls({ words, cursor: "call_1", limit: 2 })).toMatchObject(newest.slice(2));
+  });
+
   test("a process of the older release that is still running is refused, and told why", async () => {
     const { old } = await migrated([{}]);
     await expect(old.writeAsOldRelease()).rejects.toThrow("upgraded to format 2");

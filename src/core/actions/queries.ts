@@ -24,6 +24,7 @@ export async function listCalls(services: PipelineServices, asker: Asker, filter
     states: filter.states,
     code: filter.code,
     needsAttention: filter.needsAttention || undefined,
+    words: filter.words,
     createdFrom: filter.from?.getTime(),
     createdBefore: filter.before?.getTime(),
     cursor: callIdOf(filter.cursor),

@@ -74,6 +74,7 @@ async function eraseCalls(
       });
       return attested && store.commit(calls.map((call) => ({ type: "call", call: withoutPayloads(call) })));
     });
+    await store.archive.commit([{ type: "stale-labels", ids: calls.map(({ id }) => id), erase: true }]);
     erased += calls.length;
   }
   return erased;
@@ -92,7 +93,7 @@ async function eraseStreams(store: Store, owner: string): Promise<number> {
 }
 
 /**
- * Erases one principal's arguments, results, previews, conversations and runs. The audit chain still verifies, and
+ * Erases one principal's arguments, results, previews, search labels, conversations and runs. The audit chain still verifies, and
  * records that `by` did this. If it is interrupted, running it again finishes the job.
  */
 export async function erasePrincipal(

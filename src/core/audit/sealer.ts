@@ -50,10 +50,15 @@ export async function seal(
     const pending = await store.archive.unsealed(0, transactionsPerCheckpoint);
     if (pending.length === 0) return;
     const links = pending.flatMap((each) => each.links);
+    const heads = latestOf(links);
     const sealed = await attest(store, secrets, now, last, {
-      statement: { type: "sealed", links: latestOf(links) },
+      statement: { type: "sealed", links: heads },
       addedEvents: links.length,
-      writes: [{ type: "sealed", ids: pending.map(({ id }) => id) }, ...(await derive(pending))],
+      writes: [
+        { type: "sealed", ids: pending.map(({ id }) => id) },
+        { type: "stale-labels", ids: heads.map(([chain]) => chain) },
+        ...(await derive(pending)),
+      ],
     });
     if (sealed && pending.length < transactionsPerCheckpoint) return;
   }

@@ -5,6 +5,7 @@ import type { UntrustedText } from "./journal.ts";
 import type { Json } from "./json.ts";
 import type { Outcome, Preview } from "./outcome.ts";
 import type { CallState } from "./states.ts";
+import type { SearchWord } from "./store.ts";
 import type { Effect, Proposal } from "./tool.ts";
 
 /** What the host states about a sign-in. None of it may come from model output. */
@@ -153,6 +154,8 @@ export interface CallFilter {
   states?: readonly CallState[];
   code?: ErrorCode;
   needsAttention?: boolean;
+  /** @internal Only calls that the search index has under all of these. */
+  words?: readonly SearchWord[];
   from?: Date;
   before?: Date;
   /** The id of the last call of the page before. */

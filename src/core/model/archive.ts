@@ -18,14 +18,31 @@ export interface StreamSummary {
   lastSequence: number;
 }
 
+/** A call whose search labels are missing or out of date. `marks` counts how often it has been marked so. */
+export interface StaleLabels {
+  id: string;
+  marks: number;
+}
+
+/** The words that find a call, of letters and digits only. */
+export interface Labels {
+  call: Call;
+  marks: number;
+  words: readonly string[];
+}
+
 export type ArchiveWrite =
   /** Conflicts if its number is taken. */
   | { type: "checkpoint"; checkpoint: Checkpoint }
   | { type: "sealed"; ids: readonly number[] }
+  /** Marks the labels of those calls that exist as stale. With `erase`, the old words go at once. */
+  | { type: "stale-labels"; ids: readonly string[]; erase?: true }
+  /** Leaves out a call that has been marked again since `marks` was read, so that erased words never come back. */
+  | { type: "labels"; labels: readonly Labels[] }
   /** Writes it whatever is there. The checkpoint in the same commit is what keeps two writers apart. */
   | { type: "put"; record: StoredRecord }
   /**
-   * Deletes the call at this version, its chain, its payload records, and those of `claims` that still point at it
+   * Deletes the call at this version, its chain, its labels, its payload records, and those of `claims` that still point at it
    * and are no open call's resource.
    */
   | { type: "purge-call"; call: Pick<Call, "id" | "version">; claims: readonly string[] }
@@ -34,7 +51,7 @@ export type ArchiveWrite =
   /** Removes the payloads and salts of the chain's first `count` events, and the call's payload records. */
   | { type: "erase-events"; chain: string; count: number };
 
-/** What sealing, verification, retention and erasure need of a store. The pipeline uses none of it. */
+/** What sealing, verification, retention, erasure and the search index need of a store. The pipeline uses none of it. */
 export interface Archive {
   /** Oldest first. A commit adds its events' links and its tallies to it, in the same transaction. */
   unsealed(afterId: number, limit: number): Promise<Unsealed[]>;
@@ -44,6 +61,8 @@ export interface Archive {
   events(after: Pick<AuditEvent, "chain" | "index">, limit: number): Promise<AuditEvent[]>;
   /** By name. */
   streams(afterStream: string, limit: number): Promise<StreamSummary[]>;
+  /** Newest first. */
+  staleLabels(limit: number): Promise<StaleLabels[]>;
   /** All or nothing, like `Store.commit`. */
   commit(writes: readonly ArchiveWrite[]): Promise<boolean>;
   /** Deletes up to `limit` records of any kind but "toolset", which conversations share, and resolves to how many. */

@@ -79,6 +79,13 @@ export type Write =
   /** Sets `dueAt` to `at` and adds one to the version. Does nothing if there is no such call or record. */
   | { type: "wake"; waker: Waker; at: number };
 
+/** Letters and digits only. */
+export interface SearchWord {
+  text: string;
+  /** Any word that begins with `text` will do. */
+  isPrefix?: boolean;
+}
+
 /** All given conditions must hold. */
 export interface CallQuery {
   tenant?: string;
@@ -96,6 +103,8 @@ export interface CallQuery {
   openOn?: string;
   /** Held calls whose `awaited` has any of these keys. */
   awaiting?: readonly string[];
+  /** Calls whose labels have all of these, the last to be sealed first. `order` is ignored. */
+  words?: readonly SearchWord[];
   inDoubt?: true;
   needsAttention?: true;
   /** With `stream`. */

@@ -1,27 +1,19 @@
 import { setImmediate } from "node:timers/promises";
+import type { Kernel } from "../../core/kernel.ts";
 import type { CallFilter, CallView, Decider } from "../../core/model/api.ts";
 import { callIdOf } from "../../core/model/ids.ts";
-import type { Json } from "../../core/model/json.ts";
+import { catchUpLabels } from "../../reporting/labelling.ts";
+import { searchFor } from "../../reporting/words.ts";
 import { pageOf } from "./route.ts";
 import type { Page } from "./wire.ts";
 
-const batch = 250;
-/** Text has no index, so one request reads this many calls and gives a cursor for the rest. */
+const largestBatch = 250;
+/** One request reads at most this many calls, and gives a cursor for the rest. */
 const mostRead = 10_000;
 
-function folded(text: string): string {
-  return text.normalize("NFKC").toLowerCase();
-}
-
-function holds(value: Json | undefined, text: string): boolean {
-  if (value === undefined || value === null) return false;
-  return typeof value === "object"
-    ? Object.values(value).some((each) => holds(each, text))
-    : folded(`${value}`).includes(text);
-}
-
-/** It searches what the reader is shown, so that a search can't probe for a secret that was removed. */
+/** The index only narrows down the calls that `reader` may list. Each is then tested as the reader sees it. */
 export async function searchCalls(
+  kernel: Kernel,
   reader: Decider,
   { q, ...filter }: CallFilter & { q?: string; limit: number },
 ): Promise<Page<CallView>> {
@@ -30,15 +22,13 @@ export async function searchCalls(
   const named = callIdOf(q) && (await reader.inspect(q));
   if (named) return { items: [named] };
 
-  const text = folded(q);
+  const search = searchFor(q);
+  const words = search.words.length > 0 && (await catchUpLabels(kernel)) ? search.words : undefined;
   const items: CallView[] = [];
   let { cursor } = filter;
-  for (let read = 0; read < mostRead; read += batch) {
-    const calls = await reader.calls({ ...filter, cursor, limit: batch });
-    for (const call of calls) {
-      if (holds([call.tool, call.principal, call.conversation, call.runId ?? null, call.arguments], text))
-        items.push(call);
-    }
+  for (let read = 0, batch = words ? limit + 1 : largestBatch; read < mostRead; read += batch, batch = largestBatch) {
+    const calls = await reader.calls({ ...filter, words, cursor, limit: batch });
+    items.push(...calls.filter(search.matches));
     if (items.length > limit || calls.length < batch) return pageOf(items, limit, ({ id }) => id);
     cursor = calls.at(-1)?.id;
     await setImmediate();

@@ -22,6 +22,12 @@ export class PostgresDriver implements Driver {
     inList: "= any (?)",
     using: () => "",
     unindexedId: "id || ''",
+    eachRow: "json_array_elements(?::json)",
+    labels: {
+      matching: "select number from countersign_matching(?) as number where number < ? order by number desc",
+      term: ({ text, isPrefix }) => `'${text}'${isPrefix ? ":*" : ""}`,
+      operators: { and: " & ", or: " | " },
+    },
     streams: {
       key: "?",
       summaries: `select entry.stream, owner, at as "lastAt", sequence as "lastSequence"

@@ -1,6 +1,7 @@
 import type pg from "pg";
 import { StoreError } from "../../core/model/errors.ts";
 import { newerStoreMessage, type Parameter } from "../sql/driver.ts";
+import { termsSql } from "../sql/labels.ts";
 import { isOpenSql } from "../sql/rows.ts";
 import { type ColumnTypes, firstSchema } from "../sql/schema.ts";
 import { heldCalls, lastOrder, listAsAwaited, secondSchema } from "../sql/second-format.ts";
@@ -36,6 +37,13 @@ async function toSecondFormat(run: Run): Promise<void> {
     select setval('countersign_order', (${lastOrder}));
     alter table countersign_calls add constraint countersign_calls_ordered
       check (is_change = 0 or proposed > 0 and (settled is null) = (${isOpenSql("state")}));
+
+    alter table countersign_labels add column terms tsvector
+      generated always as (array_to_tsvector(string_to_array(${termsSql("")}, ' '))) stored;
+    create index countersign_labels_terms on countersign_labels using gin (terms) with (gin_pending_list_limit = 256);
+    create function countersign_matching(expression text) returns setof bigint language sql stable
+      set enable_bitmapscan = on set enable_seqscan = off
+      as 'select number from countersign_labels where terms @@ expression::tsquery';
 
     create function countersign_list_awaited() returns trigger language plpgsql as $$
     begin

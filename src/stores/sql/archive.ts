@@ -3,6 +3,7 @@ import type { AuditEvent } from "../../core/model/audit-event.ts";
 import type { Checkpoint } from "../../core/model/checkpoint.ts";
 import { callPayloadKinds } from "../../core/model/store.ts";
 import type { Change, Dialect, Driver, Parameter } from "./driver.ts";
+import { markStale, putLabels } from "./labels.ts";
 import { eventColumns } from "./queries.ts";
 import { columns, indexed, prepareRecord, readNotes } from "./rows.ts";
 
@@ -13,7 +14,7 @@ const putRecord = `insert into countersign_records (${columns.insertRecord.join(
   values (${columns.insertRecord.map(() => "?").join(", ")})
   on conflict (kind, id) do update set version = excluded.version, closed_at = excluded.closed_at, body = excluded.body`;
 
-function changesFor({ inList, streams }: Dialect, write: ArchiveWrite): Change[] {
+function changesFor({ inList, eachRow, streams }: Dialect, write: ArchiveWrite): Change[] {
   switch (write.type) {
     case "checkpoint": {
       const { number, at, events, statement, previous, vouches, signature, hash } = write.checkpoint;
@@ -28,6 +29,10 @@ function changesFor({ inList, streams }: Dialect, write: ArchiveWrite): Change[]
     }
     case "sealed":
       return [{ sql: `delete from countersign_unsealed where id ${inList}`, parameters: [write.ids] }];
+    case "stale-labels":
+      return [markStale(inList, write.ids, write.erase === true)];
+    case "labels":
+      return [putLabels(eachRow, write.labels)];
     case "put":
       return [{ sql: putRecord, parameters: prepareRecord(write.record).values }];
     case "purge-call": {
@@ -44,6 +49,7 @@ function changesFor({ inList, streams }: Dialect, write: ArchiveWrite): Change[]
           parameters: [id, write.claims.map(indexed)],
         },
         { sql: "delete from countersign_audit_events where chain = ?", parameters: [id] },
+        { sql: "delete from countersign_labels where call_id = ?", parameters: [id] },
         { sql: deletePayloads, parameters: [id] },
       ];
     }
@@ -102,6 +108,13 @@ export function sqlArchive(driver: Driver): Archive {
     },
 
     streams: (afterStream, limit) => select(driver.dialect.streams.summaries, afterStream, limit),
+
+    staleLabels: (limit) =>
+      select(
+        `select call_id as id, marks from countersign_labels${driver.dialect.using("countersign_labels_stale")}
+         where is_stale = 1 order by number desc limit ?`,
+        limit,
+      ),
 
     async commit(writes: readonly ArchiveWrite[]): Promise<boolean> {
       return (await driver.transact(writes.flatMap((write) => changesFor(driver.dialect, write)))) !== undefined;

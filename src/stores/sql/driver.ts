@@ -16,6 +16,12 @@ export interface Change extends Query {
   expect?: "some" | "none";
 }
 
+/** A term of the search index. */
+export interface Term {
+  text: string;
+  isPrefix?: boolean;
+}
+
 export interface Dialect {
   /** The test that a column is in the list given by one parameter. */
   inList: string;
@@ -23,6 +29,14 @@ export interface Dialect {
   using(index: string): string;
   /** Sorts by id, without tempting the planner to walk the whole primary key in the hope of an early match. */
   unindexedId: string;
+  /** A table with a row for each item of the JSON array in one parameter, in the column `value`. */
+  eachRow: string;
+  labels: {
+    /** Selects the `number` of the labels that match an expression and are below a number, highest first. */
+    matching: string;
+    term(term: Term): string;
+    operators: { and: string; or: string };
+  };
   streams: {
     /** What a `stream` column holds for the stream that one parameter names. */
     key: string;

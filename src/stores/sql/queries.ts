@@ -3,8 +3,8 @@ import type { CallQuery, ChangeScope, EntryQuery, RecordQuery } from "../../core
 import type { Dialect, Parameter, Query } from "./driver.ts";
 import { callColumns, indexed, latestOrder } from "./rows.ts";
 
-/** How far the time in a call's id may be from its `createdAt`. */
-const idDriftMs = 120_000;
+/** How far the time in a call's id, or its first commit, may be from its `createdAt`. */
+export const createdDriftMs = 120_000;
 /** SQLite joins at most 500 queries into one. */
 const mostMerged = 400;
 
@@ -52,14 +52,14 @@ function limitToPeriod(where: Conditions, { createdFrom, createdBefore }: CallQu
     where.add("created_at + 0 >= ?", createdFrom);
     where.add(
       "id > coalesce((select id from countersign_calls where created_at < ? order by created_at desc limit 1), '')",
-      createdFrom - idDriftMs,
+      createdFrom - createdDriftMs,
     );
   }
   if (createdBefore !== undefined) {
     where.add("created_at + 0 < ?", createdBefore);
     where.add(
       "id < coalesce((select id from countersign_calls where created_at >= ? order by created_at limit 1), '~')",
-      createdBefore + idDriftMs,
+      createdBefore + createdDriftMs,
     );
   }
 }
@@ -145,6 +145,17 @@ function selectDue(dialect: Dialect, query: CallQuery): Query {
       select id from countersign_calls${dialect.using("countersign_calls_due")}${where} order by due_at, id limit ?
     ) order by due_at + 0, id`,
     parameters: [...where.parameters, query.limit],
+  };
+}
+
+/** `expression` is in the dialect's search syntax. */
+export function selectLabelled(dialect: Dialect, query: CallQuery, expression: string, below: number): Query {
+  const where = callConditions(dialect, query, query.states);
+  where.add("labels.number = found.number and id = call_id");
+  return {
+    sql: `select ${callColumns} from (${dialect.labels.matching}) as found
+      cross join countersign_labels as labels cross join countersign_calls${where} order by found.number desc limit ?`,
+    parameters: [expression, below, ...where.parameters, query.limit],
   };
 }
 

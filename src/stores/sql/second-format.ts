@@ -10,9 +10,9 @@ export const upgradedMessage = "it was upgraded to format 2 while this process r
  * Format 2, as far as both databases share it. `resourceInBody` reads that field from a call's JSON.
  *
  * Stored changes are numbered by their times. Ids go on rising when a clock steps back, so a change counts as proposed
- * no earlier than any with a lower id.
+ * no earlier than any with a lower id. Every call gets stale labels, which are then filled like any others.
  */
-export function secondSchema({ key, narrow }: ColumnTypes, resourceInBody: string): string {
+export function secondSchema({ key, serial, narrow }: ColumnTypes, resourceInBody: string): string {
   return `
 alter table countersign_calls add column proposed bigint not null default 0;
 alter table countersign_calls add column settled bigint;
@@ -47,6 +47,16 @@ create table countersign_awaited (
   call_id ${key} not null,
   primary key (key, call_id)
 ) ${narrow};
+
+create table countersign_labels (
+  number ${serial},
+  call_id ${key} not null unique,
+  marks integer not null default 1,
+  is_stale integer not null default 1,
+  words text
+);
+insert into countersign_labels (call_id) select id from countersign_calls order by id;
+create index countersign_labels_stale on countersign_labels (number) where is_stale = 1;
 `;
 }
 

@@ -13,6 +13,7 @@ import type {
 } from "../../core/model/store.ts";
 import { sqlArchive } from "./archive.ts";
 import type { Driver, Query } from "./driver.ts";
+import { findByWords } from "./labels.ts";
 import { eventColumns, selectCalls, selectChanges, selectEntries, selectRecords } from "./queries.ts";
 import {
   type CallRow,
@@ -79,7 +80,10 @@ export function sqlStore(driver: Driver): Store {
       });
     },
 
-    findCalls: (query: CallQuery): Promise<StoredCall[]> => selectStoredCalls(selectCalls(dialect, query)),
+    async findCalls(query: CallQuery): Promise<StoredCall[]> {
+      if (query.words?.length) return (await findByWords(driver, query, query.words)).map(readCall);
+      return selectStoredCalls(selectCalls(dialect, query));
+    },
 
     changesAfter: (scope: ChangeScope, after: number, limit: number): Promise<StoredCall[]> =>
       selectStoredCalls(selectChanges(dialect, scope, after, limit)),

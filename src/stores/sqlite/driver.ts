@@ -46,6 +46,13 @@ export class SqliteDriver implements Driver {
     inList: "in (select value from json_each(?))",
     using: (index) => ` indexed by ${index}`,
     unindexedId: "id",
+    eachRow: "json_each(?)",
+    labels: {
+      matching:
+        "select rowid as number from countersign_terms where countersign_terms match ? and rowid < cast(? as integer) order by rowid desc",
+      term: ({ text, isPrefix }) => `"${text}"${isPrefix ? "*" : ""}`,
+      operators: { and: " AND ", or: " OR " },
+    },
     streams: {
       key: streamNumber,
       summaries: `select name as stream, owner, at as "lastAt", sequence as "lastSequence" from countersign_streams

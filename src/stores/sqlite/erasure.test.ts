@@ -4,6 +4,8 @@ import { erasePrincipal } from "../../core/audit/erasure.ts";
 import { verifyAudit } from "../../core/audit/verify.ts";
 import { createRuntime, defineAgent, defineTool, defineWorkflow, refuse } from "../../index.ts";
 import { scriptedModel } from "../../quality/testing/scripted-model.ts";
+import { catchUpLabels } from "../../reporting/labelling.ts";
+import { kernelOf } from "../../runtime/internals.ts";
 import { secrets } from "../samples.fixture.ts";
 import { scratchPaths } from "./files.fixture.ts";
 import { sqlite } from "./index.ts";
@@ -53,11 +55,13 @@ test("after an erasure, no byte of the files holds what the principal said, sent
     await alice.run("post", { input: { to: name, how: "workflow" } }),
   ];
   expect(runs).toMatchObject([{ status: "completed" }, { status: "completed" }]);
-  const isOnDisk = () => [path, `${path}-wal`].some((file) => readFileSync(file).includes(name));
-  expect(isOnDisk()).toBe(true);
+  await catchUpLabels(kernelOf(runtime));
+  const isOnDisk = (text) => [path, `${path}-wal`].some((file) => readFileSync(file).includes(text));
+  // The search index holds each word in lower case.
+  expect([name, "fang"].map(isOnDisk)).toEqual([true, true]);
 
   expect(await erasePrincipal(store, secrets, Date.now(), { id: "alice" }, "dana")).toMatchObject({ calls: 5 });
-  expect(isOnDisk()).toBe(false);
+  expect([name, "fang"].map(isOnDisk)).toEqual([false, false]);
   expect((await verifyAudit(store, secrets)).problems).toEqual([]);
   expect(await alice.run("clerk", { prompt: "Again.", conversation: "c1" })).toMatchObject({ status: "completed" });
 });

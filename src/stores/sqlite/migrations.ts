@@ -1,5 +1,6 @@
 import { StoreError } from "../../core/model/errors.ts";
 import { newerStoreMessage } from "../sql/driver.ts";
+import { termsSql } from "../sql/labels.ts";
 import { type ColumnTypes, firstSchema } from "../sql/schema.ts";
 import { heldCalls, lastOrder, listAsAwaited, secondSchema, upgradedMessage } from "../sql/second-format.ts";
 import { bindable, type Connection } from "./connection.ts";
@@ -34,6 +35,8 @@ export function toFirstFormat(connection: Connection): void {
 }
 
 function toSecondFormat(connection: Connection): void {
+  const forgetTerms = `insert into countersign_terms (countersign_terms, rowid, terms)
+    select 'delete', old.number, ${termsSql("old.")} where old.words is not null`;
   // Every step of a call leaves a row for the sealer. A format 1 process leaves `format` out of it, so it can't move a call.
   connection.script(`${secondSchema(types, "body ->> '$.resource'")}
     create table countersign_order (last integer not null);
@@ -43,6 +46,14 @@ function toSecondFormat(connection: Connection): void {
       delete from countersign_awaited where call_id = old.id and key in (select value from json_each(old.awaited));
       insert into countersign_awaited select value, new.id from json_each(new.awaited);
     end;
+
+    create virtual table countersign_terms using fts5 (terms, content = '', tokenize = 'ascii', detail = none, columnsize = 0);
+    insert into countersign_terms (countersign_terms, rank) values ('secure-delete', 1);
+    create trigger countersign_labels_changed after update of words on countersign_labels when new.words is not old.words begin
+      ${forgetTerms};
+      insert into countersign_terms (rowid, terms) select new.number, ${termsSql("new.")} where new.words is not null;
+    end;
+    create trigger countersign_labels_deleted after delete on countersign_labels begin ${forgetTerms}; end;
 
     alter table countersign_unsealed add column format integer;
     create trigger countersign_older_writer before insert on countersign_unsealed when new.format is null begin
@@ -57,7 +68,8 @@ function toSecondFormat(connection: Connection): void {
 /** Append only: the nth step takes a store from format n - 1 to n. */
 const migrations = [toFirstFormat, toSecondFormat];
 
-function formatOf(connection: Connection, path: string): number {
+/** Throws unless the file is empty, or a store of a format that this release knows. */
+export function formatOf(connection: Connection, path: string): number {
   const [header] = connection.select<{ application: number; format: number; tables: number }>(
     `select application_id as application, user_version as format, (select count(*) from sqlite_schema) as tables
      from pragma_application_id, pragma_user_version`,

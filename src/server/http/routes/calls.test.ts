@@ -23,6 +23,18 @@ test("calls are filtered, searched and paged, newest first", async () => {
   expect((await alice.send("GET api/calls?states=done")).body.error.message).toContain('"succeeded"');
 });
 
+test("a search finds a result's reference and an approver, for those who may list the call", async () => {
+  const { as } = await serve();
+  await as("alice").call("send_payment", { to: "tenant", amount: 5 });
+  const { callId, approval } = await as("alice").call("send_payment", { to: "房东", amount: 500 });
+  const found = async (name, q) => (await as(name).ok(`GET api/calls?q=${q}`)).items.map(({ id }) => id);
+  expect(await found("olga", "carol")).toEqual([]);
+  await as("carol").ok(`POST api/approvals/${approval.id}/approve`, { digest: approval.digest });
+  await eventually(async () => expect(await found("alice", "t2")).toEqual([callId]));
+  expect([await found("olga", "car"), await found("olga", "房+carol")]).toEqual([[callId], [callId]]);
+  for (const name of ["dave", "mallory"]) expect(await found(name, "t2")).toEqual([]);
+});
+
 test("a search can't probe for a secret that was removed", async () => {
   const { as } = await serve();
   await as("alice").call("get_balance", { account: "savings at postgres://app:hunter2hunter2@db/main" });

@@ -17,7 +17,7 @@ const filters = z.strictObject({
     .trim()
     .max(512)
     .optional()
-    .describe("An id, or text in the tool, principal, conversation or arguments."),
+    .describe("An id, or words that begin words in the tool, people, conversation, arguments, preview or result."),
   tool: label.optional(),
   states: z
     .string()
@@ -65,7 +65,7 @@ export const callRoutes: Route[] = [
       query: filters.extend(paging),
       reply: replies.calls,
     },
-    ({ visitor, query }) => searchCalls(visitor.actor, query),
+    ({ visitor, query, service }) => searchCalls(service.kernel, visitor.actor, query),
   ),
   route(
     {
@@ -78,7 +78,10 @@ export const callRoutes: Route[] = [
     },
     ({ visitor, query, service }) =>
       new Response(
-        callsAsCsv((cursor) => searchCalls(visitor.actor, { ...query, cursor, limit: 500 }), service.log),
+        callsAsCsv(
+          (cursor) => searchCalls(service.kernel, visitor.actor, { ...query, cursor, limit: 500 }),
+          service.log,
+        ),
         {
           headers: {
             "content-type": "text/csv; charset=utf-8",
