@@ -4,29 +4,22 @@ import type { Changes, WaitOptions } from "./ledger/changes.ts";
 import type { CallActor, CallView } from "./model/api.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
+import type { Skills } from "./model/host.ts";
 import type { Json } from "./model/json.ts";
 import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
 import type { Identity, Principal } from "./model/principal.ts";
 import type { Store, StoredRecord, Write } from "./model/store.ts";
-import type { Tool } from "./model/tool.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
 import type { Catalogue, ListedTool } from "./tools/registry.ts";
 
 export type { Person, SignedInPerson } from "./access/person.ts";
 export type { Gate, KernelTurn } from "./conversation/contract.ts";
 export type { Watch } from "./ledger/changes.ts";
+export type { Skills } from "./model/host.ts";
 export type { Identity } from "./model/principal.ts";
 export { handOff } from "./pipeline/ending.ts";
 export type { Catalogue, ListedTool } from "./tools/registry.ts";
-
-/** What `loadSkills` gives to `createRuntime`. */
-export interface Skills {
-  /** `load_skill`, `read_skill_file` and, for a large catalogue, a search. */
-  tools: readonly Tool[];
-  /** The names and one-line descriptions, for the model's instructions. */
-  instructions: string;
-}
 
 /** What an upper layer may store: its own records, journal entries, audit events and wake-ups. Never a call or a claim. */
 export type RecordWrite = Exclude<Write, { type: "call" | "claim" }>;

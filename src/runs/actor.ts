@@ -173,16 +173,37 @@ async function decide(runId: string, act: () => Promise<void>): Promise<Decision
 }
 
 async function cancelRun(runner: Runner, identity: Identity, runId: string, why: string | undefined): Promise<void> {
-  const { kernel } = runner;
-  const { record } = await requireRun(kernel, identity, runId);
+  const { record } = await requireRun(runner.kernel, identity, runId);
   const cancel = { by: identity.delegate ?? identity.id, reason: why && clip(String(why), longestReason) };
+  if (!(await stopRun(runner, record, cancel)))
+    throw refuse("CONFLICT", "The run has already ended, or is compensating.");
+}
+
+/** Cancels every open run that was started with this API key or OAuth client. */
+export async function cancelRunsOf(runner: Runner, client: string, reason: string): Promise<void> {
+  const query = { kind: runKind, open: true, limit: 200 } as const;
+  for (let cursor: string | undefined; ; ) {
+    const page = (await runner.kernel.store.findRecords({ ...query, cursor })) as RunRecord[];
+    for (const record of page) {
+      if (record.body.identity.client === client && !record.body.cancel)
+        await stopRun(runner, record, { by: "an operator", reason });
+    }
+    cursor = page[query.limit - 1]?.id;
+    if (!cursor) return;
+  }
+}
+
+async function stopRun(runner: Runner, record: RunRecord, cancel: RunRecord["body"]["cancel"]): Promise<boolean> {
+  const { kernel } = runner;
+  const runId = record.id;
   const accepted = await amendRun(kernel, runId, (body) =>
     body.ending ? undefined : { cancel: body.cancel ?? cancel },
   );
-  if (!accepted) throw refuse("CONFLICT", "The run has already ended, or is compensating.");
+  if (!accepted) return false;
   await runner.nudge(runId);
   // Not left to the worker: once this resolves, an approval must come too late.
   await withdraw(kernel, record, await callsOf(kernel, record), "The run was cancelled.");
+  return true;
 }
 
 async function sendEvent(

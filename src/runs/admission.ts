@@ -63,7 +63,7 @@ export async function admit(
 }
 
 async function draftRun(kernel: Kernel, { identity, principal, definition, request }: Applicant): Promise<RunRecord> {
-  const stored = await readRequest(definition, request, principal, kernel.limits);
+  const stored = await readRequest(definition, request, { principal, client: identity.client }, kernel.limits);
   const id = kernel.newId("run");
   const owner = ownerOf(principal);
   const { kind } = definition;

@@ -71,6 +71,8 @@ export interface RunSummary {
   reason?: RunReason;
   principal: string;
   delegate?: string;
+  /** The API key's name or the OAuth client that started it. */
+  client?: string;
   tenant?: string;
   conversation: string;
   /** The start of the prompt. */

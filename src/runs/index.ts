@@ -1,6 +1,6 @@
 import type { Gate } from "../core/conversation/contract.ts";
 import type { Identity, Kernel } from "../core/kernel.ts";
-import { runActor } from "./actor.ts";
+import { cancelRunsOf, runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";
 import type { RunActor } from "./api.ts";
 import { wakeForPerson } from "./calls.ts";
@@ -24,6 +24,8 @@ export interface RunOptions {
 export interface Runs {
   /** Each use goes through `gate`. */
   actor(identity: Identity, gate: Gate): RunActor;
+  /** Cancels the open runs of an API key or OAuth client. It checks no rights. */
+  cancelFor(client: string, reason: string): Promise<void>;
   /** Call it once the store is open, and before background work begins. */
   start(options: { background: boolean }): Promise<void>;
   /** Call it after `kernel.closing` has aborted, and before the store closes. */
@@ -41,6 +43,7 @@ export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOpt
   kernel.beforeCommit((call, before) => wakeAfterOperator(kernel, call, before));
   return {
     actor: (identity, gate) => runActor(runner, identity, gate),
+    cancelFor: (client, reason) => cancelRunsOf(runner, client, reason),
     start: ({ background }) => runner.start(background),
     close: () => runner.close(),
     observePasses: (observe) => runner.observePasses(observe),

@@ -3,14 +3,13 @@ import { base64Of, type FileData, type FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import { isRecord, type Json } from "../core/model/json.ts";
 import type { Limits } from "../core/model/limits.ts";
-import type { Principal } from "../core/model/principal.ts";
 import { asUntrustedText, readAttachments } from "../core/results/attachments.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";
 import type { StoredRequest } from "./record.ts";
 import { describeIssues, isLabel, storable } from "./values.ts";
-import { checkToolRules } from "./workflows/as-tool.ts";
+import { checkToolRules, type Requester } from "./workflows/as-tool.ts";
 
 /** A prompt and its third-party texts together. */
 const mostTextBytes = 8 * 1024 * 1024;
@@ -23,7 +22,7 @@ function invalid(message: string): Refusal {
 export async function readRequest(
   definition: Definition,
   request: RunRequest,
-  principal: Principal,
+  requester: Requester,
   limits: Limits,
 ): Promise<StoredRequest> {
   if (!isRecord(request as unknown)) throw invalid('A request must be an object, such as { prompt: "…" }.');
@@ -49,7 +48,7 @@ export async function readRequest(
     texts.attachments = files.map(storedAttachment);
   }
   if (definition.kind === "workflow")
-    return { ...texts, input: await readInput(definition, request.input, principal, limits) };
+    return { ...texts, input: await readInput(definition, request.input, requester, limits) };
   if (!prompt?.trim() && files.length === 0) throw invalid(`The agent "${definition.source.name}" needs a prompt.`);
   if (request.input !== undefined) throw invalid("An agent takes a prompt, not an input.");
   return texts;
@@ -80,7 +79,7 @@ function readUntrusted(items: unknown): UntrustedText[] {
 async function readInput(
   { source, input: schema }: Definition & { kind: "workflow" },
   input: unknown,
-  principal: Principal,
+  requester: Requester,
   limits: Limits,
 ): Promise<Json | undefined> {
   const subject = `The input of "${source.name}"`;
@@ -90,6 +89,6 @@ async function readInput(
   if ("issues" in result) {
     throw refuse("INVALID_ARGUMENT", `${subject} is not valid: ${describeIssues(result.issues)}`, result);
   }
-  await checkToolRules(source, principal, result.value);
+  await checkToolRules(source, requester, result.value);
   return storable(subject, result.value, limits.argumentBytes);
 }

@@ -18,6 +18,7 @@ export async function summarise(kernel: Kernel, record: RunRecord, isOperator: b
     reason: isFinished(record) ? ending?.reason : waiting,
     principal: body.identity.id,
     delegate: body.identity.delegate,
+    client: body.identity.client,
     tenant: record.tenant || undefined,
     conversation: body.conversation,
     title: body.title,

@@ -52,6 +52,7 @@ const runtimeRules: Record<keyof RuntimeOptions, FieldRule> = {
       hasOnly(value, { threshold: (threshold) => typeof threshold === "number" && threshold >= 0, embed: callback[1] }),
   ],
   retentionMs: duration,
+  revision: id,
   clock: [
     "{ now, after }",
     (value) => isRecord(value) && typeof value.now === "function" && typeof value.after === "function",

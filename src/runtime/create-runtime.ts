@@ -9,6 +9,7 @@ import { type Internals, identityKey, internalsKey } from "./internals.ts";
 import { createKernel } from "./kernel.ts";
 import { closingSignal, Lifecycle } from "./lifecycle.ts";
 import type { RuntimeOptions } from "./options.ts";
+import { prepareRules } from "./rules.ts";
 import { createServices } from "./services.ts";
 
 function identityFrom(principalId: string, { onBehalfOf, signedInAt, client }: ActorOptions): Identity {
@@ -31,10 +32,10 @@ export function createRuntime(options: RuntimeOptions): Runtime {
   const closing = closingSignal();
   const services = createServices(options, closing.signal, events.report);
   services.ledger.callObservers.add(events.observe);
-  const kernel = createKernel(services, options.skills);
+  const kernel = createKernel(services);
   const runs = createRuns(kernel, options);
   const lifecycle = new Lifecycle(services, runs, options, closing);
-  const internals: Internals = { kernel, runs };
+  const internals: Internals = { kernel, runs, prepareRules: (next) => prepareRules(services, next) };
 
   function as(principalId: string, signIn: ActorOptions = {}): Actor {
     const identity = identityFrom(principalId, signIn);

@@ -1,11 +1,14 @@
 import type { Identity, Kernel } from "../core/kernel.ts";
 import type { Runs } from "../runs/index.ts";
 import type { Actor, Runtime } from "./contract.ts";
+import type { RuntimeOptions } from "./options.ts";
 
 /** What lies behind a runtime, for the package's own upper layers. */
 export interface Internals {
   kernel: Kernel;
   runs: Runs;
+  /** Checks other options, and returns the step that puts their rules in force. Tools change through the kernel. */
+  prepareRules(options: RuntimeOptions): () => void;
 }
 
 // Registered symbols, so that the command line understands a runtime made by another copy of this package.

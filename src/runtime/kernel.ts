@@ -6,7 +6,7 @@ import { undo } from "../core/actions/undo.ts";
 import type { Gate } from "../core/conversation/contract.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
 import { ConversationTurn } from "../core/conversation/turn.ts";
-import type { Kernel, Skills } from "../core/kernel.ts";
+import type { Kernel } from "../core/kernel.ts";
 import { fullOutputOf } from "../core/ledger/pages.ts";
 import type { Call } from "../core/model/call.ts";
 import { tell } from "../core/pipeline/deliver.ts";
@@ -20,14 +20,23 @@ function subscribe<Observer>(observers: Set<Observer>, observer: Observer): () =
   return () => void observers.delete(observer);
 }
 
-export function createKernel(services: ConversationServices, skills: Skills | undefined): Kernel {
-  const { clock, limits, leaseMs, operatorRole, discoveryThreshold, closing, random, newId, report } = services;
+export function createKernel(services: ConversationServices): Kernel {
+  const { clock, limits, leaseMs, closing, random, newId, report } = services;
   const { ledger, background, registry, signer } = services;
   const { store, changes } = ledger;
   // Unlike the host's, the upper layers' work goes on while the runtime drains.
   const gate: Gate = (work) => background.track(work());
   return {
-    ...{ store, clock, limits, leaseMs, operatorRole, discoveryThreshold, closing, random, newId, report, skills },
+    ...{ store, clock, limits, leaseMs, closing, random, newId, report },
+    get operatorRole() {
+      return services.operatorRole;
+    },
+    get discoveryThreshold() {
+      return services.discoveryThreshold;
+    },
+    get skills() {
+      return services.skills;
+    },
     access: accessRules(services),
     changes,
     tools: registry,

@@ -42,6 +42,8 @@ export interface RuntimeOptions extends RunOptions {
   };
   /** Deletes settled calls and closed records after this long. Default: keep everything. */
   retentionMs?: number;
+  /** @internal Names the rules in force. Every audit event of a call records it. */
+  revision?: string;
   clock?: Clock;
   /** Like `Math.random`. It jitters waits; ids and secrets never come from it. */
   random?: () => number;

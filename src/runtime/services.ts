@@ -18,8 +18,7 @@ import { Slots } from "../core/scheduling/slots.ts";
 import { Registry } from "../core/tools/registry.ts";
 import { ToolSearch } from "../discovery/search.ts";
 import type { RuntimeOptions } from "./options.ts";
-
-const dayMs = 24 * 60 * 60 * 1000;
+import { rulesOf } from "./rules.ts";
 
 function register(registry: Registry, tools: readonly Tool[]): void {
   const names = new Set<string>();
@@ -35,22 +34,13 @@ export function createServices(
   closing: AbortSignal,
   report: (error: unknown) => void,
 ): ConversationServices {
-  const {
-    store,
-    principal,
-    policy,
-    credentials,
-    stage,
-    expose,
-    clock = systemClock,
-    random = Math.random,
-    discovery,
-  } = options;
+  const { store, clock = systemClock, random = Math.random, discovery } = options;
   const given = Object.entries(options.limits ?? {}).filter(([, value]) => value !== undefined);
   const limits = { ...defaultLimits, ...Object.fromEntries(given) };
   const background = new Background(clock, report);
   const registry = new Registry(new ToolSearch({ embed: discovery?.embed, onError: report }));
   const ledger = new Ledger(store, new Changes(clock, closing), clock, report, (time) => background.wakeAt(time));
+  ledger.revision = options.revision;
   const newId = idSource(clock, random);
   const services: ConversationServices = {
     ledger,
@@ -64,13 +54,9 @@ export function createServices(
     locks: new Semaphores(),
     local: { inFlight: new Set(), unclear: new Map() },
     versions: new Versions({ ledger, registry, background, clock, newId }),
-    host: { principal, policy, credentials, stage, expose },
+    ...rulesOf(options),
     limits,
-    masks: options.masks ?? [],
     leaseMs: options.leaseMs ?? 30_000,
-    approvalTtlMs: options.approvalTtlMs ?? dayMs,
-    operatorRole: options.operatorRole ?? "operator",
-    discoveryThreshold: discovery?.threshold ?? 15,
     clock,
     random,
     newId,

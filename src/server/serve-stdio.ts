@@ -4,6 +4,7 @@ import type { Store } from "../core/model/store.ts";
 import { assemble } from "./assemble.ts";
 import type { Config } from "./config/file.ts";
 import { localPrincipal } from "./config/runtime-settings.ts";
+import type { Reloadable } from "./follow-config.ts";
 import type { Log } from "./http/options.ts";
 import { serveOnStdio } from "./mcp/stdio.ts";
 
@@ -28,13 +29,15 @@ function storeArgument(location: string): string {
 }
 
 /** Serves a config to the one MCP client on these streams. `ended` resolves when it hangs up. */
-export async function serveStdio(options: StdioOptions): Promise<{ ended: Promise<void>; close(): Promise<void> }> {
+export async function serveStdio(
+  options: StdioOptions,
+): Promise<Reloadable & { ended: Promise<void>; close(): Promise<void> }> {
   const { config, principal, location, isShared } = options;
   const storeOption = isShared ? "" : ` --store ${storeArgument(location)}`;
   const { publicUrl, port, drainMs } = config.settings.server;
   const assembly = await assemble({
     ...options,
-    hasLocalUser: principal === localPrincipal,
+    hasLocalUser: () => principal === localPrincipal,
     consoleUrl: () => publicUrl ?? `http://localhost:${port}`,
     whereToDecide: (id) =>
       `The user decides in their own terminal: \`countersign approvals approve ${id}${storeOption}\`, or \`reject\`.`,
@@ -52,6 +55,7 @@ export async function serveStdio(options: StdioOptions): Promise<{ ended: Promis
   const connection = serveOnStdio(assembly.gateway, { identity: { id: principal }, conversation }, options);
   return {
     ended: connection.ended,
+    reload: assembly.reload,
     async close() {
       await assembly.gateway.inProgress.drained(drainMs);
       await connection.close();

@@ -9,22 +9,23 @@ import { scratchFolder } from "../sources/mcp/seats.fixture.ts";
 import { readConfig } from "./config/file.ts";
 import { storeLocation } from "./config/runtime-settings.ts";
 import { jsonLog } from "./http/log.ts";
+import { clientOf } from "./http/server.fixture.ts";
 import { serve } from "./serve.ts";
 
 export const patiently = { timeout: 20_000 };
 export const eras = ["legacy", "modern"];
 
-const principals = {
+export const principals = {
   alice: { tenant: "acme", attributes: { limit: 100 } },
   bob: { tenant: "acme", roles: ["manager"] },
   eve: { tenant: "other" },
 };
 const keyOf = (id) => `cs_test_key_of_${id}_0123456789abcdefghij`;
-const apiKeys = Object.keys(principals).map((id) => ({
-  name: `${id}-agent`,
-  principal: id,
-  hash: `sha256:${createHash("sha256").update(keyOf(id)).digest("hex")}`,
-}));
+const hashOf = (id) => `sha256:${createHash("sha256").update(keyOf(id)).digest("hex")}`;
+export const apiKeys = Object.keys(principals).flatMap((id) => [
+  { name: `${id}-agent`, principal: id, hash: hashOf(id) },
+  { name: `${id}-person`, principal: id, hash: hashOf(`${id}-person`), canApprove: true },
+]);
 
 /** An MCP client. With `answer`, it can be asked questions, and `questions` records them. */
 export function mcpClient({ era = "modern", answer, manual = false } = {}) {
@@ -61,9 +62,8 @@ export function writeConfig(settings, files = {}, folder = scratchFolder()) {
 
 /** Serves these settings on a free port, with an API key for each of alice, bob (a manager) and eve (another tenant). */
 export async function serveConfig(settings, { files, folder = scratchFolder() } = {}) {
-  const config = await readConfig(
-    writeConfig({ server: { port: 0 }, auth: { principals, apiKeys }, ...settings }, files, folder),
-  );
+  const all = { server: { port: 0 }, auth: { principals, apiKeys }, ...settings };
+  const config = await readConfig(writeConfig(all, files, folder));
   const logs = [];
   const store = await storeAt(storeLocation(config));
   const served = await serve(config, store, jsonLog({ write: (line) => logs.push(JSON.parse(line)) }));
@@ -72,7 +72,9 @@ export async function serveConfig(settings, { files, folder = scratchFolder() } 
   async function connect(id, options) {
     const client = mcpClient(options);
     await client.connect(
-      new StreamableHTTPClientTransport(new URL(`${served.url}/mcp`), { requestInit: { headers: headersOf(id) } }),
+      new StreamableHTTPClientTransport(new URL(`${served.url}/mcp`), {
+        requestInit: { headers: { ...headersOf(id), ...options?.headers } },
+      }),
     );
     return client;
   }
@@ -92,5 +94,8 @@ export async function serveConfig(settings, { files, folder = scratchFolder() } 
     const [approval] = await served.runtime.as(id).approvals();
     return served.runtime.as(id).approve(approval.id, { digest: approval.digest });
   }
-  return { ...served, store, folder, logs, connect, post, approveAs };
+  const api = (id, kind) => clientOf(served.url, headersOf(kind ? `${id}-${kind}` : id));
+  /** Reloads, with these sections in place of the first config's. */
+  const change = async (sections) => served.reload(await readConfig(writeConfig({ ...all, ...sections }, {}, folder)));
+  return { ...served, api, change, store, folder, logs, connect, post, approveAs };
 }

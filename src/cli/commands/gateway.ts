@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import type { Config } from "../../server/config/file.ts";
 import type { OneLine } from "../../server/config/one-line.ts";
 import { defaultStore, storeAt } from "../open-store.ts";
 import { untilStopped } from "../until-stopped.ts";
@@ -83,14 +84,19 @@ export function register(program: Command): void {
         import("../../server/http/log.ts"),
         import("../../server/serve-stdio.ts"),
       ]);
-      const config = file ? await readConfig(file) : oneLineConfig({ ...options, command, store, isShared });
-      const location = storeLocation(config);
-      const gateway = await serveStdio({
-        ...{ config, location, isShared, principal, input: process.stdin, output: process.stdout },
-        store: await storeAt(location),
-        log: jsonLog(),
-        need: file ? "available" : "all",
-      });
+      const log = jsonLog();
+      async function start(config: Config): ReturnType<typeof serveStdio> {
+        const location = storeLocation(config);
+        return serveStdio({
+          ...{ config, location, isShared, principal, log, input: process.stdin, output: process.stdout },
+          store: await storeAt(location),
+          need: file ? "available" : "all",
+        });
+      }
+      const { followConfig } = await import("../../server/follow-config.ts");
+      const gateway = await (file
+        ? followConfig(file, log, { read: () => readConfig(file), start })
+        : start(oneLineConfig({ ...options, command, store, isShared })));
       await Promise.race([gateway.ended, untilStopped()]);
       await gateway.close();
     });

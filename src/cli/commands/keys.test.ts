@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { browser } from "../../server/auth/browser.fixture.ts";
-import { serve, temporaryFolder } from "../../server/http/server.fixture.ts";
+import { eventually, serve, temporaryFolder } from "../../server/http/server.fixture.ts";
 import { register } from "./keys.ts";
 
 async function keys(...words) {
@@ -44,4 +44,25 @@ test("a link signs in to a server that is running on the store", async () => {
   await visitor.step(await keys("link", "olga", "--store", file, "--url", `${url}/`));
   expect((await visitor.page(url)).session.user.id).toBe("olga");
   await expect(keys("link", "olga", "--store", file, "--url", "localhost:8787")).rejects.toThrow("http://");
+});
+
+test("a revoked key is refused on every node, for good, and its held calls and runs are withdrawn", async () => {
+  const file = join(temporaryFolder(), "store.db");
+  const nodes = [await serve({ file }), await serve({ file })];
+  const [agent, alice] = [nodes[0].as("alice's agent"), nodes[1].as("alice")];
+  const held = await agent.call("send_payment", { to: "x", amount: 500 });
+  const { runId } = await agent.ok("POST api/runs", { name: "delivery" });
+  const her = await alice.call("send_payment", { to: "y", amount: 500 });
+  await expect(keys("revoke", "alices agent", "--store", file)).rejects.toThrow(`Did you mean "alice's agent"?`);
+  await keys("revoke", "alice's agent", "--store", file);
+
+  for (const node of [...nodes, await serve({ file })]) {
+    await eventually(async () => expect((await node.as("alice's agent").send("GET api/calls")).status).toBe(401));
+  }
+  expect((await alice.outcome(held)).error).toMatchObject({
+    code: "CANCELLED",
+    message: expect.stringContaining("revoked"),
+  });
+  await eventually(async () => expect((await alice.ok(`GET api/runs/${runId}`)).status).toBe("stopped"));
+  expect((await alice.ok(`GET api/calls/${her.callId}`)).state).toBe("held");
 });

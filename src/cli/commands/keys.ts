@@ -1,35 +1,84 @@
-import type { Command } from "commander";
+import { existsSync } from "node:fs";
+import { type Command, Option } from "commander";
 import { storeOption, withStore } from "../open-store.ts";
 import { printJson } from "../terminal.ts";
 
 interface CreateFlags {
   principal: string;
   canApprove?: true;
+  actsFor?: true | string[];
   expires?: string;
   json?: true;
 }
 
+interface RevokeFlags {
+  config?: string;
+  store?: string;
+  json?: true;
+}
+
+const usualConfig = "countersign.yaml";
+
+/** It needs no secret, so that nothing stands between an operator and a leaked key. The servers do the rest. */
+async function revoke(name: string, flags: RevokeFlags): Promise<void> {
+  const [{ readConfig }, { storeLocation }, { suggest }, { keyNames, revokeKeys }] = await Promise.all([
+    import("../../server/config/file.ts"),
+    import("../../server/config/runtime-settings.ts"),
+    import("../../server/config/place.ts"),
+    import("../../server/auth/stored-keys.ts"),
+  ]);
+  const file = flags.config ?? (!flags.store && existsSync(usualConfig) ? usualConfig : undefined);
+  const config = file === undefined ? undefined : await readConfig(file);
+  const location = config ? storeLocation(config) : flags.store;
+  if (!location) throw new Error(`There is no ${usualConfig} here. Give the server's --config, or its --store.`);
+  const listed = config?.settings.auth.apiKeys ?? [];
+  const keys = await withStore(location, async (store) => {
+    const revoked = await revokeKeys(store, name, listed);
+    if (revoked > 0) return revoked;
+    const known = new Set([...listed.map((key) => key.name), ...(await keyNames(store))]);
+    throw new Error(`No key has that name. ${suggest(name, known)}`);
+  });
+  if (flags.json) return printJson({ name, keys });
+  console.log(`Revoked ${keys === 1 ? "the key" : `${keys} keys`} for good. You can remove the entry from the config.`);
+  console.log("Within a second every node refuses it, and its open calls and runs are withdrawn.");
+}
+
 export function register(program: Command): void {
-  const keys = program.command("keys").description("make API keys and one-time sign-in links");
+  const keys = program.command("keys").description("make and revoke API keys, and make one-time sign-in links");
 
   keys
     .command("create")
     .description("print a new API key, and the config entry that holds its hash")
-    .argument("<name>", "names the key in logs")
+    .argument("<name>", "is recorded with each call that the key makes")
     .requiredOption("--principal <id>", "the principal that the key acts as")
     .option("--can-approve", "let it decide approvals; never for a key that an agent can read")
+    .option(
+      "--acts-for [ids...]",
+      "let it act for the user named in a header: anyone in its tenant, or these ids or globs",
+    )
     .option("--expires <date>", "when it stops working, such as 2030-01-31")
     .option("--json", "print { key, entry }")
-    .action(async (name: string, { principal, canApprove, expires, json }: CreateFlags) => {
+    .action(async (name: string, { principal, canApprove, actsFor, expires, json }: CreateFlags) => {
       const { createApiKey } = await import("../../server/auth/api-keys.ts");
-      const { key, entry } = createApiKey({ name, principal, canApprove, expiresAt: expires });
+      const { key, entry } = createApiKey({ name, principal, canApprove, actsFor, expiresAt: expires });
       if (json) return printJson({ key, entry });
       const { stringify } = await import("yaml");
       console.log(`The key is shown only now, and is stored nowhere:\n\n  ${key}\n`);
-      console.log("Add this entry to countersign.yaml, under any auth section that it has, and restart the server.");
-      console.log("To revoke the key, remove the entry again.\n");
+      console.log(
+        "Add this entry to countersign.yaml, under any auth section that it has. A running server picks it up.",
+      );
+      console.log("`countersign keys revoke NAME` ends the key.\n");
       console.log(stringify({ auth: { apiKeys: [entry] } }, { lineWidth: 0 }));
     });
+
+  keys
+    .command("revoke")
+    .description("end an API key on every node, and withdraw its open calls and runs")
+    .argument("<name>", "the key's name; every key of that name is revoked")
+    .option("--config <file>", `the server's config, which names its store (default: ${usualConfig})`)
+    .addOption(new Option("--store <file|url>", "the store, when no config is given").env("COUNTERSIGN_STORE"))
+    .option("--json", "print { name, keys }")
+    .action(revoke);
 
   keys
     .command("link")

@@ -1,14 +1,21 @@
 import type { Command } from "commander";
 import { storeAt } from "../open-store.ts";
 import { portNumber } from "../port-number.ts";
-import { printTable } from "../terminal.ts";
+import { printable, printTable } from "../terminal.ts";
 import { terminalLog } from "../terminal-log.ts";
 import { untilStopped } from "../until-stopped.ts";
 
 async function check(file: string): Promise<void> {
-  const { loadConfig } = await import("../../server/config/index.ts");
-  const { tools, close } = await loadConfig(file, terminalLog);
-  await close();
+  const [{ checkConfig }, { readConfig }, { storeLocation }] = await Promise.all([
+    import("../../server/config/check.ts"),
+    import("../../server/config/file.ts"),
+    import("../../server/config/runtime-settings.ts"),
+  ]);
+  const config = await readConfig(file);
+  const location = storeLocation(config);
+  const itself = await storeAt(location);
+  const exists = false;
+  const { tools, revision, problems, warnings } = await checkConfig(config, { itself, exists }, terminalLog);
   const rows = tools.map(({ name, effect, approval = "never" }) => {
     return [
       name,
@@ -17,6 +24,9 @@ async function check(file: string): Promise<void> {
     ];
   });
   printTable([["TOOL", "EFFECT", "APPROVAL"], ...rows]);
+  console.log(`\nRevision ${revision}`);
+  for (const warning of warnings) console.error(printable(warning));
+  if (problems.length > 0) throw new Error(problems.join("\n"));
 }
 
 export function register(program: Command): void {
@@ -29,15 +39,22 @@ export function register(program: Command): void {
     .showHelpAfterError("Usage: countersign serve [--config FILE] [--port PORT] [--check]")
     .action(async (options: { config: string; port?: number; check?: true }) => {
       if (options.check) return check(options.config);
-      const [{ readConfig }, { storeLocation }, { jsonLog }, { serve }] = await Promise.all([
+      const [{ readConfig }, { storeLocation }, { jsonLog }, { serve }, { followConfig }] = await Promise.all([
         import("../../server/config/file.ts"),
         import("../../server/config/runtime-settings.ts"),
         import("../../server/http/log.ts"),
         import("../../server/serve.ts"),
+        import("../../server/follow-config.ts"),
       ]);
-      const config = await readConfig(options.config);
-      config.settings.server.port = options.port ?? config.settings.server.port;
-      const served = await serve(config, await storeAt(storeLocation(config)), jsonLog());
+      const log = jsonLog();
+      const served = await followConfig(options.config, log, {
+        async read() {
+          const config = await readConfig(options.config);
+          config.settings.server.port = options.port ?? config.settings.server.port;
+          return config;
+        },
+        start: async (config) => serve(config, await storeAt(storeLocation(config)), log),
+      });
       const stopped = untilStopped();
       printTable([
         ["MCP", `${served.url}/mcp`],

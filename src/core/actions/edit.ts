@@ -48,7 +48,7 @@ async function replace(services: PipelineServices, person: Person, original: Cal
   const log = new CheckLog();
   const candidate = await checkProposal(services, log, {
     ...storedSource(services, original, tool),
-    read: reading(services, args),
+    read: reading(services, args, original.client),
   });
   const call = replacementOf(services, original, person.name);
   candidate.provenance = creditEditor(await provenanceOf(services, call.stream, candidate), original, person.name);

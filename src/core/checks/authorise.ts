@@ -23,18 +23,21 @@ function missingOrForbidden(): Refusal {
 
 /** `removed` stands in for a target that an earlier attempt may have removed. */
 export async function loadTarget(services: GuardServices, candidate: Candidate, removed?: Json): Promise<unknown> {
-  const { tool, input, principal } = candidate;
+  const { tool, input, principal, client } = candidate;
   const { load } = tool.definition;
   if (!load) return undefined;
-  const target: unknown = (await guard(services, "load", () => load({ input, principal }))) ?? removed;
+  const target: unknown = (await guard(services, "load", () => load({ input, principal, client }))) ?? removed;
   if (target === undefined || target === null) throw missingOrForbidden();
   return target;
 }
 
 export async function authorise(services: GuardServices, candidate: Candidate, target: unknown): Promise<void> {
-  const { tool, input, principal } = candidate;
+  const { tool, input, principal, client } = candidate;
   const { authorize } = tool.definition;
-  if (authorize && (await guard(services, "authorize", () => authorize({ input, principal, target }))) !== true) {
+  if (
+    authorize &&
+    (await guard(services, "authorize", () => authorize({ input, principal, client, target }))) !== true
+  ) {
     throw missingOrForbidden();
   }
 }
@@ -63,9 +66,9 @@ export async function askPolicy(
   phase: PolicyContext["phase"],
 ): Promise<PolicyTerms> {
   const { policy } = services.host;
-  const { tool, input, principal } = candidate;
+  const { tool, input, principal, client } = candidate;
   if (!policy || tool.builtIn) return {};
-  const { delegate, client, conversation } = call;
+  const { delegate, conversation } = call;
   const provenance = await provenanceOf(services, call.stream, candidate);
   const { effect } = tool.definition;
   const context = {
@@ -92,11 +95,11 @@ export async function askPolicy(
 /** The tool's `check`. */
 export async function checkTarget(
   services: GuardServices,
-  { tool, input, principal }: Candidate,
+  { tool, input, principal, client }: Candidate,
   target: unknown,
 ): Promise<void> {
   const { check } = tool.definition;
-  if (check) await passes(services, "check", () => check({ input, principal, target }));
+  if (check) await passes(services, "check", () => check({ input, principal, client, target }));
 }
 
 /** Refuses unless the principal may still do what a stored call did, and so may be given its result. */

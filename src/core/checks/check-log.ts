@@ -7,6 +7,8 @@ import { describeCause } from "../results/redact.ts";
 /** The checks that a call has met on its way to its next audit event. */
 export class CheckLog {
   readonly policy: NonNullable<CallEventDetails["policy"]> = [];
+  /** The rules that the checks began under. A reload may replace them before the event is written. */
+  revision: string | undefined;
   readonly #passed = new Set<CheckName>();
   #current: CheckName | "approval" | undefined;
 
@@ -18,7 +20,8 @@ export class CheckLog {
 
   details(): Step["details"] {
     this.begin();
-    return { passed: [...this.#passed], policy: this.policy.length > 0 ? this.policy : undefined };
+    const { policy, revision } = this;
+    return { passed: [...this.#passed], policy: policy.length > 0 ? policy : undefined, revision };
   }
 
   /** Ends a call that was never sent. `error` is the refusal as it may be shown. */

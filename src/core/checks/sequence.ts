@@ -66,6 +66,7 @@ export async function checkProposal(
   source: ProposalSource,
 ): Promise<Candidate> {
   log.begin("tool");
+  log.revision = services.revision;
   const { tool, principal } = await source.tool();
   log.begin("structure");
   const candidate = await source.read(tool, principal);
@@ -75,8 +76,9 @@ export async function checkProposal(
 }
 
 /** A `ProposalSource.read` for arguments that have not been read yet. */
-export function reading(services: GuardServices, raw: unknown): ProposalSource["read"] {
-  return async (tool, principal) => checkStructure(services, tool, principal, readArguments(services, tool, raw));
+export function reading(services: GuardServices, raw: unknown, client: string | undefined): ProposalSource["read"] {
+  return async (tool, principal) =>
+    checkStructure(services, tool, { principal, client }, readArguments(services, tool, raw));
 }
 
 /** The policy's own version of the proposal, if it differs. */
@@ -87,7 +89,10 @@ async function amendment(
   { amended }: PolicyTerms,
 ): Promise<Candidate | undefined> {
   if (!amended) return undefined;
-  const next = await checkProposal(services, log, { tool: async () => candidate, read: reading(services, amended) });
+  const next = await checkProposal(services, log, {
+    tool: async () => candidate,
+    read: reading(services, amended, candidate.client),
+  });
   return canonicalJson(next.arguments) === canonicalJson(candidate.arguments) ? undefined : next;
 }
 

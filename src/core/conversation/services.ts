@@ -1,3 +1,4 @@
+import type { Skills } from "../model/host.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import type { Toolsets } from "./toolsets.ts";
 
@@ -5,4 +6,5 @@ import type { Toolsets } from "./toolsets.ts";
 export interface ConversationServices extends PipelineServices {
   toolsets: Toolsets;
   discoveryThreshold: number;
+  skills?: Skills;
 }

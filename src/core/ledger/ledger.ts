@@ -43,6 +43,8 @@ export class Ledger {
   readonly writers: ((call: Call, before: Call | undefined) => readonly Write[])[] = [];
   readonly callObservers = new Set<CallObserver>();
   readonly entryObservers = new Set<(entry: AppendedEntry) => void>();
+  /** Names the rules in force, for the events that no check led to. */
+  revision: string | undefined;
   readonly #clock: Clock;
   readonly #report: (error: unknown) => void;
   readonly #wakeAt: (time: number) => void;
@@ -156,6 +158,7 @@ export class Ledger {
     }
     if (step.event) {
       const details: CallEventDetails = { state: call.state, ...step.details };
+      details.revision ??= this.revision;
       if (before.audit.count === 0) {
         const { tool, principal, delegate, client, conversation, turn } = call;
         details.proposal = { tool, arguments: redact(call.arguments), principal, delegate, client, conversation, turn };

@@ -49,6 +49,8 @@ export interface CallEventDetails {
   failedCheck?: CheckName | "approval";
   /** What the host's policy said, each time that it was asked. */
   policy?: { decision: string; reason?: string }[];
+  /** The rules that this was decided under, where they come from a config file. */
+  revision?: string;
   /** The person who decided, and whether as an operator with access to the store. */
   by?: string;
   operator?: true;

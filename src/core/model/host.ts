@@ -1,7 +1,7 @@
 import type { Awaitable } from "./json.ts";
 import type { Principal } from "./principal.ts";
 import type { Provenance } from "./provenance.ts";
-import type { ApprovalRule, Credentials, Effect } from "./tool.ts";
+import type { ApprovalRule, Credentials, Effect, Tool } from "./tool.ts";
 
 export type Stage = Effect;
 
@@ -69,4 +69,12 @@ export interface Host {
   credentials?: CredentialsProvider;
   stage?: Stage | ((principal: Principal) => Awaitable<Stage>);
   expose?: Exposure;
+}
+
+/** What `loadSkills` gives to `createRuntime`. */
+export interface Skills {
+  /** `load_skill`, `read_skill_file` and, for a large catalogue, a search. */
+  tools: readonly Tool[];
+  /** The names and one-line descriptions, for the model's instructions. */
+  instructions: string;
 }

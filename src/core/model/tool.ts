@@ -38,6 +38,8 @@ export type Credentials = Readonly<Record<string, string>>;
 export interface InputContext<Input> {
   input: Input;
   principal: Principal;
+  /** The API key's name or the OAuth client that the call was made with, if any. */
+  client?: string;
 }
 
 export interface TargetContext<Input, Target> extends InputContext<Input> {

@@ -37,9 +37,11 @@ async function undoProposalOf(
 ): Promise<Proposal> {
   const { undo } = tool.definition;
   if (!undo) throw refuse("CONFLICT", `"${tool.name}" has no undo.`);
-  const { input } = await restoreCandidate(services, original, tool, principal);
+  const { input, client } = await restoreCandidate(services, original, tool, principal);
   const output = await fullOutputOf(services.ledger.store, original);
-  const proposal = await guard(services, "undo", () => undo({ input, principal, target: original.target, output }));
+  const proposal = await guard(services, "undo", () =>
+    undo({ input, principal, client, target: original.target, output }),
+  );
   if (carriesRedaction(proposal?.arguments, [original.arguments, original.target])) {
     throw refuse("INVALID_ARGUMENT", `The undo of "${tool.name}" uses a value that was removed as a secret.`);
   }
@@ -80,7 +82,7 @@ async function proposeUndo(
       await checkStillExposed(services, call, undoing, principal);
       return { tool: undoing, principal };
     },
-    read: (undoing, principal) => reading(services, proposal.arguments)(undoing, principal),
+    read: (undoing, principal) => reading(services, proposal.arguments, call.client)(undoing, principal),
   };
   const log = new CheckLog();
   return processCall(services, { call, log, candidate: () => checkProposal(services, log, source) });

@@ -57,11 +57,12 @@ export function contextOf(
 ): ExecuteContext<Candidate["input"], unknown> {
   const { id, attempts, conversation, delegate } = call;
   const { candidate, target, credentials } = launch;
-  const { input, principal } = candidate;
+  const { input, principal, client } = candidate;
   const attempt = attempts.length;
   return {
     input,
     principal,
+    client,
     target,
     credentials,
     signal,

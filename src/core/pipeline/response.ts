@@ -75,7 +75,7 @@ async function prepare(
     async read(tool, principal) {
       const parsed = readArguments(services, tool, proposal.arguments);
       call.arguments = restore ? await guard(services, "input", () => restore(parsed, tool.inputSchema)) : parsed;
-      prepared.candidate = await checkStructure(services, tool, principal, call.arguments);
+      prepared.candidate = await checkStructure(services, tool, { principal, client: call.client }, call.arguments);
       return prepared.candidate;
     },
   };

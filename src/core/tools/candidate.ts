@@ -14,6 +14,7 @@ import type { RegisteredTool } from "./registry.ts";
 export interface Candidate {
   tool: RegisteredTool;
   principal: Principal;
+  client?: string;
   arguments: JsonObject;
   // biome-ignore lint/suspicious/noExplicitAny: it has whatever type the tool's schema gives
   input: any;
@@ -33,7 +34,7 @@ function invalid(tool: RegisteredTool, issues: Issue[]): Refusal {
 export async function checkStructure(
   services: GuardServices,
   tool: RegisteredTool,
-  principal: Principal,
+  { principal, client }: Pick<Candidate, "principal" | "client">,
   args: JsonObject,
 ): Promise<Candidate> {
   // The tool's functions get a copy, so that nothing they do to it changes what is signed and stored.
@@ -42,7 +43,7 @@ export async function checkStructure(
   if ("issues" in result) throw invalid(tool, result.issues);
   const json = await guard(services, "input", () => toJson(result.value));
   const isSame = JSON.stringify(json) === text || canonicalJson(json) === canonicalJson(args);
-  return { tool, principal, arguments: args, input: result.value, inputJson: isSame ? undefined : json };
+  return { tool, principal, client, arguments: args, input: result.value, inputJson: isSame ? undefined : json };
 }
 
 /** The candidate of a stored call, with the very input that was recorded. */
@@ -53,10 +54,11 @@ export async function restoreCandidate(
   principal: Principal,
 ): Promise<Candidate> {
   const recorded = canonicalJson(call.input ?? call.arguments);
-  let candidate = await checkStructure(services, tool, principal, call.arguments);
+  const requester = { principal, client: call.client };
+  let candidate = await checkStructure(services, tool, requester, call.arguments);
   if (call.input && canonicalJson(candidate.inputJson ?? candidate.arguments) !== recorded) {
     // A default such as a new id or today's date differs each time; the recorded input has the one that was seen.
-    candidate = await checkStructure(services, tool, principal, call.input as JsonObject);
+    candidate = await checkStructure(services, tool, requester, call.input as JsonObject);
   }
   if (canonicalJson(candidate.inputJson ?? candidate.arguments) !== recorded) {
     throw refuse("CONFLICT", "The tool now reads these arguments differently. Propose it again.");
@@ -69,8 +71,8 @@ async function nameFrom(
   candidate: Candidate,
   field: "key" | "resource",
 ): Promise<string | undefined> {
-  const { tool, input, principal } = candidate;
-  const name: unknown = await guard(services, field, () => tool.definition[field]?.({ input, principal }));
+  const { tool, input, principal, client } = candidate;
+  const name: unknown = await guard(services, field, () => tool.definition[field]?.({ input, principal, client }));
   if (name === undefined || name === null) return undefined;
   if ((typeof name === "string" && name !== "") || typeof name === "number") return String(name);
   throw refuse("INTERNAL", `The tool's "${field}" must return text.`);
@@ -84,9 +86,9 @@ export async function nameResource(services: GuardServices, candidate: Candidate
 
 /** Runs `validate`, then names the key and the resource. */
 export async function checkSemantics(services: GuardServices, candidate: Candidate): Promise<void> {
-  const { tool, input, principal } = candidate;
+  const { tool, input, principal, client } = candidate;
   const { validate, key } = tool.definition;
-  if (validate) await passes(services, "validate", () => validate({ input, principal }));
+  if (validate) await passes(services, "validate", () => validate({ input, principal, client }));
   await nameResource(services, candidate);
   const label = key && tool.isChange ? await nameFrom(services, candidate, "key") : undefined;
   if (label !== undefined) candidate.businessKey = `k${nameOf(principal.tenant ?? "", tool.name, label)}`;

@@ -6,6 +6,8 @@ import type { Mask } from "../results/masks.ts";
 import { redactText } from "../results/redact.ts";
 
 export interface GuardServices {
+  /** Names the rules in force. */
+  revision?: string;
   clock: Clock;
   limits: Limits;
 }

@@ -16,6 +16,7 @@ export interface RecordedCall {
   result?: { output: Json } | { error: string };
   /** What `load` gave at the time. */
   target?: Json | undefined;
+  client?: string | undefined;
   contexts?: readonly string[] | undefined;
 }
 

@@ -121,7 +121,10 @@ export class Rehearsal {
       return { verdict: "undecided" };
     }
     const log = new CheckLog();
-    const source = { tool: async () => ({ tool, principal }), read: reading(services, recorded.arguments) };
+    const source = {
+      tool: async () => ({ tool, principal }),
+      read: reading(services, recorded.arguments, recorded.client),
+    };
     const ruling = await checkCall(services, log, dryRunOf(each), await checkProposal(services, log, source));
     if (ruling.kind !== "passed") return { verdict: "repeated" };
 

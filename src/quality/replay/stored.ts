@@ -63,6 +63,7 @@ function recordOf(call: Call, byId: ReadonlyMap<string, Call>): RecordedCall {
     ...(state === "succeeded" && { result: { output } }),
     ...(state === "failed" && { result: { error: error?.message ?? "" } }),
     target: call.target ?? original?.target,
+    client: call.client,
     contexts: call.contexts ?? [],
   };
 }

@@ -23,6 +23,7 @@ export function traceCall(call: Call, chain: readonly AuditEvent[], audience: Au
     effect: call.effect,
     variant: call.variant,
     delegate: call.delegate,
+    client: call.client,
     runId: call.runId,
     // The audit chain's copy is cleared of secrets; the call's own is what was sent.
     arguments: summarise(details[0]?.proposal?.arguments ?? null),

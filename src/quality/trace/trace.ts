@@ -55,6 +55,7 @@ export interface TraceCall {
   effect?: Effect;
   variant?: string;
   delegate?: string;
+  client?: string;
   runId?: string;
   /** A summary: long text and long lists are cut. */
   arguments: Json;

@@ -82,6 +82,7 @@ function callNode(call: TraceCall, askedFor: boolean): Node {
         call.effect,
         call.variant && `variant ${call.variant}`,
         call.delegate && `through ${call.delegate}`,
+        call.client && `client ${call.client}`,
         call.undoes && `undoes ${call.undoes}`,
         call.erased && "payloads erased",
       ),
@@ -115,6 +116,7 @@ function eventLines(event: TraceEvent, call: TraceCall): string[] {
     facts(
       `+${duration(Date.parse(event.at) - Date.parse(call.createdAt))} ${type}`,
       by && `by ${by}${event.operator ? " (operator)" : ""}`,
+      event.revision && `rules ${event.revision}`,
       event.answer,
       event.callId,
       event.reason,

@@ -27,13 +27,22 @@ export function offerAsTools(kernel: Kernel, definitions: Definitions): void {
   });
 }
 
+export interface Requester {
+  principal: Principal;
+  client?: string;
+}
+
 /** Starting a workflow directly must be no way round the rules of its tool. */
-export async function checkToolRules({ name, tool }: Workflow, principal: Principal, input: unknown): Promise<void> {
+export async function checkToolRules(
+  { name, tool }: Workflow,
+  { principal, client }: Requester,
+  input: unknown,
+): Promise<void> {
   if (!tool) return;
   if (tool.approval !== "never" || tool.key || tool.rateLimit) {
     throw refuse("FORBIDDEN", `"${name}" has an approval, a key or a rate limit, so it can only be called as a tool.`);
   }
-  const context = { input: input as never, principal, target: undefined };
+  const context = { input: input as never, principal, client, target: undefined };
   const invalid = await tool.validate?.(context);
   if (isRefusal(invalid)) throw invalid;
   const allowed = await tool.authorize(context);

@@ -1,7 +1,9 @@
 import { hash, randomBytes } from "node:crypto";
+import { HttpProblem } from "../http/problem.ts";
 import { parseSettings } from "../http/settings.ts";
-import type { Caller } from "./caller.ts";
+import type { Directory } from "./directory.ts";
 import { type ApiKey, type AuthRules, apiKey } from "./settings.ts";
+import { revocationChecker } from "./stored-keys.ts";
 
 /** A key has 256 random bits, so a slow or salted hash would add nothing. */
 function hashKey(key: string): string {
@@ -16,11 +18,17 @@ export function createApiKey(fields: Omit<ApiKey, "hash">): { key: string; entry
   return { key, entry };
 }
 
-export function keyChecker(keys: AuthRules["apiKeys"], now: () => number): (key: string) => Caller | undefined {
-  const byHash = new Map(keys.map((key) => [key.hash, key]));
-  return (presented) => {
+/** The checker gives nothing for a key that is not listed or has expired, and throws for one that was revoked. */
+export function keyChecker(
+  { rules, store }: Directory,
+  now: () => number,
+): (key: string) => Promise<AuthRules["apiKeys"][number] | undefined> {
+  const byHash = new Map(rules.apiKeys.map((key) => [key.hash, key]));
+  const isRevoked = revocationChecker(store);
+  return async (presented) => {
     const key = byHash.get(hashKey(presented));
     if (!key || (key.expiresAt !== undefined && Date.parse(key.expiresAt) <= now())) return undefined;
-    return { principal: key.principal, canApprove: key.canApprove, client: key.name };
+    if (await isRevoked(key)) throw new HttpProblem("UNAUTHENTICATED", "The API key has been revoked.");
+    return key;
   };
 }

@@ -16,14 +16,23 @@ export const profileSchema = z.strictObject({
   attributes: z.record(z.string(), z.unknown()).optional().describe("Available to rules as principal.attributes."),
 });
 
-export const apiKey = z.strictObject({
-  name: name.describe("Names the key in logs, and as an MCP client."),
+const apiKeyFields = z.strictObject({
+  name: name.describe("Recorded with each of its calls. Rules read it as client."),
   hash: z
     .string()
     .regex(/^sha256:[0-9a-f]{64}$/, "Expected the sha256:… hash that `countersign keys create` prints, not the key."),
   principal: name.describe("The id of the principal that the key acts as."),
   canApprove: z.boolean().default(false).describe("Leave it off for any key that an agent can read."),
   expiresAt: isoTime.optional(),
+  actsFor: z
+    .union([z.boolean(), z.array(name).min(1)])
+    .optional()
+    .describe("It may act for the user named in userHeader: anyone in its principal's tenant, or these ids or globs."),
+});
+
+export const apiKey = apiKeyFields.refine(({ canApprove, actsFor }) => !(canApprove && actsFor), {
+  path: ["canApprove"],
+  error: "A key that acts for users can't approve. Remove canApprove or actsFor.",
 });
 
 const scopeName = z.string().regex(/^[!#-[\]-~]+$/, "Give each scope apart, with no space or quote in it.");
@@ -71,6 +80,11 @@ export const authSettings = z.strictObject({
     .default({})
     .describe("People and services, by id. An entry overrides claims."),
   apiKeys: z.array(apiKey).default([]),
+  userHeader: z
+    .string()
+    .regex(/^[\w-]+$/, "Give the header's name alone, such as X-User-Id.")
+    .default("X-On-Behalf-Of")
+    .describe("Names the user whom a key with actsFor acts for."),
   issuers: z
     .array(
       issuer

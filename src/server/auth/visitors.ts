@@ -6,6 +6,7 @@ import { isLoopback } from "../http/loopback.ts";
 import type { HandlerOptions } from "../http/options.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { isSafeMethod } from "../http/site.ts";
+import { mayNotActFor, namedUser } from "./acting-for.ts";
 import { keyChecker } from "./api-keys.ts";
 import { tokenChecker } from "./bearer-tokens.ts";
 import type { Caller } from "./caller.ts";
@@ -13,10 +14,12 @@ import { StaleClaimsError } from "./directory.ts";
 import { isIssuedId } from "./issuers.ts";
 import { idFor, personNamed } from "./persons.ts";
 import type { Sessions } from "./sessions.ts";
+import type { ApiKey } from "./settings.ts";
 
 interface Credential {
   caller: Caller;
   anonymous?: true;
+  actsFor?: ApiKey["actsFor"];
   /** Present when the credential is a console session. */
   csrfToken?: string;
 }
@@ -39,27 +42,31 @@ export class Visitors {
   readonly #options: HandlerOptions;
   readonly #kernel: Kernel;
   readonly #sessions: Sessions;
-  readonly #checkBearer: (token: string) => Promise<Caller | undefined>;
+  readonly #checkKey: ReturnType<typeof keyChecker> | undefined;
+  readonly #checkToken: ReturnType<typeof tokenChecker> | undefined;
 
   constructor(options: HandlerOptions, kernel: Kernel, sessions: Sessions) {
     this.#options = options;
     this.#kernel = kernel;
     this.#sessions = sessions;
     const now = (): number => kernel.clock.now();
-    const checkKey = keyChecker(options.directory?.rules.apiKeys ?? [], now);
-    const checkToken = options.directory && tokenChecker(options.directory, now);
-    this.#checkBearer = async (token) => checkKey(token) ?? checkToken?.(token);
+    this.#checkKey = options.directory && keyChecker(options.directory, now);
+    this.#checkToken = options.directory && tokenChecker(options.directory, now);
   }
 
   /** Throws `UNAUTHENTICATED` unless the request comes from a principal who exists now. */
   async identify(request: Request, address: string | undefined): Promise<Visitor> {
     const credential = await this.#credential(request, address);
-    const { principal, onBehalfOf } = credential.caller;
-    const ids = {
-      principal: await this.#currentId(principal),
-      ...(onBehalfOf && { onBehalfOf: await this.#currentId(onBehalfOf) }),
-    };
-    return this.admit({ ...credential, caller: { ...credential.caller, ...ids } });
+    const { caller, actsFor } = credential;
+    const rules = this.#options.directory?.rules;
+    // The host's own login may read the same header itself.
+    const named = caller.onBehalfOf ?? (rules && namedUser(request, rules, actsFor));
+    const principal = await this.#currentId(caller.principal);
+    const user = named && (await this.#currentId(named));
+    return this.admit({
+      ...credential,
+      caller: { ...caller, principal, onBehalfOf: user === principal ? undefined : user },
+    });
   }
 
   /** A session, key or header may carry a name that has since been joined to the person's others. */
@@ -68,14 +75,16 @@ export class Visitors {
   }
 
   async admit(credential: Credential): Promise<Visitor> {
-    const { principal: id, onBehalfOf, signedInAt } = credential.caller;
+    const { principal: id, onBehalfOf, signedInAt, client } = credential.caller;
     const signedIn = await this.#present(id);
+    if (!signedIn) throw new HttpProblem("UNAUTHENTICATED", "The credential is for a principal who does not exist.");
     const principal = onBehalfOf === undefined ? signedIn : await this.#present(onBehalfOf);
+    if (!principal || (principal.tenant ?? "") !== (signedIn.tenant ?? "")) throw mayNotActFor();
     const holds = (role: string): boolean => onBehalfOf === undefined && (principal.roles?.includes(role) ?? false);
     const isHome = !principal.tenant || principal.tenant === this.#options.homeTenant;
     const operates = holds(this.#kernel.operatorRole);
     const administers = isHome && operates;
-    const actor = this.#options.runtime.as(id, { onBehalfOf, signedInAt });
+    const actor = this.#options.runtime.as(id, { onBehalfOf, signedInAt, client });
     return {
       ...credential,
       principal,
@@ -86,21 +95,26 @@ export class Visitors {
     };
   }
 
-  async #present(id: string): Promise<Principal> {
-    const principal = await this.#kernel.principal(id).catch((error: Error) => {
+  #present(id: string): Promise<Principal | undefined> {
+    return this.#kernel.principal(id).catch((error: Error) => {
       if ((error.cause ?? error) instanceof StaleClaimsError) {
         throw new HttpProblem("UNAUTHENTICATED", "Your sign-in is too old to vouch for your roles. Sign in again.");
       }
       throw new HttpProblem("UNAVAILABLE", "Your roles could not be looked up. Try again shortly.", { cause: error });
     });
-    if (!principal) throw new HttpProblem("UNAUTHENTICATED", "The credential is for a principal who does not exist.");
-    return principal;
   }
 
   async #credential(request: Request, address: string | undefined): Promise<Credential> {
     const authorization = request.headers.get("authorization");
     const token = authorization?.match(/^Bearer +(\S+)$/i)?.[1];
-    const bearer = token && (await this.#checkBearer(token));
+    const key = token && (await this.#checkKey?.(token));
+    if (key) {
+      return {
+        caller: { principal: key.principal, canApprove: key.canApprove, client: key.name },
+        actsFor: key.actsFor,
+      };
+    }
+    const bearer = token && (await this.#checkToken?.(token));
     if (bearer) return { caller: bearer };
 
     const session = token ? undefined : await this.#sessions.read(request);

@@ -33,6 +33,7 @@ export class Catalogue {
   async replace(kernel: Kernel, sources: Sources, alongside: () => void): Promise<void> {
     await this.#inTurn(async () => {
       const fresh = plannedOffers(sources).filter((offer) => !this.#seen.has(offer));
+      this.#checkNamesAreFree(kernel, fresh);
       await Promise.all(fresh.map((offer) => this.#checkPin(kernel, offer)));
       alongside();
       for (const server of this.#sources.servers) server.onOffers = undefined;
@@ -53,6 +54,13 @@ export class Catalogue {
         sources.events.publish({ kind: `${list}_list_changed` });
     });
     await this.#followAll(kernel).catch(kernel.report);
+  }
+
+  #checkNamesAreFree(kernel: Kernel, offers: readonly Offer[]): void {
+    for (const { tool, isHidden, place } of offers) {
+      if (isHidden || this.offers.has(tool.name) || !kernel.tools.get(tool.name)) continue;
+      throw place.error(`"${tool.name}" is also the name of a workflow or skill tool. Give this tool a "name".`);
+    }
   }
 
   async #followAll(kernel: Kernel): Promise<void> {

@@ -18,6 +18,8 @@ import { configSettings, type Settings } from "./settings.ts";
 
 export interface Config {
   settings: Settings;
+  /** Its absolute path, if it came from a file. */
+  file?: string;
   /** Relative paths start here. */
   folder: string;
   place: Place;
@@ -127,7 +129,8 @@ export function parseConfig(saved: string, file: string, env: Environment = proc
       throw place.blame(error);
     }
     const result = check(configSettings, given);
-    if ("value" in result) return { settings: result.value, folder: dirname(resolve(file)), place };
+    if ("value" in result)
+      return { settings: result.value, file: resolve(file), folder: dirname(resolve(file)), place };
     if (result.problems.filter((problem) => retype(document, problem)).length > 0) continue;
     for (const { path, message } of result.problems) {
       faults.push({ offset: follow(document, path).offset, line: place.at(...path).describe(message) });

@@ -28,7 +28,7 @@ export interface Rules {
   undo?: { tool: string; arguments: Arguments };
 }
 
-const proposed = ["input", "principal"];
+const proposed = ["input", "principal", "client"];
 const sent = [...proposed, "idempotencyKey"];
 const answered = [...sent, "result", "ageMs"];
 

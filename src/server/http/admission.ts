@@ -11,6 +11,11 @@ export function requirePerson(visitor: Visitor): void {
   throw new HttpProblem("FORBIDDEN", advice);
 }
 
+/** An agent that uses up its allowance must not lock its owner out, nor one user of a shared front end the others. */
+export function allowanceOf({ caller }: Visitor): string {
+  return JSON.stringify([caller.canApprove, caller.principal, caller.onBehalfOf]);
+}
+
 /** Authenticates a request, counts it against its sender, and checks that they may use the route. */
 export async function admit(exchange: Exchange, access: Access = "user"): Promise<Visitor> {
   const { service, request, address } = exchange;
@@ -19,9 +24,9 @@ export async function admit(exchange: Exchange, access: Access = "user"): Promis
       await service.quotas.signIn(address ?? "");
     throw error;
   });
-  exchange.principal = visitor.caller.principal;
-  // An agent that uses up its allowance must not lock its owner out of the console.
-  await service.quotas.request(`${visitor.caller.canApprove} ${visitor.caller.principal}`);
+  const { principal, onBehalfOf, client } = visitor.caller;
+  Object.assign(exchange, { principal, onBehalfOf, client });
+  await service.quotas.request(allowanceOf(visitor));
   const role = `the "${service.kernel.operatorRole}" role`;
   if (access === "operator" && !visitor.operates) throw new HttpProblem("FORBIDDEN", `This needs ${role}.`);
   if (access === "administrator" && !visitor.administers) {

@@ -26,6 +26,7 @@ const columns: Record<string, (call: CallView) => string | undefined> = {
   error_code: (call) => call.error?.code,
   error_message: (call) => textCell(call.error?.message),
   arguments: (call) => textCell(JSON.stringify(call.arguments)),
+  client: (call) => textCell(call.client),
 };
 
 /**

@@ -1,3 +1,4 @@
+import { allowanceOf } from "./admission.ts";
 import { causeOf } from "./log.ts";
 import { problemOf } from "./problem.ts";
 import type { RouteInput } from "./route.ts";
@@ -25,7 +26,7 @@ export async function eventStream(
   { service, request, address, visitor }: RouteInput,
   source: (signal: AbortSignal) => AsyncIterable<StreamedEvent>,
 ): Promise<Response> {
-  const release = service.quotas.stream(`${visitor.caller.canApprove} ${visitor.caller.principal}`);
+  const release = service.quotas.stream(allowanceOf(visitor));
   const ended = new AbortController();
   const end = (): void => ended.abort();
   const causes = [request.signal, service.draining];

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import { isDeepStrictEqual } from "node:util";
 import { DefinitionError } from "../../core/model/errors.ts";
 import { kernelOf } from "../../runtime/internals.ts";
 import { ProviderSignIn } from "../auth/provider-sign-in.ts";
 import { Sessions } from "../auth/sessions.ts";
 import { authSettings } from "../auth/settings.ts";
+import { sweepEndedKeys } from "../auth/stored-keys.ts";
 import { issueSignInLink, sweepTickets } from "../auth/tickets.ts";
 import { Visitors } from "../auth/visitors.ts";
 import { ChangeFeed } from "./change-feed.ts";
@@ -28,7 +30,11 @@ export function serviceOf(handler: Handler): Service {
   return service;
 }
 
-function assemble(options: HandlerOptions, draining: AbortSignal): Service {
+/** The parts that come from the settings, and so are made again at a reload. */
+function settledParts(
+  options: HandlerOptions,
+  before?: Service,
+): Omit<Service, "feed" | "metrics" | "log" | "draining"> {
   const { runtime, directory, authenticate, publicUrl, allowedHosts, allowedOrigins, proxies, homeTenant, limits } =
     options;
   const rules = parseSettings("server", handlerSettings, {
@@ -49,7 +55,6 @@ function assemble(options: HandlerOptions, draining: AbortSignal): Service {
   const kernel = kernelOf(runtime);
   const auth = directory?.rules ?? authSettings.parse({});
   const sessions = new Sessions(kernel, site, auth);
-  sweepTickets(kernel);
   return {
     options,
     limits: rules.limits,
@@ -60,27 +65,35 @@ function assemble(options: HandlerOptions, draining: AbortSignal): Service {
     providers: auth.issuers.flatMap((issuer) =>
       directory && issuer.signIn ? new ProviderSignIn(kernel, directory, issuer, issuer.signIn) : [],
     ),
-    quotas: createQuotas(rules.limits),
-    feed: new ChangeFeed(kernel),
-    metrics: createMetrics(kernel, draining),
-    log: options.log ?? silentLog,
-    draining,
+    quotas: before && isDeepStrictEqual(before.limits, rules.limits) ? before.quotas : createQuotas(rules.limits),
   };
+}
+
+/** Checks other settings for a running handler, and returns the step that puts them in force. */
+export function prepareSettings(handler: Handler, options: HandlerOptions): () => void {
+  const service = serviceOf(handler);
+  const parts = settledParts(options, service);
+  return () => void Object.assign(service, parts);
 }
 
 /** The HTTP API and the console as one fetch handler. Mount it in your own server, or give it to `listen`. */
 export function createHandler(options: HandlerOptions): Handler {
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
-  const service = assemble(options, draining.signal);
-  const { site, log, metrics, kernel } = service;
+  const parts = settledParts(options);
+  const { kernel } = parts;
+  const { log = silentLog } = options;
+  const metrics = createMetrics(kernel, draining.signal);
+  const service: Service = { ...parts, feed: new ChangeFeed(kernel), metrics, log, draining: draining.signal };
+  sweepTickets(kernel);
+  sweepEndedKeys(options.runtime);
   const dispatch = createRouter(options);
   const inProgress = new Set<Promise<Response>>();
 
   async function answer(exchange: Exchange): Promise<Response> {
     const { request, url, path } = exchange;
     if (!probes.includes(path)) {
-      site.check(request, url);
+      service.site.check(request, url);
       if (draining.signal.aborted) {
         throw new HttpProblem("UNAVAILABLE", "The server is shutting down. Nothing was done.", { retryAfterMs: 1000 });
       }
@@ -91,6 +104,7 @@ export function createHandler(options: HandlerOptions): Handler {
 
   async function serve(request: Request, address: string | undefined): Promise<Response> {
     const startedAt = performance.now();
+    const { site } = service;
     const url = new URL(request.url);
     const mounted = `${url.pathname}/`.startsWith(`${site.basePath}/`);
     const path = mounted ? url.pathname.slice(site.basePath.length) : `/outside${url.pathname}`;
@@ -108,10 +122,20 @@ export function createHandler(options: HandlerOptions): Handler {
     if (status === 401) headers.set("www-authenticate", challengeFor(exchange));
 
     const ms = Math.round((performance.now() - startedAt) * 10) / 10;
-    const { route, principal } = exchange;
+    const { route, principal, onBehalfOf, client } = exchange;
     metrics.request(route, status, ms);
     // The route's pattern is logged, never the address, which may hold a sign-in token or searched text.
-    const entry = { requestId, method: request.method, route, status, ms, principal, code: problem?.details.code };
+    const entry = {
+      requestId,
+      method: request.method,
+      route,
+      status,
+      ms,
+      principal,
+      onBehalfOf,
+      client,
+      code: problem?.details.code,
+    };
     if (problem?.cause) log.error({ ...entry, cause: causeOf(problem.cause) }, "request failed");
     else if (!probes.includes(path)) log.info(entry, "request");
     return response;
@@ -119,13 +143,13 @@ export function createHandler(options: HandlerOptions): Handler {
 
   const handler: Handler = {
     fetch(request, connection) {
-      const response = serve(request, site.clientOf(request) ?? connection?.address).finally(() =>
+      const response = serve(request, service.site.clientOf(request) ?? connection?.address).finally(() =>
         inProgress.delete(response),
       );
       inProgress.add(response);
       return response;
     },
-    async signInLink(principal, { url = site.publicUrl, next } = {}) {
+    async signInLink(principal, { url = service.site.publicUrl, next } = {}) {
       if (!url) throw new DefinitionError("signInLink needs the console's address. Give `url`, or set publicUrl.");
       if (!(await kernel.principal(principal))) throw new DefinitionError(`There is no principal "${principal}".`);
       return issueSignInLink(kernel.store, { url, principal, next, now: kernel.clock.now() });

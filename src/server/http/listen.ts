@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { DefinitionError } from "../../core/model/errors.ts";
+import { registerKeys } from "../auth/stored-keys.ts";
 import { serviceOf } from "./handler.ts";
 import { isLoopback } from "./loopback.ts";
 import type { Handler, Listener } from "./options.ts";
@@ -20,6 +21,8 @@ export async function listen(handler: Handler, settings: ListenSettings = {}): P
       );
     }
   }
+
+  if (options.directory) await registerKeys(options.runtime, options.directory.rules.apiKeys);
 
   let closing: Promise<void> | undefined;
   const serve = getRequestListener(

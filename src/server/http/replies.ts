@@ -56,7 +56,13 @@ export const outcome = named(
   ]),
 );
 
-const belonging = { principal: text, delegate: text.optional(), tenant: text.optional(), conversation: text };
+const belonging = {
+  principal: text,
+  delegate: text.optional(),
+  client: text.optional(),
+  tenant: text.optional(),
+  conversation: text,
+};
 
 export const call = named(
   "Call",

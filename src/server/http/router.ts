@@ -49,6 +49,15 @@ function parametersIn({ path }: Route): number {
   return path.split(":").length - 1;
 }
 
+/** Hono passes a parameter that it can't decode on as it is. */
+function checkEscapes(path: string): void {
+  try {
+    decodeURIComponent(path);
+  } catch {
+    throw new HttpProblem("INVALID_ARGUMENT", "The path has a broken percent escape.");
+  }
+}
+
 function mountApi(app: App): void {
   // Hono takes the first match, so a fixed path must come before a pattern that also fits it.
   const ordered = routes.toSorted((a, b) => parametersIn(a) - parametersIn(b));
@@ -57,6 +66,7 @@ function mountApi(app: App): void {
       // Hono answers HEAD with the GET handler, which would open a stream that nobody reads.
       if (req.method === "HEAD" && !probes.includes(route.path)) return next();
       exchange.route = route.path;
+      checkEscapes(exchange.path);
       return route.serve(exchange, req.param());
     });
   }

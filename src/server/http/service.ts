@@ -37,4 +37,6 @@ export interface Exchange {
   /** For the log and the metrics, once they are known. `route` is a pattern, never the sender's text. */
   route: string;
   principal?: string;
+  onBehalfOf?: string;
+  client?: string;
 }

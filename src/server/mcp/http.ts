@@ -19,7 +19,7 @@ export interface Endpoint {
 
 function visitorOf({ settings }: Gateway, { principal, onBehalfOf, signedInAt, client }: Caller): Visitor {
   return {
-    identity: { id: onBehalfOf ?? principal, delegate: onBehalfOf && principal, signedInAt },
+    identity: { id: onBehalfOf ?? principal, delegate: onBehalfOf && principal, signedInAt, client },
     speaksForUser: !onBehalfOf && client !== undefined && settings.elicitFrom.includes(client),
   };
 }

@@ -16,7 +16,7 @@ export function rpcError(status: number, code: number, message: string): Respons
 }
 
 function ownerOf({ identity, speaksForUser }: Visitor): string {
-  return JSON.stringify([identity.id, identity.delegate, speaksForUser]);
+  return JSON.stringify([identity.id, identity.delegate, identity.client, speaksForUser]);
 }
 
 /** The sessions of 2025 clients, which need one to be asked a question or told of a change. */

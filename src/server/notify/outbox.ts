@@ -69,13 +69,19 @@ function eventFor(kernel: Kernel, call: Call, { about, at }: Notice, site: strin
   };
 }
 
-function openOutbox(kernel: Kernel, channel: Channel, kind: string, { url, log = silentLog }: NotifyOptions): void {
+/** `current` gives the channel as it is now configured, if it still is. */
+function openOutbox(
+  kernel: Kernel,
+  current: () => Channel | undefined,
+  kind: string,
+  { url, log = silentLog }: Omit<NotifyOptions, "channels">,
+): void {
   const { store, clock } = kernel;
-  const label = channel.name ?? `${channel.type} at ${new URL(channel.url).hostname}`;
 
   kernel.beforeCommit((call, before): Write[] => {
     const about = awaited(call);
-    if (!about || about === awaited(before) || !wants(channel, call, about)) return [];
+    const channel = current();
+    if (!channel || !about || about === awaited(before) || !wants(channel, call, about)) return [];
     const at = clock.now();
     const body: Notice = { callId: call.id, about, at, tries: 0 };
     // `closedAt` lets retention remove what a channel that is no longer configured left behind.
@@ -101,8 +107,11 @@ function openOutbox(kernel: Kernel, channel: Channel, kind: string, { url, log =
       const next = { ...record, version: record.version + 1, dueAt: clock.now() + waitMs, body };
       return (await store.commit([{ type: "record", record: next }])) ? next : undefined;
     };
-    const leased = await postpone(due, leaseMs);
-    if (!leased) return;
+    const leased = await postpone(due, current() ? leaseMs : hourMs);
+    const channel = current();
+    // The notices of a channel that a reload removed are left to a node that still has it, or else to retention.
+    if (!leased || !channel) return;
+    const label = channel.name ?? `${channel.type} at ${new URL(channel.url).hostname}`;
 
     const [call] = await store.calls([body.callId]);
     const entry = { channel: label, callId: body.callId, about: body.about, tries: body.tries };
@@ -132,19 +141,45 @@ function openOutbox(kernel: Kernel, channel: Channel, kind: string, { url, log =
   });
 }
 
+/** A runtime's channels, which may be replaced while it runs. */
+export class Outboxes {
+  readonly #options: Omit<NotifyOptions, "channels">;
+  readonly #opened = new Set<string>();
+  /** By the kind of record that their notices are stored as. */
+  #channels = new Map<string, Channel>();
+
+  constructor(options: Omit<NotifyOptions, "channels">) {
+    if (typeof options.url !== "function") parseSettings("notify url", webAddress, options.url);
+    this.#options = options;
+  }
+
+  /** Checks these channels, and returns the step that puts them in place of the present ones. */
+  prepare(settings: NotifySettings): () => void {
+    const channels = new Map<string, Channel>();
+    for (const [index, channel] of parseSettings("notify", notifySettings, settings).entries()) {
+      const kind = `notice_${nameOf(channel.name ?? JSON.stringify([channel.url, "to" in channel && channel.to]))}`;
+      if (channels.has(kind)) {
+        throw new DefinitionError(
+          `Channel ${index + 1} has the name or address of an earlier one. Give each its own name.`,
+        );
+      }
+      channels.set(kind, channel);
+    }
+    return () => {
+      this.#channels = channels;
+      for (const kind of channels.keys()) {
+        if (this.#opened.has(kind)) continue;
+        this.#opened.add(kind);
+        openOutbox(kernelOf(this.#options.runtime), () => this.#channels.get(kind), kind, this.#options);
+      }
+    };
+  }
+}
+
 /**
  * Tells each channel, at least once, when a call awaits an approver or an operator. The notice is stored in the same
  * transaction as the call, so call this before `runtime.start()`, in every process that takes calls.
  */
 export function notify(options: NotifyOptions): void {
-  const channels = parseSettings("notify", notifySettings, options.channels);
-  if (typeof options.url !== "function") parseSettings("notify url", webAddress, options.url);
-  const kinds = channels.map(
-    (channel) => `notice_${nameOf(channel.name ?? JSON.stringify([channel.url, "to" in channel && channel.to]))}`,
-  );
-  const twin = kinds.findIndex((kind, index) => kinds.indexOf(kind) !== index);
-  if (twin >= 0)
-    throw new DefinitionError(`Channel ${twin + 1} has the name or address of an earlier one. Give each its own name.`);
-  for (const [index, channel] of channels.entries())
-    openOutbox(kernelOf(options.runtime), channel, kinds[index] as string, options);
+  new Outboxes(options).prepare(options.channels)();
 }

@@ -38,12 +38,12 @@ function digestFor(call: Call, terms: Terms): string {
 /** What the tool shows of the target, and its digest. With no `preview`, the whole target is bound instead. */
 export async function viewTarget(
   services: ApprovalServices,
-  { tool, input, principal }: Candidate,
+  { tool, input, principal, client }: Candidate,
   target: unknown,
 ): Promise<{ details: Json; digest: string }> {
   const { preview } = tool.definition;
   if (preview) {
-    const shown = await guard(services, "preview", () => preview({ input, principal, target }));
+    const shown = await guard(services, "preview", () => preview({ input, principal, client, target }));
     const details = await guard(services, "preview", () => toJson(shown));
     return { details, digest: digestOf(details) };
   }

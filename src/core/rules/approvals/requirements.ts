@@ -41,13 +41,13 @@ export async function askedFor(
   target: unknown,
   terms: PolicyTerms,
 ): Promise<Requirement[]> {
-  const { tool, input, principal } = candidate;
+  const { tool, input, principal, client } = candidate;
   if (!canAskForApproval(tool.definition) && !terms.hold) return [];
   const provenance = await provenanceOf(services, call.stream, candidate);
   const { approval = "never" } = tool.definition;
   const rule =
     typeof approval === "function"
-      ? await guard(services, "approval", () => approval({ input, principal, target, provenance }))
+      ? await guard(services, "approval", () => approval({ input, principal, client, target, provenance }))
       : approval;
   if (!isApprovalRule(rule)) throw refuse("INTERNAL", 'The tool\'s "approval" did not return a rule.');
   return [rule, terms.hold].flatMap((each) => requirementOf(each, provenance.influenced));

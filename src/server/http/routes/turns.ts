@@ -39,7 +39,7 @@ const turnFields = z.strictObject({
 
 function turnOf(
   { service, visitor, body }: RouteInput<unknown, z.output<typeof turnFields>>,
-  detached = false,
+  singleCall = false,
 ): KernelTurn {
   const { conversation, turn: id, prompt, untrusted, context, tools } = body;
   return service.kernel.turn(identityOf(visitor.actor), {
@@ -49,7 +49,8 @@ function turnOf(
     untrusted,
     context,
     tools,
-    detached,
+    singleCall,
+    detached: singleCall,
   });
 }
 

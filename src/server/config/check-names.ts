@@ -1,0 +1,62 @@
+import { isRecord } from "../../core/model/json.ts";
+import { nearestName } from "../../core/tools/nearest.ts";
+import type { Config } from "./file.ts";
+import { type Path, suggest } from "./place.ts";
+import { localPrincipal } from "./runtime-settings.ts";
+import type { Sources } from "./sources.ts";
+
+/** A name that the config refers to and does not define. */
+export interface UnknownName {
+  message: string;
+  /** It resembles a known name, and no issuer or lookup could supply it. */
+  isMisspelt: boolean;
+}
+
+/** Under these keys, "role" is an argument, header or variable of another system's. */
+const foreignKeys = new Set(["set", "arguments", "headers", "env", "credentials", "variants", "lint"]);
+
+function* rolesNamed(value: unknown, path: Path): Generator<{ role: string; path: Path }> {
+  if (!Array.isArray(value) && !isRecord(value)) return;
+  for (const [key, member] of Object.entries(value)) {
+    const names = key === "role" || key === "roles" ? [member].flat() : [];
+    for (const role of names) if (typeof role === "string") yield { role, path: [...path, key] };
+    if (!foreignKeys.has(key) || path.at(-1) === "tools") yield* rolesNamed(member, [...path, key]);
+  }
+}
+
+function unknownRoles({ settings, place }: Config, { hooks }: Sources): UnknownName[] {
+  const { auth, ...rules } = settings;
+  const listed = Object.values(auth.principals).flatMap(({ roles = [] }) => roles);
+  const held = new Set([...listed, settings.operatorRole ?? "operator", "monitor"]);
+  const isOpen = auth.issuers.length > 0 || auth.lookup !== undefined || hooks.principal !== undefined;
+  // A channel's "self" stands for the requester.
+  const named = [...rolesNamed(rules, [])].filter(({ role, path }) => !(role === "self" && path[0] === "notify"));
+  return named.flatMap(({ role, path }) => {
+    if (held.has(role)) return [];
+    const meant = nearestName(role, held);
+    const rival = nearestName(role, new Set(named.map((each) => each.role).filter((other) => other !== role)));
+    // Roles that come with tokens can't be listed, so only a near miss is worth a word.
+    if (isOpen && !meant && !rival) return [];
+    const advice = (meant ?? rival) ? `Did you mean "${meant ?? rival}"?` : "Give it to someone, or correct it.";
+    const message = place.at(...path).describe(`Nobody under auth.principals has the role "${role}". ${advice}`);
+    return { message, isMisspelt: !isOpen && meant !== undefined };
+  });
+}
+
+function unknownClients({ settings: { auth, mcp }, place }: Config): UnknownName[] {
+  const hasIssuers = auth.issuers.length > 0;
+  const known = auth.apiKeys.length > 0 || hasIssuers ? auth.apiKeys.map(({ name }) => name) : [localPrincipal];
+  return mcp.elicitFrom.flatMap((name, index) => {
+    const meant = nearestName(name, known);
+    if (known.includes(name) || (hasIssuers && !meant)) return [];
+    const message = place
+      .at("mcp", "elicitFrom", index)
+      .describe(`No API key is named "${name}". ${suggest(name, known)}`);
+    return { message, isMisspelt: !hasIssuers && meant !== undefined };
+  });
+}
+
+/** A role that nobody holds leaves its calls waiting for nobody, and a client that doesn't exist is never asked. */
+export function checkNamesInRules(config: Config, sources: Sources): UnknownName[] {
+  return [...unknownRoles(config, sources), ...unknownClients(config)];
+}
