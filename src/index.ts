@@ -26,6 +26,7 @@ export {
 export { type Attachment, type FileData, type FileInfo, file } from "./core/model/file.ts";
 export type { CredentialsProvider, Policy, PolicyContext, PolicyDecision } from "./core/model/host.ts";
 export type { Limits } from "./core/model/limits.ts";
+export type { Mend } from "./core/model/mend.ts";
 export type { Outcome, Preview } from "./core/model/outcome.ts";
 export type { Principal } from "./core/model/principal.ts";
 export type { Provenance, ValueOrigin } from "./core/model/provenance.ts";

@@ -18,6 +18,22 @@ test("an order is looked up, with its trace beside it, and the chat outlasts a r
   await expect.poll(() => page.getByRole("log").innerText(), { timeout: 30_000 }).toBe(before);
 });
 
+test("a receipt's picture is drawn, and a message can carry a file", async () => {
+  const { page } = await demo();
+  await page
+    .locator("input[type=file]")
+    .setInputFiles({ name: "<b>fare</b>.svg", mimeType: "image/svg+xml", buffer: Buffer.from("<svg/>") });
+  await page.getByRole("textbox").fill("Show my train receipt");
+  await page.keyboard.press("Enter");
+  await see(page.getByRole("log"), "<b>fare</b>.svg");
+  const picture = page.getByRole("img", { name: "RCP-504.png" });
+  await expect
+    .poll(() => picture.evaluate((image: HTMLImageElement) => image.naturalWidth), { timeout: 30_000 })
+    .toBe(328);
+  await see(page.getByRole("log"), "146 yuan");
+  await expectAccessible(page);
+});
+
 test("a mail is edited, confirmed and seen in the mailbox", async () => {
   const { page, mail } = await demo();
   await press(page, "Send a mail");

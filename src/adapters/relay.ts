@@ -7,7 +7,6 @@ import type { FileData } from "../core/model/file.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { ownerOf, streamOf } from "../core/model/principal.ts";
 import type { Proposal, ToolSpec } from "../core/model/tool.ts";
-import { storedFiles } from "../core/results/files.ts";
 import { cleanName } from "../core/results/invisible.ts";
 import { argumentsObject } from "../providers/reading.ts";
 import { looseForm } from "../providers/schema/loose.ts";
@@ -122,7 +121,7 @@ export class Relay {
   async files(callId: string): Promise<FileData[]> {
     const principal = await this.#kernel.principal(this.#identity.id);
     const [call] = await this.#kernel.store.calls([callId]);
-    return principal && call?.owner === ownerOf(principal) ? storedFiles(this.#kernel.store, callId) : [];
+    return principal && call?.owner === ownerOf(principal) ? this.#kernel.files(callId) : [];
   }
 
   /** The same call's outcome, without waiting and without counting it as given to the model. */
@@ -150,7 +149,7 @@ export class Relay {
       await this.#kernel.outcome(stored.id, { until, timeoutMs: approvedWaitMs, signal });
     }
     const outcome = await this.#turn.deliver(stored.id);
-    return outcome && { outcome, result: this.#turn.resultFor(call, outcome) };
+    return outcome && { outcome, result: await this.#turn.resultFor(call, outcome) };
   }
 
   async #wasHeld(call: Call): Promise<boolean> {

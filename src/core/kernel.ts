@@ -4,6 +4,7 @@ import type { Changes, WaitOptions } from "./ledger/changes.ts";
 import type { CallActor, CallView } from "./model/api.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
+import type { FileData } from "./model/file.ts";
 import type { Skills } from "./model/host.ts";
 import type { Json } from "./model/json.ts";
 import type { Limits } from "./model/limits.ts";
@@ -68,6 +69,8 @@ export interface Kernel {
   withdraw(which: { client: string } | { tool: string }, reason: string): Promise<number>;
   /** A succeeded call's whole output, where the outcome holds only its first page. */
   fullOutput(callId: string): Promise<Json>;
+  /** The content of an outcome's `files`, by its `callId`. It checks nobody's rights. */
+  files(callId: string): Promise<FileData[]>;
   /**
    * Has `waker` made due in the transaction that settles this call (or its replacement, after an edit).
    * Resolves false, registering nothing, if it has settled already.

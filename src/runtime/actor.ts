@@ -2,7 +2,7 @@ import { exposedAmong, signedIn } from "../core/access/identity.ts";
 import type { Asker } from "../core/access/person.ts";
 import { approvalsFor, approve, cancel, pageLimit, reject } from "../core/actions/decide.ts";
 import { edit } from "../core/actions/edit.ts";
-import { inspectCall, listCalls, waitForCall } from "../core/actions/queries.ts";
+import { filesOfCall, inspectCall, listCalls, waitForCall } from "../core/actions/queries.ts";
 import { resolve } from "../core/actions/resolve.ts";
 import { undo } from "../core/actions/undo.ts";
 import { searchAmong } from "../core/conversation/built-ins.ts";
@@ -22,6 +22,7 @@ export function decider(services: ConversationServices, asker: Asker, gate: Gate
     cancel: (id, why) => gate(() => cancel(services, asker, id, why?.reason)),
     resolve: (id, resolution) => gate(() => resolve(services, asker, id, resolution)),
     calls: (filter = {}) => gate(() => listCalls(services, asker, filter)),
+    files: (id) => gate(() => filesOfCall(services, asker, id)),
     inspect: (id) => gate(() => inspectCall(services, asker, id)),
   };
 }

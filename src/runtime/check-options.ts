@@ -77,6 +77,7 @@ const turnRules: Record<keyof TurnOptions, FieldRule> = {
   id,
   prompt: ["text", (value) => typeof value === "string"],
   untrusted: ["a list of texts or of { source, text }", (value) => Array.isArray(value) && value.every(isDocument)],
+  attachments: ["a list of { data, mediaType, name? }", Array.isArray],
   context: ["a name or a list of names", (value) => isText(value) || isTextList(value)],
   tools: ["a list of names", isTextList],
   replayWindowMs: ["a number of milliseconds, 0 or more", (value) => value === 0 || isPositive(value)],

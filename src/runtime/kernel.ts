@@ -13,6 +13,7 @@ import { tell } from "../core/pipeline/deliver.ts";
 import { awaitCall } from "../core/pipeline/follow.ts";
 import { finishHandOff, wakeWhenSettled } from "../core/pipeline/hand-off.ts";
 import { sweepRecords } from "../core/pipeline/sweeps.ts";
+import { storedFiles } from "../core/results/files.ts";
 import { callActor } from "./actor.ts";
 
 function subscribe<Observer>(observers: Set<Observer>, observer: Observer): () => void {
@@ -61,6 +62,7 @@ export function createKernel(services: ConversationServices): Kernel {
       const call = await ledger.finalOf(callId);
       return call ? fullOutputOf(store, call) : null;
     },
+    files: (callId) => storedFiles(store, callId),
     wakeWhenSettled: (callId, waker) => wakeWhenSettled(services, callId, waker),
     finishHandOff: (callId, end) => finishHandOff(services, callId, end),
 

@@ -7,6 +7,7 @@ import { Empty, Loading, Refused } from "../parts/states.tsx";
 import { useTypedJson } from "../parts/typed-json.ts";
 import { language } from "../shell/preferences.ts";
 import { useText } from "../text/index.ts";
+import { encodeAttachment } from "./attachments.tsx";
 import { Beside } from "./beside.tsx";
 import { Composer } from "./composer.tsx";
 import { useConversation } from "./conversation.ts";
@@ -63,14 +64,13 @@ export function Chat(props: {
   const { exchanges, loading, send } = useConversation(props.conversation);
   const latest = exchanges.at(-1);
   const sending = useMutation({
-    async mutationFn(given: { text: string } | { scene: SceneName }) {
+    async mutationFn(given: { text: string; files: File[] } | { scene: SceneName }) {
       if ("scene" in given) {
         return send(await api("POST api/extra/scenes/:name", { id: given.scene, body: { language: chosen } }));
       }
       const { name, inputSchema } = runnable;
-      return send(
-        inputSchema ? { name, input: parse(t.playground.message, given.text) } : { name, prompt: given.text },
-      );
+      const words = inputSchema ? { input: parse(t.playground.message, given.text) } : { prompt: given.text };
+      return send({ name, ...words, attachments: await Promise.all(given.files.map(encodeAttachment)) });
     },
   });
   const stopping = useMutation({ mutationFn: (id: string) => api("POST api/runs/:id/cancel", { id }) });
@@ -102,7 +102,7 @@ export function Chat(props: {
           <Composer
             runnable={runnable}
             busy={sending.isPending}
-            onSend={(text, sent) => sending.mutate({ text }, { onSuccess: sent })}
+            onSend={(text, files, sent) => sending.mutate({ text, files }, { onSuccess: sent })}
             onStop={working ? () => stopping.mutate(latest.runId) : undefined}
           />
         </div>

@@ -2,6 +2,7 @@ import { useEffect, useState, useSyncExternalStore } from "react";
 import { randomId, readEvents } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { RunEvent, RunSummary } from "../api/wire.ts";
+import type { EncodedAttachment } from "./attachments.tsx";
 import { advance, type Exchange } from "./exchange.ts";
 
 export interface Message {
@@ -9,6 +10,7 @@ export interface Message {
   name: string;
   prompt?: string;
   input?: unknown;
+  attachments?: EncodedAttachment[];
 }
 
 /** Reads the runs of one conversation. Only the newest keeps a connection open, since a browser allows just six. */

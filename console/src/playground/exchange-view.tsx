@@ -4,11 +4,13 @@ import { RunEnding, Steps } from "../activity/steps.tsx";
 import { useApi } from "../api/queries.ts";
 import type { CallState, Json, Outcome } from "../api/wire.ts";
 import { ApprovalById } from "../approvals/approval.tsx";
+import { Files } from "../parts/files.tsx";
 import { StateBadge } from "../parts/marks.tsx";
 import { Plain, summaryOf, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
+import { AttachmentNames } from "./attachments.tsx";
 import type { ChatCall, Exchange } from "./exchange.ts";
 
 function stateOf(outcome: Outcome | undefined): CallState {
@@ -97,6 +99,7 @@ function CallLine({ call: { tool, outcome, approvalId, arguments: given } }: { c
           )}
         </div>
       </details>
+      {outcome?.status === "succeeded" && <Files callId={outcome.callId} files={outcome.files} />}
       {approvalId && state === "succeeded" && <Aftermath approvalId={approvalId} />}
       {remark && (
         <p className="muted small">
@@ -138,7 +141,7 @@ function WorkflowProgress({ runId }: { runId: string }): ReactNode {
 
 export function ExchangeView({ exchange }: { exchange: Exchange }): ReactNode {
   const t = useText();
-  const { runId, prompt, workflow, parts, draft, waiting, finished } = exchange;
+  const { runId, prompt, attachments = [], workflow, parts, draft, waiting, finished } = exchange;
   return (
     <div className="exchange">
       {prompt && (
@@ -146,6 +149,7 @@ export function ExchangeView({ exchange }: { exchange: Exchange }): ReactNode {
           <Plain>{prompt}</Plain>
         </p>
       )}
+      <AttachmentNames names={attachments.map(({ name, id }) => name ?? id)} />
       {workflow ? (
         <WorkflowProgress runId={runId} />
       ) : (

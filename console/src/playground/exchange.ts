@@ -1,4 +1,4 @@
-import type { Json, Outcome, Run, RunEvent } from "../api/wire.ts";
+import type { FileInfo, Json, Outcome, Run, RunEvent } from "../api/wire.ts";
 
 export interface ChatCall {
   kind: "call";
@@ -16,6 +16,7 @@ export interface Exchange {
   /** Where to go on reading from. */
   cursor: string;
   prompt?: string;
+  attachments?: FileInfo[];
   workflow?: boolean;
   parts: ({ kind: "text"; text: string } | ChatCall)[];
   /** An answer that is still arriving. */
@@ -34,7 +35,7 @@ function withOutcome(parts: Exchange["parts"], id: string, outcome: Outcome): Ex
 function changeFor({ parts, draft }: Exchange, event: RunEvent): Partial<Exchange> {
   switch (event.type) {
     case "started":
-      return { prompt: event.prompt, workflow: event.kind === "workflow" };
+      return { prompt: event.prompt, attachments: event.attachments, workflow: event.kind === "workflow" };
     case "delta":
       return { draft: draft + event.text };
     case "retry":

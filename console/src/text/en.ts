@@ -86,6 +86,13 @@ export const english = {
   effects: { read: "Read", draft: "Draft", write: "Write" },
   periods: { hour: "1 hour", day: "24 hours", week: "7 days", month: "30 days" },
   values: { none: "None", empty: "Empty", yes: "Yes", no: "No" },
+  files: {
+    title: "Files",
+    size: (bytes: string) => `${bytes} bytes`,
+    attach: "Attach files",
+    attached: "Attachments",
+    remove: (name: string) => `Remove ${name}`,
+  },
   /** Labels for common field names, by the name in lower-case words. */
   fieldNames: new Map<string, string>(),
   inbox: {
@@ -144,7 +151,6 @@ export const english = {
       "Your version replaces this call and is checked again. The requester must confirm another's edit. If it needs a role's approval, someone else must give it.",
     propose: "Propose this instead",
     notJson: (field: string) => `${field} must be JSON, such as 12.5, true or ["a"].`,
-    tooManyDigits: (field: string) => `${field} holds a number with too many digits to keep exactly.`,
     holdsSecret: (field: string) => `${field} holds a secret that is not shown. Type it again, or reject the call.`,
     changed: "This call changed while you were reading it.",
     reread: "I have read the new version",

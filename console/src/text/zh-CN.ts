@@ -92,6 +92,13 @@ export const chinese: Text = {
   effects: { read: "读取", draft: "草稿", write: "写入" },
   periods: { hour: "1 小时", day: "24 小时", week: "7 天", month: "30 天" },
   values: { none: "无", empty: "空", yes: "是", no: "否" },
+  files: {
+    title: "文件",
+    size: (bytes) => `${bytes} 字节`,
+    attach: "添加附件",
+    attached: "附件",
+    remove: (name) => `移除 ${name}`,
+  },
   fieldNames: new Map(
     Object.entries({
       id: "编号",
@@ -170,7 +177,6 @@ export const chinese: Text = {
     editHint: "修改后的调用会取代原调用并重新校验。他人所做的修改还需申请人确认。若需按角色审批，须由其他人批准。",
     propose: "提交修改",
     notJson: (field) => `${field}必须是 JSON，例如 12.5、true 或 ["a"]。`,
-    tooManyDigits: (field) => `${field}中的数字位数过多，无法精确保存。`,
     holdsSecret: (field) => `${field}中含有未显示的机密内容。请重新输入，或驳回此调用。`,
     changed: "在你阅读期间，此调用发生了变化。",
     reread: "我已阅读新版本",

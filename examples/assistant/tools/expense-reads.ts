@@ -1,6 +1,7 @@
-import { defineTool, type Tool } from "countersign";
+import { defineTool, type FileData, file, type Tool } from "countersign";
 import { z } from "zod";
-import { type Business, categories, managerApprovalAboveYuan } from "../company/business.ts";
+import { type Business, categories, managerApprovalAboveYuan, type Receipt } from "../company/business.ts";
+import { printedSlip } from "../company/picture.ts";
 
 export const policySchema = z.object({ limitYuan: z.number(), managerApprovalAboveYuan: z.number() });
 
@@ -14,6 +15,7 @@ export const receiptsSchema = z.object({
       vendor: z.string(),
       note: z.string(),
       expenseId: z.string().nullable(),
+      picture: z.custom<FileData>().optional(),
     }),
   ),
 });
@@ -36,12 +38,20 @@ export function getExpensePolicy(business: Business): Tool {
   });
 }
 
+/** The train ticket is the one receipt that was uploaded with a picture. */
+function withPicture(receipt: Receipt): Receipt & { picture?: FileData } {
+  const { id, vendor, city, amountYuan } = receipt;
+  if (id !== "RCP-504") return receipt;
+  const png = printedSlip([vendor, "-".repeat(18), `Return to ${city}`, `Total ${amountYuan.toFixed(2)} yuan`, id]);
+  return { ...receipt, picture: file(png, { mediaType: "image/png", name: `${id}.png` }) };
+}
+
 export function listMyReceipts(business: Business): Tool {
   return defineTool({
     name: "list_my_receipts",
     description:
       "List the receipts that the user has uploaded. Returns each one's id, city, amount in yuan, the vendor's " +
-      "note and the claim that it is on, if any. Use it to find a receipt's id. Do not use it for other people's.",
+      "note, and its picture and the claim that it is on, if any. Use it to find a receipt's id. Do not use it for other people's.",
     effect: "read",
     roles: ["employee"],
     input: z.object({
@@ -51,7 +61,10 @@ export function listMyReceipts(business: Business): Tool {
     // `vendor` and `note` are left out: whoever printed the receipt wrote them.
     trusted: ["receipts.id", "receipts.category", "receipts.city", "receipts.amountYuan", "receipts.expenseId"],
     execute: ({ input, principal }) => ({
-      receipts: business.receiptsOf(principal.id).filter(({ category }) => category === (input.category ?? category)),
+      receipts: business
+        .receiptsOf(principal.id)
+        .filter(({ category }) => category === (input.category ?? category))
+        .map(withPicture),
     }),
   });
 }

@@ -15,11 +15,17 @@ export function outcomeOf(call: Call, replayed = false): Outcome {
   return outcome;
 }
 
+/** The mends belong to the proposal, which may be a repeat of the call whose outcome it shares. */
+export function withMends(outcome: Outcome, { mended }: Call): Outcome {
+  return mended ? { ...outcome, mended } : outcome;
+}
+
 function unedited(call: Call, replayed: boolean): Outcome {
   const { id: callId, tool } = call;
   switch (call.state) {
     case "succeeded": {
       const outcome: Outcome = { callId, tool, status: "succeeded", output: call.output ?? null, replayed };
+      if (call.files) outcome.files = call.files;
       if (call.truncated) outcome.truncated = call.truncated;
       if (call.withheld || call.erased) outcome.withheld = call.withheld ?? "The result was erased on request.";
       return outcome;
@@ -86,6 +92,7 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     createdAt: isoTime(call.createdAt),
     settledAt: call.settledAt === undefined ? undefined : isoTime(call.settledAt),
     output: call.output,
+    files: call.files,
     error: call.error,
     approval: call.approval && approvalOf(call, call.approval),
     idempotencyKey: call.effect !== "read" && call.attempts.length > 0 ? call.id : undefined,

@@ -1,5 +1,5 @@
 import { isApprover, owns, type Person } from "../access/person.ts";
-import { outcomeOf } from "../access/views.ts";
+import { outcomeOf, withMends } from "../access/views.ts";
 import { CheckLog } from "../checks/check-log.ts";
 import { checkProposal, reading } from "../checks/sequence.ts";
 import type { Identity } from "../kernel.ts";
@@ -51,6 +51,7 @@ async function replace(services: PipelineServices, person: Person, original: Cal
     read: reading(services, args, original.client),
   });
   const call = replacementOf(services, original, person.name);
+  call.mended = candidate.mended;
   candidate.provenance = creditEditor(await provenanceOf(services, call.stream, candidate), original, person.name);
   const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
   const ending: Step = {
@@ -66,7 +67,7 @@ async function replace(services: PipelineServices, person: Person, original: Cal
       call.id,
     ),
   );
-  return outcomeOf(final);
+  return withMends(outcomeOf(final), call);
 }
 
 /** An edit is a new proposal by the requester, which takes the held call's place only if it passes every check. */

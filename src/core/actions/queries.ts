@@ -2,12 +2,14 @@ import { type Asker, hasOperatorRole, noSuchCall, operates, owns, personOf, scop
 import { viewOf } from "../access/views.ts";
 import type { Identity } from "../kernel.ts";
 import type { CallFilter, CallView } from "../model/api.ts";
+import type { FileData } from "../model/file.ts";
 import { callIdOf } from "../model/ids.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { isOpen } from "../model/states.ts";
 import { markDelivered, tell } from "../pipeline/deliver.ts";
 import { awaitCall } from "../pipeline/follow.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
+import { storedFiles } from "../results/files.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { errorFor } from "../tools/guard.ts";
 import { pageLimit } from "./decide.ts";
@@ -42,7 +44,12 @@ export async function inspectCall(services: PipelineServices, asker: Asker, id: 
   // An approver sees what became of the call, but its result is the requester's.
   return owns(person, call)
     ? viewOf(call, "owner")
-    : { ...viewOf(call, "owner"), output: undefined, answer: undefined };
+    : { ...viewOf(call, "owner"), output: undefined, files: undefined, answer: undefined };
+}
+
+export async function filesOfCall(services: PipelineServices, asker: Asker, id: string): Promise<FileData[]> {
+  const view = await inspectCall(services, asker, id);
+  return view?.files ? storedFiles(services.ledger.store, view.id) : [];
 }
 
 export async function waitForCall(

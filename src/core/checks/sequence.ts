@@ -77,8 +77,10 @@ export async function checkProposal(
 
 /** A `ProposalSource.read` for arguments that have not been read yet. */
 export function reading(services: GuardServices, raw: unknown, client: string | undefined): ProposalSource["read"] {
-  return async (tool, principal) =>
-    checkStructure(services, tool, { principal, client }, readArguments(services, tool, raw));
+  return async (tool, principal) => {
+    const { arguments: args, mended } = await readArguments(services, tool, raw);
+    return { ...(await checkStructure(services, tool, { principal, client }, args)), mended };
+  };
 }
 
 /** The policy's own version of the proposal, if it differs. */

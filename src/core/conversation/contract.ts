@@ -44,5 +44,5 @@ export interface KernelTurn extends Turn {
   /** The current outcome of one of this conversation's calls, which the model is now being given. */
   deliver(callId: string): Promise<Outcome | undefined>;
   /** What the model is shown of an outcome: labelled and enveloped, with any tools that it reveals. */
-  resultFor(proposal: Proposal & { id: string }, outcome: Outcome): ModelResult;
+  resultFor(proposal: Proposal & { id: string }, outcome: Outcome): Promise<ModelResult>;
 }

@@ -160,8 +160,17 @@ export class Ledger {
       const details: CallEventDetails = { state: call.state, ...step.details };
       details.revision ??= this.revision;
       if (before.audit.count === 0) {
-        const { tool, principal, delegate, client, conversation, turn } = call;
-        details.proposal = { tool, arguments: redact(call.arguments), principal, delegate, client, conversation, turn };
+        const { tool, mended, principal, delegate, client, conversation, turn } = call;
+        details.proposal = {
+          tool,
+          arguments: redact(call.arguments),
+          mended,
+          principal,
+          delegate,
+          client,
+          conversation,
+          turn,
+        };
       }
       const event = nextEvent(before, step.event, now, details);
       call.audit = { count: event.index + 1, head: event.hash };

@@ -1,6 +1,7 @@
 import type { Attempt, AttentionReason, Compensation, Requirement } from "./call.ts";
 import type { Codec, ToolChoice } from "./codec.ts";
 import type { CallError, ErrorCode } from "./errors.ts";
+import type { Attachment, FileData, FileInfo } from "./file.ts";
 import type { UntrustedText } from "./journal.ts";
 import type { Json } from "./json.ts";
 import type { Outcome, Preview } from "./outcome.ts";
@@ -24,8 +25,10 @@ export interface TurnOptions {
   id?: string;
   /** What the user wrote, and only that: provenance trusts it. */
   prompt?: string;
-  /** Third-party text that the model will also see, such as retrieved documents and attachments. */
+  /** Third-party text that the model will also see, such as retrieved documents. */
   untrusted?: readonly (string | UntrustedText)[];
+  /** Files that the model will also see, within `limits.fileBytes` together. They are untrusted. */
+  attachments?: readonly Attachment[];
   /** Where the user is, such as a page or a step. It selects the tools that have `contexts`. */
   context?: string | readonly string[];
   /** An allow-list of tool names. */
@@ -49,6 +52,8 @@ export interface HandleOptions {
 export interface Handled<Message> {
   /** The model's own messages, then one result for every call that is not in `unhandled`. */
   messages: Message[];
+  /** With `unhandled` calls, the results' files, to append after your own results. Otherwise `messages` has them. */
+  fileMessages?: Message[];
   outcomes: Outcome[];
   unhandled: (Proposal & { id: string })[];
   text: string;
@@ -130,6 +135,7 @@ export interface CallView {
   createdAt: string;
   settledAt?: string;
   output?: Json;
+  files?: FileInfo[];
   error?: CallError;
   approval?: Approval;
   idempotencyKey?: string;
@@ -178,6 +184,8 @@ export interface Decider {
   calls(filter?: CallFilter): Promise<CallView[]>;
   /** Takes a call's id or an approval's. Approvers also see the calls that they may decide or have signed. */
   inspect(id: string): Promise<CallView | undefined>;
+  /** The files in a call's result, with their content. Empty unless this person may see that result. */
+  files(callId: string): Promise<FileData[]>;
 }
 
 /** The runtime as one signed-in principal may use it. */

@@ -1,5 +1,6 @@
 import type { CallError } from "./errors.ts";
 import type { Json } from "./json.ts";
+import type { Mend } from "./mend.ts";
 import type { CallState } from "./states.ts";
 
 /** What an event in a call's chain records. */
@@ -38,6 +39,7 @@ export interface CallEventDetails {
   proposal?: {
     tool: string;
     arguments: Json;
+    mended?: Mend[];
     principal: string;
     delegate?: string;
     client?: string;

@@ -1,5 +1,7 @@
 import type { CallError } from "./errors.ts";
+import type { FileInfo } from "./file.ts";
 import type { Json, JsonObject } from "./json.ts";
+import type { Mend } from "./mend.ts";
 import type { Preview, Truncation } from "./outcome.ts";
 import type { Provenance } from "./provenance.ts";
 import type { Effect } from "./tool.ts";
@@ -132,6 +134,7 @@ interface Proposed {
   arguments: JsonObject;
   /** The validated input as JSON, where the schema's defaults or transforms made it differ. */
   input?: Json;
+  mended?: Mend[];
   provenance?: Provenance;
 }
 
@@ -226,6 +229,8 @@ export type Stage =
       output?: Json;
       truncated?: Truncation;
       withheld?: string;
+      /** Their content is in a record of its own. */
+      files?: FileInfo[];
       /** The tool's `trusted`, as it was when the result arrived. */
       trusted?: true | string[];
       /** It was in doubt, and the requester has not been given the outcome since. */
@@ -259,6 +264,7 @@ const noStage: Record<StageField, undefined> = {
   output: undefined,
   truncated: undefined,
   withheld: undefined,
+  files: undefined,
   trusted: undefined,
   unconfirmed: undefined,
   compensation: undefined,

@@ -23,6 +23,12 @@ const brand = Symbol.for("countersign.file");
 const mediaTypeShape = /^[a-z0-9][\w!#$&^.+-]{0,126}\/[a-z0-9][\w!#$&^.+-]{0,126}$/;
 const longestName = 255;
 
+/** Letters alone, since a mask could take a run of digits for a phone or card number. */
+function idOf(data: Uint8Array, mediaType: string, name: string | undefined): string {
+  const hex = hash("sha256", JSON.stringify([hash("sha256", data), mediaType, name])).slice(0, 24);
+  return hex.replace(/\d/g, (digit) => "ghijklmnop".charAt(Number(digit)));
+}
+
 /** A file with its content. As JSON it is its `FileInfo`, so its bytes never end up in text. */
 export class FileData {
   readonly data: Uint8Array;
@@ -35,7 +41,7 @@ export class FileData {
     this.data = data;
     this.mediaType = mediaType;
     this.name = name;
-    this.id = id ?? hash("sha256", JSON.stringify([hash("sha256", data), mediaType, name])).slice(0, 24);
+    this.id = id ?? idOf(data, mediaType, name);
     Object.defineProperty(this, brand, { value: true });
   }
 

@@ -1,5 +1,7 @@
 import type { CallError } from "./errors.ts";
+import type { FileInfo } from "./file.ts";
 import type { Json } from "./json.ts";
+import type { Mend } from "./mend.ts";
 import type { ValueOrigin } from "./provenance.ts";
 
 export type PreviewNoteKind = "policy" | "influenced" | "repeat" | "recent_success" | "unknown_call" | "edit" | "undo";
@@ -36,6 +38,8 @@ export type Outcome = {
   tool: string;
   /** A person replaced the proposed arguments with these, and the outcome is that of the replacement. */
   edited?: { by: string; arguments: Json };
+  /** Slips in this proposal's arguments that were put right. */
+  mended?: Mend[];
 } & (
   | {
       status: "succeeded";
@@ -43,6 +47,8 @@ export type Outcome = {
       replayed: boolean;
       /** This is a saved result, and the change has since been undone or its record changed by another call. */
       changedSince?: true;
+      /** The files that `output` describes. `actor.files(callId)` gives their content. */
+      files?: FileInfo[];
       truncated?: Truncation;
       /** The call ran, but its result could not be kept or shown; this says why, and `output` is null. */
       withheld?: string;

@@ -1,3 +1,4 @@
+import { withMends } from "../access/views.ts";
 import { authoriseAgain } from "../checks/authorise.ts";
 import { CheckLog } from "../checks/check-log.ts";
 import type { ProposalSource } from "../checks/sequence.ts";
@@ -7,17 +8,17 @@ import type { Call, Origin } from "../model/call.ts";
 import { inStage, isChange } from "../model/call.ts";
 import type { Refusal, StoreError } from "../model/errors.ts";
 import { plainError } from "../model/errors.ts";
-import type { JsonObject, JsonSchema } from "../model/json.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Proposal } from "../model/tool.ts";
 import { provenanceOf } from "../provenance/index.ts";
 import { cleanName } from "../results/invisible.ts";
 import { asStoreError } from "../scheduling/persist.ts";
+import type { ArgumentsReading } from "../tools/arguments-read.ts";
 import type { Candidate } from "../tools/candidate.ts";
 import { checkStructure, nameResource, readArguments } from "../tools/candidate.ts";
 import { canAskForApproval } from "../tools/define.ts";
-import { asRefusal, errorFor, guard } from "../tools/guard.ts";
+import { asRefusal, errorFor } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { variantOf } from "../tools/registry.ts";
 import { markReported, tell } from "./deliver.ts";
@@ -41,7 +42,7 @@ export interface Response {
   isResumed?: boolean;
   /** The tool of that name and who may use it, or a refusal that is thrown. */
   resolve(name: string): Promise<{ tool: RegisteredTool; principal: Principal; attachment?: unknown }>;
-  restore?(parsed: JsonObject, inputSchema: JsonSchema): JsonObject;
+  codec?: ArgumentsReading["codec"];
 }
 
 /** A proposal after the checks that need nothing but its arguments. */
@@ -61,7 +62,7 @@ async function prepare(
   proposal: Proposal,
   call: Call,
 ): Promise<Prepared> {
-  const { callerKey, restore } = response;
+  const { callerKey, codec } = response;
   const prepared: Prepared = { call, log: new CheckLog(), caller: response.caller };
   const source: ProposalSource = {
     async tool() {
@@ -73,8 +74,7 @@ async function prepare(
       return { tool, principal };
     },
     async read(tool, principal) {
-      const parsed = readArguments(services, tool, proposal.arguments);
-      call.arguments = restore ? await guard(services, "input", () => restore(parsed, tool.inputSchema)) : parsed;
+      Object.assign(call, await readArguments(services, tool, proposal.arguments, codec));
       prepared.candidate = await checkStructure(services, tool, { principal, client: call.client }, call.arguments);
       return prepared.candidate;
     },
@@ -181,7 +181,7 @@ async function runProposal(services: PipelineServices, response: Response, prepa
         services.report(asStoreError(error)),
       );
     }
-    return outcome;
+    return outcome.edited ? outcome : withMends(outcome, row);
   };
 }
 

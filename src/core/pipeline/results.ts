@@ -4,6 +4,7 @@ import type { Call } from "../model/call.ts";
 import { sha256 } from "../model/digest.ts";
 import type { Write } from "../model/store.ts";
 import type { Credentials } from "../model/tool.ts";
+import { filesWrite } from "../results/files.ts";
 import { type PreparedResult, prepareResult } from "../results/prepare.ts";
 import type { PipelineServices } from "./services.ts";
 
@@ -26,6 +27,7 @@ export function resultOf(
     masks,
     resultBytes: tool?.definition.resultBytes ?? limits.resultBytes,
     storedResultBytes: limits.storedResultBytes,
+    fileBytes: limits.fileBytes,
   });
 }
 
@@ -52,6 +54,8 @@ export function successStep(
   const trusted = typeof declared === "object" ? [...declared] : declared || undefined;
   const unconfirmed = call.doubt || call.state === "failed" ? true : undefined;
   const writes: Write[] = [];
+  if (result.files) writes.push(filesWrite(call, result.files, clock.now()));
+  const files = result.files?.map((file) => file.toJSON());
   if (full !== undefined) {
     const record = {
       kind: pageKind,
@@ -65,7 +69,7 @@ export function successStep(
   }
   return {
     event: more.event,
-    to: { state: "succeeded", output, truncated, withheld, trusted, unconfirmed },
+    to: { state: "succeeded", output, truncated, withheld, files, trusted, unconfirmed },
     set: more.set,
     details: { digest: sha256(full ?? JSON.stringify(output)), ...more.details },
     writes,

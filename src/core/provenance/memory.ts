@@ -102,6 +102,7 @@ export class Memory {
       return;
     }
     if (call.state !== "succeeded") return;
+    if (call.files) this.addUnseen();
     let echoes: Echoes | undefined;
     for (const field of outputFields(call)) {
       const from: Source = { kind: "result", ...source, field: field.name };

@@ -1,9 +1,11 @@
 import type { Alteration, SecretRules } from "../model/alteration.ts";
 import type { Issue } from "../model/errors.ts";
+import type { FileData } from "../model/file.ts";
 import type { Awaitable, Json } from "../model/json.ts";
 import type { Truncation } from "../model/outcome.ts";
 import { isLossy, markSchemaChanges, summarise } from "./alterations.ts";
 import { clean } from "./clean.ts";
+import { excessOf, filesDescribed, filesIn } from "./files.ts";
 import { flattenHtml } from "./html.ts";
 import { toJson, UnserialisableError } from "./normalise.ts";
 import { type Mask, redactText } from "./redact.ts";
@@ -19,6 +21,7 @@ export interface PrepareOptions {
   html?: "text";
   resultBytes: number;
   storedResultBytes: number;
+  fileBytes?: number;
 }
 
 /** A result before secrets, masks and `html` altered it. It holds no credentials. */
@@ -36,6 +39,7 @@ export interface PreparedResult {
   full?: string;
   withheld?: string;
   altered?: Alteration[];
+  files?: FileData[];
   original?: Original;
   standIns?: StandIns;
 }
@@ -71,6 +75,11 @@ export async function prepareResult(raw: unknown, options: PrepareOptions): Prom
     const shown = summarise(marks, mostAlterations).map((mark) => ({ ...mark, path: cleanPath(mark.path, options) }));
     const altered = summarise([...shown, ...cleaned.altered], mostAlterations);
     const result = withinBudget(cleaned.value, options, altered.length > 0 ? alterationBytes : 0);
+    const returned = filesIn(raw);
+    const files = returned.size > 0 ? filesDescribed(cleaned.value, returned) : [];
+    const excess = excessOf(files, options.fileBytes ?? Number.POSITIVE_INFINITY);
+    if (excess) return withhold(`its files are ${excess}`);
+    if (files.length > 0) result.files = files;
     if (altered.length > 0) result.altered = altered;
     if (altered.some(({ kind }) => isLossy(kind))) {
       const removed = [...cleaned.removed, ...(text === json ? [] : clean(json, options).removed)];

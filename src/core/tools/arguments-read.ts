@@ -51,15 +51,3 @@ export async function readAndMend(
 function changesMeaning({ kind }: Mend): boolean {
   return kind === "omitted" || kind === "rounded";
 }
-
-/** What the model is told of the mends that changed its meaning, if there were any. */
-export function describeMends(mended: readonly Mend[] = []): string | undefined {
-  const paths = (kind: Mend["kind"]): string =>
-    mended.flatMap((mend) => (mend.kind === kind ? [JSON.stringify(mend.path)] : [])).join(", ");
-  const [omitted, rounded] = [paths("omitted"), paths("rounded")];
-  const notices = [
-    omitted && `These arguments had no usable value, and were omitted: ${omitted}.`,
-    rounded && `These numbers were rounded to about 16 digits: ${rounded}.`,
-  ];
-  return notices.filter(Boolean).join(" ") || undefined;
-}

@@ -1,11 +1,12 @@
 import type { Call } from "../model/call.ts";
 import { canonicalJson, nameOf } from "../model/digest.ts";
-import { type Issue, isRefusal, type Refusal, refuse } from "../model/errors.ts";
+import { type Issue, type Refusal, refuse } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
+import type { Mend } from "../model/mend.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Provenance } from "../model/provenance.ts";
 import { toJson } from "../results/normalise.ts";
-import { parseArguments } from "./arguments.ts";
+import { type ArgumentsReading, readAndMend } from "./arguments-read.ts";
 import type { GuardServices } from "./guard.ts";
 import { guard, passes } from "./guard.ts";
 import type { RegisteredTool } from "./registry.ts";
@@ -16,6 +17,7 @@ export interface Candidate {
   principal: Principal;
   client?: string;
   arguments: JsonObject;
+  mended?: Mend[];
   // biome-ignore lint/suspicious/noExplicitAny: it has whatever type the tool's schema gives
   input: any;
   /** The input as JSON, where it differs from the arguments. */
@@ -94,10 +96,15 @@ export async function checkSemantics(services: GuardServices, candidate: Candida
   if (label !== undefined) candidate.businessKey = `k${nameOf(principal.tenant ?? "", tool.name, label)}`;
 }
 
-export function readArguments({ limits }: GuardServices, tool: RegisteredTool, raw: unknown): JsonObject {
-  const args = parseArguments(raw, tool.inputSchema, limits);
-  if (isRefusal(args)) throw args;
-  return args;
+/** The arguments as every check will see them, with their slips mended. */
+export function readArguments(
+  services: GuardServices,
+  { definition: tool, schemas }: RegisteredTool,
+  raw: unknown,
+  codec?: ArgumentsReading["codec"],
+): Promise<Pick<Candidate, "arguments" | "mended">> {
+  const reading = { tool, schema: schemas.input, limits: services.limits, codec };
+  return guard(services, "input", () => readAndMend(raw, reading));
 }
 
 /** The claims by which an identical proposal is found: one for the arguments, and one for the input if it differs. */

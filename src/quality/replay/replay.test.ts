@@ -107,7 +107,7 @@ const exchanges: Exchange[] = [
   ["send", { to: "bob@corp.example" }],
   ["refund", { amount: 900 }],
   ["refund", { amount: -5 }],
-  ["refund", { amount: "9" }],
+  ["refund", { amount: "nine" }],
   ["drop_table", {}],
 ];
 const expected = [

@@ -27,6 +27,7 @@ export function traceCall(call: Call, chain: readonly AuditEvent[], audience: Au
     runId: call.runId,
     // The audit chain's copy is cleared of secrets; the call's own is what was sent.
     arguments: summarise(details[0]?.proposal?.arguments ?? null),
+    mended: call.mended,
     state: call.state,
     createdAt: iso(call.createdAt),
     latencyMs: call.settledAt === undefined ? undefined : call.settledAt - call.createdAt,

@@ -3,6 +3,7 @@ import type { Attempt, Requirement } from "../../core/model/call.ts";
 import type { Usage } from "../../core/model/codec.ts";
 import type { CallError } from "../../core/model/errors.ts";
 import type { Json } from "../../core/model/json.ts";
+import type { Mend } from "../../core/model/mend.ts";
 import type { CallState } from "../../core/model/states.ts";
 import type { Effect } from "../../core/model/tool.ts";
 
@@ -59,6 +60,8 @@ export interface TraceCall {
   runId?: string;
   /** A summary: long text and long lists are cut. */
   arguments: Json;
+  /** The slips that were put right to give those arguments. */
+  mended?: Mend[];
   state: CallState;
   createdAt: string;
   /** From proposal to settlement. Absent while it is open. */

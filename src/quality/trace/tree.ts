@@ -73,6 +73,7 @@ function callNode(call: TraceCall, askedFor: boolean): Node {
     label: facts(
       `${call.tool} ${JSON.stringify(call.arguments)}`,
       call.error ? `${call.state} ${call.error.code}` : call.state,
+      call.mended && `mended ${call.mended.map(({ path, kind }) => `${path} (${kind})`).join(", ")}`,
       spent(call.latencyMs),
       askedFor && "◀ this call",
     ),

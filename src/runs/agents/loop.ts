@@ -302,10 +302,12 @@ export class AgentLoop {
     const warnings = this.#progress.settled(reading.proposals, outcomes, elapsedMs);
     const messages = warnings.some(Boolean)
       ? codec.results(
-          reading.proposals.map((proposal, position) => {
-            const result = turn.resultFor(proposal, outcomes[position] as Outcome);
-            return warnings[position] ? { ...result, text: `${result.text}\n\n${warnings[position]}` } : result;
-          }),
+          await Promise.all(
+            reading.proposals.map(async (proposal, position) => {
+              const result = await turn.resultFor(proposal, outcomes[position] as Outcome);
+              return warnings[position] ? { ...result, text: `${result.text}\n\n${warnings[position]}` } : result;
+            }),
+          ),
         )
       : handled.messages.slice(reading.messages.length);
     this.#tell("results", { ids, outcomes, messages, elapsedMs });

@@ -8,6 +8,7 @@ import { type LogBodies, type LogEntry, readLog } from "../log.ts";
 import type { Ending } from "../record.ts";
 import { storable } from "../values.ts";
 import { defaultWorkflowLimits, StepError, type Workflow } from "./definition.ts";
+import { RunFiles } from "./files.ts";
 import { misused, Replay } from "./replay.ts";
 import { createSteps } from "./steps.ts";
 import { unwind } from "./unwind.ts";
@@ -28,8 +29,9 @@ export async function passOverWorkflow(
     return unwind(lease, { status: "failed", reason: "error", error: { code: "INTERNAL", message } });
   }
 
+  const files = await RunFiles.of(kernel, log);
   const replay = new Replay(lease, log, { ...defaultWorkflowLimits, ...workflow.limits });
-  const step = createSteps({ lease, replay, log, begun, principal });
+  const step = createSteps({ lease, replay, log, begun, principal, files });
   const { input, principal: requester, prompt, version } = structuredClone(begun);
   const runCode = async (): Promise<Ending> => {
     const attachments = begun.attachments?.map(fileOfAttachment) ?? [];

@@ -12,6 +12,8 @@ export type StepWait = Parking & { outcome?: Outcome };
 export type StepPlan = LogBodies["step"] & {
   /** Does the step, or says what it waits for. It is called again after each wake-up, in any process. */
   attempt(startedAt: number, signal: AbortSignal): Promise<StepResult | StepWait>;
+  /** Makes of the stored output what the code is given. */
+  restore?(output: unknown): unknown;
 };
 
 interface Asked {
@@ -57,13 +59,13 @@ export class Replay {
 
   /** The step's result, whenever it is the code's turn to have it. */
   ask(plan: StepPlan): Promise<unknown> {
-    const { name } = plan;
+    const { name, restore = (output: unknown): unknown => output } = plan;
     const result = new Promise((resolve, reject) => {
       const misuse = this.#misuse(plan);
       if (misuse) return this.end(misuse);
       this.#names.add(name);
       const settle = ({ output, error }: StepResult): void =>
-        error ? reject(new StepError(name, error.code, error.message)) : resolve(structuredClone(output));
+        error ? reject(new StepError(name, error.code, error.message)) : resolve(restore(structuredClone(output)));
       this.#open.set(name, { plan, settle });
       this.#rouse?.();
     });
@@ -187,7 +189,7 @@ export class Replay {
 
   async #attempt(asked: Asked): Promise<void> {
     const lease = this.#lease;
-    const { attempt, ...step } = asked.plan;
+    const { attempt, restore: _restore, ...step } = asked.plan;
     let startedAt = this.#begun.get(step.name)?.at;
     if (startedAt === undefined) {
       startedAt = lease.kernel.clock.now();

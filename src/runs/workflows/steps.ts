@@ -18,6 +18,7 @@ import { storedAttachment } from "../request.ts";
 import { storable } from "../values.ts";
 import { attemptCall } from "./call-step.ts";
 import type { StepOptions, Steps } from "./definition.ts";
+import type { RunFiles } from "./files.ts";
 import { type EventOptions, Mailbox } from "./mailbox.ts";
 import type { Replay, StepPlan, StepWait } from "./replay.ts";
 
@@ -27,6 +28,7 @@ export interface StepSetting {
   log: readonly LogEntry[];
   begun: LogBodies["begun"];
   principal: Principal;
+  files: RunFiles;
 }
 
 type AgentStep = { prompt: string; attachments?: readonly Attachment[]; limits?: Partial<AgentLimits> } & StepOptions;
@@ -66,7 +68,7 @@ function parallel(branches: readonly unknown[]): Promise<unknown[]> {
 }
 
 function callPlan(
-  { lease, begun }: StepSetting,
+  { lease, begun, files }: StepSetting,
   name: string,
   tool: string,
   input: object,
@@ -86,8 +88,17 @@ function callPlan(
     changes,
     tool,
     arguments: redact(given),
-    attempt: (startedAt) =>
-      attemptCall(lease, begun, { name, proposal, changes, deadline: deadlineOf(startedAt, options) }),
+    async attempt(startedAt) {
+      const result = await attemptCall(lease, begun, {
+        name,
+        proposal,
+        changes,
+        deadline: deadlineOf(startedAt, options),
+      });
+      await files.load(result.outcome);
+      return result;
+    },
+    restore: (output) => files.restore(output),
   };
 }
 

@@ -10,6 +10,7 @@ import type { Lease, Parking, Verdict } from "../lease.ts";
 import { readLog } from "../log.ts";
 import { type Ending, wakeRun } from "../record.ts";
 import { resultOf } from "./call-step.ts";
+import { RunFiles } from "./files.ts";
 import { logBegun, logDone, logParked, responseOf } from "./step-log.ts";
 
 /** An operator's answer wakes the run. This is in case it is given by a process that knows nothing of runs. */
@@ -40,7 +41,10 @@ export async function unwind(lease: Lease, ending: Ending): Promise<Verdict> {
   }
   if (compensates) lease.change({ compensation: left.length > 0 ? "partial" : "complete" });
   const { callId } = lease.body;
-  if (callId !== undefined) await kernel.finishHandOff(callId, handedBack(ending, left));
+  if (callId !== undefined) {
+    const files = await RunFiles.of(kernel, await readLog(kernel, lease.body.log));
+    await kernel.finishHandOff(callId, handedBack(ending, left, files));
+  }
   return ending;
 }
 
@@ -124,8 +128,12 @@ export function wakeAfterOperator(kernel: Kernel, call: Call, before: Call | und
   return answered ? [wakeRun(call.runId, kernel.clock.now())] : [];
 }
 
-function handedBack({ output, error }: Ending, left: readonly string[]): Parameters<Kernel["finishHandOff"]>[1] {
-  if (!error) return { output };
+function handedBack(
+  { output, error }: Ending,
+  left: readonly string[],
+  files: RunFiles,
+): Parameters<Kernel["finishHandOff"]>[1] {
+  if (!error) return { output: files.restore(output) };
   if (left.length === 0) return { error: { code: error.code, message: error.message } };
   return { unknown: `The workflow did not finish (${error.message}), and these changes stay: ${left.join(", ")}.` };
 }

@@ -15,6 +15,7 @@ async function furnished() {
   const turn = { conversation: "c1", turn: "m1", prompt: `Pay ${secret}` };
   const paid = await alice.call("send_payment", { to: secret, amount: 5 }, turn);
   const held = await alice.call("send_payment", { to: secret, amount: 500 }, turn);
+  const statement = await alice.call("get_balance", { account: `${secret}.txt` });
   const lost = await alice.call("send_wire", { to: secret, amount: 1 });
   const run = await alice.ok("POST api/runs", { name: "delivery", prompt: secret });
   for (const digest of ["old", "new"]) {
@@ -38,6 +39,7 @@ async function furnished() {
     listCalls: [`GET api/calls?q=${callId}`],
     exportCalls: ["GET api/calls.csv"],
     getCall: [`GET api/calls/${callId}`],
+    getFile: [`GET api/calls/${statement.callId}/files/${statement.files[0].id}`],
     getOutcome: [`GET api/calls/${callId}/outcome`],
     traceCall: [`GET api/calls/${callId}/trace`],
     traceConversation: ["GET api/conversations/c1/trace"],

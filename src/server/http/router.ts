@@ -8,6 +8,7 @@ import { type BrowserPage, publicRoute, type Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
 import { catalogueRoute } from "./routes/catalogue.ts";
+import { fileRoute } from "./routes/files.ts";
 import { liveRoute } from "./routes/live.ts";
 import { operationRoutes } from "./routes/operations.ts";
 import { probeRoutes, probes } from "./routes/probes.ts";
@@ -21,6 +22,7 @@ import type { Exchange } from "./service.ts";
 export const routes: readonly Route[] = [
   ...turnRoutes,
   ...callRoutes,
+  fileRoute,
   ...approvalRoutes,
   ...runRoutes,
   liveRoute,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { expect, onTestFinished, vi } from "vitest";
 import { z } from "zod";
-import { createRuntime, defineAgent, defineTool, defineWorkflow } from "../../index.ts";
+import { createRuntime, defineAgent, defineTool, defineWorkflow, file } from "../../index.ts";
 import { scriptedModel } from "../../quality/testing/index.ts";
 import { sqlite } from "../../stores/sqlite/index.ts";
 import { createApiKey, createDirectory, createHandler, jsonLog, type Listener, listen } from "../index.ts";
@@ -63,7 +63,14 @@ function toolsFor(bank) {
       description: "Read the balance of an account.",
       effect: "read",
       input: z.object({ account: z.string().optional() }),
-      execute: () => bank.reach().then(() => ({ balance: 100 })),
+      execute: ({ input }) =>
+        bank
+          .reach()
+          .then(() =>
+            input.account?.endsWith(".txt")
+              ? file(Buffer.from(input.account), { mediaType: "text/plain" })
+              : { balance: 100 },
+          ),
     }),
     defineTool({
       ...payment,

@@ -91,7 +91,11 @@ export class Site {
 
   /** Other origins are never allowed to send cookies. */
   protect(request: Request, headers: Headers): void {
-    for (const [name, value] of protections) headers.set(name, value);
+    // A file's own policy is stricter than the console's.
+    const isSandboxed = headers.get("content-security-policy")?.startsWith("sandbox;");
+    for (const [name, value] of protections) {
+      if (!(isSandboxed && name === "content-security-policy")) headers.set(name, value);
+    }
     if (!headers.has("cache-control")) headers.set("cache-control", "no-store");
     const origin = request.headers.get("origin");
     if (origin === null || !this.#otherOrigins.has(origin)) return;

@@ -14,6 +14,7 @@ import type { Overview } from "../../reporting/overview.ts";
 import type { Run, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "../../runs/api.ts";
 import type { DefinitionChange } from "../../sources/mcp/pins.ts";
 
+export type { FileInfo } from "../../core/model/file.ts";
 export type { Preview } from "../../core/model/outcome.ts";
 export type { ValueOrigin } from "../../core/model/provenance.ts";
 export type { TraceCall, TraceEvent, TraceStep, TraceTurn } from "../../quality/trace/trace.ts";
@@ -57,6 +58,8 @@ export interface Routes {
   /** A download; link to it. At most 100,000 rows. */
   "GET api/calls.csv": { query: CallsQuery };
   "GET api/calls/:id": { reply: CallView };
+  /** The content of one of a call's `files`; link to it. */
+  "GET api/calls/:id/files/:file": { query: Record<string, never> };
   "GET api/calls/:id/trace": { reply: Trace };
   "GET api/calls/:id/outcome": { query: { waitMs?: number }; reply: Outcome };
   "POST api/calls/:id/cancel": { body: { reason?: string }; reply: Accepted };

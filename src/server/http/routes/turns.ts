@@ -1,7 +1,9 @@
 import { z } from "zod";
 import type { KernelTurn } from "../../../core/kernel.ts";
 import type { Codec } from "../../../core/model/codec.ts";
+import type { Attachment } from "../../../core/model/file.ts";
 import type { Outcome } from "../../../core/model/outcome.ts";
+import { readAttachments } from "../../../core/results/attachments.ts";
 import { anthropicMessages } from "../../../providers/anthropic/index.ts";
 import { openaiChat, openaiResponses } from "../../../providers/openai/index.ts";
 import { identityOf } from "../../../runtime/internals.ts";
@@ -24,6 +26,10 @@ export const userMessage = {
     .array(z.union([z.string(), z.strictObject({ source: label, text: z.string() })]))
     .optional()
     .describe("Third-party text that the model will also see."),
+  attachments: z
+    .array(z.strictObject({ data: z.string().describe("Base64."), mediaType: label, name: label.optional() }))
+    .optional()
+    .describe("Files that the model will also see. They are untrusted."),
   context: z
     .union([label, z.array(label)])
     .optional()
@@ -37,6 +43,14 @@ const turnFields = z.strictObject({
   tools: z.array(label).optional().describe("An allow-list of tool names. Give it with each request."),
 });
 
+function checkedFiles(attachments: readonly Attachment[], mostBytes: number): Attachment[] {
+  try {
+    return readAttachments(attachments, mostBytes);
+  } catch (error) {
+    throw new HttpProblem("INVALID_ARGUMENT", (error as Error).message);
+  }
+}
+
 function turnOf(
   { service, visitor, body }: RouteInput<unknown, z.output<typeof turnFields>>,
   singleCall = false,
@@ -47,6 +61,7 @@ function turnOf(
     id,
     prompt,
     untrusted,
+    attachments: body.attachments && checkedFiles(body.attachments, service.kernel.limits.fileBytes),
     context,
     tools,
     singleCall,
