@@ -1,3 +1,4 @@
+export type { Alteration, SecretRules } from "./core/model/alteration.ts";
 export type {
   ActorOptions,
   Approval,

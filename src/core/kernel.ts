@@ -1,6 +1,8 @@
 import type { Access } from "./access/person.ts";
 import type { KernelTurn, KernelTurnOptions } from "./conversation/contract.ts";
 import type { Changes, WaitOptions } from "./ledger/changes.ts";
+import type { DataKey } from "./ledger/data-key.ts";
+import type { WholeResult } from "./ledger/originals.ts";
 import type { CallActor, CallView } from "./model/api.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
@@ -49,6 +51,8 @@ export interface Kernel {
   newId(prefix: string): string;
   /** The signing secrets, newest first. Known once started. */
   secrets(): readonly string[];
+  /** Encrypts and signs what must outlive a rotation of the secret. Usable once started. */
+  readonly dataKey: Omit<DataKey, "open">;
   principal(id: string): Promise<Principal | undefined>;
   /** The tools that this principal is offered, by role, context, stage and `expose`. */
   exposed(principal: Principal, contexts?: readonly string[]): Promise<ListedTool[]>;
@@ -71,6 +75,10 @@ export interface Kernel {
   fullOutput(callId: string): Promise<Json>;
   /** The content of an outcome's `files`, by its `callId`. It checks nobody's rights. */
   files(callId: string): Promise<FileData[]>;
+  /** What a workflow's code is given of a result. Its `original` must reach no model and no view. */
+  wholeResult(outcome: Extract<Outcome, { status: "succeeded" }>): Promise<WholeResult>;
+  /** Records the stand-ins in text that was cleaned outside a call, so that no change can pass them on. */
+  noteStandIns(principal: Principal, before: Json, after: Json): Promise<void>;
   /**
    * Has `waker` made due in the transaction that settles this call (or its replacement, after an edit).
    * Resolves false, registering nothing, if it has settled already.

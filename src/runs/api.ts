@@ -1,3 +1,4 @@
+import type { Alteration } from "../core/model/alteration.ts";
 import type { Decision } from "../core/model/api.ts";
 import type { ModelErrorKind, Usage } from "../core/model/codec.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
@@ -108,6 +109,8 @@ export interface Run extends RunSummary {
   text: string;
   /** What a workflow returned. */
   output?: Json;
+  /** Where `output` held a secret or a masked value from one of the run's calls, which is not shown. */
+  altered?: Alteration[];
   /** The current outcome of each call that the run proposed, in order. */
   outcomes: Outcome[];
   /** A workflow's steps, in the order that they began. */

@@ -31,7 +31,14 @@ class Narrator {
       for (const { id, name, arguments: raw } of proposals) {
         const tool = this.#kernel.tools.get(name)?.definition.name ?? name;
         const parsed = parseArguments(raw, {}, this.#kernel.limits);
-        yield { type: "call", id, tool, arguments: isRefusal(parsed) ? {} : redact(parsed as Json) };
+        yield {
+          type: "call",
+          id,
+          tool,
+          arguments: isRefusal(parsed)
+            ? {}
+            : redact(parsed as Json, { rules: this.#kernel.tools.get(name)?.definition.secrets }),
+        };
       }
     } else if (entry.kind === "open" || entry.kind === "results") {
       for (const [position, outcome] of entry.body.outcomes.entries()) {

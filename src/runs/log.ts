@@ -40,6 +40,10 @@ export interface StepResult {
   outcome?: Outcome;
   /** The sequence of the event that the step took. */
   took?: number;
+  /** The output that the code is given, encrypted, where it holds what `output` must not show. */
+  sealedOutput?: string;
+  /** What was removed from a call's result, encrypted. */
+  sealedRemoved?: string;
 }
 
 export type LogKind = keyof LogBodies;

@@ -1,4 +1,5 @@
 import type { Identity, Kernel } from "../core/kernel.ts";
+import type { Alteration } from "../core/model/alteration.ts";
 import type { Usage } from "../core/model/codec.ts";
 import type { FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
@@ -25,11 +26,16 @@ export interface Ending {
   error?: RunError;
   text?: string;
   output?: Json;
+  altered?: Alteration[];
+  /** Where `altered`, the output as the code returned it, encrypted. */
+  sealedOutput?: string;
 }
 
 /** It is rewritten at each step, so nothing in it grows with the run: that goes in the log. */
 export interface RunBody {
   kind: RunKind;
+  /** Its code was given secrets or masked values, which its views must hide. */
+  hasOriginals?: true;
   name: string;
   identity: Identity;
   conversation: string;

@@ -4,6 +4,7 @@ import type { Run, RunStep, RunSummary, RunWait } from "./api.ts";
 import { callsOf, waitFor } from "./calls.ts";
 import { type LogEntry, readLog } from "./log.ts";
 import { isFinished, isoTime, type RunRecord } from "./record.ts";
+import { Originals } from "./workflows/originals.ts";
 
 export async function summarise(kernel: Kernel, record: RunRecord, isOperator: boolean): Promise<RunSummary> {
   const { body } = record;
@@ -47,11 +48,13 @@ export async function describeRun(
   outcomes?: Outcome[],
 ): Promise<Run> {
   const { ending, text, kind } = record.body;
+  const originals = await Originals.of(kernel, record);
   return {
     ...(await summarise(kernel, record, isOperator)),
     text: ending?.text ?? text ?? "",
     output: isFinished(record) ? ending?.output : undefined,
-    outcomes: outcomes ?? (await outcomesOf(kernel, record)),
+    ...(isFinished(record) && ending?.altered && { altered: ending.altered }),
+    outcomes: (outcomes ?? (await outcomesOf(kernel, record))).map((outcome) => originals.outcome(outcome)),
     steps: kind === "workflow" ? await stepsOf(kernel, record) : [],
   };
 }

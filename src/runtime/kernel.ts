@@ -7,13 +7,17 @@ import type { Gate } from "../core/conversation/contract.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
 import { ConversationTurn } from "../core/conversation/turn.ts";
 import type { Kernel } from "../core/kernel.ts";
+import { wholeResultOf } from "../core/ledger/originals.ts";
 import { fullOutputOf } from "../core/ledger/pages.ts";
+import { standInWrites } from "../core/ledger/stand-ins.ts";
 import type { Call } from "../core/model/call.ts";
+import { ownerOf } from "../core/model/principal.ts";
 import { tell } from "../core/pipeline/deliver.ts";
 import { awaitCall } from "../core/pipeline/follow.ts";
 import { finishHandOff, wakeWhenSettled } from "../core/pipeline/hand-off.ts";
 import { sweepRecords } from "../core/pipeline/sweeps.ts";
 import { storedFiles } from "../core/results/files.ts";
+import { compareStandIns } from "../core/results/stand-ins.ts";
 import { callActor } from "./actor.ts";
 
 function subscribe<Observer>(observers: Set<Observer>, observer: Observer): () => void {
@@ -43,6 +47,7 @@ export function createKernel(services: ConversationServices): Kernel {
     tools: registry,
     save: (writes) => ledger.write(writes),
     secrets: () => signer.secrets,
+    dataKey: services.dataKey,
     principal: (id) => findPrincipal(services, id),
     exposed: (principal, contexts = []) => exposedAmong(services, registry.list(), principal, contexts),
 
@@ -63,6 +68,11 @@ export function createKernel(services: ConversationServices): Kernel {
       return call ? fullOutputOf(store, call) : null;
     },
     files: (callId) => storedFiles(store, callId),
+    wholeResult: (outcome) => wholeResultOf(services, outcome),
+    async noteStandIns(principal, before, after) {
+      const writes = standInWrites(ownerOf(principal), compareStandIns(before, after), clock.now());
+      if (writes.length > 0) await ledger.write(writes);
+    },
     wakeWhenSettled: (callId, waker) => wakeWhenSettled(services, callId, waker),
     finishHandOff: (callId, end) => finishHandOff(services, callId, end),
 

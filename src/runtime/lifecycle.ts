@@ -89,6 +89,7 @@ export class Lifecycle {
       );
     }
     signer.secrets = [secret].flat();
+    await this.#services.dataKey.open(store, signer.secrets);
     if (registry.list().length > discoveryThreshold) await registry.search.prepare();
     await this.#runs.start({ background: inBackground });
     this.#isStarted = true;

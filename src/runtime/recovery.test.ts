@@ -405,11 +405,4 @@ describe("an undo", () => {
     reply.resolve({});
     await expect.poll(async () => (await view(paid)).compensation.state).toBe("succeeded");
   });
-
-  test("does not send the stand-in for a secret in the output", async () => {
-    const undo = ({ output }) => ({ name: "refund", arguments: { to: output.password, cents: 1 } });
-    const { finance, runtime, call } = await paying([landThen(() => ({ password: "t0ken" }))], { undo });
-    const outcome = await runtime.as("alice").undo((await call("pay", args)).callId);
-    expect([outcome.error.message, finance.effects]).toEqual([expect.stringContaining("as a secret"), ["x:1"]]);
-  });
 });

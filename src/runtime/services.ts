@@ -2,6 +2,7 @@ import { addBuiltIns } from "../core/conversation/built-ins.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
 import { Toolsets } from "../core/conversation/toolsets.ts";
 import { Changes } from "../core/ledger/changes.ts";
+import { DataKey } from "../core/ledger/data-key.ts";
 import { Ledger } from "../core/ledger/ledger.ts";
 import { Signer } from "../core/ledger/signer.ts";
 import { systemClock } from "../core/model/clock.ts";
@@ -47,6 +48,7 @@ export function createServices(
     registry,
     toolsets: new Toolsets(store, registry),
     signer: new Signer(),
+    dataKey: new DataKey(),
     provenance: new ProvenanceIndex(store, limits),
     background,
     slots: new Slots(limits),

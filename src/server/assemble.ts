@@ -14,7 +14,7 @@ import type { McpSource } from "./config/mcp-source.ts";
 import { revisionOf } from "./config/revision.ts";
 import { localPrincipal, runtimeSettings } from "./config/runtime-settings.ts";
 import { closeServers, openSources, plannedOffers, type Sources } from "./config/sources.ts";
-import { causeOf } from "./http/log.ts";
+import { causeOf, stackOf } from "./http/log.ts";
 import type { Log } from "./http/options.ts";
 import { CallWatch } from "./mcp/call-watch.ts";
 import type { Gateway } from "./mcp/gateway.ts";
@@ -90,7 +90,9 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
     let current = first;
     const runtime = createRuntime(first.options);
     const { kernel, prepareRules } = internalsOf(runtime);
-    runtime.on("error", (error) => log.error({ cause: causeOf(error) }, "background work failed"));
+    runtime.on("error", (error) =>
+      log.error({ cause: causeOf(error), stack: stackOf(error) }, "background work or a tool failed"),
+    );
     const outboxes = new Outboxes({ runtime, url: assembly.consoleUrl, log });
     outboxes.prepare(first.config.settings.notify)();
     const retiring = new Set<McpSource>();

@@ -2,7 +2,7 @@ import type { Approval, CallView } from "../model/api.ts";
 import type { Call, StoredApproval } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
-import { redact } from "../results/redact.ts";
+import { redactArguments } from "../results/redact.ts";
 
 function isoTime(epochMs: number): string {
   return new Date(epochMs).toISOString();
@@ -11,7 +11,7 @@ function isoTime(epochMs: number): string {
 /** `call` is the final one, as `Ledger.final` gives it. */
 export function outcomeOf(call: Call, replayed = false): Outcome {
   const outcome = unedited(call, replayed);
-  if (call.edit) outcome.edited = { by: call.edit.editors.at(-1) ?? "", arguments: redact(call.arguments) };
+  if (call.edit) outcome.edited = { by: call.edit.editors.at(-1) ?? "", arguments: redactArguments(call) };
   return outcome;
 }
 
@@ -26,6 +26,7 @@ function unedited(call: Call, replayed: boolean): Outcome {
     case "succeeded": {
       const outcome: Outcome = { callId, tool, status: "succeeded", output: call.output ?? null, replayed };
       if (call.files) outcome.files = call.files;
+      if (call.altered?.length) outcome.altered = call.altered;
       if (call.truncated) outcome.truncated = call.truncated;
       if (call.withheld || call.erased) outcome.withheld = call.withheld ?? "The result was erased on request.";
       return outcome;
@@ -88,11 +89,12 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     conversation: call.conversation,
     turn: call.turn,
     runId: call.runId,
-    arguments: redact(call.arguments),
+    arguments: redactArguments(call),
     createdAt: isoTime(call.createdAt),
     settledAt: call.settledAt === undefined ? undefined : isoTime(call.settledAt),
     output: call.output,
     files: call.files,
+    altered: call.altered?.length ? call.altered : undefined,
     error: call.error,
     approval: call.approval && approvalOf(call, call.approval),
     idempotencyKey: call.effect !== "read" && call.attempts.length > 0 ? call.id : undefined,

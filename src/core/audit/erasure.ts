@@ -27,6 +27,7 @@ function withoutPayloads(call: Call): Call {
     files: undefined,
     truncated: undefined,
     withheld: undefined,
+    altered: undefined,
     answer: undefined,
     attempts: call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
     error: error && { ...error, message: "The details were erased on request.", issues: undefined },

@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import type { Store } from "../model/store.ts";
 import { Signer } from "./signer.ts";
 
@@ -17,7 +17,6 @@ type Wraps = string[];
  */
 export class DataKey {
   #ciphers: Buffer[] = [];
-  #naming: Buffer | undefined;
   readonly #signer = new Signer();
 
   /** Loads the key, or makes it, and wraps it under any listed secret that is new. */
@@ -64,14 +63,8 @@ export class DataKey {
     return this.#signer.verifies(mac, ...parts);
   }
 
-  /** A short stable name for a value, from which a reader of the store cannot guess the value. */
-  nameOf(...parts: unknown[]): string {
-    return createHmac("sha256", started(this.#naming)).update(JSON.stringify(parts)).digest("base64url").slice(0, 16);
-  }
-
   #use(keys: string[]): void {
     this.#ciphers = keys.map((key) => derive(key, "encrypt"));
-    this.#naming = derive(keys[0] as string, "name");
     this.#signer.secrets = keys.map((key) => derive(key, "sign").toString("base64url"));
   }
 }

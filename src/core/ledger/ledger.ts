@@ -5,8 +5,9 @@ import type { Clock } from "../model/clock.ts";
 import { StoreError } from "../model/errors.ts";
 import { canMove, isOpen } from "../model/states.ts";
 import type { CallQuery, Store, StoredCall, Write } from "../model/store.ts";
-import { redact } from "../results/redact.ts";
+import { redactArguments } from "../results/redact.ts";
 import type { Changes, Watch } from "./changes.ts";
+import { toldStandInWrites } from "./stand-ins.ts";
 
 /** One change to a call. Without `event` it is bookkeeping, such as a heartbeat, and may not change the state. */
 export interface Step {
@@ -148,6 +149,7 @@ export class Ledger {
     }
     const now = this.#clock.now();
     if (step.writes) writes.push(...step.writes);
+    if (moves) writes.push(...toldStandInWrites(call, now));
     if (moves && !isOpen(call.state)) {
       for (const waker of call.wakes ?? []) writes.push({ type: "wake", waker, at: now });
       Object.assign(call, { settledAt: now, dueAt: step.set?.dueAt, attention: step.set?.attention, wakes: undefined });
@@ -163,7 +165,7 @@ export class Ledger {
         const { tool, mended, principal, delegate, client, conversation, turn } = call;
         details.proposal = {
           tool,
-          arguments: redact(call.arguments),
+          arguments: redactArguments(call),
           mended,
           principal,
           delegate,

@@ -1,3 +1,4 @@
+import type { Alteration } from "./alteration.ts";
 import type { Attempt, AttentionReason, Compensation, Requirement } from "./call.ts";
 import type { Codec, ToolChoice } from "./codec.ts";
 import type { CallError, ErrorCode } from "./errors.ts";
@@ -136,6 +137,7 @@ export interface CallView {
   settledAt?: string;
   output?: Json;
   files?: FileInfo[];
+  altered?: Alteration[];
   error?: CallError;
   approval?: Approval;
   idempotencyKey?: string;

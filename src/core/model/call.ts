@@ -1,3 +1,4 @@
+import type { Alteration } from "./alteration.ts";
 import type { CallError } from "./errors.ts";
 import type { FileInfo } from "./file.ts";
 import type { Json, JsonObject } from "./json.ts";
@@ -132,6 +133,8 @@ interface Proposed {
   variant?: string;
   /** As proposed or amended. For arguments that could not be parsed, `{}`. */
   arguments: JsonObject;
+  /** The paths that its tool hides, so that views and the audit trail hide them without the tool. */
+  hidden?: string[];
   /** The validated input as JSON, where the schema's defaults or transforms made it differ. */
   input?: Json;
   mended?: Mend[];
@@ -231,6 +234,8 @@ export type Stage =
       withheld?: string;
       /** Their content is in a record of its own. */
       files?: FileInfo[];
+      /** Empty where the output holds a placeholder's text of its own. */
+      altered?: Alteration[];
       /** The tool's `trusted`, as it was when the result arrived. */
       trusted?: true | string[];
       /** It was in doubt, and the requester has not been given the outcome since. */
@@ -265,6 +270,7 @@ const noStage: Record<StageField, undefined> = {
   truncated: undefined,
   withheld: undefined,
   files: undefined,
+  altered: undefined,
   trusted: undefined,
   unconfirmed: undefined,
   compensation: undefined,

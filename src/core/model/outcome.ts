@@ -1,3 +1,4 @@
+import type { Alteration } from "./alteration.ts";
 import type { CallError } from "./errors.ts";
 import type { FileInfo } from "./file.ts";
 import type { Json } from "./json.ts";
@@ -52,6 +53,8 @@ export type Outcome = {
       truncated?: Truncation;
       /** The call ran, but its result could not be kept or shown; this says why, and `output` is null. */
       withheld?: string;
+      /** Each place where `output` is not what the tool returned. Absent if there is none. */
+      altered?: Alteration[];
     }
   | { status: "held"; approval: { id: string; digest: string; preview: Preview; expiresAt: string } }
   /** With `waitsFor` it has not run: it is queued behind that change, and may yet need approval or be refused. */

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { SecretRules } from "./alteration.ts";
 import type { AnsweredError, Refusal } from "./errors.ts";
 import type { Awaitable, JsonSchema } from "./json.ts";
 import type { Principal } from "./principal.ts";
@@ -139,6 +140,10 @@ export interface ToolFields<Input, Target, Result> {
   variants?: Readonly<Record<string, string>>;
   /** Always listed under discovery. */
   pinned?: boolean;
+  /** "keep" leaves in a result all secrets but the attempt's credentials. */
+  secrets?: SecretRules;
+  /** Reduces the HTML in a result to its text and links. */
+  html?: "text";
   /** Overrides the runtime's `limits.resultBytes` for this tool. */
   resultBytes?: number;
   /** A numeric argument that a JavaScript number would round arrives as a string. Default: only with format "int64". */

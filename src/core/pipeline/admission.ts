@@ -2,9 +2,11 @@ import { loadTarget } from "../checks/authorise.ts";
 import { checkCall, type Occasion, type Passed, type Standing } from "../checks/sequence.ts";
 import { isCallerKey } from "../ledger/claims.ts";
 import { type Move, type Step, wakeStep } from "../ledger/ledger.ts";
+import { checkNoStandIns } from "../ledger/stand-ins.ts";
 import type { Call } from "../model/call.ts";
 import { type ErrorCode, passingCodes, type Refusal, refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { carriesRedaction } from "../results/redact.ts";
 import { isStuck } from "../rules/queue.ts";
 import { chargeRead, countCall } from "../rules/rate.ts";
 import type { Release } from "../scheduling/semaphore.ts";
@@ -76,6 +78,7 @@ export class Admission implements Planner, Occasion {
     if (!candidate.tool.isChange) return { kind: "free", questions: [], notes: [] };
     const finding = await this.#precedents.find(this.#draft, this.call, candidate);
     this.#finding = finding;
+    if (finding.kind !== "repeat") await this.#checkNoStandIns(candidate);
     // A queued call has no result to give away, and its target may not exist yet.
     return finding.kind === "repeat" && finding.earlier.state === "checking" ? { kind: "queued" } : finding;
   }
@@ -93,6 +96,25 @@ export class Admission implements Planner, Occasion {
   async checkRate({ tool }: Candidate): Promise<void> {
     const { rateLimit } = tool.definition;
     if (rateLimit) await (tool.isChange ? countCall : chargeRead)(this.#services, this.call, rateLimit);
+  }
+
+  async #checkNoStandIns({ arguments: args }: Candidate): Promise<void> {
+    const { log, replaces } = this.#request;
+    log.begin("semantics");
+    // An editor starts from the preview, where a secret argument is hidden.
+    if (replaces && carriesRedaction(args, replaces[0].arguments)) {
+      throw refuse(
+        "INVALID_ARGUMENT",
+        "The edit holds [redacted], which stands for a hidden value. Type the value again.",
+      );
+    }
+    await checkNoStandIns(this.#services.ledger.store, this.call.owner, args);
+    log.begin();
+  }
+
+  #hidden(): string[] | undefined {
+    const rules = this.#services.registry.of(this.#draft)?.definition.secrets;
+    return rules === "keep" || !rules?.hide ? undefined : [...rules.hide];
   }
 
   async #plan(proposed: Candidate): Promise<Plan> {
@@ -137,6 +159,7 @@ export class Admission implements Planner, Occasion {
     const intents = [...new Set([...(this.#draft.intents ?? []), ...(this.#request.replaces?.[0].intents ?? [])])];
     return {
       arguments: args,
+      hidden: this.#hidden(),
       input,
       keys,
       resource,
@@ -157,7 +180,9 @@ export class Admission implements Planner, Occasion {
     }
     if (earlier && !earlier.error) error.earlierMayStand = true;
     const { arguments: args, input } = this.#draft;
-    return { step: { ...this.#request.log.denial(refusal, error), set: { arguments: args, input } } };
+    return {
+      step: { ...this.#request.log.denial(refusal, error), set: { arguments: args, hidden: this.#hidden(), input } },
+    };
   }
 
   /** Its business key is left until it has been authorised. */
@@ -216,12 +241,13 @@ export class Admission implements Planner, Occasion {
       const finding = await this.#precedents.find(this.#draft, this.call, candidate);
       if (finding.kind === "repeat") return this.#join(finding.earlier);
     }
+    const kept = keptTarget(tool, target);
     const plan = await this.#holdOrStart(passed);
     if (caller?.signal?.aborted) throw cancelledByCaller();
     const passes = plan.launch ? (this.#finding?.passes ?? []) : [];
     plan.step = {
       ...plan.step,
-      set: { ...this.#facts(), target: keptTarget(tool, target), provenance: candidate.provenance, ...plan.step.set },
+      set: { ...this.#facts(), target: kept, provenance: candidate.provenance, ...plan.step.set },
       writes: [...this.#precedents.claims(this.#draft), ...(plan.step.writes ?? [])],
       others: [...passes.map((other): Move => [other, {}]), ...this.#precedents.writtenOffHolders()],
     };

@@ -1,16 +1,18 @@
 import { checkStillExposed, requesterOf } from "../access/identity.ts";
+import { outcomeOf } from "../access/views.ts";
 import { CheckLog } from "../checks/check-log.ts";
 import type { ProposalSource } from "../checks/sequence.ts";
 import { checkProposal, reading } from "../checks/sequence.ts";
 import { callerKeyOf } from "../ledger/claims.ts";
 import { type Step, wakeStep } from "../ledger/ledger.ts";
-import { fullOutputOf } from "../ledger/pages.ts";
+import { wholeResultOf } from "../ledger/originals.ts";
 import type { Call, Compensation } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
+import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
 import type { Proposal } from "../model/tool.ts";
-import { carriesRedaction } from "../results/redact.ts";
 import { firstPlace } from "../rules/queue.ts";
 import { restoreCandidate } from "../tools/candidate.ts";
 import { guard } from "../tools/guard.ts";
@@ -38,14 +40,16 @@ async function undoProposalOf(
   const { undo } = tool.definition;
   if (!undo) throw refuse("CONFLICT", `"${tool.name}" has no undo.`);
   const { input, client } = await restoreCandidate(services, original, tool, principal);
-  const output = await fullOutputOf(services.ledger.store, original);
-  const proposal = await guard(services, "undo", () =>
-    undo({ input, principal, client, target: original.target, output }),
-  );
-  if (carriesRedaction(proposal?.arguments, [original.arguments, original.target])) {
-    throw refuse("INVALID_ARGUMENT", `The undo of "${tool.name}" uses a value that was removed as a secret.`);
-  }
-  return proposal;
+  const whole = await wholeResultOf(services, outcomeOf(original) as Outcome & { status: "succeeded" });
+  const context = {
+    ...{ input, principal, client, target: original.target },
+    // An undo that works from the input alone does not need the result.
+    get output(): Json {
+      if ("missing" in whole) throw refuse("CONFLICT", `The undo needs the result. ${whole.missing}`);
+      return whole.original ? whole.original.output : whole.output;
+    },
+  };
+  return guard(services, "undo", () => undo(context));
 }
 
 /** Makes the compensating call, for the original's requester and through the whole pipeline. */

@@ -2,7 +2,7 @@ import type { Attempt, Call } from "../model/call.ts";
 import { type CallError, type Refusal, refuse } from "../model/errors.ts";
 import type { Tool } from "../model/tool.ts";
 import type { PreparedResult } from "../results/prepare.ts";
-import { describeCause } from "../results/redact.ts";
+import { describeCause, withoutSecrets } from "../results/redact.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import { errorFor } from "../tools/guard.ts";
 import { type Reply, type Silence, timeoutOf } from "./dispatch.ts";
@@ -67,6 +67,7 @@ export async function endingOf(
     if (tool.isChange) return { attempt, end, detail: error.message, kind: "doubt", answer: error.message };
     return { attempt, end: "refused", detail: error.message, kind: "error", error };
   }
+  if (reply.end === "threw") services.report(withoutSecrets(reply.cause, secrets));
   const detail = reply.end === "threw" ? describeCause(reply.cause, secrets) : undefined;
   if (tool.isChange) return { attempt, end, detail, kind: "doubt" };
   const error = errorFor(services, call.id, readFailure(tool.definition, reply.end));

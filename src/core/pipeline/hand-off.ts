@@ -4,19 +4,39 @@ import type { Call, Waker } from "../model/call.ts";
 import type { CallError } from "../model/errors.ts";
 import { refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { summarise } from "../results/alterations.ts";
+import { toJson } from "../results/normalise.ts";
+import type { PreparedResult } from "../results/prepare.ts";
 import { redactText } from "../results/redact.ts";
+import { compareStandIns } from "../results/stand-ins.ts";
 import { errorFor } from "../tools/guard.ts";
 import { doubtStep } from "./doubt.ts";
 import { resultOf, successStep } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
 
+/** A run gives `altered` and `original` where it has itself hidden something in the output. */
+type HandedOutput = { output: unknown } & Pick<PreparedResult, "altered" | "original">;
+
 /** An `error` says that no effect is left. `unknown` sends the call to an operator. */
-export type HandOffEnd = { output: unknown } | { error: Pick<CallError, "code" | "message"> } | { unknown: string };
+export type HandOffEnd = HandedOutput | { error: Pick<CallError, "code" | "message"> } | { unknown: string };
+
+async function handedResultOf(services: PipelineServices, call: Call, end: HandedOutput): Promise<PreparedResult> {
+  const result = await resultOf(services, call, end.output);
+  if (!end.altered || !end.original || result.withheld) return result;
+  const { output, removed } = end.original;
+  const given = [...compareStandIns(output, toJson(end.output)).given, ...(result.standIns?.given ?? [])];
+  return {
+    ...result,
+    altered: summarise([...end.altered, ...(result.altered ?? [])]),
+    original: { output, removed: [...removed, ...(result.original?.removed ?? [])] },
+    standIns: { given, literal: result.standIns?.literal ?? [] },
+  };
+}
 
 async function handOffStep(services: PipelineServices, call: Call, end: HandOffEnd): Promise<Step | undefined> {
   if (!isOpen(call.state)) return undefined;
   if ("output" in end)
-    return successStep(services, call, await resultOf(services, call, end.output), { event: "succeeded" });
+    return successStep(services, call, await handedResultOf(services, call, end), { event: "succeeded" });
   if ("error" in end) {
     const error = errorFor(services, call.id, refuse(end.error.code, end.error.message));
     return endStep("failed", error);

@@ -1,15 +1,20 @@
 import type { Step } from "../ledger/ledger.ts";
+import { originalWrite, resultWasLost } from "../ledger/originals.ts";
 import { pageKind } from "../ledger/pages.ts";
-import type { Call } from "../model/call.ts";
+import { standInWrites } from "../ledger/stand-ins.ts";
+import { type Call, isChange } from "../model/call.ts";
 import { sha256 } from "../model/digest.ts";
 import type { Write } from "../model/store.ts";
 import type { Credentials } from "../model/tool.ts";
 import { filesWrite } from "../results/files.ts";
 import { type PreparedResult, prepareResult } from "../results/prepare.ts";
+import { namesAddress } from "../results/secret-names.ts";
 import type { PipelineServices } from "./services.ts";
 
 export function secretsOf(credentials: Credentials): string[] {
-  return Object.values(credentials).filter((value) => typeof value === "string");
+  return Object.entries(credentials).flatMap(([name, value]) =>
+    typeof value === "string" && !namesAddress(name) ? [value] : [],
+  );
 }
 
 /** Never rejects. A process without the tool applies every rule but its output schema. */
@@ -25,6 +30,8 @@ export function resultOf(
     output: tool?.schemas.output,
     secrets: secretsOf(credentials),
     masks,
+    rules: tool?.definition.secrets ?? { hide: call.hidden },
+    html: tool?.definition.html,
     resultBytes: tool?.definition.resultBytes ?? limits.resultBytes,
     storedResultBytes: limits.storedResultBytes,
     fileBytes: limits.fileBytes,
@@ -39,12 +46,12 @@ export async function reportedResultOf(
   credentials?: Credentials,
 ): Promise<PreparedResult> {
   if (output !== undefined) return resultOf(services, call, output, credentials);
-  return { output: null, withheld: "The change is confirmed, but its result was lost." };
+  return { output: null, withheld: resultWasLost };
 }
 
 /** `more` names the event, and adds to the step. */
 export function successStep(
-  { registry, clock }: PipelineServices,
+  { registry, clock, dataKey }: PipelineServices,
   call: Call,
   result: PreparedResult,
   more: Step,
@@ -53,7 +60,11 @@ export function successStep(
   const declared = registry.of(call)?.definition.trusted;
   const trusted = typeof declared === "object" ? [...declared] : declared || undefined;
   const unconfirmed = call.doubt || call.state === "failed" ? true : undefined;
-  const writes: Write[] = [];
+  const { original, standIns } = result;
+  const altered = result.altered ?? (standIns && []);
+  const writes: Write[] = standInWrites(call.owner, standIns, clock.now());
+  // Only `undo` and a workflow's steps are ever given it.
+  if (original && (isChange(call) || call.runId !== undefined)) writes.push(originalWrite(dataKey, call, original));
   if (result.files) writes.push(filesWrite(call, result.files, clock.now()));
   const files = result.files?.map((file) => file.toJSON());
   if (full !== undefined) {
@@ -69,7 +80,7 @@ export function successStep(
   }
   return {
     event: more.event,
-    to: { state: "succeeded", output, truncated, withheld, files, trusted, unconfirmed },
+    to: { state: "succeeded", output, truncated, withheld, files, altered, trusted, unconfirmed },
     set: more.set,
     details: { digest: sha256(full ?? JSON.stringify(output)), ...more.details },
     writes,

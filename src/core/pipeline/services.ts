@@ -1,4 +1,5 @@
 import type { CheckServices } from "../checks/authorise.ts";
+import type { DataKey } from "../ledger/data-key.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { ProvenanceIndex } from "../provenance/index.ts";
 import type { Mask } from "../results/redact.ts";
@@ -23,6 +24,7 @@ export interface LocalState {
 /** What it takes to record and run calls, beyond checking them. A function that needs little picks from it. */
 export interface PipelineServices extends CheckServices, ApprovalServices {
   ledger: Ledger;
+  dataKey: DataKey;
   registry: Registry;
   provenance: ProvenanceIndex;
   background: Background;

@@ -1,7 +1,6 @@
 import type { JsonObject } from "../model/json.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
-import { redactText } from "../results/redact.ts";
-import { namesSecret } from "../results/secret-names.ts";
+import { isHiddenArgument, redactText } from "../results/redact.ts";
 import { redacted } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";
 import { type Field, fieldsOf } from "./fields.ts";
@@ -107,7 +106,7 @@ class Judgement {
     const list = suspicious ? this.#suspicious : this.#unsuspicious;
     if (list.length >= (suspicious ? mostSuspicious : mostUnsuspicious)) return;
     const { origin, sighting, says } = trace();
-    const isSecret = field.kind !== "key" && namesSecret(field.name);
+    const isSecret = isHiddenArgument(field.path, field.kind === "key" ? "" : field.name, this.#tool.secrets);
     const value = isSecret ? redacted : clip(text, longestValue);
     const path = clip(field.path, longestValue);
     list.push({

@@ -3,7 +3,7 @@ import type { Tool } from "../model/tool.ts";
 import { checkTool } from "../tools/define.ts";
 import type { Field } from "./fields.ts";
 
-export type JudgedTool = Tool | Pick<Tool, "name" | "effect" | "sinks" | "irreversible">;
+export type JudgedTool = Tool | Pick<Tool, "name" | "effect" | "sinks" | "irreversible" | "secrets">;
 
 const declaredNames = new WeakMap<JudgedTool, Set<string>>();
 

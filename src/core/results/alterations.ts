@@ -6,7 +6,7 @@ import { clip } from "./text.ts";
 const longestPath = 200;
 
 /** At most `most` marks that still cover every place: past it, `*` stands for any index, and then the paths get shorter. */
-export function summarise(altered: readonly Alteration[], most: number): Alteration[] {
+export function summarise(altered: readonly Alteration[], most = 100): Alteration[] {
   const rewritten = (rewrite: (path: string) => string): Alteration[] => [
     ...new Map(
       altered.map(({ path, kind }) => {

@@ -1,7 +1,7 @@
 import type { Alteration, SecretRules } from "../model/alteration.ts";
 import type { Issue } from "../model/errors.ts";
 import type { FileData } from "../model/file.ts";
-import type { Awaitable, Json } from "../model/json.ts";
+import { type Awaitable, isRecord, type Json } from "../model/json.ts";
 import type { Truncation } from "../model/outcome.ts";
 import { isLossy, markSchemaChanges, summarise } from "./alterations.ts";
 import { clean } from "./clean.ts";
@@ -55,11 +55,14 @@ const envelopeBytes = 1024;
 
 /** More room, on a first page, for what the envelope says of alterations. */
 const alterationBytes = 768;
-const mostAlterations = 100;
 
 /** Turns what a tool returned into what may be stored and shown. It never rejects: the call has already happened. */
-export async function prepareResult(raw: unknown, options: PrepareOptions): Promise<PreparedResult> {
+export async function prepareResult(raw: unknown, given: PrepareOptions): Promise<PreparedResult> {
   try {
+    const options = {
+      ...given,
+      rules: isRecord(raw) && Array.isArray(raw.content) ? intoBlocks(given.rules) : given.rules,
+    };
     const checked = options.output ? await options.output.validate(raw) : { value: raw };
     if ("issues" in checked) {
       // Only where: a schema library's message may quote the value.
@@ -72,8 +75,8 @@ export async function prepareResult(raw: unknown, options: PrepareOptions): Prom
     const text = options.html === "text" ? await flattenHtml(json, marks) : json;
     const cleaned = clean(text, options);
     // A path is made of the result's own keys, which may be what a mask or a credential is to hide.
-    const shown = summarise(marks, mostAlterations).map((mark) => ({ ...mark, path: cleanPath(mark.path, options) }));
-    const altered = summarise([...shown, ...cleaned.altered], mostAlterations);
+    const shown = summarise(marks).map((mark) => ({ ...mark, path: cleanPath(mark.path, options) }));
+    const altered = summarise([...shown, ...cleaned.altered]);
     const result = withinBudget(cleaned.value, options, altered.length > 0 ? alterationBytes : 0);
     const returned = filesIn(raw);
     const files = returned.size > 0 ? filesDescribed(cleaned.value, returned) : [];
@@ -81,7 +84,7 @@ export async function prepareResult(raw: unknown, options: PrepareOptions): Prom
     if (excess) return withhold(`its files are ${excess}`);
     if (files.length > 0) result.files = files;
     if (altered.length > 0) result.altered = altered;
-    if (altered.some(({ kind }) => isLossy(kind))) {
+    if (altered.some(({ kind }) => isLossy(kind)) && JSON.stringify(json).length <= options.storedResultBytes) {
       const removed = [...cleaned.removed, ...(text === json ? [] : clean(json, options).removed)];
       result.original = { output: clean(json, { secrets: options.secrets, rules: "keep" }).value, removed };
     }
@@ -91,6 +94,14 @@ export async function prepareResult(raw: unknown, options: PrepareOptions): Prom
   } catch (error) {
     return withhold(error instanceof UnserialisableError ? error.message : "it could not be turned into JSON");
   }
+}
+
+/** An MCP result wraps its data, as structured content or as JSON text. A path names the data, wherever it is. */
+function intoBlocks(rules: SecretRules | undefined): SecretRules | undefined {
+  if (typeof rules !== "object") return rules;
+  const everywhere = (paths: readonly string[] = []): string[] =>
+    paths.flatMap((path) => [path, `structuredContent.${path}`, `content.text.${path}`]);
+  return { keep: everywhere(rules.keep), hide: everywhere(rules.hide) };
 }
 
 function cleanPath(path: string, { secrets, masks }: PrepareOptions): string {

@@ -1,4 +1,5 @@
 import type { SecretRules } from "../model/alteration.ts";
+import type { Call } from "../model/call.ts";
 import type { Json } from "../model/json.ts";
 import { type CleanOptions, clean } from "./clean.ts";
 import { toJson } from "./normalise.ts";
@@ -41,6 +42,18 @@ export function redactFields(args: Json, rules?: SecretRules): Json {
   return visit(args, "", keep, hide);
 }
 
+/** Whether `redactFields` hides the value at a dotted path, whose nearest property is `name`. */
+export function isHiddenArgument(path: string, name: string, rules?: SecretRules): boolean {
+  const steps = path.split(".").map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+  const { keep, hide } = pathsOf(rules);
+  return isReached(steps.reduce(stepInto, hide)) || (namesSecret(name) && !isReached(steps.reduce(stepInto, keep)));
+}
+
+/** A call's arguments for a view or the audit trail, where text that has the shape of a secret is hidden too. */
+export function redactArguments(call: Pick<Call, "arguments" | "hidden">): Json {
+  return redact(call.arguments, { rules: { hide: call.hidden } });
+}
+
 /** Whether `args` pass on a stand-in for a secret, which `source` did not hold of its own. */
 export function carriesRedaction(args: unknown, source: unknown): boolean {
   const holds = (value: unknown): boolean => JSON.stringify(toJson(value)).includes(redacted);
@@ -60,6 +73,19 @@ export function describeCause(error: unknown, secrets: readonly string[] = []): 
     return clip(redactText(parts.join("; caused by "), { secrets }), longestCause).toWellFormed();
   } catch {
     return "A value that could not be described.";
+  }
+}
+
+/** A thrown value for the host's log: its name, message, stack and causes, without an attached request. Never throws. */
+export function withoutSecrets(error: unknown, secrets: readonly string[], depth = 0): Error {
+  try {
+    if (!(error instanceof Error)) return new Error(describeCause(error, secrets));
+    const copy = new Error(redactText(String(error.message), { secrets }));
+    Object.assign(copy, { name: error.name, stack: redactText(String(error.stack), { secrets }) });
+    if (error.cause !== undefined && depth < deepestCause) copy.cause = withoutSecrets(error.cause, secrets, depth + 1);
+    return copy;
+  } catch {
+    return new Error(describeCause(error, secrets));
   }
 }
 

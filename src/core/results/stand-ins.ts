@@ -16,7 +16,7 @@ export interface StandIn {
 const contextLength = 16;
 const cue = /\[redacted\]|\[masked\]|\*/;
 const standIn =
-  /\[(?:redacted|masked)\]|\*\.\*\.\*\.\*|[\w.%+-]\*{3}@[a-z\d-]{1,63}|(?<!\*)\*(?:[ .()（）-]{0,2}\*){2,40}(?:[ .()-]{0,2}[A-Z\d]){1,4}/gi;
+  /\[(?:redacted|masked)\]|\*\.\*\.\*\.\*|[\w.%+-]\*{3}@[A-Za-z\d-]{1,63}|(?<!\*)\*(?:[ .()（）-]{0,2}\*){2,40}(?=[ .()A-Z-]{0,4}\d)(?:[ .()-]{0,2}[A-Zx\d]){1,4}/g;
 
 export function standInsIn(value: Json, path = "", found: StandIn[] = []): StandIn[] {
   if (typeof value === "object" && value !== null) {

@@ -79,6 +79,11 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   ],
   variants: texts,
   pinned: flag,
+  secrets: [
+    '"keep" or { keep?, hide? }, each a list of dotted paths',
+    (value) => value === "keep" || hasOnly(value, { keep: isTextList, hide: isTextList }),
+  ],
+  html: ['"text"', (value) => value === "text"],
   resultBytes: count,
   longNumbers: flag,
   source: ["text", isText],

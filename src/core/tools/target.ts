@@ -1,3 +1,4 @@
+import { refuse } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { toJson } from "../results/normalise.ts";
 import { redact } from "../results/redact.ts";
@@ -16,9 +17,16 @@ export function snapshotOf(target: unknown): Json | undefined {
   }
 }
 
-/** The snapshot to store. It keeps the target's secrets only for a tool that will be given it again. */
+/**
+ * The snapshot to store. It keeps the target's secrets only for a tool that will be given it again.
+ * Refuses where `reconcile` or `undo` would be left without it.
+ */
 export function keptTarget({ definition }: RegisteredTool, target: unknown): Json | undefined {
   const snapshot = snapshotOf(target);
   const isNeededWhole = definition.reconcile || definition.undo || definition.idempotent;
-  return snapshot === undefined || isNeededWhole ? snapshot : redact(snapshot);
+  if (target !== undefined && snapshot === undefined && (definition.reconcile || definition.undo)) {
+    const message = `The target is over 1 MiB or is not JSON, so it cannot be kept for "reconcile" or "undo". The tool's "load" must return less.`;
+    throw refuse("INTERNAL", message);
+  }
+  return snapshot === undefined || isNeededWhole ? snapshot : redact(snapshot, { rules: definition.secrets });
 }

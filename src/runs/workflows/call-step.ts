@@ -3,11 +3,10 @@ import { nameOf } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { isFinal } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
-import { carriesRedaction } from "../../core/results/redact.ts";
 import { awaitCalls, withdraw } from "../calls.ts";
 import type { Lease } from "../lease.ts";
-import type { StepResult } from "../log.ts";
 import type { StoredRequest } from "../record.ts";
+import type { FreshResult } from "./originals.ts";
 import type { StepWait } from "./replay.ts";
 import { responseOf } from "./step-log.ts";
 
@@ -23,12 +22,9 @@ export async function attemptCall(
   lease: Lease,
   request: StoredRequest,
   step: CallStep,
-): Promise<StepResult | StepWait> {
+): Promise<FreshResult | StepWait> {
   const { kernel } = lease;
   const { name, deadline = Number.POSITIVE_INFINITY } = step;
-  if (step.changes && carriesRedaction(step.proposal.arguments, request)) {
-    return { error: { code: "INVALID_ARGUMENT", message: "The step uses a value that was removed as a secret." } };
-  }
   let outcome = await propose(lease, request, step);
   for (;;) {
     const isLate = kernel.clock.now() >= deadline;
@@ -71,15 +67,13 @@ async function giveUp({ kernel, record }: Lease, outcome: Outcome): Promise<Outc
   return (await kernel.outcome(outcome.callId)) ?? outcome;
 }
 
-/** What the code is given of a settled call: its whole output, even where a model would get only the first page. */
-export async function resultOf(kernel: Kernel, outcome: Outcome): Promise<StepResult> {
+/** A settled call's whole output, even where a model would get only the first page, and its original. */
+export async function resultOf(kernel: Kernel, outcome: Outcome): Promise<FreshResult> {
   if (outcome.status === "failed")
     return { outcome, error: { code: outcome.error.code, message: outcome.error.message } };
-  if (outcome.status === "unknown" && outcome.final) {
-    const message = `The target answered with an error, and may have partly acted: ${outcome.answer}`;
-    return { outcome, error: { code: "CONFLICT", message } };
-  }
   if (outcome.status !== "succeeded") return { outcome };
-  const output = outcome.truncated ? await kernel.fullOutput(outcome.callId) : (outcome.output as StepResult["output"]);
-  return { outcome: { ...outcome, output: null, truncated: undefined }, output };
+  const logged = { ...outcome, output: null, truncated: undefined };
+  const whole = await kernel.wholeResult(outcome);
+  if ("missing" in whole) return { outcome: logged, error: { code: "INTERNAL", message: whole.missing } };
+  return { outcome: logged, ...whole };
 }

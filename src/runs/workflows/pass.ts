@@ -9,6 +9,7 @@ import type { Ending } from "../record.ts";
 import { storable } from "../values.ts";
 import { defaultWorkflowLimits, StepError, type Workflow } from "./definition.ts";
 import { RunFiles } from "./files.ts";
+import { Originals } from "./originals.ts";
 import { misused, Replay } from "./replay.ts";
 import { createSteps } from "./steps.ts";
 import { unwind } from "./unwind.ts";
@@ -30,8 +31,9 @@ export async function passOverWorkflow(
   }
 
   const files = await RunFiles.of(kernel, log);
-  const replay = new Replay(lease, log, { ...defaultWorkflowLimits, ...workflow.limits });
-  const step = createSteps({ lease, replay, log, begun, principal, files });
+  const originals = new Originals(kernel, lease.id, log);
+  const replay = new Replay(lease, log, { ...defaultWorkflowLimits, ...workflow.limits }, originals);
+  const step = createSteps({ lease, replay, log, begun, principal, files, originals });
   const { input, principal: requester, prompt, version } = structuredClone(begun);
   const runCode = async (): Promise<Ending> => {
     const attachments = begun.attachments?.map(fileOfAttachment) ?? [];

@@ -4,6 +4,7 @@ import type { Lease, Parking, Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry, StepResult } from "../log.ts";
 import { type Ending, stopped } from "../record.ts";
 import { StepError, type WorkflowLimits } from "./definition.ts";
+import type { FreshResult, Originals } from "./originals.ts";
 import { logBegun, logDone, logParked } from "./step-log.ts";
 
 export type StepWait = Parking & { outcome?: Outcome };
@@ -11,7 +12,7 @@ export type StepWait = Parking & { outcome?: Outcome };
 /** A step as the code asks for it. */
 export type StepPlan = LogBodies["step"] & {
   /** Does the step, or says what it waits for. It is called again after each wake-up, in any process. */
-  attempt(startedAt: number, signal: AbortSignal): Promise<StepResult | StepWait>;
+  attempt(startedAt: number, signal: AbortSignal): Promise<FreshResult | StepWait>;
   /** Makes of the stored output what the code is given. */
   restore?(output: unknown): unknown;
 };
@@ -32,6 +33,7 @@ interface Asked {
 export class Replay {
   readonly #lease: Lease;
   readonly #limits: WorkflowLimits;
+  readonly #originals: Originals;
   readonly #begun = new Map<string, LogBodies["step"] & { at: number }>();
   /** Results that the code has not been given yet. */
   readonly #results: LogBodies["done"][] = [];
@@ -43,9 +45,10 @@ export class Replay {
   #fault: { cause: unknown } | undefined;
   #rouse: (() => void) | undefined;
 
-  constructor(lease: Lease, log: readonly LogEntry[], limits: WorkflowLimits) {
+  constructor(lease: Lease, log: readonly LogEntry[], limits: WorkflowLimits, originals: Originals) {
     this.#lease = lease;
     this.#limits = limits;
+    this.#originals = originals;
     for (const entry of log) {
       if (entry.kind === "step") this.#begun.set(entry.body.name, { ...entry.body, at: entry.at });
       else if (entry.kind === "done") this.#results.push(entry.body);
@@ -76,7 +79,7 @@ export class Replay {
 
   /** The first ending wins. */
   end(ending: Ending): void {
-    this.#ending ??= ending;
+    this.#ending ??= this.#originals.ending(ending);
     this.#rouse?.();
   }
 
@@ -146,7 +149,7 @@ export class Replay {
     const position = this.#results.findIndex(({ name }) => this.#open.has(name));
     const [result] = position < 0 ? [] : this.#results.splice(position, 1);
     if (!result) return false;
-    this.#open.get(result.name)?.settle(result);
+    this.#open.get(result.name)?.settle(this.#originals.forCode(result));
     this.#open.delete(result.name);
     return true;
   }
@@ -202,13 +205,14 @@ export class Replay {
     this.#stopping.signal.throwIfAborted();
     const result = await attempt(startedAt, this.#stopping.signal);
     if ("waitingFor" in result) {
-      logParked(lease, step.name, result.outcome);
+      logParked(lease, step.name, this.#originals.outcome(result.outcome));
       lease.commitSoon();
       asked.wait = result;
       return;
     }
-    logDone(lease, step.name, result);
-    this.#results.push({ name: step.name, ...result });
+    const logged = this.#originals.forLog(result);
+    logDone(lease, step.name, logged);
+    this.#results.push({ name: step.name, ...logged });
     // A model's answer is not to be paid for twice. Any other result can be had again.
     if (step.kind === "extract" || step.kind === "agent") await lease.commit();
     else lease.commitSoon();

@@ -19,5 +19,6 @@ export function logParked(lease: Lease, name: string, outcome?: Outcome): void {
 }
 
 export function logDone(lease: Lease, name: string, result: StepResult): void {
+  if (result.sealedRemoved) lease.change({ hasOriginals: true });
   lease.append(lease.body.log, "done", { name, ...result }, nameOf("done", name));
 }

@@ -20,6 +20,7 @@ import { attemptCall } from "./call-step.ts";
 import type { StepOptions, Steps } from "./definition.ts";
 import type { RunFiles } from "./files.ts";
 import { type EventOptions, Mailbox } from "./mailbox.ts";
+import type { Originals } from "./originals.ts";
 import type { Replay, StepPlan, StepWait } from "./replay.ts";
 
 export interface StepSetting {
@@ -29,28 +30,31 @@ export interface StepSetting {
   begun: LogBodies["begun"];
   principal: Principal;
   files: RunFiles;
+  originals: Originals;
 }
 
 type AgentStep = { prompt: string; attachments?: readonly Attachment[]; limits?: Partial<AgentLimits> } & StepOptions;
 
 /** What a workflow's code is given as `step`. A mistake in how it is called throws at once. */
 export function createSteps(setting: StepSetting): Steps {
-  const { lease, replay, log } = setting;
+  const { lease, replay, log, originals } = setting;
+  const shown = (name: string): string => originals.stepName(name);
   const mailbox = new Mailbox(lease, log);
   const steps: Record<keyof Steps, (...given: never[]) => Promise<unknown>> = {
     call: (name: string, tool: Tool | string, input: object, options: StepOptions = {}) =>
-      replay.ask(callPlan(setting, name, typeof tool === "string" ? tool : tool?.name, input, options)),
+      replay.ask(callPlan(setting, shown(name), typeof tool === "string" ? tool : tool?.name, input, options)),
     parallel,
     extract: (name: string, extraction: Extraction<Schema> & StepOptions) =>
-      replay.ask(extractPlan(lease, name, extraction)),
-    agent: (name: string, agent: Agent, task: AgentStep) => replay.ask(agentPlan(setting, name, agent, task)),
-    sleep: (name: string, time: { ms?: number; until?: Date | number }) => replay.ask(sleepPlan(lease, name, time)),
+      replay.ask(extractPlan(setting, shown(name), extraction)),
+    agent: (name: string, agent: Agent, task: AgentStep) => replay.ask(agentPlan(setting, shown(name), agent, task)),
+    sleep: (name: string, time: { ms?: number; until?: Date | number }) =>
+      replay.ask(sleepPlan(lease, shown(name), time)),
     event(name: string, options: EventOptions = {}) {
       checkTimeout(name, options);
       const digest = nameOf("event", options.event ?? name);
       return replay.ask({ name, kind: "event", digest, attempt: mailbox.receiver(name, options) });
     },
-    value: (name: string, compute: () => Awaitable<unknown>) => replay.ask(valuePlan(lease, name, compute)),
+    value: (name: string, compute: () => Awaitable<unknown>) => replay.ask(valuePlan(lease, shown(name), compute)),
   };
   return steps as Steps;
 }
@@ -68,7 +72,7 @@ function parallel(branches: readonly unknown[]): Promise<unknown[]> {
 }
 
 function callPlan(
-  { lease, begun, files }: StepSetting,
+  { lease, begun, files, originals }: StepSetting,
   name: string,
   tool: string,
   input: object,
@@ -87,7 +91,7 @@ function callPlan(
     digest: digestOf([tool, given]),
     changes,
     tool,
-    arguments: redact(given),
+    arguments: redact(originals.hide(given), { rules: kernel.tools.get(tool)?.definition.secrets }),
     async attempt(startedAt) {
       const result = await attemptCall(lease, begun, {
         name,
@@ -126,13 +130,18 @@ async function within(
   }
 }
 
-function extractPlan(lease: Lease, name: string, extraction: Extraction<Schema> & StepOptions): StepPlan {
+function extractPlan(
+  { lease, originals }: StepSetting,
+  name: string,
+  extraction: Extraction<Schema> & StepOptions,
+): StepPlan {
   const { kernel } = lease;
   checkTimeout(name, extraction);
+  const told = { text: originals.hide(extraction.text), instructions: originals.hide(extraction.instructions) };
   const asking = { clock: kernel.clock, random: () => kernel.random(), spend: lease.spend.bind(lease) };
   const work = async (signal: AbortSignal): Promise<StepResult> => {
     try {
-      const value = await askForValue({ ...extraction, signal }, asking);
+      const value = await askForValue({ ...extraction, ...told, signal }, asking);
       return { output: storable("The extracted value", value, kernel.limits.storedResultBytes) };
     } catch (cause) {
       signal.throwIfAborted();
@@ -185,7 +194,12 @@ function sleepPlan(
   return { name, kind: "sleep", digest: "sleep", attempt };
 }
 
-function agentPlan({ lease, principal, begun }: StepSetting, name: string, agent: Agent, task: AgentStep): StepPlan {
+function agentPlan(
+  { lease, principal, begun, originals }: StepSetting,
+  name: string,
+  agent: Agent,
+  task: AgentStep,
+): StepPlan {
   const { kernel } = lease;
   defineAgent(agent);
   if (typeof task?.prompt !== "string" || !task.prompt.trim())
@@ -194,8 +208,10 @@ function agentPlan({ lease, principal, begun }: StepSetting, name: string, agent
   checkLimits(`The step "${name}"`, task.limits, Object.keys(defaultAgentLimits));
   const stream = `${lease.id}_${nameOf(name)}`;
   const files = readAttachments(task.attachments ?? [], kernel.limits.fileBytes);
+  const { instructions } = agent;
+  const told = typeof instructions === "string" ? { ...agent, instructions: originals.hide(instructions) } : agent;
   const request = {
-    prompt: task.prompt.toWellFormed(),
+    prompt: originals.hide(task.prompt).toWellFormed(),
     attachments: files.length > 0 ? files.map(storedAttachment) : undefined,
   };
   const untrusted = [...(begun.untrusted ?? []), ...files.map(asUntrustedText)];
@@ -207,7 +223,7 @@ function agentPlan({ lease, principal, begun }: StepSetting, name: string, agent
     await lease.commit();
     const history = await readLog(kernel, stream);
     const step = { name, prompt: begun.prompt, untrusted };
-    const loop = new AgentLoop(lease, { agent, principal, stream, history, request, limits: task.limits, step });
+    const loop = new AgentLoop(lease, { agent: told, principal, stream, history, request, limits: task.limits, step });
     const deadline = deadlineOf(startedAt, task);
     const leftMs = (deadline ?? Number.POSITIVE_INFINITY) - kernel.clock.now();
     const timeOut = (): void => loop.stop(stopped("time_limit", "The step ran out of time."));

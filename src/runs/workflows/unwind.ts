@@ -11,6 +11,7 @@ import { readLog } from "../log.ts";
 import { type Ending, wakeRun } from "../record.ts";
 import { resultOf } from "./call-step.ts";
 import { RunFiles } from "./files.ts";
+import { Originals } from "./originals.ts";
 import { logBegun, logDone, logParked, responseOf } from "./step-log.ts";
 
 /** An operator's answer wakes the run. This is in case it is given by a process that knows nothing of runs. */
@@ -30,12 +31,13 @@ export async function unwind(lease: Lease, ending: Ending): Promise<Verdict> {
   const unsettled = await settleCalls(lease, ending);
   if (unsettled) return unsettled;
   const calls = await callsOf(kernel, lease.record);
-  const stepNames = await closeSteps(lease, calls);
+  const originals = await Originals.of(kernel, lease.record);
+  const stepNames = await closeSteps(lease, calls, originals);
 
   const left: string[] = [];
   for (const call of compensates ? changesAmong(calls) : []) {
     lease.throwIfInterrupted();
-    const result = await compensate(lease, call, `undo:${stepNames.get(call.response) ?? call.id}`);
+    const result = await compensate(lease, originals, call, `undo:${stepNames.get(call.response) ?? call.id}`);
     if (result === "stays") left.push(call.tool);
     else if (result !== "undone") return result;
   }
@@ -43,7 +45,7 @@ export async function unwind(lease: Lease, ending: Ending): Promise<Verdict> {
   const { callId } = lease.body;
   if (callId !== undefined) {
     const files = await RunFiles.of(kernel, await readLog(kernel, lease.body.log));
-    await kernel.finishHandOff(callId, handedBack(ending, left, files));
+    await kernel.finishHandOff(callId, handedBack(ending, left, files, originals));
   }
   return ending;
 }
@@ -63,7 +65,7 @@ async function settleCalls(lease: Lease, ending: Ending): Promise<Parking | unde
 }
 
 /** Records how the unfinished steps ended. Returns the steps' names by their calls' `response`. */
-async function closeSteps(lease: Lease, calls: readonly Call[]): Promise<Map<string, string>> {
+async function closeSteps(lease: Lease, calls: readonly Call[], originals: Originals): Promise<Map<string, string>> {
   const { kernel } = lease;
   const log = await readLog(kernel, lease.body.log, { kinds: ["step", "done"] });
   const done = new Set(log.filter(({ kind }) => kind === "done").map(({ body }) => body.name));
@@ -76,7 +78,11 @@ async function closeSteps(lease: Lease, calls: readonly Call[]): Promise<Map<str
     const call = calls.find((each) => each.response === response);
     const outcome = call && (await kernel.outcome(call.id));
     const unfinished = { error: { code: "CANCELLED", message: "The workflow ended first." } } as const;
-    logDone(lease, body.name, outcome && isFinal(outcome) ? await resultOf(kernel, outcome) : unfinished);
+    logDone(
+      lease,
+      body.name,
+      outcome && isFinal(outcome) ? originals.forLog(await resultOf(kernel, outcome)) : unfinished,
+    );
   }
   return names;
 }
@@ -89,7 +95,12 @@ function changesAmong(calls: readonly StoredCall[]): Call[] {
   return changes.sort((first, second) => (second.order.settled ?? 0) - (first.order.settled ?? 0));
 }
 
-async function compensate(lease: Lease, known: Call, name: string): Promise<"undone" | "stays" | Parking> {
+async function compensate(
+  lease: Lease,
+  originals: Originals,
+  known: Call,
+  name: string,
+): Promise<"undone" | "stays" | Parking> {
   const { kernel } = lease;
   const tool = kernel.tools.get(known.tool)?.definition;
   // Nobody knows what an errored change did, so there is nothing sure to take back.
@@ -101,12 +112,12 @@ async function compensate(lease: Lease, known: Call, name: string): Promise<"und
     // Asking again after a failure would retry it, which is for an operator to decide.
     const outcome = asked ?? (compensation && compensation.state !== "open" ? undefined : await kernel.undo(call.id));
     if (outcome?.status === "succeeded" || compensation?.state === "succeeded") {
-      logDone(lease, name, outcome ? await resultOf(kernel, outcome) : {});
+      logDone(lease, name, outcome ? { ...originals.forLog(await resultOf(kernel, outcome)), error: undefined } : {});
       return "undone";
     }
     const waitingFor = outcome && !isFinal(outcome) ? await awaitCalls(lease, [outcome], name) : undefined;
     if (waitingFor) {
-      logParked(lease, name, outcome);
+      logParked(lease, name, originals.outcome(outcome));
       return { waitingFor };
     }
     [call = known] = await kernel.store.calls([call.id]);
@@ -115,7 +126,7 @@ async function compensate(lease: Lease, known: Call, name: string): Promise<"und
       logDone(lease, name, { error: { code: "CANCELLED", message: "An operator dismissed the failed compensation." } });
       return "stays";
     }
-    logParked(lease, name, outcome);
+    logParked(lease, name, originals.outcome(outcome));
     const wait = { type: "operator", callId: call.id, tool: call.tool, step: name } as const;
     return { waitingFor: [wait], wakeAt: kernel.clock.now() + operatorPollMs };
   }
@@ -129,11 +140,13 @@ export function wakeAfterOperator(kernel: Kernel, call: Call, before: Call | und
 }
 
 function handedBack(
-  { output, error }: Ending,
+  ending: Ending,
   left: readonly string[],
   files: RunFiles,
+  originals: Originals,
 ): Parameters<Kernel["finishHandOff"]>[1] {
-  if (!error) return { output: files.restore(output) };
+  const { output, altered, error } = ending;
+  if (!error) return { output: files.restore(output), altered, original: originals.originalOf(ending) };
   if (left.length === 0) return { error: { code: error.code, message: error.message } };
   return { unknown: `The workflow did not finish (${error.message}), and these changes stay: ${left.join(", ")}.` };
 }

@@ -125,7 +125,7 @@ function withSetArguments(tool: Tool, set: Arguments): Partial<Tool> {
 export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined): Tool {
   const { validate, set, key, resource, settings, place } = rules;
   const { description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, retry, output } = settings;
-  const { rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint } = {
+  const { rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint, secrets, html } = {
     ...defaults?.settings,
     ...settings,
   };
@@ -135,7 +135,7 @@ export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined
     throw place.at("output").error("The module gives this tool an output schema. Narrow that.");
   const fields: Partial<Tool> = {
     ...{ description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, retry },
-    ...{ rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint },
+    ...{ rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint, secrets, html },
     ...(set && withSetArguments(tool, set)),
     output: output && outputSchemaFor(output),
     key: key && ((context) => label(key)({ ...context })),

@@ -76,6 +76,10 @@ export const remoteToolSettings = z
     undo: z.strictObject(followUp).describe("The call that compensates."),
     retry: z.strictObject({ attempts: count, baseDelayMs: count, maxDelayMs: count }).partial(),
     concurrency: count,
+    secrets: z
+      .union([z.literal("keep"), z.strictObject({ keep: z.array(name), hide: z.array(name) }).partial()])
+      .describe("`keep`, or the dotted paths that are never taken for secrets and that always are."),
+    html: z.literal("text").describe("Reduces the HTML in a result to its text and links."),
     resultBytes: count.describe("The most that a model is shown of one result. The rest is paged."),
     pinned: z.boolean().describe("Always listed under discovery."),
     variants: z.record(name, name).describe("Descriptions under A/B test."),
@@ -93,6 +97,8 @@ export const toolDefaults = remoteToolSettings.pick({
   timeoutMs: true,
   refusals: true,
   resultBytes: true,
+  secrets: true,
+  html: true,
 });
 
 export type ToolSettings = z.output<typeof remoteToolSettings>;

@@ -17,3 +17,7 @@ export function causeOf(error: unknown): string {
   const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : "";
   return redactText(`${error}${cause}`);
 }
+
+export function stackOf(error: unknown): string | undefined {
+  return error instanceof Error && error.stack ? redactText(error.stack) : undefined;
+}

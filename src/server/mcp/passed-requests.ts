@@ -5,8 +5,12 @@ import {
   ProtocolErrorCode,
   type ResultTypeMap,
 } from "@modelcontextprotocol/client";
+import type { Alteration } from "../../core/model/alteration.ts";
 import { isRefusal } from "../../core/model/errors.ts";
+import type { JsonObject } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { describeAlterations, summarise } from "../../core/results/alterations.ts";
+import { clean } from "../../core/results/clean.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { redact, redactText } from "../../core/results/redact.ts";
 import { readPages } from "../../sources/mcp/connection.ts";
@@ -17,6 +21,7 @@ import { causeOf } from "../http/log.ts";
 import { conversationOf, type Exchange } from "./gateway.ts";
 import { passOn, relayFor } from "./relay.ts";
 import { openState } from "./request-state.ts";
+import { outcomeMetaKey } from "./tool-result.ts";
 
 /** A request for something other than a tool, on its way to one server. */
 export interface Passage {
@@ -38,6 +43,20 @@ export function passagesTo(exchange: Exchange, principal: Principal, extra: Extr
     .map((server) => ({ exchange, principal, server }));
 }
 
+/** Says that a prompt or a resource was altered: to the client, and in one more part to the model. */
+function marked(result: JsonObject, altered: Alteration[]): object {
+  const { contents, messages, _meta } = result;
+  const text = `Countersign: ${describeAlterations(altered)}`;
+  return {
+    ...result,
+    ...(Array.isArray(contents) && {
+      contents: [...contents, { uri: "countersign:altered", mimeType: "text/plain", text }],
+    }),
+    ...(Array.isArray(messages) && { messages: [...messages, { role: "user", content: { type: "text", text } }] }),
+    _meta: { ...(_meta as object), [outcomeMetaKey]: { altered } },
+  };
+}
+
 export async function send<Name extends Method>(
   { exchange, principal, server }: Passage,
   method: Name,
@@ -56,7 +75,10 @@ export async function send<Name extends Method>(
     });
     // A list's addresses and cursors, and a question's state, must come back as they were.
     if (method.endsWith("/list") || isInputRequiredResult(result)) return result;
-    return redact(toJson(result), cleaning) as ResultTypeMap[Name];
+    const json = toJson(result);
+    const { value, altered } = clean(json, cleaning);
+    await gateway.kernel.noteStandIns(principal, json, value);
+    return (altered.length > 0 ? marked(value as JsonObject, summarise(altered)) : value) as ResultTypeMap[Name];
   } catch (error) {
     if (error instanceof ProtocolError) {
       const data = error.data === undefined ? undefined : redact(toJson(error.data), cleaning);

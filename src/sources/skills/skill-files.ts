@@ -2,6 +2,8 @@ import { constants } from "node:fs";
 import { open, readdir, realpath } from "node:fs/promises";
 import { join, relative, sep, win32 } from "node:path";
 import { refuse } from "../../core/model/errors.ts";
+import { findSecrets } from "../../core/results/secrets.ts";
+import type { Span } from "../../core/results/spans.ts";
 
 const mostListedFiles = 200;
 const deepestListed = 5;
@@ -63,13 +65,25 @@ export async function listFiles(root: string): Promise<string[]> {
 /** Cuts at a line's end where there is one, and never through a character. Joined, the pages are the text. */
 export function paginate(text: string, pageCharacters: number): string[] {
   const pages: string[] = [];
+  const secrets = findSecrets(text).sort((a, b) => a.start - b.start);
   let start = 0;
   while (text.length - start > pageCharacters) {
     const window = text.slice(start, start + pageCharacters);
     const lineEnd = window.lastIndexOf("\n") + 1;
     const page = lineEnd > pageCharacters / 2 ? window.slice(0, lineEnd) : window.replace(/[\ud800-\udbff]$/, "");
-    pages.push(page);
-    start += page.length;
+    const end = clearOf(secrets, start + page.length);
+    pages.push(text.slice(start, end));
+    start = end;
   }
   return [...pages, text.slice(start)];
+}
+
+/** Room for the name that shows a value to be a secret. */
+const nameCharacters = 200;
+
+/** Moves a cut to the end of a secret that it would split, or part from its name: the runtime cleans each page alone. */
+function clearOf(secrets: readonly Span[], cut: number): number {
+  let end = cut;
+  for (const secret of secrets) if (secret.start - nameCharacters < end && secret.end > end) end = secret.end;
+  return end;
 }

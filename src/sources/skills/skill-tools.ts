@@ -2,7 +2,6 @@ import { basename } from "node:path";
 import { refuse } from "../../core/model/errors.ts";
 import type { JsonSchema } from "../../core/model/json.ts";
 import type { Tool } from "../../core/model/tool.ts";
-import { redactText } from "../../core/results/redact.ts";
 import { ToolSearch } from "../../discovery/search.ts";
 import { mostSkillBytes, type StoredSkill } from "./read-skills.ts";
 import { listFiles, paginate, readInside } from "./skill-files.ts";
@@ -69,8 +68,7 @@ export function skillTools(
     resultBytes: (pageCharacters + 100) * jsonGrowth,
     async execute({ input }): Promise<object> {
       const { root } = await named(input.name);
-      // Cleared as a whole: the runtime clears each page, and would miss a secret that the cut had split.
-      const pages = paginate(redactText(await readInside(root, input.path, mostFileBytes)), pageCharacters);
+      const pages = paginate(await readInside(root, input.path, mostFileBytes), pageCharacters);
       const page: number = input.page ?? 1;
       const text = pages[page - 1];
       if (text === undefined) return refuse("INVALID_ARGUMENT", `The file's last page is ${pages.length}.`);

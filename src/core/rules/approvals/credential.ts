@@ -64,16 +64,17 @@ export async function issueApproval(
 ): Promise<StoredApproval> {
   const { details, digest: targetDigest } = await viewTarget(services, candidate, target);
   const { origins } = await provenanceOf(services, call.stream, candidate);
+  const rules = candidate.tool.definition.secrets;
   const shown = <Value>(value: Value): Value => revealInvisible(redact(toJson(value))) as Value;
   const preview: Preview = {
     tool: call.tool,
     // Hiding what merely looks like a secret would let a model hide any text from the approver.
-    arguments: revealInvisible(redactFields(call.input ?? call.arguments)),
-    details: shown(details),
+    arguments: revealInvisible(redactFields(call.input ?? call.arguments, rules)),
+    details: revealInvisible(redact(details, { rules })),
     ...(candidate.resource && { resource: shown(candidate.resource.label) }),
     irreversible: candidate.tool.definition.irreversible === true,
     notes: shown(asked.notes),
-    origins: shown(origins),
+    origins: revealInvisible(toJson(origins)) as unknown as Preview["origins"],
   };
   const requestedAt = services.clock.now();
   const expiresAt = Math.max(requestedAt, asked.notBefore ?? 0) + services.approvalTtlMs;

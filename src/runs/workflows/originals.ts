@@ -1,0 +1,116 @@
+import type { Kernel } from "../../core/kernel.ts";
+import type { Alteration } from "../../core/model/alteration.ts";
+import type { Json } from "../../core/model/json.ts";
+import type { Outcome } from "../../core/model/outcome.ts";
+import type { Original } from "../../core/results/prepare.ts";
+import { Removed } from "../../core/results/removed.ts";
+import { type LogEntry, readLog, type StepResult } from "../log.ts";
+import type { Ending, RunRecord } from "../record.ts";
+
+/** A step's result as it comes, before it is logged. */
+export type FreshResult = StepResult & { original?: Original };
+
+/**
+ * A workflow's code works with the secrets and masked values of its calls' results. This keeps them out of the run's
+ * log, except encrypted, and out of whatever the run shows or tells a model, wherever the code has copied them.
+ */
+export class Originals {
+  readonly #kernel: Kernel;
+  readonly #context: string;
+  readonly #removed = new Removed();
+
+  constructor(kernel: Kernel, runId: string, log: readonly LogEntry[]) {
+    this.#kernel = kernel;
+    this.#context = `run ${runId}`;
+    for (const entry of log) {
+      const pairs = entry.kind === "done" && this.#unseal<Original["removed"]>(entry.body.sealedRemoved);
+      if (pairs) this.#removed.add(pairs);
+    }
+  }
+
+  static async of(kernel: Kernel, { id, body }: RunRecord): Promise<Originals> {
+    return new Originals(kernel, id, body.hasOriginals ? await readLog(kernel, body.log, { kinds: ["done"] }) : []);
+  }
+
+  hide<Value extends Json | undefined>(value: Value): Value {
+    return value === undefined ? value : (this.#removed.hide(value).value as Value);
+  }
+
+  /** Two names that are hidden alike must still differ. */
+  stepName(name: string): string {
+    const shown = typeof name === "string" ? this.hide(name) : name;
+    return shown === name ? name : `${shown} ${this.#kernel.dataKey.sign(this.#context, name).slice(0, 8)}`;
+  }
+
+  /** A target may echo what an earlier step gave it, and a preview shows it. */
+  outcome<Given extends Outcome | undefined>(outcome: Given): Given {
+    if (outcome === undefined || this.#removed.isEmpty) return outcome;
+    const shown: Record<string, unknown> = { ...outcome };
+    for (const field of ["error", "answer", "edited"]) {
+      if (field in shown) shown[field] = this.hide(shown[field] as Json);
+    }
+    if (outcome.status === "held") {
+      shown.approval = { ...outcome.approval, preview: this.hide(outcome.approval.preview as unknown as Json) };
+    } else if (outcome.status === "succeeded") {
+      Object.assign(shown, this.#marked(outcome.output as Json, outcome.altered));
+    }
+    return shown as Given;
+  }
+
+  ending(ending: Ending): Ending {
+    if (this.#removed.isEmpty) return ending;
+    const { error, output } = ending;
+    const hidden = error && { error: { ...error, message: this.hide(error.message), detail: this.hide(error.detail) } };
+    const marked = output === undefined ? undefined : this.#marked(output);
+    return { ...ending, ...hidden, ...marked, ...(marked?.altered && { sealedOutput: this.#seal(output) }) };
+  }
+
+  /** For the call that this run does the work of. */
+  originalOf({ sealedOutput }: Ending): Original | undefined {
+    const output = this.#unseal<Json>(sealedOutput);
+    return output === undefined ? undefined : { output, removed: this.#removed.pairs };
+  }
+
+  forLog({ original, ...result }: FreshResult): StepResult {
+    if (original) this.#removed.add(original.removed);
+    else if (this.#removed.isEmpty) return result;
+    const { output, altered } = this.#marked(result.output ?? null, (result.outcome as Marked | undefined)?.altered);
+    const whole = original ? original.output : output === (result.output ?? null) ? undefined : result.output;
+    const outcome = this.outcome(result.outcome);
+    return {
+      ...result,
+      output: result.output === undefined ? undefined : output,
+      error: result.error && { ...result.error, message: this.hide(result.error.message) },
+      outcome: outcome?.status === "succeeded" && altered ? { ...outcome, altered } : outcome,
+      sealedOutput: this.#seal(whole),
+      sealedRemoved: this.#seal(original?.removed),
+    };
+  }
+
+  forCode(result: StepResult): StepResult {
+    if (result.sealedOutput === undefined) return result;
+    const output = this.#unseal<Json>(result.sealedOutput);
+    if (output !== undefined) return { ...result, output };
+    const message = "The step's result was encrypted under a secret that this runtime does not list.";
+    return { error: { code: "INTERNAL", message } };
+  }
+
+  #marked(value: Json, before: Alteration[] = []): { output: Json } & Marked {
+    const { value: output, altered: more } = this.#removed.hide(value);
+    const altered = [...before, ...more];
+    return { output, ...(altered.length > 0 && { altered }) };
+  }
+
+  #seal(value: unknown): string | undefined {
+    return value === undefined ? undefined : this.#kernel.dataKey.seal(JSON.stringify(value), this.#context);
+  }
+
+  #unseal<Value>(sealed: string | undefined): Value | undefined {
+    const text = sealed && this.#kernel.dataKey.unseal(sealed, this.#context);
+    return text ? JSON.parse(text) : undefined;
+  }
+}
+
+interface Marked {
+  altered?: Alteration[];
+}
