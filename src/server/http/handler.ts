@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { DefinitionError } from "../../core/model/errors.ts";
+import { labelInBackground } from "../../reporting/labelling.ts";
 import { kernelOf } from "../../runtime/internals.ts";
 import { ProviderSignIn } from "../auth/provider-sign-in.ts";
 import { Sessions } from "../auth/sessions.ts";
@@ -86,6 +87,7 @@ export function createHandler(options: HandlerOptions): Handler {
   const metrics = createMetrics(kernel, draining.signal);
   const service: Service = { ...parts, feed: new ChangeFeed(kernel), metrics, log, draining: draining.signal };
   sweepTickets(kernel);
+  labelInBackground(kernel);
   sweepEndedKeys(options.runtime);
   const dispatch = createRouter(options);
   const inProgress = new Set<Promise<Response>>();
