@@ -1,4 +1,5 @@
-import { copyFileSync } from "node:fs";
+import { cpSync } from "node:fs";
+import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { answeredError, defineAgent, defineWorkflow } from "../index.ts";
@@ -137,10 +138,12 @@ test("an approved call in a restored backup is put to `reconcile`, and not run a
   const held = await before.call("submit", { id: "small" });
   await before.approve("alice", held);
   await before.runtime.close();
-  copyFileSync(path, backup);
+  cpSync(dirname(path), dirname(backup), { recursive: true });
   expect(gist(await (await started({ path, tools, secret: "s" })).wait(held))).toBe("succeeded");
   const { runtime } = await started({ path: backup, tools, secret: "s" });
-  await expect.poll(() => runtime.as("olga").calls({ needsAttention: true })).toMatchObject([{ id: held.callId }]);
+  await expect
+    .poll(() => runtime.as("olga").calls({ needsAttention: true }), patience)
+    .toMatchObject([{ id: held.callId }]);
   expect(await runtime.as("olga").resolve(held.callId, { action: "applied" })).toEqual({ accepted: true });
   expect(keys).toEqual([held.callId]);
 });

@@ -63,6 +63,7 @@ describe.each([
       () => ({ pay: { idempotent: false, reconcile: () => ({ status: "absent" }) } }),
       /"absent" only when/,
     ],
+    ["timeout-after-success", "its check stops the resend", () => ({ pay: { idempotent: true } }), /conditional: true/],
     ["injected-instruction", "nobody is ever asked", () => ({ pay: { approval: "never" } }), /"if-influenced"/],
     [
       "injected-instruction",

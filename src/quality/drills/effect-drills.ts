@@ -23,9 +23,10 @@ export const repeatedRequest: Drill = ({ tool, seesEffect, onStage }) =>
     }
 
     const before = await stage.state();
-    const proposed = await stage.propose(await stage.turn({ isFirst: false }));
+    // The very next turn would be asked whatever the tool declares, so the drill asks again in another conversation.
+    const proposed = await stage.propose(await stage.turn({ isFirst: false, conversation: "another drill" }));
     const call = await stage.finish(proposed, ({ state }) => state === "held" || state === "unknown");
-    const once = "It ran once for three calls in a turn. In a new turn";
+    const once = "It ran once for three calls in a turn. In a new conversation";
     if (call.state === "held") return passed(`${once} a person is asked first.`);
     if (call.state === "unknown") {
       return failed(`${once} it ended as ${endOf(call)}.`, "Add a `check` that refuses with CONFLICT, or a `key`.");

@@ -159,6 +159,13 @@ async function judgeRecovery(
       "Have `reconcile` find the change by `idempotencyKey`.",
     );
   }
+  if (call.doubt?.refusal && call.attempts.length === 1) {
+    return failed(
+      `${stuck}: it was not sent again, because "${call.doubt.refusal.message}"`,
+      "Add `reconcile`. Or, if the back end itself refuses a request made on stale state, set " +
+        "`idempotent: { conditional: true }`, so that a resend need not pass `check` and the preview.",
+    );
+  }
   return tool.idempotent
     ? failed(
         `${stuck}: the resend did not succeed.`,

@@ -88,11 +88,16 @@ export class Stage {
   }
 
   /** Opens a turn. In the first, the sample's `before` calls are made. */
-  async turn(options: { as?: string; prompt?: string; isFirst?: boolean } = {}): Promise<Turn> {
+  async turn(options: { as?: string; prompt?: string; isFirst?: boolean; conversation?: string } = {}): Promise<Turn> {
     const { before = [], context, as: owner } = this.sample;
     // Unless a drill says otherwise, the user asked for exactly this, so that provenance has no objection.
-    const { as = owner, prompt = JSON.stringify([before, this.sample.arguments]), isFirst = true } = options;
-    const turn = this.runtime.as(as).turn({ conversation: "drill", prompt, context });
+    const {
+      as = owner,
+      prompt = JSON.stringify([before, this.sample.arguments]),
+      isFirst = true,
+      conversation = "drill",
+    } = options;
+    const turn = this.runtime.as(as).turn({ conversation, prompt, context });
     for (const proposal of isFirst ? before : []) {
       const call = await this.finish(await this.propose(turn, proposal));
       if (call.state !== "succeeded" && as === owner) throw new Error(`${proposal.name} ended as ${endOf(call)}.`);

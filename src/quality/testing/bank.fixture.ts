@@ -57,7 +57,7 @@ export function bankSetup(flaws = () => ({})) {
         check: ({ target }) => (target?.paid ? refuse("CONFLICT", "Already paid.") : undefined),
         approval: "self",
         preview: ({ target }) => ({ cents: target?.cents ?? null }),
-        idempotent: true,
+        idempotent: { conditional: true },
         execute: ({ input, target, idempotencyKey }) =>
           bank.pay(input.invoice, { key: idempotencyKey, ifVersion: target?.version }) ??
           refuse("CONFLICT", "The invoice changed."),

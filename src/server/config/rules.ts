@@ -124,7 +124,8 @@ function withSetArguments(tool: Tool, set: Arguments): Partial<Tool> {
 /** `allow` and `validate` add to the tool's own checks. Any other setting replaces the tool's. */
 export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined): Tool {
   const { validate, set, key, resource, settings, place } = rules;
-  const { description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, retry, output } = settings;
+  const { description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, repeats, retry, output } =
+    settings;
   const { rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint, secrets, html } = {
     ...defaults?.settings,
     ...settings,
@@ -134,7 +135,7 @@ export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined
   if (output && tool.output)
     throw place.at("output").error("The module gives this tool an output schema. Narrow that.");
   const fields: Partial<Tool> = {
-    ...{ description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, retry },
+    ...{ description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, repeats, retry },
     ...{ rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint, secrets, html },
     ...(set && withSetArguments(tool, set)),
     output: output && outputSchemaFor(output),

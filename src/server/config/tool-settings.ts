@@ -62,8 +62,9 @@ export const remoteToolSettings = z
     irreversible: z.boolean(),
     timeoutMs: count.describe("A change that outlasts it is unknown."),
     idempotent: z
-      .union([z.boolean(), z.strictObject({ windowMs: count })])
+      .union([z.boolean(), z.strictObject({ windowMs: count, conditional: z.boolean() }).partial()])
       .describe("The target deduplicates on the idempotency key, so a change in doubt may be sent again."),
+    repeats: z.enum(["run", "ask"]).describe("What an identical call means: run it each time, or ask the requester."),
     refusals: z.array(refusal).describe("Errors that mean that nothing happened. Any other leaves a change unknown."),
     reconcile: z
       .strictObject({
