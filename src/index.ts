@@ -15,6 +15,7 @@ export type {
 export type { Clock } from "./core/model/clock.ts";
 export { type Codec, type Model, ModelError, type Usage } from "./core/model/codec.ts";
 export {
+  type AnsweredError,
   answeredError,
   type CallError,
   DefinitionError,
@@ -33,7 +34,18 @@ export type { Principal } from "./core/model/principal.ts";
 export type { Provenance, ValueOrigin } from "./core/model/provenance.ts";
 export type { CallState } from "./core/model/states.ts";
 export type { Store } from "./core/model/store.ts";
-export type { ApprovalRule, Effect, Proposal, Reconciliation, Tool } from "./core/model/tool.ts";
+export type {
+  ApprovalRule,
+  Credentials,
+  Effect,
+  ExecuteContext,
+  InputContext,
+  Proposal,
+  ReconcileContext,
+  Reconciliation,
+  TargetContext,
+  Tool,
+} from "./core/model/tool.ts";
 export type { Mask } from "./core/results/masks.ts";
 export { defineTool } from "./core/tools/define.ts";
 export * from "./runs/public.ts";

@@ -12,4 +12,11 @@ export type {
   RunWait,
 } from "./api.ts";
 export { type Extraction, ExtractionError, extract } from "./extract.ts";
-export { defineWorkflow, StepError, type Steps, type Workflow } from "./workflows/definition.ts";
+export {
+  defineWorkflow,
+  StepError,
+  type StepOptions,
+  type Steps,
+  type Workflow,
+  type WorkflowContext,
+} from "./workflows/definition.ts";

@@ -48,7 +48,9 @@ export function traceCall(call: Call, chain: readonly AuditEvent[], audience: Au
     })),
     events: chain.map(({ type, at }, index): TraceEvent => {
       const { proposal: _, cause, ...rest } = details[index] ?? {};
-      return { type, at: iso(at), ...rest, cause: audience === "operator" ? cause : undefined };
+      if (audience === "operator") return { type, at: iso(at), ...rest, cause };
+      // Format 1 recorded why `reconcile` was unsure as part of its answer.
+      return { type, at: iso(at), ...rest, answer: rest.answer?.split(":")[0] };
     }),
     output: call.output === undefined ? undefined : summarise(call.output),
     error: call.error,
