@@ -22,10 +22,10 @@ export function storeOption(): Option {
 }
 
 /** The store at a path or URL, not yet opened. Opening it creates it if need be. */
-export async function storeAt(location: string): Promise<Store> {
-  if (postgresUrl.test(location)) return (await import("../stores/postgres/index.ts")).postgres(location);
+export async function storeAt(location: string, options: { migrate?: boolean } = {}): Promise<Store> {
+  if (postgresUrl.test(location)) return (await import("../stores/postgres/index.ts")).postgres(location, options);
   if (location === defaultStore()) mkdirSync(dirname(location), { recursive: true, mode: 0o700 });
-  return (await import("../stores/sqlite/index.ts")).sqlite(location);
+  return (await import("../stores/sqlite/index.ts")).sqlite(location, options);
 }
 
 /** Makes the default store and its secret, if no gateway has yet. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { storeAt } from "../open-store.ts";
 import { portNumber } from "../port-number.ts";
@@ -13,8 +14,9 @@ async function check(file: string): Promise<void> {
   ]);
   const config = await readConfig(file);
   const location = storeLocation(config);
-  const itself = await storeAt(location);
-  const exists = false;
+  // The server that runs on the store may be of an older release, which an upgrade would stop.
+  const itself = await storeAt(location, { migrate: false });
+  const exists = location.includes("://") || existsSync(location);
   const { tools, revision, problems, warnings } = await checkConfig(config, { itself, exists }, terminalLog);
   const rows = tools.map(({ name, effect, approval = "never" }) => {
     return [

@@ -97,7 +97,7 @@ export function sweepEndedKeys(runtime: Runtime): void {
     const now = kernel.clock.now();
     await withdrawWork(runtime, rest.name);
     const next = now - endedAt < withdrawalMs ? { dueAt: now + believedMs } : { dueAt: undefined, body: rest };
-    await kernel.store.commit([{ type: "record", record: { ...due, ...next, version: due.version + 1 } }]);
+    await kernel.save([{ type: "record", record: { ...due, ...next, version: due.version + 1 } }]);
   });
 }
 

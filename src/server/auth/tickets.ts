@@ -50,7 +50,7 @@ export async function spendTicket(
 export function sweepTickets(kernel: Kernel): void {
   for (const kind of kinds) {
     kernel.onDue(kind, async ({ id, version }: StoredRecord) => {
-      await kernel.store.commit([{ type: "delete", kind, id, version }]);
+      await kernel.save([{ type: "delete", kind, id, version }]);
     });
   }
 }

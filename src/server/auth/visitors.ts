@@ -1,7 +1,8 @@
-import type { Kernel } from "../../core/kernel.ts";
+import type { Kernel, SignedInPerson } from "../../core/kernel.ts";
 import { sha256 } from "../../core/model/digest.ts";
-import type { Principal } from "../../core/model/principal.ts";
+import { ownerOf, type Principal } from "../../core/model/principal.ts";
 import type { Actor } from "../../runtime/contract.ts";
+import { identityOf } from "../../runtime/internals.ts";
 import { isLoopback } from "../http/loopback.ts";
 import type { HandlerOptions } from "../http/options.ts";
 import { HttpProblem } from "../http/problem.ts";
@@ -26,15 +27,26 @@ interface Credential {
 
 /** A caller, with their rights as they stand now. */
 export interface Visitor extends Credential {
+  /** What `kernel.access` takes. */
+  person: SignedInPerson;
   /** Whom calls run as and belong to. */
   principal: Principal;
   actor: Actor;
+  /** Whether a call or run is theirs. */
+  owns(view: { principal: string; tenant?: string }): boolean;
   /** Holds the operator role, and so sees the tenant's calls. */
   operates: boolean;
   /** Operates the home tenant, and so sees what belongs to the whole server. */
   administers: boolean;
   /** Administers, or holds the "monitor" role in the home tenant, and so reads metrics. */
   monitors: boolean;
+}
+
+function lookupFailed(error: Error): never {
+  if ((error.cause ?? error) instanceof StaleClaimsError) {
+    throw new HttpProblem("UNAUTHENTICATED", "Your sign-in is too old to vouch for your roles. Sign in again.");
+  }
+  throw new HttpProblem("UNAVAILABLE", "Your roles could not be looked up. Try again shortly.", { cause: error });
 }
 
 /** Finds out who sent a request. */
@@ -76,32 +88,22 @@ export class Visitors {
 
   async admit(credential: Credential): Promise<Visitor> {
     const { principal: id, onBehalfOf, signedInAt, client } = credential.caller;
-    const signedIn = await this.#present(id);
-    if (!signedIn) throw new HttpProblem("UNAUTHENTICATED", "The credential is for a principal who does not exist.");
-    const principal = onBehalfOf === undefined ? signedIn : await this.#present(onBehalfOf);
-    if (!principal || (principal.tenant ?? "") !== (signedIn.tenant ?? "")) throw mayNotActFor();
-    const holds = (role: string): boolean => onBehalfOf === undefined && (principal.roles?.includes(role) ?? false);
-    const isHome = !principal.tenant || principal.tenant === this.#options.homeTenant;
-    const operates = holds(this.#kernel.operatorRole);
-    const administers = isHome && operates;
     const actor = this.#options.runtime.as(id, { onBehalfOf, signedInAt, client });
-    return {
-      ...credential,
-      principal,
-      actor,
-      operates,
-      administers,
-      monitors: administers || (isHome && holds("monitor")),
-    };
-  }
-
-  #present(id: string): Promise<Principal | undefined> {
-    return this.#kernel.principal(id).catch((error: Error) => {
-      if ((error.cause ?? error) instanceof StaleClaimsError) {
-        throw new HttpProblem("UNAUTHENTICATED", "Your sign-in is too old to vouch for your roles. Sign in again.");
-      }
-      throw new HttpProblem("UNAVAILABLE", "Your roles could not be looked up. Try again shortly.", { cause: error });
-    });
+    const { access } = this.#kernel;
+    const person = await access.personOf(identityOf(actor)).catch(lookupFailed);
+    if (!person) {
+      if (onBehalfOf !== undefined && (await this.#kernel.principal(id).catch(lookupFailed))) throw mayNotActFor();
+      throw new HttpProblem("UNAUTHENTICATED", "The credential is for a principal who does not exist.");
+    }
+    const { principal } = person;
+    const isHome = !principal.tenant || principal.tenant === this.#options.homeTenant;
+    const operates = access.hasOperatorRole(person);
+    const administers = isHome && operates;
+    const monitors =
+      administers || (isHome && person.delegate === undefined && (principal.roles?.includes("monitor") ?? false));
+    const owns: Visitor["owns"] = (view) =>
+      access.owns(person, { owner: ownerOf({ id: view.principal, tenant: view.tenant }) });
+    return { ...credential, person, principal, actor, owns, operates, administers, monitors };
   }
 
   async #credential(request: Request, address: string | undefined): Promise<Credential> {

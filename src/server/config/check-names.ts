@@ -27,7 +27,7 @@ function* rolesNamed(value: unknown, path: Path): Generator<{ role: string; path
 function unknownRoles({ settings, place }: Config, { hooks }: Sources): UnknownName[] {
   const { auth, ...rules } = settings;
   const listed = Object.values(auth.principals).flatMap(({ roles = [] }) => roles);
-  const held = new Set([...listed, settings.operatorRole ?? "operator", "monitor"]);
+  const held = new Set([...listed, settings.operatorRole ?? "operator"]);
   const isOpen = auth.issuers.length > 0 || auth.lookup !== undefined || hooks.principal !== undefined;
   // A channel's "self" stands for the requester.
   const named = [...rolesNamed(rules, [])].filter(({ role, path }) => !(role === "self" && path[0] === "notify"));

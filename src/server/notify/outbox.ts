@@ -105,7 +105,7 @@ function openOutbox(
     const body = { ...due.body, tries: due.body.tries + 1 };
     const postpone = async (record: StoredRecord, waitMs: number): Promise<StoredRecord | undefined> => {
       const next = { ...record, version: record.version + 1, dueAt: clock.now() + waitMs, body };
-      return (await store.commit([{ type: "record", record: next }])) ? next : undefined;
+      return (await kernel.save([{ type: "record", record: next }])) ? next : undefined;
     };
     const leased = await postpone(due, current() ? leaseMs : hourMs);
     const channel = current();
@@ -137,7 +137,7 @@ function openOutbox(
       }
       log.error({ ...entry, cause: causeOf(error) }, "a notice was given up");
     }
-    await store.commit([{ type: "delete", kind, id: due.id, version: leased.version }]);
+    await kernel.save([{ type: "delete", kind, id: due.id, version: leased.version }]);
   });
 }
 

@@ -56,11 +56,11 @@ export class PostgresDriver implements Driver {
   }
 
   async #connect(): Promise<void> {
-    const { connections, timeoutMs, create } = this.#options;
+    const { connections, timeoutMs } = this.#options;
     const pool = await Pool.create(this.#url, connections, timeoutMs);
     try {
       await pool.refuseTransactionPooler();
-      await pool.use((client) => migrate(client, pool.name, create));
+      await pool.use((client) => migrate(client, pool.name, this.#options));
     } catch (error) {
       await pool.close();
       throw error;

@@ -9,6 +9,8 @@ export interface PostgresOptions {
   timeoutMs?: number;
   /** With false, a database that holds no store yet is refused. Default true. */
   create?: boolean;
+  /** @internal With false, a store that would have to be made or upgraded is refused. */
+  migrate?: boolean;
 }
 
 /**
@@ -20,9 +22,9 @@ export function postgres(url: string, options: PostgresOptions = {}): Store {
   if (typeof url !== "string" || !/^postgres(ql)?:\/\//i.test(url)) {
     throw new TypeError("postgres() needs a URL such as postgres://user:password@host/database.");
   }
-  const { connections = 8, timeoutMs = 10_000, create = true } = options;
+  const { connections = 8, timeoutMs = 10_000, create = true, migrate = true } = options;
   for (const [name, value] of Object.entries({ connections, timeoutMs })) {
     if (!Number.isInteger(value) || value < 1) throw new TypeError(`postgres(): "${name}" must be a positive integer.`);
   }
-  return sqlStore(new PostgresDriver(url, { connections, timeoutMs, create }));
+  return sqlStore(new PostgresDriver(url, { connections, timeoutMs, create, migrate }));
 }

@@ -1,6 +1,6 @@
 import type pg from "pg";
 import { StoreError } from "../../core/model/errors.ts";
-import { newerStoreMessage, type Parameter } from "../sql/driver.ts";
+import { newerStoreMessage, notMigratedMessage, type Parameter } from "../sql/driver.ts";
 import { termsSql } from "../sql/labels.ts";
 import { isOpenSql } from "../sql/rows.ts";
 import { type ColumnTypes, firstSchema } from "../sql/schema.ts";
@@ -106,12 +106,18 @@ async function formatOf(client: pg.ClientBase, name: string, schema: string): Pr
 }
 
 /** Any number of nodes may do this at once: one migrates in a single transaction, and the others wait for it. */
-export async function migrate(client: pg.ClientBase, name: string, create: boolean): Promise<void> {
+export async function migrate(
+  client: pg.ClientBase,
+  name: string,
+  allowed: { create: boolean; migrate: boolean },
+): Promise<void> {
   await checkServer(client, name);
   const schema = await schemaOf(client, name);
   const format = await formatOf(client, name, schema);
   if (format === migrations.length) return;
-  if (format === 0 && !create) throw new StoreError(`${name} does not exist: that database has no Countersign tables.`);
+  if (!allowed.migrate) throw new StoreError(notMigratedMessage(name));
+  if (format === 0 && !allowed.create)
+    throw new StoreError(`${name} does not exist: that database has no Countersign tables.`);
   const run: Run = async (text, values) =>
     (await client.query({ text, values, query_timeout: migrationMs } as pg.QueryConfig)).rows;
   await run(`begin; set local statement_timeout = ${migrationMs}; set local enable_seqscan = on`);

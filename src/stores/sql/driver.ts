@@ -77,3 +77,7 @@ export function meetsExpectation({ expect }: Change, changed: number): boolean {
 export function newerStoreMessage(store: string, found: number, known: number): string {
   return `${store} has format ${found}, and this release of Countersign knows formats up to ${known}. Upgrade Countersign. The store was not changed.`;
 }
+
+export function notMigratedMessage(name: string): string {
+  return `${name} is empty, or from an older release. It was not changed.`;
+}

@@ -64,6 +64,7 @@ export class SqliteDriver implements Driver {
   };
   readonly #path: string;
   readonly #lockWaitMs: number;
+  readonly #mayMigrate: boolean;
   #session: Session | undefined;
   #closing: Promise<void> | undefined;
   #opening: Promise<void> | undefined;
@@ -72,7 +73,8 @@ export class SqliteDriver implements Driver {
   #answering = 0;
   readonly #reads: QueuedRead[] = [];
 
-  constructor(path: string, lockWaitMs: number) {
+  constructor(path: string, lockWaitMs: number, mayMigrate = true) {
+    this.#mayMigrate = mayMigrate;
     this.#path = path === inMemory ? path : resolvePath(path);
     this.#lockWaitMs = lockWaitMs;
   }
@@ -93,7 +95,7 @@ export class SqliteDriver implements Driver {
     try {
       // SQLite's own waiting would block the event loop, so `patiently` does it.
       reader.script("pragma busy_timeout = 0");
-      await patiently(() => migrate(reader, this.#path), this.#lockWaitMs);
+      await patiently(() => migrate(reader, this.#path, this.#mayMigrate), this.#lockWaitMs);
       this.#session = { reader, writer: await this.#writerBeside(reader) };
     } catch (error) {
       reader.close();

@@ -5,6 +5,8 @@ import { SqliteDriver } from "./driver.ts";
 export interface SqliteOptions {
   /** How long to wait for another process's write lock before failing with `StoreError`. Default 5,000. */
   lockWaitMs?: number;
+  /** @internal With false, a store that would have to be made or upgraded is refused. */
+  migrate?: boolean;
 }
 
 /**
@@ -13,5 +15,5 @@ export interface SqliteOptions {
  */
 export function sqlite(path: string, options: SqliteOptions = {}): Store {
   if (typeof path !== "string" || path === "") throw new TypeError('sqlite() needs the path of a file, or ":memory:".');
-  return sqlStore(new SqliteDriver(path, options.lockWaitMs ?? 5000));
+  return sqlStore(new SqliteDriver(path, options.lockWaitMs ?? 5000, options.migrate ?? true));
 }

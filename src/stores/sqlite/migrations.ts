@@ -1,5 +1,5 @@
 import { StoreError } from "../../core/model/errors.ts";
-import { newerStoreMessage } from "../sql/driver.ts";
+import { newerStoreMessage, notMigratedMessage } from "../sql/driver.ts";
 import { termsSql } from "../sql/labels.ts";
 import { type ColumnTypes, firstSchema } from "../sql/schema.ts";
 import { heldCalls, lastOrder, listAsAwaited, secondSchema, upgradedMessage } from "../sql/second-format.ts";
@@ -84,8 +84,9 @@ export function formatOf(connection: Connection, path: string): number {
 }
 
 /** Writes nothing until the file is known to be ours. */
-export function migrate(connection: Connection, path: string): void {
+export function migrate(connection: Connection, path: string, mayMigrate = true): void {
   const format = formatOf(connection, path);
+  if (!mayMigrate && format < migrations.length) throw new StoreError(notMigratedMessage(path));
   connection.script(`pragma journal_mode = wal; ${connectionSettings}`);
   if (format === migrations.length) return;
   connection.transaction(() => {

@@ -51,7 +51,7 @@ export async function visibleCall({ visitor, id }: RouteInput, what = "call"): P
 
 async function ownCall(input: RouteInput): Promise<CallView> {
   const call = await visibleCall(input);
-  return found(call.principal === input.visitor.principal.id ? call : undefined, "call");
+  return found(input.visitor.owns(call) ? call : undefined, "call");
 }
 
 export const callRoutes: Route[] = [
@@ -150,7 +150,7 @@ export const callRoutes: Route[] = [
     },
     async (input) => {
       const call = await visibleCall(input);
-      if (call.principal !== input.visitor.principal.id) requirePerson(input.visitor);
+      if (!input.visitor.owns(call)) requirePerson(input.visitor);
       return accepted(await input.visitor.actor.cancel(call.id, input.body));
     },
   ),

@@ -1,4 +1,3 @@
-import { ownerOf } from "../../../core/model/principal.ts";
 import type { Change } from "../change-feed.ts";
 import { eventStream } from "../event-stream.ts";
 import { type Route, type RouteInput, route } from "../route.ts";
@@ -25,8 +24,8 @@ async function eventFor(
 }
 
 async function* liveEvents(input: RouteInput, signal: AbortSignal): AsyncGenerator<LiveEvent> {
-  const { principal, operates } = input.visitor;
-  const [tenant, owner] = [principal.tenant ?? "", ownerOf(principal)];
+  const { person, principal } = input.visitor;
+  const { access } = input.service.kernel;
   const queued = new Map<string, Change>();
   let isBehind = true;
   let wake = (): void => {};
@@ -35,7 +34,9 @@ async function* liveEvents(input: RouteInput, signal: AbortSignal): AsyncGenerat
   await input.service.feed.subscribe((change) => {
     const concerns =
       change.type === "definitions" ||
-      (change.tenant === tenant && (operates || change.owner === owner || change.wasHeld));
+      access.owns(person, change) ||
+      access.operates(person, change) ||
+      (change.wasHeld && change.tenant === (principal.tenant ?? ""));
     if (!concerns) return;
     if (queued.set(change.id, change).size > mostQueued) {
       queued.clear();

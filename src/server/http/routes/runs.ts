@@ -161,6 +161,6 @@ export const runRoutes: Route[] = [
 /** An operator's agent may read the tenant's runs, but only the operator may interfere with them. */
 async function runToChange(input: RouteInput): Promise<string> {
   const run = await visibleRun(input);
-  if (run.principal !== input.visitor.principal.id) requirePerson(input.visitor);
+  if (!input.visitor.owns(run)) requirePerson(input.visitor);
   return run.runId;
 }
