@@ -203,7 +203,8 @@ test("the host hears of held, unknown and settled calls, and a listener that thr
   await expect.poll(() => heard).toHaveLength(2);
   await runtime.operator("root").resolve(outcome.callId, { action: "applied" });
   expect(heard).toEqual(["held:held", "unknown:unknown", "settled:succeeded"]);
-  await expect.poll(() => errors).toHaveLength(3);
+  // One from each listener, and one from `execute`.
+  await expect.poll(() => errors).toHaveLength(4);
 });
 
 describe("a mistake is named before anything runs:", () => {

@@ -53,10 +53,18 @@ const meanings: Record<Alteration["kind"], string> = {
   json: "values that JSON cannot hold are replaced or left out",
 };
 
+const mostToldBytes = 400;
+
+/** As many marks as fit beside a result that fills a model's budget. */
+export function briefly(altered: readonly Alteration[]): Alteration[] {
+  const fitting = [10, 5].map((most) => summarise(altered, most));
+  return fitting.find((marks) => Buffer.byteLength(JSON.stringify(marks)) <= mostToldBytes) ?? summarise(altered, 0);
+}
+
 /** What a model is told of an altered result. */
 export function describeAlterations(altered: readonly Alteration[]): string {
   const kinds = [...new Set(altered.map(({ kind }) => kind))];
-  const warning = kinds.some(isLossy) ? " Those are not the real values: never write them back or pass them on." : "";
+  const warning = kinds.some(isLossy) ? " Do not write it back as the original, or pass on a replaced value." : "";
   return `The output was altered: ${kinds.map((kind) => meanings[kind]).join("; ")}.${warning}`;
 }
 

@@ -66,6 +66,14 @@ test.each(errorCodes)("%s says that nothing changed, and what to do next", (code
   expect(isError).toBe(true);
 });
 
+test("the model is told what was altered, in few words however many places there are", () => {
+  const altered = Array.from({ length: 90 }, (_, row) => ({ path: `rows.${row}.phone`, kind: "mask" }));
+  expect(read(succeeded([], { altered }))).toMatchObject({
+    notice: expect.stringContaining("altered: personal data is masked"),
+    altered: [{ path: "rows.*.phone", kind: "mask" }],
+  });
+});
+
 test("an edited call says what a person changed", () => {
   const edited = { by: "bob", arguments: { amount: 400 } };
   expect(read(succeeded("paid", { edited }))).toMatchObject({
