@@ -8,6 +8,9 @@ export const createdDriftMs = 120_000;
 /** SQLite joins at most 500 queries into one. */
 const mostMerged = 400;
 
+/** Looks each call up by its id. Given a bare column, a planner may walk the whole table alongside instead. */
+const joinedById = "id = call_id || ''";
+
 class Conditions {
   readonly parameters: Parameter[] = [];
   #sql = "";
@@ -121,10 +124,10 @@ function selectAwaited(dialect: Dialect, query: CallQuery, keys: readonly string
   const page = (test: string, key: Parameter): Query => {
     const where = callConditions(dialect, query, query.states);
     where.add(`key ${test}`, key);
-    where.add("id = call_id");
+    where.add(joinedById);
     where.past(query, "call_id");
     return {
-      sql: `select distinct call_id, ${callColumns} from countersign_awaited cross join countersign_calls${where}
+      sql: `select ${Array.isArray(key) ? "distinct " : ""}call_id, ${callColumns} from countersign_awaited cross join countersign_calls${where}
         order by call_id${direction(query)} limit ?`,
       parameters: [...where.parameters, query.limit],
     };
@@ -151,7 +154,7 @@ function selectDue(dialect: Dialect, query: CallQuery): Query {
 /** `expression` is in the dialect's search syntax. */
 export function selectLabelled(dialect: Dialect, query: CallQuery, expression: string, below: number): Query {
   const where = callConditions(dialect, query, query.states);
-  where.add("labels.number = found.number and id = call_id");
+  where.add(`labels.number = found.number + 0 and ${joinedById}`);
   return {
     sql: `select ${callColumns} from (${dialect.labels.matching}) as found
       cross join countersign_labels as labels cross join countersign_calls${where} order by found.number desc limit ?`,
@@ -169,7 +172,9 @@ export function selectChanges(dialect: Dialect, scope: ChangeScope, after: numbe
     where.equal("owner", scope.owner);
     where.equal("tool", scope.tool);
   }
-  where.add(`is_change = 1 and ${latestOrder} > cast(? as bigint)`, after);
+  // Each index words its condition differently, so that a planner can't search all of an owner's changes for one tool.
+  where.add(index === "tool" ? "is_change > 0" : "is_change = 1");
+  where.add(`${latestOrder} > cast(? as bigint)`, after);
   const table = `countersign_calls${dialect.using(`countersign_changes_${index}`)}`;
   return {
     sql: `select ${callColumns} from ${table}${where} order by ${latestOrder}${scope.newestFirst ? " desc" : ""} limit ?`,
