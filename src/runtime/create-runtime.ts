@@ -1,5 +1,6 @@
 import type { Identity } from "../core/kernel.ts";
 import type { ActorOptions } from "../core/model/api.ts";
+import { systemClock } from "../core/model/clock.ts";
 import { createRuns } from "../runs/index.ts";
 import { callActor, decider } from "./actor.ts";
 import { checkId, checkRuntimeOptions } from "./check-options.ts";
@@ -11,6 +12,7 @@ import { closingSignal, Lifecycle } from "./lifecycle.ts";
 import type { RuntimeOptions } from "./options.ts";
 import { prepareRules } from "./rules.ts";
 import { createServices } from "./services.ts";
+import { StoreClock } from "./store-clock.ts";
 
 function identityFrom(principalId: string, { onBehalfOf, signedInAt, client }: ActorOptions): Identity {
   checkId("The principal's id", principalId);
@@ -30,11 +32,12 @@ export function createRuntime(options: RuntimeOptions): Runtime {
   checkRuntimeOptions(options);
   const events = new Events();
   const closing = closingSignal();
-  const services = createServices(options, closing.signal, events.report);
+  const timed = { ...options, clock: new StoreClock(options.clock ?? systemClock, options.store) };
+  const services = createServices(timed, closing.signal, events.report);
   services.ledger.callObservers.add(events.observe);
   const kernel = createKernel(services);
   const runs = createRuns(kernel, options);
-  const lifecycle = new Lifecycle(services, runs, options, closing);
+  const lifecycle = new Lifecycle(services, runs, timed, closing);
   const internals: Internals = { kernel, runs, prepareRules: (next) => prepareRules(services, next) };
 
   function as(principalId: string, signIn: ActorOptions = {}): Actor {

@@ -7,6 +7,9 @@ import { sweepCalls } from "../core/pipeline/sweeps.ts";
 import { purgeBefore, sealPending } from "../reporting/sealing.ts";
 import type { Runs } from "../runs/index.ts";
 import type { RuntimeOptions } from "./options.ts";
+import type { StoreClock } from "./store-clock.ts";
+
+type TimedOptions = RuntimeOptions & { clock: StoreClock };
 
 const sealEveryMs = 1000;
 const rollCallEveryMs = 2000;
@@ -33,13 +36,13 @@ async function finishesWithin(timeoutMs: number, work: Promise<unknown>): Promis
 export class Lifecycle {
   readonly #services: ConversationServices;
   readonly #runs: Runs;
-  readonly #options: RuntimeOptions;
+  readonly #options: TimedOptions;
   readonly #closing: AbortController;
   #starting: Promise<void> | undefined;
   #isStarted = false;
   #closed: Promise<void> | undefined;
 
-  constructor(services: ConversationServices, runs: Runs, options: RuntimeOptions, closing: AbortController) {
+  constructor(services: ConversationServices, runs: Runs, options: TimedOptions, closing: AbortController) {
     this.#services = services;
     this.#runs = runs;
     this.#options = options;
@@ -81,6 +84,7 @@ export class Lifecycle {
     const { signer, registry, background, discoveryThreshold, clock, local } = this.#services;
     const { store } = this.#options;
     await store.open();
+    await this.#options.clock.follow(this.#services.report);
     local.newestAtStart = (await store.findCalls({ order: "newest", limit: 1 }))[0]?.id;
     const secret = this.#options.secret ?? (await store.defaultSecret());
     if (secret === undefined) {
