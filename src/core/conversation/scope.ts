@@ -75,9 +75,12 @@ export class TurnScope {
       return { tool, principal, attachment: tool.name === searchToolsName ? searchable : undefined };
     }
     const contexts = this.origin.contexts ?? [];
-    if (tool && this.#allows(tool) && (await exposedAmong(this.#services, [tool], principal, contexts)).length > 0) {
-      return { tool, principal };
-    }
+    const isExposed = async (known: RegisteredTool): Promise<boolean> =>
+      this.#allows(known) && (await exposedAmong(this.#services, [known], principal, contexts)).length > 0;
+    if (tool && (await isExposed(tool))) return { tool, principal };
+    const withheld = this.#services.registry.withheld(name);
+    if (withheld && (await isExposed(withheld.tool)))
+      throw refuse("UNAVAILABLE", withheld.reason, { retryable: false });
     if (tool && (await this.listing.hasListed(tool.name)))
       throw refuse("FORBIDDEN", `The user may not use "${tool.name}" here and now.`);
     const shown = cleanName(name);

@@ -23,6 +23,8 @@ export interface Catalogue {
   list(): ListedTool[];
   /** Adds or replaces. Throws `DefinitionError`. */
   set(tool: Tool): void;
+  /** Keeps a tool out of service until it is set or removed. Those who could have called it are told why. */
+  withhold(tool: Tool, reason: string): void;
   remove(name: string): void;
 }
 
@@ -52,6 +54,22 @@ function wireNameOf(name: string): string {
   return `${name.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 55)}_${suffix}`;
 }
 
+function registered(definition: Tool, builtIn: boolean): RegisteredTool {
+  const schemas = checkTool(definition);
+  const { name, effect, roles, contexts } = definition;
+  return {
+    definition,
+    exposure: { effect, roles, contexts },
+    name,
+    wireName: wireNameOf(name),
+    inputSchema: schemas.input.json,
+    outputSchema: schemas.output?.json,
+    schemas,
+    isChange: effect !== "read",
+    builtIn,
+  };
+}
+
 export function variantOf(tool: RegisteredTool, stream: string): string | undefined {
   if (!tool.definition.variants) return undefined;
   const names = Object.keys(tool.definition.variants).sort();
@@ -70,6 +88,7 @@ export class Registry implements Catalogue {
   readonly search: ToolIndex;
   readonly #byName = new Map<string, RegisteredTool>();
   readonly #byWireName = new Map<string, RegisteredTool>();
+  readonly #withheld = new Map<string, { tool: RegisteredTool; reason: string }>();
   #listed: RegisteredTool[] | undefined;
 
   constructor(search: ToolIndex) {
@@ -92,27 +111,34 @@ export class Registry implements Catalogue {
   }
 
   set(definition: Tool, builtIn = false): void {
-    const schemas = checkTool(definition);
-    const { name, description, effect, roles, contexts } = definition;
-    const wireName = wireNameOf(name);
+    const tool = registered(definition, builtIn);
+    const { name, wireName, inputSchema } = tool;
     const rival = this.#byWireName.get(wireName);
     if (rival && rival.name !== name) {
       throw new DefinitionError(`Tool "${name}": "name" is the same as that of "${rival.name}" on the wire.`);
     }
-    const inputSchema = schemas.input.json;
-    const outputSchema = schemas.output?.json;
-    const isChange = effect !== "read";
-    const exposure = { effect, roles, contexts };
-    const tool = { definition, exposure, name, wireName, inputSchema, outputSchema, schemas, isChange, builtIn };
+    this.#withheld.delete(wireName);
     this.#byName.set(name, tool);
     this.#byWireName.set(wireName, tool);
-    if (!builtIn) this.search.set({ name, description, inputSchema });
+    if (!builtIn) this.search.set({ name, description: definition.description, inputSchema });
     this.#changed();
+  }
+
+  withhold(definition: Tool, reason: string): void {
+    const tool = registered(definition, false);
+    this.remove(tool.name);
+    this.#withheld.set(tool.wireName, { tool, reason });
+  }
+
+  /** By real name or wire name. */
+  withheld(name: string): { tool: RegisteredTool; reason: string } | undefined {
+    return this.#withheld.get(wireNameOf(name));
   }
 
   remove(name: string): void {
     this.#byName.delete(name);
     this.#byWireName.delete(wireNameOf(name));
+    this.#withheld.delete(wireNameOf(name));
     this.search.remove(name);
     this.#changed();
   }

@@ -22,6 +22,8 @@ test.each(eras)("a changed definition is out of service until it is accepted, an
     isError: true,
     content: [{ text: expect.stringContaining("tools diff") }],
   });
+  const direct = await gateway.runtime.as("alice").turn({ conversation: "c" }).call({ name: "b" });
+  expect(direct.error).toMatchObject({ code: "UNAVAILABLE", message: expect.stringContaining("out of service") });
   expect(upstream.calls).toEqual([]);
 
   const [{ tool: name, digest, diff }] = await changedDefinitions(gateway.store);

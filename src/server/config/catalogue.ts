@@ -5,6 +5,9 @@ import type { Offer, Source } from "./source.ts";
 import { plannedOffers, type Sources } from "./sources.ts";
 
 const acceptancePollMs = 500;
+const outOfService =
+  "This tool's definition changed, so it is out of service until an operator reviews it with " +
+  "`countersign tools diff` and accepts it. Do not accept it yourself.";
 
 /** Keeps a runtime's tools in step with the sources, and out of service while they differ from their pins. */
 export class Catalogue {
@@ -48,7 +51,7 @@ export class Catalogue {
       for (const offer of served) {
         if (this.offers.has(offer.tool.name)) continue;
         this.offers.set(offer.tool.name, offer);
-        if (offer.inService) this.#serve(kernel, offer);
+        this.#serve(kernel, offer);
       }
       for (const list of ["tools", "prompts", "resources"] as const)
         sources.events.publish({ kind: `${list}_list_changed` });
@@ -89,7 +92,7 @@ export class Catalogue {
     const fresh = [...source.offers.values()].filter((offer) => !this.#seen.has(offer));
     await Promise.all(fresh.map((offer) => this.#admit(kernel, offer)));
     // In the source's order, whichever pin was read first.
-    for (const offer of fresh) if (offer.inService) this.#serve(kernel, offer);
+    for (const offer of fresh) this.#serve(kernel, offer);
     if (stale.length + fresh.length > 0) this.#sources.events.publish({ kind: "tools_list_changed" });
   }
 
@@ -118,7 +121,9 @@ export class Catalogue {
   }
 
   #serve(kernel: Kernel, offer: Offer): void {
-    if (this.offers.get(offer.tool.name) === offer) kernel.tools.set(offer.tool);
+    if (this.offers.get(offer.tool.name) !== offer) return;
+    if (offer.inService) kernel.tools.set(offer.tool);
+    else kernel.tools.withhold(offer.tool, outOfService);
   }
 
   async #noticeAcceptances(kernel: Kernel): Promise<void> {

@@ -144,10 +144,46 @@ test("a huge result is cut, and only its owner can page the rest", async () => {
   expect(outcomeOf(await bob.call("read_result", next)).status).toBe("failed");
 });
 
-test("a picture is given whole", async () => {
-  const content = [{ type: "image", data: "QUJD".repeat(50_000), mimeType: "image/png" }];
-  const { gateway } = await wrap([tool("screenshot", {}, () => ({ content }), readOnly)]);
-  expect((await (await gateway.connect("alice")).call("screenshot")).content).toEqual(content);
+test("pictures, sounds and blobs are kept as files, and given back as they came", async () => {
+  const [picture, sound, document] = ["QUJD".repeat(50_000), "AAAA", "JVBERg=="];
+  const content = [
+    { type: "image", data: picture, mimeType: "image/png", annotations: { priority: 1 } },
+    { type: "audio", data: sound, mimeType: "audio/wav; rate=8000" },
+    { type: "resource", resource: { uri: "file:///a.pdf", blob: document } },
+  ];
+  const outputSchema = { type: "object", properties: { picture: { type: "string" } } };
+  const result = { content, structuredContent: { picture } };
+  const { gateway } = await wrap([tool("screenshot", {}, () => result, { ...readOnly, outputSchema })]);
+  const given = await (await gateway.connect("alice")).call("screenshot");
+  expect(given).toEqual({ ...result, _meta: expect.anything() });
+  const outcome = await gateway.runtime.as("alice").wait(outcomeOf(given).callId);
+  expect(outcome.files.map(({ mediaType }) => mediaType)).toEqual([
+    "image/png",
+    "audio/wav",
+    "application/octet-stream",
+  ]);
+  expect(JSON.stringify(outcome)).not.toContain("QUJD");
+});
+
+test("a module's file becomes a block", async () => {
+  const fileModule = new URL("../../core/model/file.ts", import.meta.url).href;
+  const module = `import { file } from "${fileModule}";
+    const execute = () => file(Buffer.from("%PDF"), { mediaType: "application/pdf", name: "发票.pdf" });
+    export const invoice = { name: "invoice", description: "An invoice.", effect: "read", input: {}, execute };`;
+  const gateway = await serveConfig({ sources: { own: { module: "tools.js" } } }, { files: { "tools.js": module } });
+  expect((await (await gateway.connect("alice")).call("invoice")).content[1]).toMatchObject({
+    resource: { mimeType: "application/pdf", blob: "JVBERg==" },
+  });
+});
+
+test("a client is told when a result was altered", async () => {
+  const { gateway } = await wrap([tool("env", {}, () => text("DB_PASSWORD=hunter2hunter2"), readOnly)]);
+  const result = await (await gateway.connect("alice")).call("env");
+  expect(result.content.map((block) => block.text)).toEqual([
+    "DB_PASSWORD=[redacted]",
+    expect.stringContaining("was altered"),
+  ]);
+  expect(outcomeOf(result).altered).toEqual([{ path: "content.0.text", kind: "secret" }]);
 });
 
 test("a large catalogue is searched, and what is found is governed as ever", async () => {

@@ -1,75 +1,14 @@
-import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/server";
+import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { ListedTool } from "../../core/kernel.ts";
-import { isRecord } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { noticeOf, renderOutcome } from "../../core/results/render.ts";
-import { markLongNumbers } from "../../core/tools/exact-json.ts";
-import { isMcpOutput, resultFrom } from "../../sources/mcp/output.ts";
 import type { Exchange, Gateway } from "./gateway.ts";
-import { promisedOutput } from "./tool-list.ts";
-
-type Succeeded = Extract<Outcome, { status: "succeeded" }>;
+import { succeededResult } from "./succeeded-result.ts";
 
 export const outcomeMetaKey = "countersign/outcome";
-const mostReaders = 10_000;
 
 export function textResult(text: string, isError: boolean): CallToolResult {
   return { content: [{ type: "text", text }], ...(isError && { isError }) };
-}
-
-/** A picture or a sound costs a model little, however many bytes it has, and a page of one is useless. */
-async function wholeIfMedia({ kernel }: Gateway, { callId }: Succeeded, tool: ListedTool): Promise<unknown> {
-  const whole = await kernel.fullOutput(callId).catch(() => undefined);
-  if (!isMcpOutput(whole)) return undefined;
-  const rest = JSON.stringify(whole, (_key, value) => {
-    const isMedia = isRecord(value) && (value.type === "image" || value.type === "audio");
-    return isMedia && whole.content.some((block) => "data" in block && block.data === value.data)
-      ? { ...value, data: "" }
-      : value;
-  });
-  return Buffer.byteLength(rest) <= (tool.definition.resultBytes ?? kernel.limits.resultBytes) ? whole : undefined;
-}
-
-function contentOf(output: unknown, isVerbatim: boolean): CallToolResult {
-  const own = isVerbatim && isMcpOutput(output) ? resultFrom(output) : undefined;
-  if (own && isCallToolResult(own)) return own;
-  const text = typeof output === "string" ? output : JSON.stringify(output);
-  return { content: [{ type: "text", text }], ...(isRecord(output) && { structuredContent: output }) };
-}
-
-function offerReader({ gateway: { readers, sources }, identity }: Exchange): void {
-  if (readers.has(identity.id)) return;
-  if (readers.size >= mostReaders) readers.clear();
-  readers.add(identity.id);
-  sources.events.publish({ kind: "tools_list_changed" });
-}
-
-/** The tool's own result where it can be given as it is, and otherwise the envelope that says what happened. */
-async function succeeded(
-  exchange: Exchange,
-  outcome: Succeeded,
-  tool: ListedTool | undefined,
-): Promise<CallToolResult> {
-  const { gateway } = exchange;
-  const isVerbatim = gateway.catalogue.offers.get(outcome.tool)?.isVerbatim ?? false;
-  const promised = tool && promisedOutput(gateway, tool);
-  let { output } = outcome;
-  if (outcome.truncated) {
-    output = isVerbatim && tool ? await wholeIfMedia(gateway, outcome, tool) : undefined;
-    if (output === undefined) offerReader(exchange);
-  }
-  if (output !== undefined && output !== null && !outcome.edited) {
-    const result = contentOf(output, isVerbatim);
-    const data = isVerbatim && isMcpOutput(output) ? output.structuredContent : output;
-    if (!promised || !("issues" in (await promised.validate(data ?? null)))) {
-      if (promised) result.structuredContent = markLongNumbers(result.structuredContent, promised.json);
-      if (!outcome.replayed) return result;
-      const text = "Countersign: this call ran once, earlier. This is its saved result, and nothing ran again.";
-      return { ...result, content: [...result.content, { type: "text", text }] };
-    }
-  }
-  // Without `isError`, a client would throw the reply away for breaking the output schema.
-  return textResult(renderOutcome(outcome, tool?.definition.trusted).text, promised !== undefined);
 }
 
 function stillOpen({ whereToDecide }: Gateway, outcome: Extract<Outcome, { status: "held" | "pending" }>): string {
@@ -103,7 +42,8 @@ export async function resultOf(exchange: Exchange, outcome: Outcome, isAnswered:
   switch (outcome.status) {
     case "succeeded": {
       const trust = tool?.definition.trusted === true ? "trusted" : "untrusted";
-      return withMeta(await succeeded(exchange, outcome, tool), { replayed: outcome.replayed, trust });
+      const { replayed, changedSince, altered } = outcome;
+      return withMeta(await succeededResult(exchange, outcome, tool), { replayed, changedSince, altered, trust });
     }
     case "held":
       return withMeta(textResult(stillOpen(gateway, outcome), true), { approvalId: outcome.approval.id });

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { base64Of, type FileData, file, isFileInfo } from "../../core/model/file.ts";
 import { isRecord } from "../../core/model/json.ts";
 import { unquoteMarkedNumbers } from "../../core/tools/exact-json.ts";
 import type { Path } from "../../core/tools/schema-walk.ts";
@@ -31,18 +32,62 @@ export function dataOfOutput({ content, structuredContent }: McpOutput): unknown
   return content.every((block) => block.type === "text") ? dataOfText(textOf(content)) : { content };
 }
 
+/** A copy with each part for which `swap` gives something replaced by that. */
+function swapped(value: unknown, swap: (part: unknown) => unknown): unknown {
+  const other = swap(value);
+  if (other !== undefined) return other;
+  if (Array.isArray(value)) return value.map((item) => swapped(item, swap));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, swapped(field, swap)]));
+}
+
+function fileOf(base64: string, mediaType = "", name?: string): FileData {
+  const bytes = Buffer.from(base64, "base64");
+  try {
+    return file(bytes, { mediaType, name });
+  } catch {
+    // The block keeps the server's own word for its type.
+    return file(bytes, { mediaType: "application/octet-stream", name });
+  }
+}
+
+/** Some servers repeat a picture's base64 in `structuredContent`, so it is replaced there too. */
+function withFiles(output: McpOutput): McpOutput {
+  const files = new Map<unknown, FileData>();
+  const take = (base64: string, mediaType?: string, name?: string): FileData => {
+    const taken = fileOf(base64, mediaType, name);
+    if (base64 !== "") files.set(base64, taken);
+    return taken;
+  };
+  const content = output.content.map((block) => {
+    if (block.type === "image" || block.type === "audio") return { ...block, data: take(block.data, block.mimeType) };
+    if (block.type !== "resource" || !("blob" in block.resource)) return block;
+    const { blob, mimeType, uri } = block.resource;
+    return { ...block, resource: { ...block.resource, blob: take(blob, mimeType, uri.split("/").at(-1)) } };
+  }) as ContentBlock[];
+  if (files.size === 0 || output.structuredContent === undefined) return { ...output, content };
+  return { ...output, content, structuredContent: swapped(output.structuredContent, (part) => files.get(part)) };
+}
+
 export function outputOf({ content, structuredContent, _meta }: CallToolResult): McpOutput {
-  if (structuredContent === undefined) return { content };
+  if (structuredContent === undefined) return withFiles({ content });
   const paths = _meta?.[numberPathsMetaKey];
   const numbers = Array.isArray(paths) && paths.length > 0 && paths.every(Array.isArray) && { longNumbers: paths };
   const [only] = content;
   const copy = content.length === 1 && only?.type === "text" ? only.text : undefined;
   // A copy would take half the size budget, and would escape rules that hide a field.
   if (copy === undefined || !isDeepStrictEqual(dataOfText(copy), structuredContent)) {
-    return { content, structuredContent, ...numbers };
+    return withFiles({ content, structuredContent, ...numbers });
   }
   const indent = /^[[{]\n( +)/.exec(copy)?.[1]?.length;
   return { content: [], structuredContent, ...(indent && { indent }), ...numbers };
+}
+
+/** The output with the content of the call's files back in their places. */
+export function withBase64(output: McpOutput, files: readonly FileData[]): McpOutput {
+  if (files.length === 0) return output;
+  const base64 = new Map(files.map((each) => [each.id, base64Of(each)]));
+  return swapped(output, (part) => (isFileInfo(part) ? base64.get(part.id) : undefined)) as McpOutput;
 }
 
 /** The server's result again. Its long numbers are marked, so its text must pass through `unquoteMarkedNumbers`. */
