@@ -19,11 +19,13 @@ export interface Assigned extends Span {
 const cue = new RegExp(nameCue, "gi");
 const restOfName = /[\w-]{0,48}/y;
 const startOfName =
-  /(?:\b(?:api|API|[Ss]ecret|[Aa]ccess|[Rr]efresh|[Cc]lient|[Pp]rivate|Api|App) |[\w.$\u4e00-\u9fff-]{0,64})$/;
+  /(?<=(\b(?:api|API|[Ss]ecret|[Aa]ccess|[Rr]efresh|[Cc]lient|[Pp]rivate|Api|App) |[\w.$\u4e00-\u9fff-]{0,64}))/y;
 const joints = new RegExp(
   [
     // A typed declaration: `password: str = "…"`.
     /:? {1,2}&?(?:'static )?(?:[Ss]tr(?:ing)?) = (?=["'`])/,
+    // YAML may put a value on the next line.
+    /: ?\r?\n[ \t]{1,40}(?=[^\s:]{0,200}\d[^\s:]{0,200}(?:\r?\n|$))/,
     // A pair: `name: DB_PASSWORD`, then `value: …`.
     /\\{0,3}["']?,?\s{1,40}\\{0,3}["']?[Vv]alue\\{0,3}["']? ?[:=] ?/,
     /(?:\\{0,3}["'`]|\*\*)?\]?[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:)|：|%3D)(?:\*\*(?= ))?(?:[ \t]{0,40}[|>][+-]?\r?\n)?[ \t]{0,40}/,
@@ -41,6 +43,8 @@ function isAssignment({ name, before, joint }: Label): boolean {
   if (joint === "(") return /(?:^|\.)(?:set|with)[A-Z]/.test(name);
   if (/^["'], ?$/.test(joint)) return /(?:define|put|[Ss]et\w*|[aA]dd\w*|append|header)\( ?["']$/.test(before);
   if (joint.trim() === "") return /^--\w/.test(name) || /^ENV $|\blogin \S+ $/.test(before) || name === "requirepass";
+  // Vue binds an expression: `:password="form.password"`.
+  if (/\s[:@]$/.test(before)) return false;
   // The two arms of `a ? "password" : "text"`, a `case "password":`, and a URL's user.
   return !/(?:\? |\bcase )["'`]?$|:\/\/$/.test(before);
 }
@@ -54,7 +58,8 @@ function* labelsIn(text: string): Generator<Label> {
     if (valueAt === passed) continue;
     const lead = text.slice(Math.max(0, index - 96), index);
     const line = lead.slice(lead.lastIndexOf("\n") + 1);
-    const start = (startOfName.exec(line)?.[0] ?? "").replace(/^[nrt](?=[A-Z]|$)/, (letter) =>
+    startOfName.lastIndex = index;
+    const start = (startOfName.exec(text)?.[1] ?? "").replace(/^[nrt](?=[A-Z]|$)/, (letter) =>
       line.includes("\\") ? "" : letter,
     );
     const name = start + text.slice(index, passed);
@@ -97,6 +102,7 @@ function quotedValue(
   const value = length < 0 ? (/^\S*/.exec(rest)?.[0] ?? "") : rest.slice(0, length);
   if (value.length < 3 || value.includes("\n") || /^\s*[+.,] .* [+.,]\s*$|^[+.]\$?[\w.]+[+.]$/.test(value))
     return undefined;
+  if (quote === "`" && value.includes(" ") && joint === "=") return undefined;
   // In a manual, `apiKey: "my-api-key"` shows where a key goes.
   if (
     /^(?:(?:my|new|old|some|example|sample|fake|dummy|test)[ _-]?)?(?:(?:api|access|refresh|auth|client)[ _-]?)?(?:key|token|pass(?:word)?)$/i.test(
@@ -109,8 +115,9 @@ function quotedValue(
 
 const headerValue = /[^\r\n"'`\\]{0,8192}/y;
 const parameterValue = /[^\s&#"'`<>\\)\u0080-\uffff]{0,4096}/y;
-const bareValue = /[!-~]{0,4096}/y;
+const bareValue = /[!-~\u00c0-\u024f]{0,4096}/y;
 const restOfLine = /[^\r\n]{0,200}/y;
+const logLine = /\d\d:\d\d\b|\b(?:DEBUG|INFO|WARN(?:ING)?|ERROR)[\] ]|\w=[^\s,;]+ $/;
 const codeLine =
   /[;{(]\r?$|^\s*(?:def|class|return|import|from|const|let|var|func|fn|if|for|pub|use|end|@param|:param|Args:|"""|\/\/|\/?\*)(?:\s|$)|\b(?:self|this)\.|\w\([^()\n]*\):?\r?$/m;
 
@@ -142,11 +149,13 @@ function bareSecret(text: string, label: Label): Span | undefined {
   const run = runOf(bareValue);
   const after = runOf(restOfLine, start + run.length);
   const endsLine = /^\s*(?:$|#)/.test(after);
-  const startsLine = /^\s*(?:(?:export|set|ENV|-|#|\d+[:|→]?|\+)\s*)?$/.test(before);
+  const startsLine = /^\s*(?:(?:export|set|ENV|[Yy]our|[Nn]ew|-|#|\d+[:|→]?|\+)\s*)?$/.test(before);
   const value = withoutSurroundings(run, label, startsLine && endsLine);
-  if (value.length < 3 || /^[位个字]/.test(after) || !isSecretValue(name, kind, value)) return undefined;
+  const isBlank = /^<[a-z]+$/i.test(run) && /^[\w -]+>/.test(after);
+  if (value.length < 3 || isBlank || /^[位个字]/.test(after) || !isSecretValue(name, kind, value)) return undefined;
 
-  const isInCode = (): boolean => codeLine.test(text.slice(Math.max(0, start - 400), start + 400));
+  const isInCode = (): boolean =>
+    !logLine.test(before) && codeLine.test(text.slice(Math.max(0, start - 400), start + 400));
   // Neither a shell nor a connection string has bare variables, so there even a plain word is the value.
   const isSetting =
     joint === "=" && ((/^[A-Z][A-Z\d_]*$/.test(name) && !/^[\w.]+[,)]$/.test(run)) || /\w=[^;]*; ?$/.test(before));
@@ -154,7 +163,7 @@ function bareSecret(text: string, label: Label): Span | undefined {
   if (isExpression(run) || isExpression(value))
     return isDataLine(label, run) && !isInCode() ? spanOf(value) : undefined;
   const isWord = /^\$?[A-Za-z_]\w*[?!:]?$|^\d+$|^0x[\da-f]{1,8}$|^[a-z]+(?:[-/'][a-z]+)+$/i.test(value);
-  const isPlainSecret = !isWord || (isLongAndRandom(value) && !namesVariable.test(value));
+  const isPlainSecret = !isWord || (isLongAndRandom(value) && !namesVariable(value));
   if (isPlainSecret) return spanOf(value);
   if (!isWordASecret(label, { value, run, after, startsLine, endsLine }, isInCode())) return undefined;
   return spanOf(
@@ -171,28 +180,24 @@ interface Word {
   endsLine: boolean;
 }
 
-const namesVariable =
-  /^\w*(?:pass(?:word|wd)?|pwd|key|token|string|_str|array|buffer|bytes|type)\d?$|^(?:u?int|float|[iu])\d+(?:_t)?$|^[a-z]+(?:_[a-z]+\d*){2,}$/i;
+/** `newPassword`, `SecretStr`, `uint8`. A digit inside a word, as in `p4ssw0rd_key`, is a password's. */
+function namesVariable(word: string): boolean {
+  const name = /^\w*(?:pass(?:word|wd)?|pwd|key|token|string|str|array|buffer|bytes|type)\d?$|^value$|(?:^|_)pw$/i;
+  return /^(?:u?int|float|[iu])\d+(?:_t)?$/i.test(word) || (name.test(word) && !/[A-Za-z]\d[a-z]/.test(word));
+}
 
 /** One word could as well be a variable, a type, a constant or the start of a sentence. Its surroundings decide. */
-function isWordASecret(
-  { name, joint }: Label,
-  { value, run, after, startsLine, endsLine }: Word,
-  isInCode: boolean,
-): boolean {
-  if (namesVariable.test(value)) return false;
+function isWordASecret({ name, kind, joint }: Label, word: Word, isInCode: boolean): boolean {
+  const { value, run, after, startsLine, endsLine } = word;
+  const isPhrase = !isInCode && /^[a-z]+(?:_[a-z]+){2,}$/.test(value);
+  if (namesVariable(value) && !isPhrase) return false;
   const isListed = /[,;)]$/.test(run);
   if (/\d/.test(value)) {
-    return (
-      !isInCode ||
-      !(
-        isListed ||
-        /^\d+$|^0x/.test(value) ||
-        / [:=]* $| {2}/.test(joint) ||
-        (joint === ": " && /^ [a-z]+ /.test(after))
-      )
-    );
+    if (!isInCode) return true;
+    if (/^\d+$|^0x|^[a-z]+(?:_[a-z]+\d*)+$/i.test(value)) return false;
+    return joint === "=" || !(isListed || / [:=]* $| {2}/.test(joint) || /^ [a-z]+ /.test(after));
   }
+  if (kind === "key" && value.length < 8) return false;
   if (isInCode) return false;
   if (/^[，。；]/.test(after) || (joint === "=" && !isListed)) return true;
   if (isListed || !(startsLine || /\p{Script=Han}$/u.test(name) || /value/i.test(joint))) return false;

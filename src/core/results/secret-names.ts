@@ -42,6 +42,7 @@ export function kindOfName(name: string): NameKind | undefined {
   if (/(?:^|_)cookie$/.test(words)) return "cookie";
   const isVariable = name === name.toUpperCase() && variable.test(name) && !namesThing.test(words);
   if (isVariable && name.endsWith("_PASS")) return "password";
+  if (/^[A-Z\d_]+_SECRET$/.test(name)) return "key";
   return isVariable || token.test(words) ? "token" : undefined;
 }
 

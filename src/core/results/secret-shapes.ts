@@ -66,6 +66,8 @@ export function privateKeys(text: string): Span[] {
 
 const userInfo = /:(?:\/\/|\\\/\\\/)[^\s/:"'<>\\]{0,256}:([^\s"'<>\\]{1,512})@(?=[\w[$%{/])/dg;
 const otherLogins = [
+  /:\/\/(?=[a-z_-]{0,64}\d)([\w-]{32,256})@git(?:hub|lab|ee)\./dgi,
+  /\/(?:hooks\.slack\.com\/services\/\w{1,20}\/\w{1,20}|api\/webhooks\/\d{1,20}|open-apis\/bot\/v2\/hook)\/([\w-]{20,128})/dg,
   /(?<![\w:/])[\w.-]{1,64}:([^\s"'<>]{1,256})@(?:tcp|unix)\(/dg,
   /\bjdbc:oracle:\w{1,8}:\w{1,64}\/([^\s"'<>@]{1,256})@/dg,
   /\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:"']{1,128}:([^\s"']{1,256})/dg,
@@ -74,7 +76,7 @@ const otherLogins = [
 ];
 const examplePassword = /^[[<{]?(?:pass(?:word|wd)?|pwd?|\*+)[\]>}]?$/i;
 
-/** The password in `scheme://user:password@host`, and in the few other ways to write a login. */
+/** The password in `scheme://user:password@host`, and in the few other ways to write a login or a chat webhook. */
 export function loginPasswords(text: string): Span[] {
   const spans: Span[] = [];
   const add = (start: number, password: string): void => {

@@ -4,7 +4,7 @@ import { kindOfName, type NameKind, wordsOf } from "./secret-names.ts";
 const judged = 256;
 
 const reference =
-  /^(?:\$\{.*|\$\(.*|\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d|env:\w+)|\{\{.*|[#%]?\{[\w.:![\]'"() -]*\}|\{%.*%\}|<%.*|<[\w .:/|'\u4e00-\u9fff-]+>|(?:%[a-z]\W?)+|%\(\w+\)s|%\w+%|@\w+@|#[a-z-]+|__\w+__|\[[a-z _-]+\]|(?:env|file|vault|op|arn|secretref):[\w/].*|(?:process\.env|os\.environ)\b.*)$/s;
+  /^(?:\$\{.*|\$\(.*|\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d|env:\w+)|\{\{.*|[#%]?\{[\w.:![\]'"() -]*\}|\{%.*%\}|<%.*|<[\w .:/|'\u4e00-\u9fff-]+>|(?:%[a-z]\W?)+|%\(\w+\)s|%\w+%|@\w+@|#[a-z-]+|:[a-z_]+(?::.*)?|__\w+__|\[[a-z _-]+\]|(?:env|file|vault|op|arn|secretref):[\w/].*|(?:process\.env|os\.environ)\b.*)$/s;
 const interpolation = /\$\{[A-Za-z_][\w.]*[}:([]|\{\{ ?[\w.]+ ?\}\}|\{[a-z_][a-z_.]{2,}\}/;
 const blank =
   /^(?:[\w-]{0,12}?(?:[*•●]{3,}|x{4,}|X{4,}|\.{3}|…)[\w*•●.-]{0,40}|x+|X+|\W{1,3}|\[(?:redacted|masked|REDACTED|FILTERED)\])$/;
@@ -16,7 +16,7 @@ const functionWord =
   /(?:^| )(?:the|an?|is|are|was|be|to|of|for|or|and|not|must|should|your|you|in|if|with|at|has|from|please|see|below|above|characters?|required|password|key|token|secret)(?:[ .,:!?]|$)/i;
 
 export function isProse(value: string): boolean {
-  if (/[^\0-\x7f]/.test(value) && !/[!-~]{4}/.test(value)) return true;
+  if (/[^\0-\x7f]/.test(value) && !/[!-~]{4}|[a-z]\d/.test(value)) return true;
   if (/^\p{Script=Han}{2}.*\p{Script=Han}[。！？]?$/u.test(value)) return true;
   return value.includes(" ") && (functionWord.test(value) || /^\p{Lu}\p{Ll}+(?: [\p{L}'’,-]+)+[.:!?]?$/u.test(value));
 }
@@ -46,6 +46,7 @@ export function standsForSecret(whole: string): boolean {
 
 /** `ACCESS_TOKEN = "access_token"`, `apiKey: "OPENAI_API_KEY"`, `password: "Password"`. */
 function isName(value: string, name: string): boolean {
+  if (/^[\w.]*PrivateKey$/.test(value)) return true;
   if (!/^[A-Za-z_][A-Za-z_.:-]*$/.test(value) || kindOfName(value.replace(/:$/, "")) === undefined) return false;
   const words = wordsOf(value);
   return (
@@ -63,7 +64,7 @@ function isAuthorization(value: string): boolean {
   if (given === value) return isLongAndRandom(value);
   if (standsForSecret(given)) return false;
   if (given.includes(" ")) return /^\w+=\S/.test(given);
-  return given.length >= 4 && !/^[A-Za-z_.-]*(?:token|key|credentials?|auth\w*|jwt|realm=?)\W?$/i.test(given);
+  return given.length >= 4 && !/^[A-Za-z_.-]*(?:token|key|credentials?|auth\w*|jwt|header|realm=?)\W?$/i.test(given);
 }
 
 /** Whether a value that is known to be data, such as a JSON string, is a secret under this name. */
@@ -96,6 +97,7 @@ export function isExpression(whole: string): boolean {
   }
   const goesOn = /^[&*!]*[$@]?[A-Za-z_][\w$]*(?:\??\.[A-Za-z_#$(]|!?[([{]|<[A-Za-z&'[(]|::\w|->\w)/;
   if (!goesOn.test(value)) return false;
+  if (/^[\w.]+\($|^(?:Optional|Union|Annotated)\[/.test(value)) return true;
   const code = value.split(/["'`]/)[0] as string;
   if (/[#%^~]|\w[@$]|\d{3}$/.test(code.replace(/\.#/g, "."))) return false;
   const names = code.match(/[A-Za-z_]\w*/g) ?? [];
