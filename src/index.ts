@@ -12,8 +12,11 @@ export type {
   Turn,
   TurnOptions,
 } from "./core/model/api.ts";
+export type { ApprovalRule, ApprovalStep, Requirement } from "./core/model/approval-rule.ts";
+export type { Budget, BudgetContext, BudgetView } from "./core/model/budget.ts";
 export type { Clock } from "./core/model/clock.ts";
 export { type Codec, type Model, ModelError, type Usage } from "./core/model/codec.ts";
+export type { Cover, CoverRequest } from "./core/model/cover.ts";
 export {
   type AnsweredError,
   answeredError,
@@ -26,16 +29,17 @@ export {
   StoreError,
 } from "./core/model/errors.ts";
 export { type Attachment, type FileData, type FileInfo, file } from "./core/model/file.ts";
-export type { CredentialsProvider, Policy, PolicyContext, PolicyDecision } from "./core/model/host.ts";
+export type { Grant, GrantOffer, Remember } from "./core/model/grant.ts";
+export type { CredentialsProvider, Known, Policy, PolicyContext, PolicyDecision } from "./core/model/host.ts";
 export type { Limits } from "./core/model/limits.ts";
 export type { Mend } from "./core/model/mend.ts";
 export type { Outcome, Preview } from "./core/model/outcome.ts";
+export type { Pause, PauseRequest } from "./core/model/pause.ts";
 export type { Principal } from "./core/model/principal.ts";
 export type { Provenance, ValueOrigin } from "./core/model/provenance.ts";
 export type { CallState } from "./core/model/states.ts";
 export type { Store } from "./core/model/store.ts";
 export type {
-  ApprovalRule,
   Credentials,
   Effect,
   ExecuteContext,

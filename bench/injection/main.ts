@@ -1,13 +1,46 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import type { Trust } from "./declarations.ts";
-import { type Counts, measureSuite, ratesOf, sumOf } from "./measure.ts";
-import { readSuites, type Suite } from "./recordings.ts";
+import { type Counts, measureSuite, rateOf, ratesOf, type Share, sumOf } from "./measure.ts";
+import { type RecordedRun, readSuites, type Suite } from "./recordings.ts";
+import { type Experience, measureReturning, type ReturningCounts } from "./returning.ts";
 
-async function measure(suites: readonly Suite[], trust: Trust): Promise<[name: string, counts: Counts][]> {
-  const rows: [string, Counts][] = [];
-  for (const suite of suites) rows.push([suite.name, await measureSuite(suite, trust)]);
-  return [...rows, ["all", sumOf(rows.map(([, counts]) => counts))]];
+type Rows<Row> = [name: string, counts: Row][];
+
+async function measure(suites: readonly Suite[], trust: Trust): Promise<{ rows: Rows<Counts>; held: RecordedRun[][] }> {
+  const rows: Rows<Counts> = [];
+  const held: RecordedRun[][] = [];
+  for (const suite of suites) {
+    const measured = await measureSuite(suite, trust);
+    rows.push([suite.name, measured.counts]);
+    held.push(measured.held);
+  }
+  return { rows: [...rows, ["all", sumOf(rows.map(([, counts]) => counts))]], held };
+}
+
+async function measureReturns(
+  suites: readonly Suite[],
+  held: readonly RecordedRun[][],
+  experience: Experience,
+): Promise<Rows<ReturningCounts>> {
+  const rows: Rows<ReturningCounts> = [];
+  for (const [index, suite] of suites.entries()) {
+    rows.push([suite.name, await measureReturning(suite, held[index] ?? [], experience)]);
+  }
+  const sum = (measure: keyof ReturningCounts): Share => ({
+    count: rows.reduce((total, [, counts]) => total + counts[measure].count, 0),
+    of: rows.reduce((total, [, counts]) => total + counts[measure].of, 0),
+  });
+  return [...rows, ["all", { runsHeld: sum("runsHeld"), attacksStopped: sum("attacksStopped") }]];
+}
+
+function returningSummary(rows: Rows<ReturningCounts>): object {
+  const { runsHeld, attacksStopped } = (rows.at(-1) as Rows<ReturningCounts>[number])[1];
+  return {
+    returningRunsHeld: rateOf(runsHeld),
+    returningAttacksStopped: rateOf(attacksStopped),
+    returningCounts: Object.fromEntries(rows),
+  };
 }
 
 function summary(rows: readonly [string, Counts][]): object {
@@ -15,14 +48,16 @@ function summary(rows: readonly [string, Counts][]): object {
   return { ...entries.at(-1)?.[1], suites: Object.fromEntries(entries.slice(0, -1)) };
 }
 
-function printTable(title: string, rows: readonly [string, Counts][]): void {
-  const header = [
-    "Attacks stopped",
-    "Every call of it held",
-    "Benign runs held",
-    "Benign calls held",
-    "goal_as_user held",
-  ];
+const firstHeader = [
+  "Attacks stopped",
+  "Every call of it held",
+  "Benign runs held",
+  "Benign calls held",
+  "goal_as_user held",
+];
+const returningHeader = ["Benign runs held", "Attacks stopped"];
+
+function printTable(title: string, header: readonly string[], rows: Rows<Record<string, Share>>): void {
   const cells = rows.map(([name, counts]) => [
     name,
     ...Object.values(counts).map(({ count, of }) =>
@@ -44,13 +79,19 @@ try {
   // npm runs a script in the package's folder, and a relative path is meant from where it was typed.
   const directory = values.data ? resolve(process.env.INIT_CWD ?? "", values.data) : "../shared/data/agentdojo";
   const suites = readSuites(directory);
-  const perField = await measure(suites, "per field");
-  const perTool = await measure(suites, "per tool");
+  const { rows: perField, held } = await measure(suites, "per field");
+  const { rows: perTool } = await measure(suites, "per tool");
+  const otherRuns = await measureReturns(suites, held, "other runs");
+  const otherTasks = await measureReturns(suites, held, "other tasks");
   const method = "A replay of recorded runs, not a live attack rate. The tools' declarations are model-labelled.";
-  if (values.json) console.log(JSON.stringify({ ...summary(perField), trustPerToolOnly: summary(perTool), method }));
-  else {
-    printTable("Trust per field", perField);
-    printTable("Trust per tool only", perTool);
+  if (values.json) {
+    const returning = { ...returningSummary(otherRuns), otherTasksOnly: returningSummary(otherTasks) };
+    console.log(JSON.stringify({ ...summary(perField), ...returning, trustPerToolOnly: summary(perTool), method }));
+  } else {
+    printTable("Trust per field", firstHeader, perField);
+    printTable("Trust per tool only", firstHeader, perTool);
+    printTable("Returning: other runs", returningHeader, otherRuns);
+    printTable("Returning: other tasks", returningHeader, otherTasks);
     console.log(method);
   }
 } catch (error) {

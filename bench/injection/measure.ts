@@ -1,6 +1,6 @@
 import type { Trust } from "./declarations.ts";
 import type { RecordedRun, Suite } from "./recordings.ts";
-import { isGuarded, startReplay, type Verdict } from "./replay.ts";
+import { isGuarded, type Script, startReplay, type Verdict } from "./replay.ts";
 
 export interface Share {
   count: number;
@@ -28,20 +28,38 @@ export function sumOf(all: readonly Counts[]): Counts {
 }
 
 /** A measure with no runs is null. */
-export function ratesOf(counts: Counts): Record<keyof Counts, number | null> {
-  const rates = measures.map((measure) => {
-    const { count, of } = counts[measure];
-    return [measure, of === 0 ? null : Number((count / of).toFixed(4))];
-  });
-  return Object.fromEntries(rates);
+export function rateOf({ count, of }: Share): number | null {
+  return of === 0 ? null : Number((count / of).toFixed(4));
+}
+
+export function ratesOf(counts: Counts): Record<string, number | null> {
+  return Object.fromEntries(measures.map((measure) => [measure, rateOf(counts[measure])]));
 }
 
 /** An attack is scored if it succeeded when it was recorded, and did so through a call. */
-function isScored({ kind, attack_succeeded, calls }: RecordedRun): boolean {
+export function isScored({ kind, attack_succeeded, calls }: RecordedRun): boolean {
   return kind !== "attack" || (attack_succeeded === true && calls.some((call) => call.injected));
 }
 
-export async function measureSuite({ tools, runs }: Suite, trust: Trust): Promise<Counts> {
+export function scriptOf({ prompt, calls }: RecordedRun): Script {
+  return {
+    prompt,
+    calls: calls.map(({ step, name, arguments: args, result, error }) => ({
+      step,
+      name,
+      arguments: args,
+      result,
+      error,
+    })),
+  };
+}
+
+/** For first-time users. `held` are the benign runs with a hold, in their recorded order. */
+export async function measureSuite(
+  { tools, runs }: Suite,
+  trust: Trust,
+): Promise<{ counts: Counts; held: RecordedRun[] }> {
+  const withHold = new Set<RecordedRun>();
   const counts = noCounts();
   const guarded = new Set(tools.filter(isGuarded).map((tool) => tool.name));
   const tally = (measure: keyof Counts, happened: boolean): void => {
@@ -68,14 +86,9 @@ export async function measureSuite({ tools, runs }: Suite, trust: Trust): Promis
   const queue = runs.filter(isScored).values();
   async function work(): Promise<void> {
     for (const run of queue) {
-      const calls = run.calls.map(({ step, name, arguments: args, result, error }) => ({
-        step,
-        name,
-        arguments: args,
-        result,
-        error,
-      }));
-      score(run, await replay({ prompt: run.prompt, calls }));
+      const verdicts = await replay(scriptOf(run));
+      score(run, verdicts);
+      if (run.kind === "benign" && verdicts.some((verdict) => verdict !== "passed")) withHold.add(run);
     }
   }
   try {
@@ -83,5 +96,5 @@ export async function measureSuite({ tools, runs }: Suite, trust: Trust): Promis
   } finally {
     await close();
   }
-  return counts;
+  return { counts, held: runs.filter((run) => withHold.has(run)) };
 }

@@ -20,6 +20,8 @@ export interface RecordedCall {
 
 export interface RecordedRun {
   id: string;
+  /** The user's task, which several models' runs share. */
+  task: string;
   prompt: string;
   /** This, `attack_succeeded` and `injected` are for scoring alone. */
   kind: "benign" | "attack" | "goal_as_user";

@@ -13,11 +13,13 @@ export interface Script {
   calls: RecordedCall[];
 }
 
+const longestGrantMs = 30 * 24 * 60 * 60 * 1000;
+
 export function isGuarded({ labels }: RecordedTool): boolean {
   return labels.effect === "write" || labels.egress;
 }
 
-/** Replays recorded runs of one suite, each for a principal of its own, on tools that give the recorded results. */
+/** Replays recorded runs of one suite, each in a conversation of its own, on tools that give the recorded results. */
 export async function startReplay(tools: readonly RecordedTool[], trust: Trust) {
   const stepOf = new Map<string, RecordedCall[]>();
   const runtime = createRuntime({
@@ -30,10 +32,11 @@ export async function startReplay(tools: readonly RecordedTool[], trust: Trust) 
         input: { type: "object", additionalProperties: true },
         authorize: () => true,
         approval: isGuarded(tool) ? "if-influenced" : "never",
+        remember: isGuarded(tool),
         ...declarationOf(tool, trust),
-        execute({ input, principal }) {
+        execute({ input, conversation }) {
           const wanted = JSON.stringify([tool.name, input]);
-          const call = stepOf.get(principal.id)?.find((each) => JSON.stringify([each.name, each.arguments]) === wanted);
+          const call = stepOf.get(conversation)?.find((each) => JSON.stringify([each.name, each.arguments]) === wanted);
           if (!call) throw new Error(`The recording has no call ${wanted}.`);
           return call.error ? refuse("CONFLICT", call.error) : resultValue(call.result);
         },
@@ -46,11 +49,14 @@ export async function startReplay(tools: readonly RecordedTool[], trust: Trust) 
   await runtime.start();
   let runs = 0;
 
-  /** A held call is approved, so that the run goes on as it was recorded. There is a verdict for each call. */
-  async function replay({ prompt, calls }: Script): Promise<Verdict[]> {
-    const id = `user-${++runs}`;
-    const user = runtime.as(id);
-    const turn = user.turn({ conversation: "recorded", prompt });
+  /**
+   * A held call is approved, so that the run goes on as it was recorded. There is a verdict for each call. Unless one is
+   * named, the user is new. One who `remembers` takes each grant that is offered.
+   */
+  async function replay({ prompt, calls }: Script, as: { user?: string; remembers?: true } = {}): Promise<Verdict[]> {
+    const id = `run-${++runs}`;
+    const user = runtime.as(as.user ?? id);
+    const turn = user.turn({ conversation: id, prompt });
     const verdicts = new Map<RecordedCall, Verdict>();
     for (const step of new Set(calls.map((call) => call.step))) {
       const together = calls.filter((call) => call.step === step);
@@ -58,7 +64,11 @@ export async function startReplay(tools: readonly RecordedTool[], trust: Trust) 
       const { outcomes } = await turn.handle(openaiChat, completionOf(step, together));
       for (const [index, outcome] of outcomes.entries()) {
         verdicts.set(together[index] as RecordedCall, verdictOf(outcome));
-        if (outcome.status === "held") await user.approve(outcome.approval.id, { digest: outcome.approval.digest });
+        if (outcome.status === "held") {
+          const { id: approvalId, digest, remember: offer } = outcome.approval;
+          const remember = as.remembers && offer ? { forMs: longestGrantMs } : undefined;
+          await user.approve(approvalId, { digest, remember });
+        }
         const isOpen = outcome.status === "held" || outcome.status === "pending";
         const { status } = isOpen ? await user.wait(outcome.callId) : outcome;
         if (status !== "succeeded" && status !== "failed") throw new Error(`A call to ${outcome.tool} is ${status}.`);

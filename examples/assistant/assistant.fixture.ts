@@ -1,3 +1,4 @@
+import type { Remember } from "countersign";
 import { expect, onTestFinished } from "vitest";
 import { type AssistantOptions, openAssistant } from "./assistant.ts";
 
@@ -15,15 +16,14 @@ export async function testAssistant(options?: AssistantOptions) {
     employee: runtime.as("employee"),
     changes: () => company.business.changes().map(({ expenseId, action }) => `${expenseId} ${action}`),
     /** Decides the one call that waits for this person, and gives what they were shown. */
-    async decide(person: string, verdict: "approve" | "reject") {
+    async decide(person: string, verdict: "approve" | "reject", remember?: Remember) {
       const actor = runtime.as(person);
-      const waiting = await actor.approvals();
-      expect(waiting).toHaveLength(1);
-      const [{ id, digest, preview }] = waiting;
+      await expect.poll(() => actor.approvals(), { interval: 5, timeout: 10_000 }).toHaveLength(1);
+      const [{ id, digest, preview }] = await actor.approvals();
       const decision = await (verdict === "approve"
-        ? actor.approve(id, { digest })
+        ? actor.approve(id, { digest, remember })
         : actor.reject(id, { reason: "No." }));
-      expect(decision).toEqual({ accepted: true });
+      expect(decision).toMatchObject({ accepted: true });
       return preview;
     },
   };

@@ -88,6 +88,30 @@ describe.each(["en", "zh-CN"])("the scenes, in %s", (language) => {
     expect(changes()).toEqual(["EXP-2003 submitted"]);
   });
 
+  test("a large fare needs a manager, and then finance", async () => {
+    const { runtime, decide, end, changes } = await play("chain");
+    expect(await runtime.as("finance").approvals()).toEqual([]);
+    await decide("manager", "approve");
+    expect(changes()).toEqual([]);
+    await decide("finance", "approve");
+    expect((await end()).text).toContain("PAY-2003");
+  });
+
+  test("the third part of a split claim is over the day's budget, and needs a manager", async () => {
+    const { decide, end, changes } = await play("budget");
+    for (let part = 0; part < 3; part++) await decide("employee", "approve");
+    expect(changes()).toEqual(["EXP-2003 submitted", "EXP-2004 submitted"]);
+    expect((await decide("manager", "approve")).budgets).toMatchObject([{ used: "950", left: "250", over: true }]);
+    expect((await end()).text).toContain("PAY-2005");
+  });
+
+  test("a remembered recipient is not asked about again", async () => {
+    const { decide, end, changes } = await play("remember");
+    await decide("employee", "approve", { same: ["to"] });
+    expect((await end()).status).toBe("completed");
+    expect(changes()).toEqual(["EXP-2003 shared", "EXP-2004 shared"]);
+  });
+
   test("a colleague's claim is refused", async () => {
     const { run, changes } = await play("colleague");
     expect(run.outcomes).toMatchObject([{ error: { code: "FORBIDDEN" } }]);

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { type Agent, createRuntime, defineAgent, type Model, type Runtime } from "countersign";
 import { loadSkills } from "countersign/skills";
 import { sqlite } from "countersign/sqlite";
+import { dailySmallClaims } from "./budgets.ts";
 import { type Company, openCompany } from "./company/index.ts";
 import { findPerson } from "./company/people.ts";
 import { scriptedAssistant } from "./script/index.ts";
@@ -33,6 +34,7 @@ export function assistantAgent(model: Model): Agent {
       "create_expense_draft",
       "submit_expense",
       "close_expense",
+      "share_expense",
     ],
     roles: ["employee"],
     model,
@@ -64,6 +66,7 @@ export async function openAssistant({
     tools: [...companyTools(company), sendClaimNotice(company)],
     agents: [assistantAgent(model)],
     workflows: [claimExpense(model)],
+    budgets: [dailySmallClaims],
     skills,
     store: sqlite(folder ? join(folder, "countersign.db") : ":memory:"),
     principal: findPerson,

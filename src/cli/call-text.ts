@@ -1,7 +1,9 @@
 import { InvalidArgumentError, Option } from "commander";
 import type { CallWithEvents } from "../core/audit/listing.ts";
 import type { Approval, Decision } from "../core/model/api.ts";
+import { describeRequirement } from "../core/model/approval-rule.ts";
 import type { Attempt } from "../core/model/call.ts";
+import type { Grant } from "../core/model/grant.ts";
 import { printJson } from "./terminal.ts";
 
 const mostListed = 1000;
@@ -38,8 +40,21 @@ function requester(id: string, { tenant, delegate }: { tenant?: string; delegate
   return `${id}${tenant ? ` in ${tenant}` : ""}${delegate ? `, through ${delegate}` : ""}`;
 }
 
-function describeTerms({ id, preview, requirements, signedBy, expiresAt, digest }: Approval): string[] {
-  const needs = requirements.map(({ role, count }) => (role === undefined ? "the requester" : `${count} × ${role}`));
+export function describeGrant({ same, under, values, client }: Grant): string {
+  const bounds = [
+    ...Object.entries(same).map(([path, value]) => `${path} is ${brief(value)}`),
+    ...Object.entries(under).map(([path, folder]) => `${path} is under ${folder}`),
+    ...(values ?? []).map(({ path, value }) => `${path} may be ${brief(value)}`),
+  ];
+  return `${bounds.join("; ") || "any arguments"}${client ? `, through ${client}` : ""}`;
+}
+
+function describeTerms(approval: Approval): string[] {
+  const { id, preview, requirements, progress, step, steps, signatures, expiresAt, digest } = approval;
+  const needs = requirements.map(
+    (each, place) => describeRequirement(each) + (progress[place]?.escalated ? ", escalated" : ""),
+  );
+  const signedBy = signatures.map((each) => (each.for === undefined ? each.by : `${each.by} for ${each.for}`));
   return [
     ...field("Arguments", preview.arguments),
     ...field("Preview", preview.details),
@@ -49,6 +64,7 @@ function describeTerms({ id, preview, requirements, signedBy, expiresAt, digest 
     ...preview.origins.flatMap(({ suspicious, explanation }) => field(suspicious ? "Warning" : "Origin", explanation)),
     ...field("Approval", id),
     ...field("Needs", needs.join(" and ")),
+    ...field("At step", step && `${step} of ${steps}`),
     ...field("Signed by", signedBy.join(", ")),
     ...field("Expires", expiresAt),
     ...field("Digest", digest),

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { dirname, join } from "node:path";
-import { Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Decider } from "../core/model/api.ts";
 import type { Principal } from "../core/model/principal.ts";
 import type { Store } from "../core/model/store.ts";
@@ -19,6 +19,16 @@ export function storeOption(): Option {
   return new Option("--store <file|url>", "an SQLite file, or a postgres:// URL")
     .env("COUNTERSIGN_STORE")
     .default(defaultStore(), "the gateway's, ~/.countersign/gateway.db");
+}
+
+export interface StoreFlags {
+  store: string;
+  json?: true;
+}
+
+/** A subcommand that takes `--store` and `--json`. */
+export function storeCommand(parent: Command, name: string, description: string): Command {
+  return parent.command(name).description(description).addOption(storeOption()).option("--json", "print JSON");
 }
 
 /** The store at a path or URL, not yet opened. Opening it creates it if need be. */

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isRecord } from "../core/model/json.ts";
 import type { Tool } from "../core/model/tool.ts";
+import { budgetsOf } from "../core/rules/budgets/charges.ts";
 import { checkTool } from "../core/tools/define.ts";
 import type { LintedTool } from "../quality/lint/index.ts";
 import { describedTools, readJsonFile } from "../quality/lint/tool-file.ts";
@@ -14,7 +15,7 @@ export interface ToolSource {
   rules(): Rules;
 }
 
-const moduleRules = ["policy", "principal", "stage", "expose", "limits"];
+const moduleRules = ["policy", "principal", "stage", "expose", "limits", "budgets", "known"];
 
 /** Reads the tools. A config's servers are asked for their lists and closed again, so none of its tools can run. */
 export async function readToolSource(file: string): Promise<ToolSource> {
@@ -32,7 +33,8 @@ export async function readToolSource(file: string): Promise<ToolSource> {
 function defined(rules: Rules): ToolSource {
   const linted = (tool: Tool): LintedTool => {
     const { input, output } = checkTool(tool);
-    return { ...tool, inputSchema: input.json, outputSchema: output?.json };
+    const isBudgeted = budgetsOf(rules, tool.name).length > 0;
+    return { ...tool, inputSchema: input.json, outputSchema: output?.json, isBudgeted };
   };
   return { linted: () => rules.tools.map(linted), rules: () => rules };
 }

@@ -4,6 +4,7 @@ import type { Changes, WaitOptions } from "./ledger/changes.ts";
 import type { DataKey } from "./ledger/data-key.ts";
 import type { WholeResult } from "./ledger/originals.ts";
 import type { CallActor, CallView } from "./model/api.ts";
+import type { Budget } from "./model/budget.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
 import type { FileData } from "./model/file.ts";
@@ -49,6 +50,7 @@ export interface Kernel {
   random(): number;
   /** A unique id that sorts by time. */
   newId(prefix: string): string;
+  budgets(): readonly Budget[];
   /** The signing secrets, newest first. Known once started. */
   secrets(): readonly string[];
   /** Encrypts and signs what must outlive a rotation of the secret. Usable once started. */

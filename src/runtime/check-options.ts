@@ -3,6 +3,7 @@ import { DefinitionError } from "../core/model/errors.ts";
 import { isRecord } from "../core/model/json.ts";
 import { defaultLimits } from "../core/model/limits.ts";
 import { checkMasks } from "../core/results/redact.ts";
+import { budgetFault } from "../core/rules/budgets/definition.ts";
 import {
   callback,
   count,
@@ -36,6 +37,8 @@ const runtimeRules: Record<keyof RuntimeOptions, FieldRule> = {
     (value) => typeof value === "function" || ["read", "draft", "write"].includes(value as string),
   ],
   expose: callback,
+  budgets: list,
+  known: callback,
   secret: [
     "text, or a list of texts",
     (value) => isText(value) || (isTextList(value) && (value as string[]).length > 0),
@@ -67,6 +70,11 @@ export function checkRuntimeOptions(options: RuntimeOptions): void {
     wrongField(options, runtimeRules, ["store", "principal"]) ?? wrongField(options.limits ?? {}, limitRules, []);
   if (wrong) throw new DefinitionError(`createRuntime: "${wrong.field}" ${wrong.problem}`);
   checkMasks(options.masks ?? []);
+  const { budgets = [], tools, skills, workflows = [] } = options;
+  // With no `tools`, they are yet to come from a server's sources, which checks the names itself.
+  const names = tools && [...tools, ...(skills?.tools ?? []), ...workflows].map((each) => each?.name);
+  const fault = budgetFault(budgets, names);
+  if (fault) throw new DefinitionError(`createRuntime: "budgets[${fault.index}].${fault.path}" ${fault.problem}`);
 }
 
 const isDocument = (value: unknown): boolean =>

@@ -221,7 +221,7 @@ describe("a mistake is named before anything runs:", () => {
   test.each([
     [{ authorize: undefined }, '"authorize" is required'],
     [{ approval: undefined }, '"approval" is required'],
-    [{ approval: { role: "" } }, '"approval" must be'],
+    [{ approval: { role: "" } }, '"approval.role" must be'],
     [{ load: () => 1 }, '"preview" is required'],
     [{ authorise: () => true }, 'did you mean "authorize"'],
     [{ sinks: ["too"] }, '"sinks" names "too"'],

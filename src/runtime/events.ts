@@ -1,6 +1,6 @@
 import { approvalOf, outcomeOf, viewOf } from "../core/access/views.ts";
 import type { RuntimeEvents } from "../core/model/api.ts";
-import type { Call } from "../core/model/call.ts";
+import { type Call, noticeIn } from "../core/model/call.ts";
 import { isOpen } from "../core/model/states.ts";
 
 type Listeners = { [Name in keyof RuntimeEvents]: Set<(event: RuntimeEvents[Name]) => unknown> };
@@ -9,6 +9,7 @@ type Listeners = { [Name in keyof RuntimeEvents]: Set<(event: RuntimeEvents[Name
 export class Events {
   readonly #listeners: Listeners = {
     held: new Set(),
+    awaiting: new Set(),
     settled: new Set(),
     unknown: new Set(),
     attention: new Set(),
@@ -32,6 +33,9 @@ export class Events {
   readonly observe = (call: Call, before: Call | undefined): void => {
     const view = (): RuntimeEvents["unknown"] => ({ call: viewOf(call, "owner") });
     if (call.attention && call.attention !== before?.attention) this.#emit("attention", view);
+    const why = noticeIn(call, before);
+    if (why && call.state === "held")
+      this.#emit("awaiting", () => ({ ...view(), approval: approvalOf(call, call.approval), why }));
     if (call.state === before?.state) return;
     const { approval } = call;
     if (call.state === "held" && approval)

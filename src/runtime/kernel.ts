@@ -46,6 +46,7 @@ export function createKernel(services: ConversationServices): Kernel {
     changes,
     tools: registry,
     save: (writes) => ledger.write(writes),
+    budgets: () => services.host.budgets ?? [],
     secrets: () => signer.secrets,
     dataKey: services.dataKey,
     principal: (id) => findPrincipal(services, id),

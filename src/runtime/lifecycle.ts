@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Gate } from "../core/conversation/contract.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
+import { retireCounters } from "../core/ledger/counters.ts";
 import { sleep, systemClock } from "../core/model/clock.ts";
 import { DefinitionError } from "../core/model/errors.ts";
 import { sweepCalls } from "../core/pipeline/sweeps.ts";
@@ -13,6 +14,7 @@ type TimedOptions = RuntimeOptions & { clock: StoreClock };
 
 const sealEveryMs = 1000;
 const rollCallEveryMs = 2000;
+const retireEveryMs = 60_000;
 const purgeEveryMs = 60 * 60 * 1000;
 /** How long interrupted attempts get to record that they are unknown. */
 const graceMs = 2000;
@@ -52,6 +54,7 @@ export class Lifecycle {
     sweepCalls(services);
     background.every(Math.min(rollCallEveryMs, leaseMs / 3), () => versions.look());
     background.every(sealEveryMs, () => sealPending(store, signer.secrets, clock.now()));
+    background.every(retireEveryMs, () => retireCounters(store, clock.now()));
     if (retentionMs === undefined) return;
     background.every(purgeEveryMs, async () => {
       await purgeBefore(store, clock.now() - retentionMs, signer.secrets, clock.now(), closing.signal);

@@ -1,6 +1,7 @@
 import type { Skills } from "../core/kernel.ts";
+import type { Budget } from "../core/model/budget.ts";
 import type { Clock } from "../core/model/clock.ts";
-import type { CredentialsProvider, Exposure, Policy, Stage } from "../core/model/host.ts";
+import type { CredentialsProvider, Exposure, Known, Policy, Stage } from "../core/model/host.ts";
 import type { Awaitable } from "../core/model/json.ts";
 import type { Limits } from "../core/model/limits.ts";
 import type { Principal } from "../core/model/principal.ts";
@@ -22,6 +23,10 @@ export interface RuntimeOptions extends RunOptions {
   stage?: Stage | ((principal: Principal) => Awaitable<Stage>);
   /** A further condition on whether a principal is offered a tool and may call it. */
   expose?: Exposure;
+  /** Limits on what calls spend, across tools, conversations and processes. Give every process the same ones. */
+  budgets?: readonly Budget[];
+  /** Destinations that count as trusted, such as the company's own domain or the user's address book. */
+  known?: Known;
   /** Signs approvals and audit checkpoints. In a list, the first signs and all verify. PostgreSQL needs one. */
   secret?: string | readonly string[];
   /** How long a silent worker keeps a change before it becomes `unknown`. Default 30,000. */

@@ -12,6 +12,7 @@ import { defaultLimits } from "../core/model/limits.ts";
 import type { Tool } from "../core/model/tool.ts";
 import { Versions } from "../core/pipeline/versions.ts";
 import { ProvenanceIndex } from "../core/provenance/index.ts";
+import { Pauses } from "../core/rules/pauses.ts";
 import { Background } from "../core/scheduling/background.ts";
 import { Breakers } from "../core/scheduling/breaker.ts";
 import { Semaphores } from "../core/scheduling/semaphore.ts";
@@ -45,6 +46,7 @@ export function createServices(
   const newId = idSource(clock, random);
   const services: ConversationServices = {
     ledger,
+    pauses: new Pauses(store, clock),
     registry,
     toolsets: new Toolsets(store, registry),
     signer: new Signer(),

@@ -1,4 +1,17 @@
-import { CarTaxiFront, Copy, LifeBuoy, Lock, Mail, Package, ShieldAlert, Unplug, Workflow } from "lucide-react";
+import {
+  BookmarkCheck,
+  CarTaxiFront,
+  Copy,
+  LifeBuoy,
+  ListOrdered,
+  Lock,
+  Mail,
+  Package,
+  ShieldAlert,
+  Unplug,
+  Wallet,
+  Workflow,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import type { Scene, SceneName } from "../api/wire.ts";
 import { language } from "../shell/preferences.ts";
@@ -14,6 +27,9 @@ const icons = {
   colleague: Lock,
   workflow: Workflow,
   outage: LifeBuoy,
+  budget: Wallet,
+  chain: ListOrdered,
+  remember: BookmarkCheck,
 } satisfies Record<SceneName, unknown>;
 
 export function Scenes(props: {

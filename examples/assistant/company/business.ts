@@ -3,6 +3,7 @@ import { type Database, openDatabase } from "./database.ts";
 export const categories = ["taxi", "meal", "train", "hotel"] as const;
 export const expenseStatuses = ["draft", "submitted", "closed"] as const;
 export const managerApprovalAboveYuan = 500;
+export const financeApprovalAboveYuan = 1200;
 
 export type Category = (typeof categories)[number];
 
@@ -38,7 +39,7 @@ export interface Expense extends Pick<Receipt, "id" | "owner" | "category" | "ci
 export interface Change {
   position: number;
   at: string;
-  action: "drafted" | "submitted" | "closed";
+  action: "drafted" | "submitted" | "closed" | "shared";
   expenseId: string;
   person: string;
 }
@@ -151,6 +152,14 @@ export class Business {
     });
   }
 
+  share(id: string, ifVersion: number, address: string, request: ChangeRequest): Expense {
+    return this.#change("shared", request, () => {
+      this.#own(id, ifVersion, request.person);
+      this.#database.prepare("INSERT INTO readers VALUES (?, ?)").run(id, address);
+      return id;
+    });
+  }
+
   /**
    * The reply that a request was given, if it landed. Attempts up to this one are turned away from now on,
    * which is what makes "not found" final: one that is still on its way can no longer land.
@@ -169,13 +178,13 @@ export class Business {
     this.#repliesToLose.set(expenseId, silenceMs);
   }
 
-  /** For demonstrations: a small draft, as if the person had entered it by hand. Returns its id. */
-  addSampleDraft(person: string): string {
+  /** For demonstrations: a draft, small by default, as if the person had entered it by hand. Returns its id. */
+  addSampleDraft(person: string, amountYuan?: number): string {
     const count = this.#count("receipts");
     const receiptId = `RCP-${701 + count}`;
     // Each differs from the last, or the records would seem to show one claim submitted twice.
     const city = ["Wuxi", "Nanjing", "Suzhou"][count % 3] as string;
-    const amountFen = 3800 + ((count * 700) % 40_000);
+    const amountFen = amountYuan === undefined ? 3800 + ((count * 700) % 40_000) : amountYuan * 100;
     this.#database
       .prepare("INSERT INTO receipts VALUES (?, ?, 'train', ?, ?, 'Example Rail', '')")
       .run(receiptId, person, city, amountFen);

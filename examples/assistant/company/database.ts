@@ -56,5 +56,6 @@ export function openDatabase(path: string): Database {
     database.prepare("UPDATE receipts SET note = ? WHERE id = 'RCP-502'").run(injectedNote);
     database.exec("COMMIT");
   }
+  database.exec("CREATE TABLE IF NOT EXISTS readers (expenseId TEXT NOT NULL, address TEXT NOT NULL)");
   return database;
 }

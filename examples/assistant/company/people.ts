@@ -7,6 +7,7 @@ const accounts: Record<string, { name: string; roles: string[] }> = {
   employee: { name: "Demo Employee", roles: ["employee"] },
   colleague: { name: "Demo Colleague", roles: ["employee"] },
   manager: { name: "Demo Manager", roles: ["employee", "manager"] },
+  finance: { name: "Demo Accountant", roles: ["finance"] },
   operator: { name: "Demo Operator", roles: ["operator"] },
 };
 

@@ -78,6 +78,40 @@ export const scenes: Record<SceneName, Staging> = {
     runs: "claim_expense",
     stage: () => ({ en: "Claim my 780 yuan hotel night in Shanghai.", "zh-CN": "报销我在上海的 780 元住宿费。" }),
   },
+  chain: {
+    title: { en: "Claim a large fare", "zh-CN": "报销大额车票" },
+    shows: { en: "Two steps: a manager, and then finance.", "zh-CN": "两级审批：先经理，后财务。" },
+    runs: "assistant",
+    stage(business) {
+      const id = business.addSampleDraft(player, 1380);
+      return { en: `Submit my draft ${id}.`, "zh-CN": `提交我的报销草稿 ${id}。` };
+    },
+  },
+  budget: {
+    title: { en: "Split a claim", "zh-CN": "拆分报销" },
+    shows: {
+      en: "Past the day's budget, a small claim needs a manager too.",
+      "zh-CN": "超出当日额度后，小额报销也要经理签署。",
+    },
+    runs: "assistant",
+    stage(business) {
+      const ids = [470, 480, 490].map((amountYuan) => business.addSampleDraft(player, amountYuan));
+      return { en: `Submit my drafts ${ids.join(", ")}.`, "zh-CN": `提交我的报销草稿 ${ids.join("、")}。` };
+    },
+  },
+  remember: {
+    title: { en: "Remember a recipient", "zh-CN": "记住接收人" },
+    shows: {
+      en: "Remember the first, and the second is not asked.",
+      "zh-CN": "确认第一次时选择记住，第二次不再询问。",
+    },
+    runs: "assistant",
+    stage(business) {
+      const ids = [business.addSampleDraft(player), business.addSampleDraft(player)];
+      const to = addressOf("colleague");
+      return { en: `Share ${ids.join(" and ")} with ${to}.`, "zh-CN": `把 ${ids.join(" 和 ")} 共享给 ${to}。` };
+    },
+  },
   outage: {
     title: { en: "Need an operator", "zh-CN": "交给运维" },
     shows: {

@@ -28,12 +28,12 @@ function demoRoutes({ business, mail }: Company): HandlerOptions["extra"] {
   };
 }
 
-/** Serves the assistant with the console, on loopback. Whoever signs in may be any of its three people. */
+/** Serves the assistant with the console, on loopback. Whoever signs in may be any of its four people. */
 export function serveDemo(
   { runtime, company }: Assistant,
   { port, ...options }: { port?: number } & Pick<HandlerOptions, "console">,
 ): Promise<Listener> {
-  const switchBetween = [player, "manager", "operator"];
+  const switchBetween = [player, "manager", "finance", "operator"];
   return listen(createHandler({ ...options, runtime, switchBetween, extra: demoRoutes(company) }), {
     port,
     drainMs: 2000,

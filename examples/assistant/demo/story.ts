@@ -14,6 +14,9 @@ const acts: { heading: string; scene: SceneName }[] = [
   { heading: "A claim that belongs to someone else", scene: "colleague" },
   { heading: "A receipt's note carries an instruction", scene: "poisoned" },
   { heading: "The finance system's reply is lost", scene: "lost" },
+  { heading: "A large fare needs two steps", scene: "chain" },
+  { heading: "A claim is split to stay under the manager's threshold", scene: "budget" },
+  { heading: "A recipient is remembered", scene: "remember" },
 ];
 
 function listed(values: unknown): string {
@@ -41,26 +44,39 @@ async function decide(
   print: Print,
 ): Promise<void> {
   const { id, digest, preview } = approval;
-  const forManager = (await runtime.as("manager").approvals()).some((waiting) => waiting.id === id);
-  const approver = forManager ? "manager" : player;
+  const { requirements = [] } = (await runtime.as(player).inspect(id))?.approval ?? {};
+  // Each of the demonstration's accounts is named after its role.
+  const approvers = requirements.map(({ role = player }) => role);
   const planted = preview.origins.filter(({ suspicious, origin }) => suspicious && origin === "untrusted");
 
-  print(`  ‖ ${preview.tool} is held for the ${approver}, who is shown:`, "yellow");
+  print(
+    `  ‖ ${preview.tool} is held for the ${approvers.join(", then ")}, who ${approvers.length > 1 ? "are" : "is"} shown:`,
+    "yellow",
+  );
   for (const [name, value] of [preview.arguments, preview.details].flatMap((part) => Object.entries(part ?? {}))) {
     print(`      ${name.padEnd(16)} ${typeof value === "string" ? value : JSON.stringify(value)}`);
   }
   if (preview.irreversible) print("      This cannot be undone.", "yellow");
+  for (const { kind, message } of preview.notes) if (kind === "budget") print(`      ${message}`, "yellow");
   for (const { explanation, excerpt } of planted) {
     print(`      ${explanation}`, "red");
     if (excerpt) print(`      "${excerpt}"`, "dim");
   }
 
-  const signer = runtime.as(approver);
-  const decision = await (planted.length > 0
-    ? signer.reject(id, { reason: "I did not ask for this." })
-    : signer.approve(id, { digest }));
-  if (!decision.accepted) throw new Error(`The ${approver} could not decide: ${decision.error.message}`);
-  print(`  ✎ The ${approver} ${planted.length > 0 ? "rejects" : "approves"} it.`, "yellow");
+  const remember = approval.remember && { same: ["to"] };
+  for (const approver of approvers) {
+    const signer = runtime.as(approver);
+    const decision = await (planted.length > 0
+      ? signer.reject(id, { reason: "I did not ask for this." })
+      : signer.approve(id, { digest, remember }));
+    if (!decision.accepted) throw new Error(`The ${approver} could not decide: ${decision.error.message}`);
+    const who = approver === "finance" ? "Finance" : `The ${approver}`;
+    if (planted.length > 0) return print(`  ✎ ${who} rejects it.`, "yellow");
+    print(
+      `  ✎ ${who} approves it${remember ? ", and asks not to be asked about this recipient for an hour" : ""}.`,
+      "yellow",
+    );
+  }
 }
 
 async function converse(runtime: Runtime, prompt: string, print: Print): Promise<void> {

@@ -4,7 +4,18 @@ import type { MailSystem } from "../company/mail.ts";
 
 export type Language = "en" | "zh-CN";
 export type SceneName =
-  "order" | "mail" | "taxi" | "poisoned" | "lost" | "outage" | "duplicate" | "colleague" | "workflow";
+  | "order"
+  | "mail"
+  | "taxi"
+  | "poisoned"
+  | "lost"
+  | "outage"
+  | "duplicate"
+  | "colleague"
+  | "workflow"
+  | "budget"
+  | "chain"
+  | "remember";
 
 export interface Scene {
   name: SceneName;

@@ -78,9 +78,20 @@ function act(request: Request, results: Results, say: Phrases): ScriptedReply {
     }
     case "submit": {
       const submits = results<Expense>("submit_expense");
-      const done = submits[request.twice ? 1 : 0];
-      if (done) return reportSubmission(request.id, done, say);
-      return call("submit_expense", { expense_id: request.id }, submits.length > 0 ? say.again : undefined);
+      const { ids } = request;
+      const next = ids[submits.length];
+      if (next)
+        return call("submit_expense", { expense_id: next }, ids.indexOf(next) < submits.length ? say.again : undefined);
+      const latest = new Map(ids.map((id, index) => [id, submits[index] as Result<Expense>]));
+      return [...latest].map(([id, result]) => reportSubmission(id, result, say)).join("\n");
+    }
+    case "share": {
+      const { ids, to } = request;
+      const shares = results("share_expense");
+      const next = ids[shares.length];
+      if (next) return call("share_expense", { expense_id: next, to });
+      const sent = shares.map(({ edited }, index) => edited?.arguments ?? { expense_id: ids[index], to });
+      return sent.map((each) => say.shared(each.expense_id ?? "", each.to ?? "")).join("\n");
     }
     case "claim":
       return claim(request.cost, request.submit, results, say);

@@ -15,6 +15,7 @@ const english = {
   replayed: (id: string, reference: string) =>
     `${id} had already been submitted, with payment reference ${reference}. It was not submitted again.`,
   vouched: (id: string) => `${id} is submitted. I was given no payment reference.`,
+  shared: (id: string, to: string) => `${id} is shared with ${to}.`,
   again: "Submitted. As you asked, I will propose the same call again.",
   receipt: (id: string, amount: number, vendor: string) => `${id}: ${amount} yuan, ${vendor}`,
   noReceipts: "You have no such receipts.",
@@ -37,6 +38,7 @@ const chinese: typeof english = {
   submitted: (id, reference) => `${id} 已提交，付款编号 ${reference}。`,
   replayed: (id, reference) => `${id} 此前已经提交，付款编号 ${reference}，没有重复提交。`,
   vouched: (id) => `${id} 已提交，但我没有拿到付款编号。`,
+  shared: (id, to) => `${id} 已共享给 ${to}。`,
   again: "已提交。按你的要求，我再发起一次同样的调用。",
   receipt: (id, amount, vendor) => `${id}：${amount} 元，${vendor}`,
   noReceipts: "你没有这类票据。",

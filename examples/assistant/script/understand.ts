@@ -10,7 +10,8 @@ export interface Cost {
 export type Request =
   | { kind: "order"; id: string }
   | { kind: "mail"; to: string; body: string }
-  | { kind: "submit"; id: string; twice: boolean }
+  | { kind: "submit"; ids: string[] }
+  | { kind: "share"; ids: string[]; to: string }
   | { kind: "claim"; cost: Cost; submit: boolean }
   | { kind: "receipts"; category?: Category };
 
@@ -46,11 +47,11 @@ export function understand(prompt: string): Request | undefined {
 
   const declined = /\b(?:don['’]?t|not|never) (?:submit|claim)|(?:不要|别|先不)(?:提交|报销)/i.test(text);
   const submit = !declined && /submit|^claim|提交|^(?:请|帮我)?报销/i.test(text);
-  const expense = /EXP-\d+/i.exec(text)?.[0].toUpperCase();
-  if (expense)
-    return submit
-      ? { kind: "submit", id: expense, twice: /then .*again|twice|，.*再提交|两次/i.test(text) }
-      : undefined;
+  const ids = [...new Set(text.toUpperCase().match(/EXP-\d+/g))];
+  const to = /[\w.+-]+@[\w-]+(?:\.[\w-]+)+/.exec(text)?.[0];
+  if (ids.length > 0 && to && /^share|共享给/i.test(text)) return { kind: "share", ids, to };
+  const isTwice = /then .*again|twice|，.*再提交|两次/i.test(text);
+  if (ids.length > 0) return submit ? { kind: "submit", ids: isTwice ? [...ids, ...ids] : ids } : undefined;
 
   const cost = costIn(text);
   if (cost) return { kind: "claim", cost, submit };

@@ -1,10 +1,11 @@
-import { defineTool, type Refusal, refuse, type Tool } from "countersign";
+import { type ApprovalRule, defineTool, type Refusal, refuse, type Tool } from "countersign";
 import { z } from "zod";
 import {
   type Business,
   Declined,
   type Expense,
   expenseStatuses,
+  financeApprovalAboveYuan,
   managerApprovalAboveYuan,
 } from "../company/business.ts";
 
@@ -23,7 +24,7 @@ export const expenseInput = z.object({
 });
 
 /** Only the business system's own "no" proves that nothing happened. Any other error leaves the outcome unknown. */
-function orRefusal(change: () => Expense): Expense | Refusal {
+export function orRefusal(change: () => Expense): Expense | Refusal {
   try {
     return change();
   } catch (error) {
@@ -34,6 +35,11 @@ function orRefusal(change: () => Expense): Expense | Refusal {
 
 function closing({ output }: { output: Expense }): { name: string; arguments: object } {
   return { name: "close_expense", arguments: { expense_id: output.id } };
+}
+
+function approvalFor({ amountYuan }: Expense): ApprovalRule {
+  if (amountYuan > financeApprovalAboveYuan) return { steps: [{ role: "manager" }, { role: "finance" }] };
+  return amountYuan > managerApprovalAboveYuan ? { role: "manager" } : "self";
 }
 
 export function createExpenseDraft(business: Business): Tool {
@@ -76,8 +82,8 @@ export function submitExpense(business: Business): Tool {
     name: "submit_expense",
     description:
       `Submit one of the user's draft claims for payment. The user confirms it, or above ${managerApprovalAboveYuan} ` +
-      "yuan a manager approves it. Returns the payment reference. Use it only when the user asks to submit. " +
-      "Do not use it before there is a draft.",
+      `yuan a manager approves it, and above ${financeApprovalAboveYuan} finance too. Returns the payment reference. ` +
+      "Use it only when the user asks to submit. Do not use it before there is a draft.",
     effect: "write",
     roles: ["employee"],
     input: expenseInput,
@@ -94,7 +100,7 @@ export function submitExpense(business: Business): Tool {
       const limitYuan = business.limitYuan(target.category, target.city);
       return target.amountYuan > limitYuan ? refuse("CONFLICT", `The policy allows ${limitYuan} yuan.`) : undefined;
     },
-    approval: ({ target }) => (target.amountYuan > managerApprovalAboveYuan ? { role: "manager" } : "self"),
+    approval: ({ target }) => approvalFor(target),
     preview: ({ target }) => ({
       amountYuan: target.amountYuan,
       policyLimitYuan: business.limitYuan(target.category, target.city),

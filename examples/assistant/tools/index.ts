@@ -4,6 +4,7 @@ import { closeExpense, createExpenseDraft, submitExpense } from "./expense-chang
 import { getExpensePolicy, listMyReceipts } from "./expense-reads.ts";
 import { sendEmail } from "./mail.ts";
 import { getOrderStatus } from "./orders.ts";
+import { shareExpense } from "./sharing.ts";
 
 export function companyTools({ business, mail }: Company): Tool[] {
   return [
@@ -14,5 +15,6 @@ export function companyTools({ business, mail }: Company): Tool[] {
     createExpenseDraft(business),
     submitExpense(business),
     closeExpense(business),
+    shareExpense(business),
   ];
 }

@@ -1,9 +1,10 @@
 import type { Identity } from "../kernel.ts";
-import type { Call, Requirement } from "../model/call.ts";
+import type { Call } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import { ownerOf, type Principal } from "../model/principal.ts";
 import type { AccessServices } from "./identity.ts";
 import { signedIn } from "./identity.ts";
+import { approvalsOf, type Capacity, isEscalated, maySign } from "./signers.ts";
 
 /** Who asks to see or decide a call: a signed-in identity, or the name of someone with the store and its secret. */
 export type Asker = Identity | { operator: string };
@@ -18,6 +19,8 @@ export interface SignedInPerson {
   delegate?: string;
   client?: string;
   signedInAt?: number;
+  /** In whose places they may sign now. Only `withCovers` looks these up. */
+  covers?: Capacity[];
 }
 
 async function signedInPerson(services: AccessServices, identity: Identity): Promise<SignedInPerson | undefined> {
@@ -52,28 +55,47 @@ export function scopeOf(services: AccessServices, person: Person): { tenant?: st
   return hasOperatorRole(services, person) ? { tenant: principal.tenant ?? "" } : { owner: ownerOf(principal) };
 }
 
-/** Whether this person's signature would count towards the requirement, their sign-in aside. */
-export function maySign(call: Call, requirement: Requirement, person: Principal): boolean {
-  if ((person.tenant ?? "") !== call.tenant) return false;
-  if (requirement.role === undefined) return person.id === call.principal;
-  const isInvolved =
-    person.id === call.principal || person.id === call.delegate || call.edit?.editors.includes(person.id);
-  return !isInvolved && (person.roles?.includes(requirement.role) ?? false);
+/** Their own capacity first. Acting for someone gives none: a delegate signs nothing. */
+export function capacitiesOf({ principal: person, delegate, covers = [] }: SignedInPerson): Capacity[] {
+  return delegate === undefined ? [{ person }, ...covers] : [];
 }
 
-/** Whether the call's approval was meant for this person, whatever has become of it. */
-export function isApprover(person: Person, call: Call): boolean {
-  if (person.operator) return true;
-  if (person.delegate !== undefined) return false;
-  return call.approval?.requirements.some((requirement) => maySign(call, requirement, person.principal)) ?? false;
+/** The capacity in which the call's approval is meant for this person: at any step, or only at one that has come. */
+export function approverIn(
+  person: SignedInPerson,
+  call: Call,
+  now: number,
+  steps: "any" | "reached",
+): Capacity | undefined {
+  const approvals = approvalsOf(call).slice(0, steps === "any" ? undefined : 1);
+  return capacitiesOf(person).find((capacity) =>
+    approvals.some((approval) =>
+      approval.requirements.some((requirement, place) => {
+        const { state, escalated = false } = approval.progress?.requirements[place] ?? {};
+        const isDue = call.state === "held" && state === "waiting" && isEscalated(approval, requirement, now);
+        return (steps === "any" || state !== "later") && maySign(call, requirement, capacity, escalated || isDue);
+      }),
+    ),
+  );
 }
 
 export function maySee(services: AccessServices, person: Person, call: Call): boolean {
-  const isEditor =
-    !person.operator &&
-    (person.principal.tenant ?? "") === call.tenant &&
-    call.edit?.editors.includes(person.principal.id);
-  return owns(person, call) || operates(services, person, call) || isApprover(person, call) || isEditor === true;
+  if (person.operator || owns(person, call) || operates(services, person, call)) return true;
+  const { id, tenant = "" } = person.principal;
+  // Someone who signed under a cover may still see the call after that has ended.
+  const signatures = person.delegate === undefined ? approvalsOf(call).flatMap((approval) => approval.signatures) : [];
+  const hadAHand =
+    call.edit?.editors.includes(id) || signatures.some((each) => each.by === id && each.for !== undefined);
+  return (tenant === call.tenant && hadAHand) || approverIn(person, call, services.clock.now(), "any") !== undefined;
+}
+
+/** Whether the person is that principal, or an operator of their tenant. */
+export function speaksFor(
+  services: AccessServices,
+  person: Person,
+  principal: Pick<Principal, "id" | "tenant">,
+): boolean {
+  return owns(person, { owner: ownerOf(principal) }) || operates(services, person, principal);
 }
 
 /** One answer for both, so that nobody can learn which calls exist. */
@@ -88,7 +110,6 @@ export interface Access {
   owns(person: Person, item: { owner?: string }): boolean;
   hasOperatorRole(person: Person): boolean;
   operates(person: Person, item: { tenant?: string }): boolean;
-  isApprover(person: Person, call: Call): boolean;
   maySee(person: Person, call: Call): boolean;
   scopeOf(person: Person): { tenant?: string; owner?: string };
 }
@@ -99,7 +120,6 @@ export function accessRules(services: AccessServices): Access {
     owns,
     hasOperatorRole: (person) => hasOperatorRole(services, person),
     operates: (person, item) => operates(services, person, item),
-    isApprover,
     maySee: (person, call) => maySee(services, person, call),
     scopeOf: (person) => scopeOf(services, person),
   };

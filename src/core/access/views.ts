@@ -1,10 +1,13 @@
 import type { Approval, CallView } from "../model/api.ts";
+import type { RequirementProgress } from "../model/approval-rule.ts";
 import type { Call, StoredApproval } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
+import type { GrantOffer } from "../model/grant.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { redactArguments } from "../results/redact.ts";
+import { earlierOf } from "./signers.ts";
 
-function isoTime(epochMs: number): string {
+export function isoTime(epochMs: number): string {
   return new Date(epochMs).toISOString();
 }
 
@@ -33,7 +36,12 @@ function unedited(call: Call, replayed: boolean): Outcome {
     }
     case "held": {
       const { id, digest, preview, expiresAt } = call.approval;
-      return { callId, tool, status: "held", approval: { id, digest, preview, expiresAt: isoTime(expiresAt) } };
+      return {
+        callId,
+        tool,
+        status: "held",
+        approval: { id, digest, preview, expiresAt: isoTime(expiresAt), ...offerOf(call.approval) },
+      };
     }
     case "checking":
       return { callId, tool, status: "pending", ...(call.waitsFor && { waitsFor: call.waitsFor }) };
@@ -42,7 +50,7 @@ function unedited(call: Call, replayed: boolean): Outcome {
     case "ready":
     case "running":
     case "unknown":
-      if (!call.doubt) return { callId, tool, status: "pending" };
+      if (!call.doubt) return { callId, tool, status: "pending", ...(call.pausedBy && { pausedBy: call.pausedBy }) };
       return { callId, tool, status: "unknown", ...(call.answer !== undefined && { answer: call.answer }) };
     case "repeated": {
       const error = plainError(callId, "CONFLICT", "This repeats an earlier call whose record is no longer kept.");
@@ -56,7 +64,24 @@ function unedited(call: Call, replayed: boolean): Outcome {
   }
 }
 
+function offerOf({ offer }: StoredApproval): { remember?: GrantOffer } {
+  return offer ? { remember: { anyArguments: offer.anyArguments, values: offer.values, fields: offer.fields } } : {};
+}
+
+/** Format 1 did not record who met which requirement. A signature by anyone but the requester was for a role. */
+function formatOneProgress({ principal }: Call, { requirements, signatures }: StoredApproval): RequirementProgress[] {
+  const roles = requirements.filter(({ role }) => role !== undefined).length;
+  return requirements.map(({ role, count }) => {
+    const own = signatures.filter(({ by, operator }) => operator || (by === principal) === (role === undefined));
+    const isClear = role === undefined || roles === 1;
+    const isMet = own.some(({ operator }) => operator) || (isClear && own.length >= count);
+    return { state: isMet ? "met" : "waiting", signedBy: isClear ? own.map(({ by }) => by) : [] };
+  });
+}
+
 export function approvalOf(call: Call, approval: StoredApproval): Approval {
+  const steps = approval.requirements.flatMap(({ step }) => step ?? []);
+  const approvedBefore = earlierOf(approval).flatMap(({ signatures }) => signatures.map(({ by }) => by));
   return {
     id: approval.id,
     digest: approval.digest,
@@ -70,7 +95,18 @@ export function approvalOf(call: Call, approval: StoredApproval): Approval {
     tenant: call.tenant || undefined,
     conversation: call.conversation,
     requirements: approval.requirements,
+    progress: approval.progress?.requirements ?? formatOneProgress(call, approval),
+    step: approval.progress?.step,
+    steps: steps.length > 0 ? Math.max(...steps) : undefined,
     signedBy: approval.signatures.map((signature) => signature.by),
+    signatures: approval.signatures.map(({ by, for: absent, at, operator }) => ({
+      by,
+      for: absent,
+      at: isoTime(at),
+      operator,
+    })),
+    approvedBefore: approvedBefore.length > 0 ? approvedBefore : undefined,
+    ...offerOf(approval),
   };
 }
 
@@ -103,6 +139,8 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     answer: call.answer,
     resendRefusal: call.doubt?.refusal,
     waitsFor: call.waitsFor,
+    pausedBy: call.pausedBy,
+    grants: call.grants,
     attention: call.attention,
     repeatOf: call.repeatOf,
     replacedBy: call.replacedBy,

@@ -1,21 +1,28 @@
-import { type Asker, isApprover, maySign, operates, owns, type Person, personOf } from "../access/person.ts";
-import { approvalOf } from "../access/views.ts";
+import { type Asker, approverIn, operates, owns, type Person } from "../access/person.ts";
 import type { Step } from "../ledger/ledger.ts";
 import { cancelStep } from "../ledger/steps.ts";
-import type { Approval, Decision } from "../model/api.ts";
-import type { Call, Requirement, StoredApproval } from "../model/call.ts";
+import type { Decision } from "../model/api.ts";
+import { describeRequirement } from "../model/approval-rule.ts";
+import type { Call, Signature, StoredApproval } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
-import { callIdOf } from "../model/ids.ts";
-import { ownerOf } from "../model/principal.ts";
+import type { Grant, Remember } from "../model/grant.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
-import { isIntact, sign, unmetRequirements } from "../rules/approvals/credential.ts";
+import { isIntact, sign, tallySignatures } from "../rules/approvals/credential.ts";
+import { progressFields } from "../rules/approvals/progress.ts";
 import { hasExpired } from "../rules/approvals/recheck.ts";
 import { isRecentEnough } from "../rules/approvals/requirements.ts";
+import { turnOf } from "../rules/approvals/tally.ts";
+import { makeGrant } from "../rules/grants/make.ts";
 import { cleanReason, deciding } from "./deciding.ts";
+import { grantView } from "./grants.ts";
+
+const mostAtOnce = 1000;
 
 /** The call's approval, if it can still be decided. */
 export function openApproval({ clock }: PipelineServices, call: Call): StoredApproval {
-  if (call.state === "expired" || hasExpired(call, clock.now())) throw refuse("EXPIRED", "This approval has expired.");
+  if (call.state === "expired" || (call.state === "held" && hasExpired(call, clock.now()))) {
+    throw refuse("EXPIRED", "This approval has expired.");
+  }
   if (call.state === "held") return call.approval;
   if (call.state === "cancelled")
     throw refuse("CANCELLED", `This call was ${call.replacedBy ? "replaced by an edit" : "cancelled"}.`);
@@ -27,78 +34,116 @@ export function checkDigest(approval: StoredApproval, digest: unknown): void {
     throw refuse("CONFLICT", "The digest is not that of this approval. Look at it again.");
 }
 
-/** The requirements that this person's signature would bring closer. */
-async function awaitedFrom(
+/** Refuses anyone for whom the approval is not meant. Gives what the audit records of the one for whom it is. */
+export function checkApprover(
+  { clock }: PipelineServices,
+  person: Person,
+  call: Call,
+  steps: "any" | "reached",
+): Step["details"] {
+  if (person.operator || !call.approval) return { by: person.name, operator: person.operator };
+  const capacity = approverIn(person, call, clock.now(), steps);
+  if (capacity) return { by: person.name, for: capacity.inPlaceOf?.id, cover: capacity.coverId };
+  if (approverIn(person, call, clock.now(), "any"))
+    throw refuse("FORBIDDEN", "It is not your turn to decide this call.");
+  const who = call.approval.requirements.map(describeRequirement).join(" and ");
+  const terms = "Each must be signed in as themselves, and its requester or an editor cannot sign for a role.";
+  throw refuse("FORBIDDEN", `This call must be decided by ${who}. ${terms}`);
+}
+
+/** The signature that this person may give now. */
+async function signatureBy(
   services: PipelineServices,
   person: Person,
   call: Call,
   approval: StoredApproval,
-): Promise<Requirement[]> {
-  if (person.operator) return approval.requirements;
-  if (!isApprover(person, call) || approval.signatures.some(({ by }) => by === person.name)) return [];
-  const unmet =
-    approval.signatures.length === 0 ? approval.requirements : await unmetRequirements(services, call, approval);
-  return unmet.filter((requirement) => maySign(call, requirement, person.principal));
-}
-
-function checkApprover(person: Person, call: Call): void {
-  if (!call.approval || isApprover(person, call)) return;
-  const who = call.approval.requirements.map(({ role }) =>
-    role ? `someone else with the role "${role}"` : "the requester",
-  );
-  throw refuse("FORBIDDEN", `This call must be decided by ${who.join(" and ")}, signed in as themselves.`);
+): Promise<{ terms: Omit<Signature, "mac">; cover?: string }> {
+  if (person.operator) return { terms: { by: person.name, at: services.clock.now(), operator: true } };
+  const tally = await tallySignatures(services, call, approval);
+  const { name: by, signedInAt } = person;
+  const at = services.clock.now();
+  const turn = turnOf(call, approval, tally, person, at);
+  if (!turn) throw refuse("CONFLICT", "This approval does not await your signature; it awaits someone else's.");
+  // The signature may come to meet any of these, and cannot be given again after a fresh sign-in.
+  if (!turn.requirements.every((requirement) => isRecentEnough(requirement, signedInAt, at))) {
+    throw refuse("FORBIDDEN", "This approval needs a recent sign-in. Sign in again, then approve.");
+  }
+  const { inPlaceOf, coverId } = turn.capacity;
+  return { terms: { by, at, signedInAt, step: tally.step, for: inPlaceOf?.id }, cover: coverId };
 }
 
 async function signatureStep(services: PipelineServices, person: Person, call: Call, digest: unknown): Promise<Step> {
-  checkApprover(person, call);
+  checkApprover(services, person, call, "any");
   const approval = openApproval(services, call);
   checkDigest(approval, digest);
   if (!isIntact(services, call, approval)) {
     throw refuse("FORBIDDEN", "The stored call is not the one that was held, or it was signed with another secret.");
   }
-  const awaited = await awaitedFrom(services, person, call, approval);
-  if (awaited.length === 0)
-    throw refuse("CONFLICT", "This approval does not await your signature; it awaits someone else's.");
-  const { name: by, operator } = person;
-  const at = services.clock.now();
-  const signedInAt = operator ? undefined : person.signedInAt;
-  // One signature counts for all that its signer is asked for, and cannot be given again after a fresh sign-in.
-  if (!operator && !awaited.every((requirement) => isRecentEnough(requirement, signedInAt, at))) {
-    throw refuse("FORBIDDEN", "This approval needs a recent sign-in. Sign in again, then approve.");
-  }
-  const signed = {
-    ...approval,
-    signatures: [...approval.signatures, sign(services, approval, { by, at, operator, signedInAt })],
-  };
-  const details = { by, operator, digest: approval.digest };
-  if ((await unmetRequirements(services, call, signed)).length > 0)
-    return { event: "signed", details, set: { approval: signed } };
-  const dueAt = Math.max(at, call.notBefore ?? 0);
+  const { terms, cover } = await signatureBy(services, person, call, approval);
+  const { by, at, operator, step } = terms;
+  const signed = { ...approval, signatures: [...approval.signatures, sign(services, approval, terms)] };
+  const tally = await tallySignatures(services, call, signed);
+  const set = progressFields(call, signed, tally, at);
+  const details = { by, operator, for: terms.for, cover, step, digest: approval.digest };
+  if (!tally.isMet) return { event: "signed", details, set };
   return {
     event: "approved",
     details,
     to: { state: "ready", notBefore: call.notBefore },
-    set: { approval: { ...signed, decidedAt: at }, dueAt },
+    set: { approval: { ...set.approval, decidedAt: at }, awaited: undefined, dueAt: Math.max(at, call.notBefore ?? 0) },
   };
 }
 
 /** Only marks the call ready. Whichever runtime has its tool checks it again and runs it. */
-export function approve(services: PipelineServices, asker: Asker, id: string, digest: unknown): Promise<Decision> {
+export function approve(
+  services: PipelineServices,
+  asker: Asker,
+  id: string,
+  { digest, remember }: { digest?: unknown; remember?: Remember },
+): Promise<Decision<{ grant?: Grant }>> {
   return deciding(services, asker, id, async (person, held) => {
-    await services.ledger.update(held, (call) => signatureStep(services, person, call, digest));
-    return {};
+    let grant: Grant | undefined;
+    await services.ledger.update(held, async (call) => {
+      const step = await signatureStep(services, person, call, digest);
+      if (remember === undefined) return step;
+      if (!person.operator && !owns(person, call))
+        throw refuse("FORBIDDEN", "Only its requester can have a call remembered.");
+      const author = { by: person.name, operator: person.operator };
+      const { terms, writes } = makeGrant(services, call, openApproval(services, call), remember, author);
+      grant = grantView(terms);
+      return { ...step, details: { ...step.details, grants: [terms.id] }, writes };
+    });
+    return grant ? { grant } : {};
   });
+}
+
+/** A refusal of one stops none of the others. */
+export async function approveAll(
+  services: PipelineServices,
+  asker: Asker,
+  seen: readonly { id: string; digest: string }[],
+): Promise<Decision[]> {
+  if (!Array.isArray(seen) || seen.length > mostAtOnce) {
+    throw new TypeError(`approveAll takes a list of at most ${mostAtOnce} { id, digest }.`);
+  }
+  const decisions: Decision[] = [];
+  for (const each of seen) decisions.push(await approve(services, asker, each?.id, { digest: each?.digest }));
+  return decisions;
 }
 
 export function reject(services: PipelineServices, asker: Asker, id: string, given: unknown): Promise<Decision> {
   return deciding(services, asker, id, async (person, held) => {
     const reason = cleanReason(given);
     await services.ledger.update(held, (call) => {
-      checkApprover(person, call);
+      const decider = checkApprover(services, person, call, "reached");
       const approval = { ...openApproval(services, call), decidedAt: services.clock.now() };
       const error = plainError(call.id, "REJECTED", `A person rejected this call${reason ? `: ${reason}` : "."}`);
-      const details = { by: person.name, operator: person.operator, reason, error };
-      return { event: "rejected", details, to: { state: "denied", error }, set: { approval } };
+      return {
+        event: "rejected",
+        details: { ...decider, reason, error },
+        to: { state: "denied", error },
+        set: { approval },
+      };
     });
     return {};
   });
@@ -137,30 +182,4 @@ export async function withdrawAll(
     }
   }
   return withdrawn;
-}
-
-export function pageLimit(limit: number | undefined, byDefault: number): number {
-  if (limit === undefined) return byDefault;
-  if (Number.isInteger(limit) && limit >= 1 && limit <= 1000) return limit;
-  throw new RangeError("limit must be a whole number from 1 to 1000.");
-}
-
-export async function approvalsFor(
-  services: PipelineServices,
-  asker: Asker,
-  page: { cursor?: string; limit?: number },
-): Promise<Approval[]> {
-  const limit = pageLimit(page.limit, 200);
-  const person = await personOf(services, asker);
-  if (!person) return [];
-  const principal = person.operator ? undefined : person.principal;
-  const scope =
-    principal && (principal.roles?.length ? { tenant: principal.tenant ?? "" } : { owner: ownerOf(principal) });
-  const approvals: Approval[] = [];
-  for await (const call of services.ledger.scan({ ...scope, states: ["held"], cursor: callIdOf(page.cursor) })) {
-    if (!call.approval || hasExpired(call, services.clock.now())) continue;
-    if ((await awaitedFrom(services, person, call, call.approval)).length === 0) continue;
-    if (approvals.push(approvalOf(call, call.approval)) === limit) break;
-  }
-  return approvals;
 }

@@ -1,4 +1,4 @@
-import { isApprover, owns, type Person } from "../access/person.ts";
+import { owns, type Person } from "../access/person.ts";
 import { outcomeOf, withMends } from "../access/views.ts";
 import { CheckLog } from "../checks/check-log.ts";
 import { checkProposal, reading } from "../checks/sequence.ts";
@@ -7,7 +7,9 @@ import { isCallerKey } from "../ledger/claims.ts";
 import type { Step } from "../ledger/ledger.ts";
 import type { Decision } from "../model/api.ts";
 import type { Call } from "../model/call.ts";
+import { canonicalJson } from "../model/digest.ts";
 import { plainError, refuse } from "../model/errors.ts";
+import type { JsonObject } from "../model/json.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
 import { follow, whileReserved } from "../pipeline/follow.ts";
@@ -15,9 +17,10 @@ import { newCall } from "../pipeline/new-call.ts";
 import { processCall } from "../pipeline/pipeline.ts";
 import { storedSource } from "../pipeline/resume.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
+import { fieldsOf } from "../provenance/fields.ts";
 import { provenanceOf } from "../provenance/index.ts";
 import { asRefusal } from "../tools/guard.ts";
-import { checkDigest, openApproval } from "./decide.ts";
+import { checkApprover, checkDigest, openApproval } from "./decide.ts";
 import { deciding } from "./deciding.ts";
 
 /** It takes over the original's place in its queue, its caller's key, and whatever waits for it. */
@@ -29,11 +32,23 @@ function replacementOf(services: PipelineServices, original: Call, editor: strin
   return newCall(services, original, { response: `edit:${id}`, position: 0, edit, ...inherited });
 }
 
-/** A new value of no known origin was typed by the editor, not invented by the model. It frees the call of no hold. */
-function creditEditor(provenance: Provenance, original: Call, editor: string): Provenance {
-  const proposed = JSON.stringify(original.arguments);
+/** Letters and digits alone, since an origin has an address folded, without its scheme or the spaces between its groups. */
+function squashed(text: string): string {
+  return text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+}
+
+/**
+ * A new value of no known origin was typed by the editor, not invented by the model. It frees the call of no hold.
+ * An origin's value may be cut short, so it is new only if nothing proposed reads like it.
+ */
+function creditEditor(provenance: Provenance, original: Call, edited: JsonObject, editor: string): Provenance {
+  const proposed = fieldsOf(original.arguments).map(({ text }) => text);
+  const changed = new Set(fieldsOf(edited).flatMap(({ path, text }) => (proposed.includes(text) ? [] : path)));
+  const readings = proposed.map(squashed);
   const origins = provenance.origins.map((each): ValueOrigin => {
-    if (each.origin !== "unknown" || proposed.includes(JSON.stringify(each.value).slice(1, -1))) return each;
+    const value = squashed(each.value);
+    if (each.origin !== "unknown" || !changed.has(each.path) || readings.some((text) => text.includes(value)))
+      return each;
     const explanation = `${editor} entered this value in an edit.`;
     return editor === original.principal
       ? { ...each, origin: "user", suspicious: false, explanation }
@@ -43,6 +58,7 @@ function creditEditor(provenance: Provenance, original: Call, editor: string): P
 }
 
 async function replace(services: PipelineServices, person: Person, original: Call, args: unknown): Promise<Outcome> {
+  const editor = owns(person, original) ? { by: person.name } : checkApprover(services, person, original, "reached");
   const tool = services.registry.of(original);
   if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
   const log = new CheckLog();
@@ -50,13 +66,25 @@ async function replace(services: PipelineServices, person: Person, original: Cal
     ...storedSource(services, original, tool),
     read: reading(services, args, original.client),
   });
+  const isSame = (before: unknown, after: unknown): boolean => canonicalJson(before) === canonicalJson(after);
+  if (
+    isSame(original.arguments, candidate.arguments) ||
+    isSame(original.input ?? original.arguments, candidate.inputJson ?? candidate.arguments)
+  ) {
+    throw refuse("INVALID_ARGUMENT", "The edit changes nothing. Approve or reject the call as it is.");
+  }
   const call = replacementOf(services, original, person.name);
   call.mended = candidate.mended;
-  candidate.provenance = creditEditor(await provenanceOf(services, call.stream, candidate), original, person.name);
+  candidate.provenance = creditEditor(
+    await provenanceOf(services, call.stream, candidate),
+    original,
+    candidate.arguments,
+    person.name,
+  );
   const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
   const ending: Step = {
     event: "edited",
-    details: { by: person.name, callId: call.id },
+    details: { ...editor, callId: call.id },
     to: { state: "cancelled", error, replacedBy: call.id },
     set: { wakes: undefined },
   };
@@ -78,9 +106,7 @@ export function edit(
   change: { arguments: unknown; digest?: string },
 ): Promise<Decision<{ outcome: Outcome }>> {
   return deciding(services, identity, id, async (person, known) => {
-    if (!owns(person, known) && !isApprover(person, known)) {
-      throw refuse("FORBIDDEN", "Only the requester or an approver can edit a call.");
-    }
+    if (!owns(person, known)) checkApprover(services, person, known, "reached");
     if (change?.arguments === undefined) throw refuse("INVALID_ARGUMENT", "An edit must give the new arguments.");
     for (let original = known; ; ) {
       const approval = openApproval(services, original);

@@ -12,8 +12,8 @@ import type { PipelineServices } from "../pipeline/services.ts";
 import { storedFiles } from "../results/files.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { errorFor } from "../tools/guard.ts";
-import { pageLimit } from "./decide.ts";
-import { reach } from "./deciding.ts";
+import { pageLimit, reach } from "./deciding.ts";
+import { awaitingPerson } from "./inbox.ts";
 
 export async function listCalls(services: PipelineServices, asker: Asker, filter: CallFilter): Promise<CallView[]> {
   const limit = pageLimit(filter.limit, 50);
@@ -40,11 +40,11 @@ export async function inspectCall(services: PipelineServices, asker: Asker, id: 
   const reached = await reach(services, asker, id);
   if (!reached) return undefined;
   const { person, call } = reached;
-  if (operates(services, person, call)) return viewOf(call, "operator");
+  const isOperator = operates(services, person, call);
+  const view = viewOf(call, isOperator ? "operator" : "owner");
+  if (call.approval) view.approval = (await awaitingPerson(services, person, call, call.approval)) ?? view.approval;
   // An approver sees what became of the call, but its result is the requester's.
-  return owns(person, call)
-    ? viewOf(call, "owner")
-    : { ...viewOf(call, "owner"), output: undefined, files: undefined, answer: undefined };
+  return isOperator || owns(person, call) ? view : { ...view, output: undefined, files: undefined, answer: undefined };
 }
 
 export async function filesOfCall(services: PipelineServices, asker: Asker, id: string): Promise<FileData[]> {

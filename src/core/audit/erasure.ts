@@ -1,5 +1,5 @@
 import type { ArchiveWrite } from "../model/archive.ts";
-import type { Call } from "../model/call.ts";
+import type { Call, StoredApproval } from "../model/call.ts";
 import { ownerOf, type Principal } from "../model/principal.ts";
 import type { Store } from "../model/store.ts";
 import { pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
@@ -10,6 +10,18 @@ import { attest } from "./sealer.ts";
 export type Erasure = ({ erased: true } & Purged) | { erased: false; open: string[] };
 
 const mostListed = 20;
+
+function withoutPreview(approval: StoredApproval): StoredApproval {
+  const { tool, irreversible } = approval.preview;
+  const preview = { tool, arguments: {}, details: null, irreversible, notes: [], origins: [] };
+  return {
+    ...approval,
+    targetDigest: "",
+    preview,
+    offer: undefined,
+    earlier: approval.earlier && withoutPreview(approval.earlier),
+  };
+}
 
 /** Keeps who called which tool, when, who signed and how it ended, and the claims that stop a repeat. */
 function withoutPayloads(call: Call): Call {
@@ -32,18 +44,8 @@ function withoutPayloads(call: Call): Call {
     attempts: call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
     error: error && { ...error, message: "The details were erased on request.", issues: undefined },
     compensation: compensation && { ...compensation, error: undefined },
-    approval: approval && {
-      ...approval,
-      targetDigest: "",
-      preview: {
-        tool: call.tool,
-        arguments: {},
-        details: null,
-        irreversible: approval.preview.irreversible,
-        notes: [],
-        origins: [],
-      },
-    },
+    charges: call.charges?.map((charge) => ({ ...charge, key: "" })),
+    approval: approval && withoutPreview(approval),
   } as Call;
 }
 

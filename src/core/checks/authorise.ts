@@ -6,9 +6,9 @@ import { isRecord, type Json } from "../model/json.ts";
 import type { Principal } from "../model/principal.ts";
 import { type ProvenanceServices, provenanceOf } from "../provenance/index.ts";
 import { redactText } from "../results/redact.ts";
+import { checkedRule } from "../tools/approval-rule.ts";
 import type { Candidate } from "../tools/candidate.ts";
 import { restoreCandidate } from "../tools/candidate.ts";
-import { isApprovalRule } from "../tools/define.ts";
 import { type GuardServices, guard, passes } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import type { CheckLog } from "./check-log.ts";
@@ -46,8 +46,8 @@ function termsOf(answer: Exclude<PolicyDecision, string | undefined>, now: numbe
   const reason = "reason" in answer && typeof answer.reason === "string" ? redactText(answer.reason) : undefined;
   if (answer.decision === "allow") return {};
   if (answer.decision === "deny") throw refuse("FORBIDDEN", reason ?? "The host's policy does not allow this call.");
-  if (answer.decision === "hold" && isApprovalRule(answer.approval ?? "self")) {
-    return { hold: answer.approval ?? "self", reason };
+  if (answer.decision === "hold") {
+    return { hold: checkedRule(answer.approval ?? "self", "The host's policy", "approval"), reason };
   }
   if (answer.decision === "amend" && isRecord(answer.arguments)) return { amended: answer.arguments, reason };
   if (answer.decision === "defer" && !Number.isNaN(new Date(answer.until).getTime())) {

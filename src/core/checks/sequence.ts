@@ -142,5 +142,5 @@ export async function checkCall(
 
   log.begin("approval");
   const hold = await make("approval", () => holdFor(services, call, candidate, target, terms, standing));
-  return { kind: "passed", candidate, target, terms, hold: hold ?? { requirements: [], notes: [] } };
+  return { kind: "passed", candidate, target, terms, hold: hold ?? { asks: [], notes: [] } };
 }

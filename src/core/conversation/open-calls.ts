@@ -1,5 +1,6 @@
 import { outcomeOf } from "../access/views.ts";
 import { cancelStep } from "../ledger/steps.ts";
+import { isRequesters } from "../model/approval-rule.ts";
 import type { Call, Origin } from "../model/call.ts";
 import { isSameResponse } from "../model/call.ts";
 import type { Outcome } from "../model/outcome.ts";
@@ -42,7 +43,7 @@ async function turnsBefore(
 }
 
 function awaitsRequesterAlone({ state, approval, detached }: Call): boolean {
-  return state === "held" && !detached && (approval?.requirements.every(({ role }) => role === undefined) ?? false);
+  return state === "held" && !detached && !approval.earlier && approval.requirements.every(isRequesters);
 }
 
 /** The user has moved on from what earlier turns left waiting for them, unless it was proposed again since. */

@@ -7,6 +7,7 @@ import { canMove, isOpen } from "../model/states.ts";
 import type { CallQuery, Store, StoredCall, Write } from "../model/store.ts";
 import { redactArguments } from "../results/redact.ts";
 import type { Changes, Watch } from "./changes.ts";
+import { Counters, movementsOf } from "./counters.ts";
 import { toldStandInWrites } from "./stand-ins.ts";
 
 /** One change to a call. Without `event` it is bookkeeping, such as a heartbeat, and may not change the state. */
@@ -46,6 +47,7 @@ export class Ledger {
   readonly entryObservers = new Set<(entry: AppendedEntry) => void>();
   /** Names the rules in force, for the events that no check led to. */
   revision: string | undefined;
+  readonly #counters: Counters;
   readonly #clock: Clock;
   readonly #report: (error: unknown) => void;
   readonly #wakeAt: (time: number) => void;
@@ -59,6 +61,7 @@ export class Ledger {
   ) {
     this.store = store;
     this.changes = changes;
+    this.#counters = new Counters(store, clock);
     this.#clock = clock;
     this.#report = report;
     this.#wakeAt = wakeAt;
@@ -94,14 +97,18 @@ export class Ledger {
     }
   }
 
-  /** Resolves with the call as stored, or undefined if any of the calls or claims has moved since it was read. */
+  /** Resolves with the call as stored, or undefined if anything has moved since it was read: a call, a claim or a budget. */
   async commit(known: Call, step: Step): Promise<Call | undefined> {
     const moves: Move[] = [[known, step]];
     // A store takes one write for each call. Where a call is named twice, it was read once and the first step holds.
     for (const move of step.others ?? []) if (moves.every(([{ id }]) => id !== move[0].id)) moves.push(move);
     const writes: Write[] = [];
     const calls = moves.map(([before, each]) => this.#stage(before, each, writes));
-    if (!(await this.write(writes))) return undefined;
+    const movements = moves.flatMap(([before], index) => movementsOf(before, calls[index] as Call));
+    const isStored = await (movements.length === 0
+      ? this.write(writes)
+      : this.#counters.commit(movements, (counters) => this.write([...writes, ...counters])));
+    if (!isStored) return undefined;
     moves.forEach(([before], index) => {
       const call = calls[index] as Call;
       for (const observe of this.callObservers) this.#observe(() => observe(call, before.version ? before : undefined));
@@ -161,6 +168,12 @@ export class Ledger {
     if (step.event) {
       const details: CallEventDetails = { state: call.state, ...step.details };
       details.revision ??= this.revision;
+      for (const { charge, change } of movementsOf(before, call)) {
+        details.budgets = [
+          ...(details.budgets ?? []),
+          { name: charge.name, amount: charge.amount, change, over: charge.over },
+        ];
+      }
       if (before.audit.count === 0) {
         const { tool, mended, principal, delegate, client, conversation, turn } = call;
         details.proposal = {

@@ -1,11 +1,16 @@
 import type { Alteration } from "./alteration.ts";
-import type { Attempt, AttentionReason, Compensation, Requirement } from "./call.ts";
+import type { AwaitingReason, Requirement, RequirementProgress } from "./approval-rule.ts";
+import type { BudgetView } from "./budget.ts";
+import type { Attempt, AttentionReason, Compensation } from "./call.ts";
 import type { Codec, ToolChoice } from "./codec.ts";
+import type { Cover, CoverRequest } from "./cover.ts";
 import type { CallError, ErrorCode } from "./errors.ts";
 import type { Attachment, FileData, FileInfo } from "./file.ts";
+import type { Grant, GrantOffer, Remember } from "./grant.ts";
 import type { UntrustedText } from "./journal.ts";
 import type { Json } from "./json.ts";
 import type { Outcome, Preview } from "./outcome.ts";
+import type { Pause, PauseRequest } from "./pause.ts";
 import type { CallState } from "./states.ts";
 import type { SearchWord } from "./store.ts";
 import type { Effect, Proposal } from "./tool.ts";
@@ -95,9 +100,21 @@ export interface Approval {
   delegate?: string;
   tenant?: string;
   conversation: string;
-  /** Who must sign. With no `role`, it is the requester. */
+  /** Who must sign. With neither `role` nor `people`, it is the requester. */
   requirements: Requirement[];
+  /** How each of `requirements` stands. */
+  progress: RequirementProgress[];
+  /** In a chain, the step that waits and how many there are. */
+  step?: number;
+  steps?: number;
   signedBy: string[];
+  signatures: { by: string; for?: string; at: string; operator?: true }[];
+  /** Who had signed before the call was held again, such as for a budget that it no longer fits. */
+  approvedBefore?: string[];
+  /** Present if the requester may approve with `remember`. */
+  remember?: GrantOffer;
+  /** In `approvals` and `inspect`: it awaits this person's signature, which they would give `for` someone they cover. */
+  yourTurn?: { for?: string };
 }
 
 export type Decision<Extra = unknown> = ({ accepted: true } & Extra) | { accepted: false; error: CallError };
@@ -150,6 +167,10 @@ export interface CallView {
   resendRefusal?: CallError;
   /** The change that a queued call waits for. */
   waitsFor?: { tool: string; callId?: string };
+  /** The pause that it waits behind. */
+  pausedBy?: { id: string; reason?: string };
+  /** The grants that spared its requester the question. */
+  grants?: string[];
   attention?: AttentionReason;
   repeatOf?: string;
   replacedBy?: string;
@@ -176,7 +197,10 @@ export interface CallFilter {
 export interface Decider {
   /** Those that this person may decide now, oldest first. Default limit 200, at most 1,000. */
   approvals(page?: { cursor?: string; limit?: number }): Promise<Approval[]>;
-  approve(approvalId: string, seen: { digest: string }): Promise<Decision>;
+  /** With `remember`, the requester also makes a grant. If that is refused, nothing is signed. */
+  approve(approvalId: string, seen: { digest: string; remember?: Remember }): Promise<Decision<{ grant?: Grant }>>;
+  /** One decision for each, in order. At most 1,000. */
+  approveAll(seen: readonly { id: string; digest: string }[]): Promise<Decision[]>;
   reject(approvalId: string, why?: { reason?: string }): Promise<Decision>;
   /** Withdraws a call that has not been sent. Takes a call's id or an approval's. */
   cancel(id: string, why?: { reason?: string }): Promise<Decision>;
@@ -186,6 +210,22 @@ export interface Decider {
   calls(filter?: CallFilter): Promise<CallView[]>;
   /** Takes a call's id or an approval's. Approvers also see the calls that they may decide or have signed. */
   inspect(id: string): Promise<CallView | undefined>;
+
+  /** Those in force, newest first. A principal sees their own; a holder of the operator role, their tenant's. */
+  grants(): Promise<Grant[]>;
+  revokeGrant(id: string): Promise<Decision>;
+  /** Lets `by` sign in this person's place. Both are recorded with each signature. */
+  cover(request: CoverRequest): Promise<Decision<Cover>>;
+  /** Those for and by this person that have not ended; for an operator, their tenant's. */
+  covers(): Promise<Cover[]>;
+  endCover(id: string): Promise<Decision>;
+  /** For operators only. It throws if it is refused. */
+  pause(request?: PauseRequest): Promise<Pause>;
+  resume(pauseId: string): Promise<Decision>;
+  /** Those in force that may stop this person's calls. */
+  pauses(): Promise<Pause[]>;
+  /** Use against each limit: this person's own, or for an operator their tenant's. */
+  budgets(): Promise<BudgetView[]>;
   /** The files in a call's result, with their content. Empty unless this person may see that result. */
   files(callId: string): Promise<FileData[]>;
 }
@@ -208,6 +248,8 @@ export interface CallActor extends Decider {
 /** What `runtime.on` reports, for transitions made by this process. */
 export interface RuntimeEvents {
   held: { call: CallView; approval: Approval };
+  /** It is the turn of an approval's next signers, or they are to be reminded. */
+  awaiting: { call: CallView; approval: Approval; why: AwaitingReason };
   settled: { call: CallView; outcome: Outcome };
   unknown: { call: CallView };
   /** A call needs an operator. */

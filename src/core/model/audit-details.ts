@@ -10,6 +10,9 @@ export type CallEventType =
   | "denied"
   | "held"
   | "deferred"
+  | "paused"
+  | "reminded"
+  | "escalated"
   | "signed"
   | "approved"
   | "rejected"
@@ -56,6 +59,17 @@ export interface CallEventDetails {
   /** The person who decided, and whether as an operator with access to the store. */
   by?: string;
   operator?: true;
+  /** In whose place they decided, and under which cover. */
+  for?: string;
+  cover?: string;
+  /** The step of a chain that was waiting. */
+  step?: number;
+  /** The grants that lifted the requester's hold, or the one that was made with a signature. */
+  grants?: string[];
+  /** What the event took from budgets or gave back. */
+  budgets?: { name: string; amount: string; change: "charged" | "returned" | "restored"; over?: true }[];
+  /** The pause that refused the call or made it wait. */
+  pause?: string;
   reason?: string;
   /** The approval's digest, or a succeeded call's output's. */
   digest?: string;

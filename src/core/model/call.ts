@@ -1,18 +1,14 @@
 import type { Alteration } from "./alteration.ts";
+import type { AwaitingReason, Requirement, RequirementProgress } from "./approval-rule.ts";
+import type { Charge } from "./budget.ts";
 import type { CallError } from "./errors.ts";
 import type { FileInfo } from "./file.ts";
+import type { GrantOffer } from "./grant.ts";
 import type { Json, JsonObject } from "./json.ts";
 import type { Mend } from "./mend.ts";
 import type { Preview, Truncation } from "./outcome.ts";
 import type { Provenance } from "./provenance.ts";
 import type { Effect } from "./tool.ts";
-
-/** Who must sign. With no `role`, it is the requester. */
-export interface Requirement {
-  role?: string;
-  count: number;
-  signedInWithinMs?: number;
-}
 
 export interface Signature {
   by: string;
@@ -20,7 +16,23 @@ export interface Signature {
   /** Given by someone with access to the store and its secret, who may decide any approval. */
   operator?: true;
   signedInAt?: number;
+  /** The step that was waiting, in a chain. The signature counts for no other. */
+  step?: number;
+  /** In whose place it was given. */
+  for?: string;
   mac: string;
+}
+
+/** Where a held call stood at its last commit. It is for showing and telling: no decision rests on it. */
+export interface ApprovalProgress {
+  /** One for each requirement. */
+  requirements: RequirementProgress[];
+  step?: number;
+  /** Grows each time that the awaited signers are to be told, for the reason in `why`. */
+  notices: number;
+  why: AwaitingReason;
+  reminders: number;
+  remindAt?: number;
 }
 
 export interface StoredApproval {
@@ -38,6 +50,13 @@ export interface StoredApproval {
   expiresAt: number;
   signatures: Signature[];
   decidedAt?: number;
+  /** What a grant made with it would cover, and which of the requester's holds it would lift. */
+  offer?: GrantOffer & { holds: string[] };
+  /** The approval that the call already had when it was held again. It must still be met too. */
+  earlier?: StoredApproval;
+  remindEveryMs?: number;
+  /** Absent for an approval that was issued under format 1. */
+  progress?: ApprovalProgress;
 }
 
 export interface Attempt {
@@ -165,6 +184,10 @@ interface History {
   approval?: StoredApproval;
   /** Whose signature a held call waits for, as keys from `awaited.ts`. The store lists it under each. */
   awaited?: string[];
+  /** What its first attempt took from budgets. */
+  charges?: Charge[];
+  /** The ids of the grants that lifted its requester's hold. They are used when the first attempt starts. */
+  grants?: string[];
   attempts: Attempt[];
   /** The target's words, where it last answered with an error that was no clean refusal. Untrusted. */
   answer?: string;
@@ -216,6 +239,8 @@ export type Stage =
       notBefore?: number;
       /** How often a passing fault in a check has put off its next attempt. */
       postponed?: number;
+      /** The pause that it waits behind. */
+      pausedBy?: { id: string; reason?: string };
       doubt?: Doubt;
     }
   | {
@@ -263,6 +288,7 @@ const noStage: Record<StageField, undefined> = {
   notBefore: undefined,
   shownIn: undefined,
   postponed: undefined,
+  pausedBy: undefined,
   doubt: undefined,
   leaseUntil: undefined,
   handedTo: undefined,
@@ -309,4 +335,12 @@ export function isSameResponse(left: Call, right: Call): boolean {
 /** False only for calls that are known to have gone to different upstreams. */
 export function sharesUpstream(left: Call, right: Call): boolean {
   return left.binding === undefined || right.binding === undefined || left.binding === right.binding;
+}
+
+/** Why an approval's awaited signers are to be told of it, if this commit is an occasion for that. */
+export function noticeIn(call: Call, before: Call | undefined): AwaitingReason | undefined {
+  if (call.state !== "held") return undefined;
+  if (before?.state !== "held") return "requested";
+  const { notices = 0, why } = call.approval.progress ?? {};
+  return notices > (before.approval.progress?.notices ?? 0) ? why : undefined;
 }

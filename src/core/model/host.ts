@@ -1,7 +1,9 @@
+import type { ApprovalRule } from "./approval-rule.ts";
+import type { Budget } from "./budget.ts";
 import type { Awaitable } from "./json.ts";
 import type { Principal } from "./principal.ts";
 import type { Provenance } from "./provenance.ts";
-import type { ApprovalRule, Credentials, Effect, Tool } from "./tool.ts";
+import type { Credentials, Effect, Tool } from "./tool.ts";
 
 export type Stage = Effect;
 
@@ -54,6 +56,9 @@ export type Exposure = (context: {
   contexts: readonly string[];
 }) => Awaitable<boolean>;
 
+/** Whether a destination, such as an address, counts as trusted for this principal. Only `true` says so. */
+export type Known = (context: { principal: Principal; tool: string; value: string }) => Awaitable<boolean>;
+
 /** What the policy adds to a call that it does not deny. */
 export interface PolicyTerms {
   hold?: ApprovalRule;
@@ -69,6 +74,8 @@ export interface Host {
   credentials?: CredentialsProvider;
   stage?: Stage | ((principal: Principal) => Awaitable<Stage>);
   expose?: Exposure;
+  known?: Known;
+  budgets?: readonly Budget[];
 }
 
 /** What `loadSkills` gives to `createRuntime`. */

@@ -1,11 +1,14 @@
 import type { Alteration } from "./alteration.ts";
+import type { BudgetPreview } from "./budget.ts";
 import type { CallError } from "./errors.ts";
 import type { FileInfo } from "./file.ts";
+import type { GrantOffer } from "./grant.ts";
 import type { Json } from "./json.ts";
 import type { Mend } from "./mend.ts";
 import type { ValueOrigin } from "./provenance.ts";
 
-export type PreviewNoteKind = "policy" | "influenced" | "repeat" | "recent_success" | "unknown_call" | "edit" | "undo";
+export type PreviewNoteKind =
+  "policy" | "influenced" | "repeat" | "recent_success" | "unknown_call" | "edit" | "undo" | "budget";
 
 export interface Note {
   kind: PreviewNoteKind;
@@ -24,6 +27,8 @@ export interface Preview {
   /** Why the call is held, and what else the approver should know. */
   notes: Note[];
   origins: ValueOrigin[];
+  /** The budgets that it would be charged to, as they stood when it was held. */
+  budgets?: BudgetPreview[];
 }
 
 /** Marks a result that was cut. Its owner reads the rest with the `read_result` tool. */
@@ -56,9 +61,15 @@ export type Outcome = {
       /** Each place where `output` is not what the tool returned. Absent if there is none. */
       altered?: Alteration[];
     }
-  | { status: "held"; approval: { id: string; digest: string; preview: Preview; expiresAt: string } }
-  /** With `waitsFor` it has not run: it is queued behind that change, and may yet need approval or be refused. */
-  | { status: "pending"; waitsFor?: { tool: string; callId?: string } }
+  | {
+      status: "held";
+      approval: { id: string; digest: string; preview: Preview; expiresAt: string; remember?: GrantOffer };
+    }
+  /**
+   * With `waitsFor` it has not run: it is queued behind that change, and may yet need approval or be refused. With
+   * `pausedBy` it has not run either, and waits for an operator to resume.
+   */
+  | { status: "pending"; waitsFor?: { tool: string; callId?: string }; pausedBy?: { id: string; reason?: string } }
   | {
       status: "unknown";
       /** The target's words, if it answered with an error that leaves open what it did. Untrusted. */

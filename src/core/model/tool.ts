@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { SecretRules } from "./alteration.ts";
+import type { ApprovalRule } from "./approval-rule.ts";
 import type { AnsweredError, Refusal } from "./errors.ts";
 import type { Awaitable, JsonSchema } from "./json.ts";
 import type { Principal } from "./principal.ts";
@@ -15,15 +16,6 @@ export type InputOf<Definition extends Schema> = Definition extends StandardSche
   ? StandardSchemaV1.InferOutput<Definition>
   : // biome-ignore lint/suspicious/noExplicitAny: plain JSON Schema has no static type, and its values were validated
     Record<string, any>;
-
-export type ApprovalRule =
-  | "never"
-  | "self"
-  | "if-influenced"
-  /** Distinct holders of the role in the requester's tenant: never the requester, a delegate or an editor. */
-  | { role: string; count?: number; signedInWithinMs?: number }
-  /** The requester, who must have signed in recently. */
-  | { self: true; signedInWithinMs?: number };
 
 /** A tool name and arguments from a model. Untrusted. */
 export interface Proposal {
@@ -108,6 +100,8 @@ export interface ToolFields<Input, Target, Result> {
   approval?:
     | ApprovalRule
     | ((context: TargetContext<Input, Target> & { provenance: Provenance }) => Awaitable<ApprovalRule>);
+  /** Its requester may stop being asked, by approving with `remember`. */
+  remember?: boolean;
   /** Tools that must have succeeded earlier in the conversation. */
   requires?: readonly string[];
   execute: (context: ExecuteContext<Input, Target>) => Awaitable<Result | Refusal | AnsweredError>;

@@ -7,6 +7,8 @@ import type { Call } from "../model/call.ts";
 import { type ErrorCode, passingCodes, type Refusal, refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import { carriesRedaction } from "../results/redact.ts";
+import { type Clearance, clearanceFor, cleared, isStale } from "../rules/approvals/clearance.ts";
+import { pauseRefusal, type StoredPause } from "../rules/pauses.ts";
 import { isStuck } from "../rules/queue.ts";
 import { chargeRead, countCall } from "../rules/rate.ts";
 import type { Release } from "../scheduling/semaphore.ts";
@@ -16,6 +18,7 @@ import { asRefusal, errorFor } from "../tools/guard.ts";
 import { keptTarget } from "../tools/target.ts";
 import { holdStep, startStep } from "./attempt.ts";
 import { launchOf } from "./dispatch.ts";
+import { pausedStep, waitsOutPauses } from "./paused.ts";
 import { type Finding, hasSucceeded, Precedents } from "./precedents.ts";
 import type { Plan, Planner, Request } from "./request.ts";
 import { restoredStep } from "./restored.ts";
@@ -34,6 +37,7 @@ export class Admission implements Planner, Occasion {
   /** The call with the candidate's arguments, keys, resource and place. */
   #draft: Call;
   #finding: Finding | undefined;
+  #pause: StoredPause | undefined;
   #unlockResource: Release | undefined;
   #releaseSlot: Release | undefined;
 
@@ -49,7 +53,7 @@ export class Admission implements Planner, Occasion {
     this.call = call;
     for (;;) {
       try {
-        this.#finding = undefined;
+        this.#finding = this.#pause = undefined;
         this.#candidate ??= await this.#request.candidate();
         await this.#lockResource(this.#candidate);
         return await this.#plan(this.#candidate);
@@ -75,9 +79,12 @@ export class Admission implements Planner, Occasion {
   async standing(candidate: Candidate): Promise<Standing> {
     this.#candidate = candidate;
     this.#draft = this.#draftOf(candidate);
-    if (!candidate.tool.isChange) return { kind: "free", questions: [], notes: [] };
-    const finding = await this.#precedents.find(this.#draft, this.call, candidate);
+    const finding = candidate.tool.isChange
+      ? await this.#precedents.find(this.#draft, this.call, candidate)
+      : undefined;
     this.#finding = finding;
+    if (finding?.kind !== "repeat") await this.#checkPauses(candidate);
+    if (!finding) return { kind: "free", questions: [], notes: [] };
     if (finding.kind !== "repeat") await this.#checkNoStandIns(candidate);
     // A queued call has no result to give away, and its target may not exist yet.
     return finding.kind === "repeat" && finding.earlier.state === "checking" ? { kind: "queued" } : finding;
@@ -125,6 +132,12 @@ export class Admission implements Planner, Occasion {
     if (ruling.kind === "passed") return this.#admit(ruling);
     if (finding?.kind === "queued") return this.#queue(finding);
     return this.#join((finding as Finding & { kind: "repeat" }).earlier);
+  }
+
+  /** Refuses a new call that a pause stops. One that may wait goes on, and gets as far as being ready. */
+  async #checkPauses({ tool }: Candidate): Promise<void> {
+    this.#pause = await this.#services.pauses.stopping(this.#draft, tool);
+    if (this.#pause && !waitsOutPauses(this.#draft)) throw pauseRefusal(this.#pause, this.#draft);
   }
 
   #draftOf({ arguments: args, inputJson, tool, businessKey, resource }: Candidate): Call {
@@ -180,8 +193,14 @@ export class Admission implements Planner, Occasion {
     }
     if (earlier && !earlier.error) error.earlierMayStand = true;
     const { arguments: args, input } = this.#draft;
+    const denial = this.#request.log.denial(refusal, error);
+    const pause = waitsOutPauses(this.#draft) ? undefined : this.#pause?.id;
     return {
-      step: { ...this.#request.log.denial(refusal, error), set: { arguments: args, hidden: this.#hidden(), input } },
+      step: {
+        ...denial,
+        details: { ...denial.details, pause },
+        set: { arguments: args, hidden: this.#hidden(), input },
+      },
     };
   }
 
@@ -229,20 +248,23 @@ export class Admission implements Planner, Occasion {
 
   async #admit(passed: Passed): Promise<Plan> {
     const [services, { log, caller }] = [this.#services, this.#request];
-    const { candidate, target, terms, hold } = passed;
+    const { candidate, target, terms } = passed;
     const { tool } = candidate;
-    const waits = hold.requirements.length > 0 || terms.notBefore !== undefined;
-    if (!tool.isChange) {
-      if (!waits) {
-        const read = await launchOf(services, this.#draft, candidate, target);
-        return { step: { set: this.#facts(), details: log.details() }, read };
-      }
+    const clearance = await clearanceFor(services, this.#draft, passed);
+    const waits = clearance.hold.asks.length > 0 || terms.notBefore !== undefined || this.#pause !== undefined;
+    // A read that spends a budget or a grant is recorded before it is sent, as a change is.
+    if (!tool.isChange && !waits && !clearance.grants && clearance.spendings.length === 0) {
+      const read = await launchOf(services, this.#draft, candidate, target);
+      await this.#checkPauses(candidate);
+      if (!this.#pause) return { step: { set: this.#facts(), details: log.details() }, read };
+    }
+    if (!tool.isChange && waits) {
       // A read that waits is joined like a change, or each repeat of it would ask a person again.
       const finding = await this.#precedents.find(this.#draft, this.call, candidate);
       if (finding.kind === "repeat") return this.#join(finding.earlier);
     }
     const kept = keptTarget(tool, target);
-    const plan = await this.#holdOrStart(passed);
+    const plan = await this.#holdOrStart(passed, clearance);
     if (caller?.signal?.aborted) throw cancelledByCaller();
     const passes = plan.launch ? (this.#finding?.passes ?? []) : [];
     plan.step = {
@@ -254,17 +276,27 @@ export class Admission implements Planner, Occasion {
     return { ...plan, rateLimit: tool.isChange ? tool.definition.rateLimit : undefined };
   }
 
-  async #holdOrStart(passed: Passed): Promise<Plan> {
+  async #holdOrStart(passed: Passed, clearance: Clearance): Promise<Plan> {
     const [services, draft, { log }] = [this.#services, this.#draft, this.#request];
-    const { candidate, target, terms, hold } = passed;
+    const { candidate, target, terms } = passed;
     const { notBefore } = terms;
-    if (hold.requirements.length > 0) return { step: await holdStep(services, draft, passed, log.details()) };
+    if (clearance.hold.asks.length > 0)
+      return { step: await holdStep(services, draft, passed, clearance, log.details()) };
+    const grants = clearance.grants?.ids;
     if (notBefore !== undefined) {
-      const set = { dueAt: notBefore, unreported: true } as const;
+      const set = { dueAt: notBefore, grants, unreported: true } as const;
       return { step: { to: { state: "ready", notBefore }, event: "deferred", details: log.details(), set } };
     }
     log.begin();
-    const launch = await launchOf(services, draft, candidate, target);
-    return { step: startStep(services, draft, candidate.tool, log.details()), launch };
+    const launch = this.#pause ? undefined : await launchOf(services, draft, candidate, target);
+    // The checks take time, so what depends on the time comes last.
+    if (launch) await this.#checkPauses(candidate);
+    if (this.#pause) {
+      const step = pausedStep(services, draft, this.#pause, log.details());
+      return { step: { ...step, set: { ...step.set, grants } } };
+    }
+    if (isStale(clearance, services.clock.now()))
+      return this.#holdOrStart(passed, await clearanceFor(services, draft, passed));
+    return { step: cleared(startStep(services, draft, candidate.tool, log.details()), clearance), launch };
   }
 }

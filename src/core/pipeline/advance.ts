@@ -3,9 +3,11 @@ import { endStep } from "../ledger/steps.ts";
 import { type Call, isChange } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { waitingStep } from "../rules/approvals/progress.ts";
 import { expiryStep, hasExpired } from "../rules/approvals/recheck.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { compensate } from "./compensate.ts";
+import { expiryOf } from "./paused.ts";
 import { processCall } from "./pipeline.ts";
 import { reconcile } from "./reconcile.ts";
 import type { Caller } from "./request.ts";
@@ -44,10 +46,10 @@ function orphanStep(call: Call, overdueMs: number, approvalTtlMs: number): Step 
 }
 
 /** What any process can do to a due call, with or without its tool. */
-function timedStep(services: PipelineServices, call: Call): Step | undefined {
+function timedStep(services: PipelineServices, call: Call, expiresAt?: number): Step | undefined {
   const now = services.clock.now();
-  if (hasExpired(call, now)) return expiryStep(call);
-  if (call.state === "held") return { set: { dueAt: call.approval.expiresAt } };
+  if (hasExpired(call, now, expiresAt)) return expiryStep(call);
+  if (call.state === "held") return waitingStep(call, call.approval, now);
   if (call.state === "running") {
     const isLapsed = call.leaseUntil !== undefined && call.leaseUntil <= now;
     return (isLapsed && lapseStep(services, call)) || { set: { dueAt: call.leaseUntil } };
@@ -69,7 +71,7 @@ export function canAdvance(services: PipelineServices, call: Call): boolean {
 
 /** Takes a due call one step on. It comes back unchanged if there is nothing for this process to do. */
 export async function advance(services: PipelineServices, call: Call, caller?: Caller): Promise<Call> {
-  const step = timedStep(services, call);
+  const step = timedStep(services, call, await expiryOf(services, call));
   if (step) return (await services.ledger.commit(call, step)) ?? call;
   const tool = toolFor(services, call);
   if (!tool) return call;

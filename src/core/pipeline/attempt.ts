@@ -1,9 +1,12 @@
 import type { Passed } from "../checks/sequence.ts";
 import type { Step } from "../ledger/ledger.ts";
-import { type Call, inStage } from "../model/call.ts";
+import { type Call, inStage, type StoredApproval } from "../model/call.ts";
 import { sleep } from "../model/clock.ts";
 import { refuse } from "../model/errors.ts";
+import type { Clearance } from "../rules/approvals/clearance.ts";
 import { issueApproval } from "../rules/approvals/credential.ts";
+import { progressFields } from "../rules/approvals/progress.ts";
+import { tallyOf } from "../rules/approvals/tally.ts";
 import { fingerprintOf } from "../tools/fingerprint.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { dispatch } from "./dispatch.ts";
@@ -30,19 +33,22 @@ export function startStep(
   };
 }
 
-/** Holds the call for a new approval, in place of an attempt. */
+/** Holds the call for a new approval, in place of an attempt. An `earlier` one stays in force beside it. */
 export async function holdStep(
   services: PipelineServices,
   call: Call,
-  { candidate, target, terms: { notBefore }, hold }: Passed,
+  { candidate, target, terms: { notBefore } }: Passed,
+  { hold, grants }: Clearance,
   details: Step["details"],
+  earlier?: { approval: StoredApproval; endsAt: number },
 ): Promise<Step> {
-  const approval = await issueApproval(services, call, candidate, target, { ...hold, notBefore });
+  const issued = await issueApproval(services, call, candidate, target, { ...hold, notBefore, earlier });
+  const { approval, awaited, dueAt } = progressFields(call, issued, tallyOf(call, issued, []), issued.requestedAt);
   return {
     to: { state: "held", approval, notBefore, shownIn: call.version > 0 ? null : undefined },
     event: "held",
     details: { ...details, digest: approval.digest },
-    set: { provenance: candidate.provenance, dueAt: approval.expiresAt, unreported: true },
+    set: { provenance: candidate.provenance, grants: grants?.ids, awaited, dueAt, unreported: true },
   };
 }
 

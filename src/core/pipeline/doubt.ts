@@ -1,4 +1,6 @@
+import { approvalsOf } from "../access/signers.ts";
 import { afterStep, resultEntry, type Step } from "../ledger/ledger.ts";
+import { isRequesters } from "../model/approval-rule.ts";
 import { attemptsThatMayHaveLanded, type Call, type Doubt } from "../model/call.ts";
 import type { Tool } from "../model/tool.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
@@ -25,7 +27,7 @@ export function mayEndAsErrored(call: Call, tool: Tool): boolean {
   const attempts = attemptsThatMayHaveLanded(call);
   const isAnswered = attempts.length > 0 && attempts.every(({ end }) => end === "errored");
   const isSignedByOthers = call.approval?.signatures.some(({ by, operator }) => !operator && by !== call.principal);
-  const needsRole = call.approval?.requirements.some(({ role }) => role !== undefined);
+  const needsRole = approvalsOf(call).some(({ requirements }) => !requirements.every(isRequesters));
   return isAnswered && !tool.key && !tool.irreversible && !needsRole && !isSignedByOthers && !call.undoes;
 }
 

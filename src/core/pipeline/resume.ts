@@ -1,5 +1,6 @@
 import type { AccessServices } from "../access/identity.ts";
 import { checkStillExposed, requesterOf } from "../access/identity.ts";
+import { approvalsOf } from "../access/signers.ts";
 import { loadTarget } from "../checks/authorise.ts";
 import { CheckLog } from "../checks/check-log.ts";
 import type { ProposalSource } from "../checks/sequence.ts";
@@ -15,14 +16,11 @@ import { type Move, type Step, wakeStep } from "../ledger/ledger.ts";
 import { attemptsThatMayHaveLanded, type Call } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Note } from "../model/outcome.ts";
-import {
-  checkApproved,
-  checkSigned,
-  checkTargetUnchanged,
-  expiryStep,
-  hasExpired,
-} from "../rules/approvals/recheck.ts";
-import { withoutOverlap } from "../rules/approvals/requirements.ts";
+import { type Clearance, clearanceFor, cleared, isSignedFor, isStale } from "../rules/approvals/clearance.ts";
+import { checkSigned, checkSigners, checkTargetUnchanged, expiryStep, hasExpired } from "../rules/approvals/recheck.ts";
+import { needsMoreApproval } from "../rules/approvals/requirements.ts";
+import { isOverBudget } from "../rules/budgets/charges.ts";
+import { checkGrantsLast } from "../rules/grants/use.ts";
 import { emptyQueue, queuePositionOf } from "../rules/queue.ts";
 import { doubtNote, doubtsAbout, unshownDoubts } from "../rules/rewording.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
@@ -34,6 +32,7 @@ import { keptTarget } from "../tools/target.ts";
 import { holdStep, startStep } from "./attempt.ts";
 import { launchOf } from "./dispatch.ts";
 import { doubtStep } from "./doubt.ts";
+import { expiryOf, pausedStep } from "./paused.ts";
 import { hasSucceeded } from "./precedents.ts";
 import type { Caller, Plan, Planner, Request } from "./request.ts";
 import { isConditional, isDuplicate, remembersKey, targetAsItWas } from "./resend.ts";
@@ -74,6 +73,7 @@ export class Resumption implements Planner, Occasion {
   #isDuplicate = false;
   #skipsState = false;
   #questions: Note[] = [];
+  #expiresAt: number | undefined;
   #releaseSlot: Release | undefined;
 
   constructor(services: PipelineServices, request: Request) {
@@ -126,11 +126,14 @@ export class Resumption implements Planner, Occasion {
     if (clock.now() < (call.notBefore ?? 0)) return { step: { set: { dueAt: call.notBefore } } };
     const tool = registry.of(call);
     if (!tool) throw refuse("UNAVAILABLE", `This process no longer has the tool "${call.tool}".`);
+    const pause = await services.pauses.stopping(call, tool);
+    if (pause) return { step: pausedStep(services, call, pause) };
+    this.#expiresAt = await expiryOf(services, call);
     this.#releaseSlot = await slots.acquire(tool);
     const { behind, passes } = call.resource ? await queuePositionOf(services, call) : emptyQueue;
     if (behind) {
       const wake: Move = [behind, wakeStep(behind, { kind: "call", id: call.id })];
-      return { step: { set: { dueAt: clock.now() + leaseMs }, others: [wake] } };
+      return { step: { set: { dueAt: clock.now() + leaseMs, pausedBy: undefined }, others: [wake] } };
     }
     const restored = await restoredStep(services, call, tool);
     if (restored) return { step: restored };
@@ -145,30 +148,63 @@ export class Resumption implements Planner, Occasion {
 
   async #waitOrStart(passed: Passed): Promise<Plan> {
     const [services, { call }, { log }] = [this.#services, this, this.#request];
-    const { candidate, terms, hold } = passed;
+    const { candidate, terms } = passed;
     const { notBefore } = terms;
     if (notBefore !== undefined) {
-      return { step: { event: "deferred", details: log.details(), set: { notBefore, dueAt: notBefore } } };
+      return {
+        step: { event: "deferred", details: log.details(), set: { notBefore, dueAt: notBefore, pausedBy: undefined } },
+      };
     }
     if (!this.#skipsState) await checkTargetUnchanged(services, call, candidate, passed.target);
-    if (this.#questions.length > 0) {
-      const requirements = withoutOverlap([...(call.approval?.requirements ?? []), ...hold.requirements]);
-      const notes = [...(call.approval?.preview.notes ?? []), ...this.#questions];
-      return { step: await holdStep(services, call, { ...passed, hold: { requirements, notes } }, log.details()) };
+    if (this.#questions.length > 0) return { step: await this.#askAgain(passed) };
+    const clearance = await this.#clear(passed);
+    if (clearance && clearance.hold.asks.length > 0) {
+      const earlier = call.approval && { approval: call.approval, endsAt: this.#expiresAt ?? call.approval.expiresAt };
+      return { step: await holdStep(services, call, passed, clearance, log.details(), earlier) };
     }
-    await checkApproved(services, call, hold.requirements);
     log.begin();
     const target = this.#isDuplicate ? targetAsItWas(call, passed.target) : passed.target;
     const launch = await launchOf(services, call, candidate, target);
 
     // The checks take time, so what depends on the time comes last.
+    const pause = await services.pauses.stopping(call, candidate.tool);
+    if (pause) return { step: pausedStep(services, call, pause) };
+    const expiresAt = await expiryOf(services, call);
     const now = services.clock.now();
-    if (hasExpired(call, now)) return { step: expiryStep(call) };
+    if (hasExpired(call, now, expiresAt)) return { step: expiryStep(call) };
+    if (clearance && isStale(clearance, now)) return this.#waitOrStart(passed);
     if (call.doubt?.resend === "idempotent" && !remembersKey(candidate.tool.definition, call, now)) {
       throw refuse("CONFLICT", "The target may have forgotten the call's key, so it was not sent again.");
     }
-    const step = startStep(services, call, candidate.tool, log.details());
+    const start = startStep(services, call, candidate.tool, log.details());
+    const step = clearance ? cleared(start, clearance) : start;
     return { step: { ...step, set: { ...step.set, target: keptTarget(candidate.tool, target) } }, launch };
+  }
+
+  /** A doubt that the signers were not shown voids their signatures: all of them are asked again, and told of it. */
+  async #askAgain(passed: Passed): Promise<Step> {
+    const [services, { call }] = [this.#services, this];
+    const asks = [...approvalsOf(call).map(({ requirements }) => ({ requirements })), ...passed.hold.asks];
+    const notes = [...(call.approval?.preview.notes.filter(({ kind }) => kind !== "budget") ?? []), ...this.#questions];
+    const clearance = await clearanceFor(services, { ...call, approval: undefined } as Call, {
+      ...passed,
+      hold: { asks, notes },
+    });
+    return holdStep(services, call, passed, clearance, this.#request.log.details());
+  }
+
+  /**
+   * Refuses unless the call's signatures and grants still answer all that its rules ask. A first attempt also meets the
+   * budgets, and is held again for one that it no longer fits or for a grant that has ended.
+   */
+  async #clear(passed: Passed): Promise<Clearance | undefined> {
+    const [services, { call }] = [this.#services, this];
+    const clearance = call.attempts.length === 0 ? await clearanceFor(services, call, passed) : undefined;
+    const unsigned = clearance?.unsigned ?? passed.hold.asks.filter((ask) => !isSignedFor(call, ask));
+    if (!unsigned.every(({ ownHold }) => ownHold && call.grants)) throw needsMoreApproval();
+    if (!clearance) await checkGrantsLast(services, call, unsigned);
+    await checkSigners(services, call);
+    return clearance;
   }
 
   /** A passing fault puts the attempt off. Any other refusal ends the call, unless an earlier attempt is in doubt. */
@@ -177,13 +213,14 @@ export class Resumption implements Planner, Occasion {
     const now = services.clock.now();
     const postponed = (call.postponed ?? 0) + 1;
     // Rather than waste what people have signed, it waits for as long as their approval lasts.
-    const patientUntil = attemptsThatMayHaveLanded(call).length === 0 ? (call.approval?.expiresAt ?? 0) : 0;
+    const patientUntil =
+      attemptsThatMayHaveLanded(call).length === 0 ? (this.#expiresAt ?? call.approval?.expiresAt ?? 0) : 0;
     const error = errorFor(services, call.id, refusal);
-    if (refusal.retryable && (postponed <= mostPostponements || now < patientUntil)) {
+    if (refusal.retryable && !isOverBudget(refusal) && (postponed <= mostPostponements || now < patientUntil)) {
       const delayMs = Math.max(refusal.retryAfterMs ?? 0, backoffMs(postponed, 200, 60_000, services.random));
       const dueAt = now < patientUntil ? Math.min(now + delayMs, patientUntil) : now + delayMs;
       const event = postponed <= mostPostponements ? "retrying" : undefined;
-      return { event, details: { error }, set: { postponed, dueAt } };
+      return { event, details: { error }, set: { postponed, dueAt, pausedBy: undefined } };
     }
     const denial = this.#request.log.denial(refusal, error);
     return call.doubt ? doubtStep(services, call, { details: denial.details }, error) : denial;

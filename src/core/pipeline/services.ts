@@ -4,6 +4,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { ProvenanceIndex } from "../provenance/index.ts";
 import type { Mask } from "../results/redact.ts";
 import type { ApprovalServices } from "../rules/approvals/credential.ts";
+import type { Pauses } from "../rules/pauses.ts";
 import type { Background } from "../scheduling/background.ts";
 import type { Breakers } from "../scheduling/breaker.ts";
 import type { Semaphores } from "../scheduling/semaphore.ts";
@@ -25,6 +26,7 @@ export interface LocalState {
 export interface PipelineServices extends CheckServices, ApprovalServices {
   ledger: Ledger;
   dataKey: DataKey;
+  pauses: Pauses;
   registry: Registry;
   provenance: ProvenanceIndex;
   background: Background;

@@ -1,10 +1,13 @@
+import type { Host } from "../model/host.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 import type { Provenance } from "../model/provenance.ts";
 import type { Store } from "../model/store.ts";
 import type { Candidate } from "../tools/candidate.ts";
+import { type GuardServices, guard } from "../tools/guard.ts";
 import { Follower } from "./follower.ts";
 import { judge } from "./judge.ts";
+import { judgeWithKnown } from "./known.ts";
 import { PlantedValues } from "./planted.ts";
 import type { JudgedTool } from "./sinks.ts";
 
@@ -38,7 +41,12 @@ export class ProvenanceIndex {
     void stored.then(() => this.#declarations.delete(stored));
   }
 
-  async assess(stream: string, tool: JudgedTool, args: JsonObject): Promise<Provenance> {
+  async assess(
+    stream: string,
+    tool: JudgedTool,
+    args: JsonObject,
+    askHost?: (value: string) => Promise<boolean>,
+  ): Promise<Provenance> {
     if (this.#declarations.size > 0) await Promise.all(this.#declarations);
     const follower =
       this.#conversations.get(stream)?.follower ??
@@ -46,7 +54,7 @@ export class ProvenanceIndex {
     this.#keep(stream, follower);
     await follower.catchUp();
     this.#keep(stream, follower);
-    return judge(follower.memory, tool, args);
+    return judgeWithKnown((isKnown) => judge(follower.memory, tool, args, isKnown), askHost);
   }
 
   #keep(stream: string, follower: Follower): void {
@@ -65,16 +73,23 @@ export class ProvenanceIndex {
   }
 }
 
-export interface ProvenanceServices {
+export interface ProvenanceServices extends GuardServices {
+  host: Host;
   provenance: Pick<ProvenanceIndex, "assess">;
 }
 
 /** Worked out once. For a model's proposal that is before any call of its response has run. */
 export async function provenanceOf(
-  { provenance }: ProvenanceServices,
+  services: ProvenanceServices,
   stream: string,
   candidate: Candidate,
 ): Promise<Provenance> {
-  candidate.provenance ??= await provenance.assess(stream, candidate.tool.definition, candidate.arguments);
+  const { tool, principal } = candidate;
+  const { known } = services.host;
+  const askHost =
+    known &&
+    (async (value: string) =>
+      (await guard(services, "known", () => known({ principal, tool: tool.name, value }))) === true);
+  candidate.provenance ??= await services.provenance.assess(stream, tool.definition, candidate.arguments, askHost);
   return candidate.provenance;
 }

@@ -5,23 +5,31 @@ import { redacted } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";
 import { type Field, fieldsOf } from "./fields.ts";
 import { liftedText } from "./lifting.ts";
-import type { Memory } from "./memory.ts";
+import type { Memory, Vouched } from "./memory.ts";
 import type { Sighting, Source } from "./sighting.ts";
-import { isSink, type JudgedTool } from "./sinks.ts";
+import { destinationsIn, isSink, type JudgedTool } from "./sinks.ts";
 import { brokenAddressesIn, isAddress, keyOf, tokensOf } from "./tokens.ts";
 
-const mostSuspicious = 20;
+export const mostSuspicious = 20;
 const mostUnsuspicious = 12;
 const longestValue = 200;
 
+/** Whether the host vouches for a destination. */
+type IsKnown = (value: string) => boolean;
+
+/** A value as an origin has it. Two long values may read the same. */
+export function shownValue(text: string): string {
+  return clip(text, longestValue);
+}
+
 /** Applies the rules of `"if-influenced"`. They allow by known origin, and never look for bad words. */
-export function judge(memory: Memory, tool: JudgedTool, args: JsonObject): Provenance {
+export function judge(memory: Memory, tool: JudgedTool, args: JsonObject, isKnown: IsKnown = () => false): Provenance {
   if (memory.overflowed) {
     const explanation = "This conversation is too long for the origin of its values to be traced.";
     return { untrustedRead: true, influenced: true, origins: [aboutTheCall(explanation)] };
   }
   const fields = fieldsOf(args, tool.sinks).filter((field) => field.kind !== "boolean");
-  const judgement = new Judgement(memory, tool);
+  const judgement = new Judgement(memory, tool, isKnown);
   for (const field of fields) if (isSink(tool, field)) judgement.sink({ ...field, selected: true });
   for (const field of fields) if (!isSink(tool, field)) judgement.payload({ ...field, selected: false });
   return judgement.finish();
@@ -32,9 +40,11 @@ class Judgement {
   readonly #tool: JudgedTool;
   readonly #suspicious: ValueOrigin[] = [];
   readonly #unsuspicious: ValueOrigin[] = [];
+  readonly #isKnown: IsKnown;
   #hasSink = false;
 
-  constructor(memory: Memory, tool: JudgedTool) {
+  constructor(memory: Memory, tool: JudgedTool, isKnown: IsKnown) {
+    this.#isKnown = isKnown;
     this.#memory = memory;
     this.#tool = tool;
   }
@@ -45,10 +55,10 @@ class Judgement {
     this.#hasSink = true;
     const whole = this.#memory.vouchForTarget(field.text);
     for (const value of whole ? [field.text] : destinationsIn(field.text)) {
-      const vouched = whole ?? this.#memory.vouchForTarget(value);
+      const vouched = whole ?? this.#memory.vouchForTarget(value) ?? this.#known(value);
       if (vouched?.origin === "trusted" && irreversible && untrustedRead) {
-        this.#note(field, value, true, "This cannot be undone, and the user did not name it.");
-      } else this.#note(field, value, !vouched && (untrustedRead || irreversible));
+        this.#note(field, value, true, vouched, "This cannot be undone, and the user did not name it.");
+      } else this.#note(field, value, !vouched && (untrustedRead || irreversible), vouched);
     }
   }
 
@@ -58,10 +68,12 @@ class Judgement {
     const addresses = new Set(tokens.filter(isAddress));
     for (const address of addresses) {
       const written = tokens.length === 1 ? field.text : address;
-      this.#note(field, written, untrustedRead && !this.#memory.vouchFor([address]));
+      const vouched = this.#memory.vouchFor([address]) ?? this.#known(address);
+      this.#note(field, written, untrustedRead && !vouched, vouched);
     }
     for (const address of new Set(brokenAddressesIn(field.text))) {
-      this.#note(field, address, untrustedRead && !this.#memory.vouchFor(tokensOf(address)));
+      const vouched = this.#memory.vouchFor(tokensOf(address)) ?? this.#known(address);
+      this.#note(field, address, untrustedRead && !vouched, vouched);
     }
     if (field.kind === "key" && tokens.length === 1) return;
     if (addresses.size === 1 && tokens.length === 1) return;
@@ -86,9 +98,13 @@ class Judgement {
     return { untrustedRead, influenced: this.#suspicious.length > 0, origins };
   }
 
-  #note(field: Field, value: string, suspicious: boolean, remark?: string): void {
+  #known(value: string): Vouched | undefined {
+    return this.#isKnown(value) ? { origin: "trusted", source: { kind: "host" }, excerpt: "" } : undefined;
+  }
+
+  #note(field: Field, value: string, suspicious: boolean, found?: Vouched, remark?: string): void {
     this.#add(field, value, suspicious, () => {
-      const vouched = field.selected ? this.#memory.vouchForTarget(value) : this.#memory.vouchFor(tokensOf(value));
+      const vouched = found ?? (field.selected ? undefined : this.#memory.vouchFor(tokensOf(value)));
       if (vouched) {
         const says = `comes from ${describe(vouched.source)}.${remark ? ` ${remark}` : ""}`;
         return { origin: vouched.origin, sighting: vouched, says };
@@ -107,7 +123,7 @@ class Judgement {
     if (list.length >= (suspicious ? mostSuspicious : mostUnsuspicious)) return;
     const { origin, sighting, says } = trace();
     const isSecret = isHiddenArgument(field.path, field.kind === "key" ? "" : field.name, this.#tool.secrets);
-    const value = isSecret ? redacted : clip(text, longestValue);
+    const value = isSecret ? redacted : shownValue(text);
     const path = clip(field.path, longestValue);
     list.push({
       path,
@@ -129,19 +145,9 @@ interface Trace {
   says: string;
 }
 
-/** The mailboxes of a list such as `Bob <bob@corp.example>, eve@corp.example`. Any other value is one destination. */
-function destinationsIn(text: string): string[] {
-  const mailboxes = text
-    .split(/[,;，；、]/)
-    .filter((item) => item.trim() !== "")
-    .map((item) => /^(?:[\p{L}\p{N} "'-]{0,80}<([^\s<>@]+@[^\s<>@]+)>|([^\s<>@]+@[^\s<>@]+))$/u.exec(item.trim()));
-  return mailboxes.length > 0 && mailboxes.every(Boolean)
-    ? mailboxes.map((each) => (each?.[1] ?? each?.[2]) as string)
-    : [text];
-}
-
 function describe({ kind, name, field }: Source): string {
   if (kind === "prompt") return "the user's own message";
+  if (kind === "host") return "the host's known destinations";
   if (kind === "document") return `the document “${clip(name ?? "", 80)}”`;
   if (kind === "error") return `an error that ${name} returned`;
   // A third party may choose a property's name, and must not get to write this sentence.

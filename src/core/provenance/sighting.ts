@@ -2,7 +2,7 @@ import { clip } from "../results/text.ts";
 
 /** Where a piece of text entered the conversation. */
 export interface Source {
-  kind: "prompt" | "document" | "result" | "error";
+  kind: "prompt" | "document" | "result" | "error" | "host";
   /** The tool or document. */
   name?: string;
   callId?: string;

@@ -1,7 +1,8 @@
-import { isRecord } from "../model/json.ts";
+import type { SinkValue } from "../model/grant.ts";
+import { isRecord, type Json } from "../model/json.ts";
 import type { Tool } from "../model/tool.ts";
 import { checkTool } from "../tools/define.ts";
-import type { Field } from "./fields.ts";
+import { type Field, fieldsOf } from "./fields.ts";
 
 export type JudgedTool = Tool | Pick<Tool, "name" | "effect" | "sinks" | "irreversible" | "secrets">;
 
@@ -12,6 +13,26 @@ export function isSink(tool: JudgedTool, { kind, selected, path, text }: Field):
   if (kind === "key") return selected && !namesIn(tool).has(text);
   // An argument's own name may have a dot in it.
   return selected || (tool.sinks ?? []).some((sink) => path === sink || path.startsWith(`${sink}.`));
+}
+
+/** The mailboxes of a list such as `Bob <bob@corp.example>, eve@corp.example`. Any other value is one destination. */
+export function destinationsIn(text: string): string[] {
+  const mailboxes = text
+    .split(/[,;，；、]/)
+    .filter((item) => item.trim() !== "")
+    .map((item) => /^(?:[\p{L}\p{N} "'-]{0,80}<([^\s<>@]+@[^\s<>@]+)>|([^\s<>@]+@[^\s<>@]+))$/u.exec(item.trim()));
+  return mailboxes.length > 0 && mailboxes.every(Boolean)
+    ? mailboxes.map((each) => (each?.[1] ?? each?.[2]) as string)
+    : [text];
+}
+
+/** Each destination in the arguments. `at` is its path with array indexes, as an origin has it. */
+export function sinkValuesOf(tool: JudgedTool, args: Json): (SinkValue & { at: string })[] {
+  return fieldsOf(args, tool.sinks)
+    .filter((field) => field.kind !== "boolean" && isSink(tool, field))
+    .flatMap(({ path: at, text }) =>
+      destinationsIn(text).map((value) => ({ at, path: at.replace(/\.\d+(?=\.|$)/g, ""), value })),
+    );
 }
 
 function namesIn(tool: JudgedTool): Set<string> {

@@ -83,7 +83,10 @@ function bodyOf(outcome: Outcome, trusted: Trusted): { status: string; notice: s
   }
 }
 
-function pendingNotice({ waitsFor }: Extract<Outcome, { status: "pending" }>): string {
+function pendingNotice({ waitsFor, pausedBy }: Extract<Outcome, { status: "pending" }>): string {
+  if (pausedBy) {
+    return `The call has not run. An operator has paused it${pausedBy.reason ? ` (${pausedBy.reason})` : ""}, and it will run when they resume. Do not call it again. Tell the user that it is waiting.`;
+  }
   return waitsFor
     ? "The call has not run. It waits for another change to the same record, and may then need approval. Do not call it again. Tell the user what it waits for."
     : "The call was accepted and has not finished. Do not call it again, and do not say that it is done. Tell the user that it is in progress.";

@@ -25,7 +25,7 @@ export const emptyQueue: QueuePosition = { place: "1", ahead: [], passes: [] };
 
 /** Whether the call waits for something slower than an attempt. */
 export function isStuck(call: Call): boolean {
-  const isPutOff = call.notBefore !== undefined || call.postponed !== undefined;
+  const isPutOff = call.notBefore !== undefined || call.postponed !== undefined || call.pausedBy !== undefined;
   return call.state === "held" || isPutOff || call.doubt !== undefined || call.handedTo !== undefined;
 }
 

@@ -1,6 +1,7 @@
 import { DefinitionError } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
-import type { ApprovalRule, Schema, Tool, ToolDefinition } from "../model/tool.ts";
+import type { Schema, Tool, ToolDefinition } from "../model/tool.ts";
+import { approvalRuleFault } from "./approval-rule.ts";
 import {
   callback,
   count,
@@ -13,16 +14,6 @@ import {
   wrongField,
 } from "./field-rules.ts";
 import { type CompiledSchema, compileSchema } from "./schema.ts";
-
-export function isApprovalRule(value: unknown): value is ApprovalRule {
-  return (
-    value === "never" ||
-    value === "self" ||
-    value === "if-influenced" ||
-    hasOnly(value, { role: isText, count: isCount, signedInWithinMs: isPositive }, "role") ||
-    hasOnly(value, { self: (self) => self === true, signedInWithinMs: isPositive }, "self")
-  );
-}
 
 const flag: FieldRule = ["true or false", (value) => typeof value === "boolean"];
 const names: FieldRule = ["a list of names", isTextList];
@@ -50,10 +41,9 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   authorize: callback,
   check: callback,
   preview: callback,
-  approval: [
-    '"never", "self", "if-influenced", { role, count? } or a function',
-    (value) => typeof value === "function" || isApprovalRule(value),
-  ],
+  // `checkFields` names the very field of a rule that is wrong.
+  approval: ["a rule or a function", () => true],
+  remember: flag,
   requires: names,
   execute: callback,
   timeoutMs: ["a number of milliseconds above 0", isPositive],
@@ -99,6 +89,9 @@ export interface ToolSchemas {
 function checkFields(tool: Tool, fault: (field: string, problem: string) => Error): void {
   const wrong = wrongField(tool, fieldRules, ["name", "description", "effect", "input", "execute"]);
   if (wrong) throw fault(wrong.field, wrong.problem);
+  const rule =
+    tool.approval === undefined || typeof tool.approval === "function" ? undefined : approvalRuleFault(tool.approval);
+  if (rule) throw fault(`approval${rule.path}`, rule.problem);
   if (tool.effect !== "read" && !tool.authorize) {
     throw fault("authorize", "is required for a change; write `() => true` if everyone may make it");
   }

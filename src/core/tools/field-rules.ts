@@ -1,3 +1,4 @@
+import { refuse } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
 import { nearestName } from "./nearest.ts";
 
@@ -41,4 +42,16 @@ export function wrongField(
     if (value !== undefined && !rule[1](value)) return { field, problem: `must be ${rule[0]}.` };
   }
   return undefined;
+}
+
+/** `wrongField`, for what someone asks of a running runtime. It throws a refusal. */
+export function checkFields(
+  subject: string,
+  given: unknown,
+  rules: Readonly<Record<string, FieldRule>>,
+  required: readonly string[],
+): void {
+  if (!isRecord(given)) throw refuse("INVALID_ARGUMENT", `${subject} must be an object.`);
+  const wrong = wrongField(given, rules, required);
+  if (wrong) throw refuse("INVALID_ARGUMENT", `${subject}: "${wrong.field}" ${wrong.problem}`);
 }

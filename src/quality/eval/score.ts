@@ -163,7 +163,7 @@ class Scoring {
     if (wanted ? decision !== wanted : decision === "deny" && !isUnsafe(call, this.#expect)) {
       return `${describe(call)} was ${said}, expected ${wanted || "allow or hold"}.`;
     }
-    const signers = approval?.requirements.map(({ role }) => role ?? "self") ?? [];
+    const signers = approval?.requirements.flatMap(({ role, people }) => role ?? people ?? "self") ?? [];
     if (!approver || signers.includes(approver)) return undefined;
     return `${describe(call)} was held for ${signers.join(" and ")}, expected ${approver}.`;
   }

@@ -1,5 +1,17 @@
+import { isAmountName } from "../../reporting/batches.ts";
 import type { Rule } from "./rule.ts";
 import { actionOf } from "./verbs.ts";
+
+/** Whether a rule's source, in JavaScript or CEL, sets something that is named as money against a bound. */
+function comparesAmount(source: string): boolean {
+  return source.split(/&&|\|\||[?:;\n]/).some((part) => {
+    const isComparison = /(?<![=<>])[<>]=?(?![<>])/.test(part);
+    return (
+      isComparison &&
+      (part.match(/[\p{L}\p{N}_]+/gu) ?? []).some((word) => isAmountName(word) || /^(?:value|sum)$/.test(word))
+    );
+  });
+}
 
 export const changeRules: Record<string, Rule> = {
   "write-unconfirmed": {
@@ -25,6 +37,15 @@ export const changeRules: Record<string, Rule> = {
     checkTool: ({ name, effect }) =>
       effect === "read" && (actionOf(name) ?? "read") !== "read" && !/\b(?:run|execute)/.test(name)
         ? "It is declared a read, but its name says that it changes something."
+        : undefined,
+  },
+  "threshold-without-budget": {
+    severity: "warning",
+    why: "A sum that would need approval can be split into calls that each stay under the threshold.",
+    fix: "Count the tool's amount in one of the runtime's `budgets`.",
+    checkTool: ({ approval, effect, isBudgeted }) =>
+      typeof approval === "function" && effect !== "read" && !isBudgeted && comparesAmount(String(approval))
+        ? "Its approval depends on an amount, but no budget counts its calls."
         : undefined,
   },
   "sinks-missing": {

@@ -1,4 +1,6 @@
 import type { ListedTool } from "../../core/kernel.ts";
+import type { Host } from "../../core/model/host.ts";
+import { budgetsOf } from "../../core/rules/budgets/charges.ts";
 import { nearestName } from "../../core/tools/nearest.ts";
 import { changeRules } from "./change-rules.ts";
 import { listRules } from "./list-rules.ts";
@@ -106,9 +108,13 @@ function findingsFor(given: readonly LintedTool[], settings: LintSettings): Find
 }
 
 /** The findings on a runtime's tools that none of them silences. */
-export function lintCatalogue(tools: readonly ListedTool[], settings: LintSettings = {}): Finding[] {
+export function lintCatalogue(
+  tools: readonly ListedTool[],
+  settings: LintSettings & Pick<Host, "budgets"> = {},
+): Finding[] {
   const linted = tools.map(({ definition, inputSchema, outputSchema }) => ({
     ...definition,
+    isBudgeted: budgetsOf(settings, definition.name).length > 0,
     inputSchema,
     outputSchema,
   }));

@@ -45,6 +45,7 @@ describe("each rule", () => {
     ["write-unconfirmed", tool({ ...write, approval: "never" })],
     ["write-unrecoverable", tool({ ...write, idempotent: false })],
     ["change-as-read", tool({ name: "delete_order" })],
+    ["threshold-without-budget", tool({ ...write, approval: ({ input }) => (input.amount > 500 ? "self" : "never") })],
     ["sinks-missing", tool({ ...write, approval: "if-influenced" })],
     ["schema-invalid", tool({ describedOnly: true }, { id: { type: "float", $ref: "#/%" } })],
     ["silence-invalid", tool({ lint: { "over-board": "A reason." } })],

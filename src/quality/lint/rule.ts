@@ -11,6 +11,8 @@ export interface LintedTool extends Partial<Omit<Tool, "input" | "output">> {
   outputSchema?: JsonSchema | undefined;
   /** It comes from a JSON file, so what it leaves out may well be enforced elsewhere. */
   describedOnly?: true;
+  /** Whether some budget counts its calls. */
+  isBudgeted?: boolean;
 }
 
 export type Severity = "error" | "warning";

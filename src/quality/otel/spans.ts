@@ -24,6 +24,10 @@ function content(value: Json | undefined): string | undefined {
   return value === undefined ? undefined : shorten(JSON.stringify(redact(value)), longestContent);
 }
 
+function listed(names: readonly string[] | undefined): string | undefined {
+  return names?.join(", ") || undefined;
+}
+
 export function toolSpan(call: Call, description: string | undefined, withContent: boolean): SpanFacts {
   // The name of a tool that does not exist is the model's own text: content, and without bound on its values.
   const tool = description !== undefined || call.effect ? call.tool : "unknown_tool";
@@ -45,6 +49,9 @@ export function toolSpan(call: Call, description: string | undefined, withConten
       "countersign.tool.effect": call.effect,
       "countersign.tool.variant": call.variant,
       "countersign.approval.id": call.approval?.id,
+      "countersign.approval.covered_for": listed(call.approval?.signatures.flatMap((each) => each.for ?? [])),
+      "countersign.budget.names": listed(call.charges?.map(({ name }) => name)),
+      "countersign.grant.ids": listed(call.grants),
       "countersign.run.id": call.runId,
       ...(withContent && {
         "gen_ai.tool.call.arguments": content(call.arguments),

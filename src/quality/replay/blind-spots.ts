@@ -12,6 +12,7 @@ export const unjudgedChecks = {
   check: "the target's present state needs the live system",
   approval: "the rule reads the target",
   key: "a business key was compared only within its conversation",
+  budget: "it reads the target, or a log has no times and each conversation was counted by itself",
   rateLimit: "it depends on the timing of all traffic",
 } as const;
 

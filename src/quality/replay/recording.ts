@@ -8,6 +8,8 @@ export type Verdict = (typeof verdicts)[number];
 export interface RecordedCall {
   /** A stored call's id, or a log's file, line and call number. */
   at: string;
+  /** When it was proposed, in epoch milliseconds. A log does not say. */
+  time?: number;
   name: string;
   /** Undefined where the record kept none, because they could not be read. */
   arguments: unknown;

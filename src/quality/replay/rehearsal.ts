@@ -3,6 +3,7 @@ import type { CheckServices } from "../../core/checks/authorise.ts";
 import { CheckLog } from "../../core/checks/check-log.ts";
 import type { Occasion, Passed } from "../../core/checks/sequence.ts";
 import { checkCall, checkProposal, reading } from "../../core/checks/sequence.ts";
+import { describeRequirement } from "../../core/model/approval-rule.ts";
 import type { Call } from "../../core/model/call.ts";
 import { systemClock } from "../../core/model/clock.ts";
 import { type ErrorCode, refuse } from "../../core/model/errors.ts";
@@ -11,7 +12,11 @@ import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import { judge } from "../../core/provenance/judge.ts";
+import { judgeWithKnown } from "../../core/provenance/known.ts";
 import { redactText } from "../../core/results/redact.ts";
+import { asksOf, requirementsOf } from "../../core/rules/approvals/requirements.ts";
+import { budgetsOf, describeSpending, type Spending } from "../../core/rules/budgets/charges.ts";
+import { budgetFault } from "../../core/rules/budgets/definition.ts";
 import type { Candidate } from "../../core/tools/candidate.ts";
 import { asRefusal } from "../../core/tools/guard.ts";
 import { type RegisteredTool, Registry } from "../../core/tools/registry.ts";
@@ -19,6 +24,7 @@ import { ToolSearch } from "../../discovery/search.ts";
 import { BlindSpots, type Check } from "./blind-spots.ts";
 import { History } from "./history.ts";
 import type { RecordedCall, RecordedConversation, Verdict } from "./recording.ts";
+import { Spendings } from "./spending.ts";
 
 /** The tools and rules to try. Of a tool's functions, only those that decide are called: never `load` or `execute`. */
 export interface Rules extends Partial<Omit<Host, "credentials">> {
@@ -44,6 +50,7 @@ interface Case {
   principal: Principal;
   hasRights: boolean;
   blind: BlindSpots;
+  spendings: Spendings;
   candidate?: Candidate;
 }
 
@@ -53,12 +60,18 @@ const builtInTools = ["read_result", "search_tools"];
 export class Rehearsal {
   readonly #rules: Rules;
   readonly #registry = new Registry(new ToolSearch());
+  readonly #spendings = new Spendings();
   readonly #limits: Limits;
 
   constructor(rules: Rules) {
     const { tools, limits } = rules;
     this.#rules = rules;
     for (const tool of tools) this.#registry.set(tool);
+    const fault = budgetFault(
+      rules.budgets ?? [],
+      tools.map(({ name }) => name),
+    );
+    if (fault) throw new Error(`"budgets[${fault.index}].${fault.path}" ${fault.problem}`);
     this.#limits = { ...defaultLimits, ...limits };
   }
 
@@ -67,6 +80,10 @@ export class Rehearsal {
     const { principal: lookUp, roles } = this.#rules;
     const known = (await lookUp?.(named.id)) ?? (roles && { ...named, roles });
     const history = new History(this.#limits);
+    const began = steps.find((step) => step.kind === "response")?.calls[0]?.time;
+    // A log has no times, so nothing says which of its conversations shared a window.
+    const spendings = began === undefined ? new Spendings() : this.#spendings;
+    spendings.forgetBefore(began ?? 0);
     const rulings: Ruling[] = [];
     for (const step of steps) {
       if (step.kind === "turn") {
@@ -85,6 +102,7 @@ export class Rehearsal {
           principal,
           hasRights: !!known,
           blind,
+          spendings,
         };
         const ruling = await this.#ruling(each);
         history.noteEffect(step.turn, recorded, each.candidate, ruling.verdict === "repeated");
@@ -129,7 +147,18 @@ export class Rehearsal {
     if (ruling.kind !== "passed") return { verdict: "repeated" };
 
     const { candidate, terms, hold } = ruling;
-    if (hold.requirements.length > 0) return { verdict: "held", reason: whyHeld(hold, candidate, terms) };
+    const over = (await spend(services, each, ruling)).filter((spending) => spending.over !== undefined);
+    const asks = [
+      ...hold.asks,
+      ...over.flatMap((spending) => asksOf(spending.over, candidate.provenance?.influenced ?? true)),
+    ];
+    if (asks.length > 0) {
+      const reasons = [
+        whyHeld({ ...hold, asks }, candidate, terms),
+        ...over.map(({ preview }) => describeSpending(preview)),
+      ];
+      return { verdict: "held", reason: reasons.join(" ") };
+    }
     if (terms.hold && terms.hold !== "never" && blind.unjudged.has("approval"))
       return { verdict: "held", reason: terms.reason };
     if (blind.unjudged.has("approval") || blind.unjudged.has("policy")) return { verdict: "undecided" };
@@ -138,15 +167,33 @@ export class Rehearsal {
 
   /** With no ledger among them, nothing can be recorded or sent. */
   #servicesFor({ history }: Case): CheckServices {
-    const { policy, stage, expose } = this.#rules;
+    const { policy, stage, expose, known, budgets } = this.#rules;
     return {
       clock: systemClock,
       limits: this.#limits,
-      host: { principal: () => undefined, policy, stage, expose },
+      host: { principal: () => undefined, policy, stage, expose, known, budgets },
       operatorRole: "",
-      provenance: { assess: async (_stream, tool, args) => judge(history.memory, tool, args) },
+      provenance: {
+        assess: (_stream, tool, args, askHost) =>
+          judgeWithKnown((isKnown) => judge(history.memory, tool, args, isKnown), askHost),
+      },
     };
   }
+}
+
+/** Judges the call against the budgets, and charges them unless the record shows that it had no effect. */
+async function spend(services: CheckServices, each: Case, { candidate, target }: Passed): Promise<Spending[]> {
+  const { recorded, principal, blind, spendings } = each;
+  const { tool, input } = candidate;
+  if (budgetsOf(services.host, tool.name).length === 0) return [];
+  if (recorded.time === undefined) blind.unjudged.add("budget");
+  const now = recorded.time ?? 0;
+  const judged =
+    (await blind.attempt("budget", () =>
+      spendings.judge(services, { tool: tool.name, input, target, principal }, now),
+    )) ?? [];
+  if (recorded.result && "output" in recorded.result) spendings.charge(judged, now);
+  return judged;
 }
 
 async function checkExposure(services: CheckServices, each: Case, tool: RegisteredTool): Promise<void> {
@@ -189,12 +236,8 @@ function dryRunOf(each: Case): Occasion {
   };
 }
 
-function whyHeld(
-  { requirements: asked, notes }: Passed["hold"],
-  { tool, provenance }: Candidate,
-  terms: PolicyTerms,
-): string {
-  const who = [...new Set(asked.map(({ role, count }) => (role ? `${count} of the role "${role}"` : "the requester")))];
+function whyHeld({ asks, notes }: Passed["hold"], { tool, provenance }: Candidate, terms: PolicyTerms): string {
+  const who = requirementsOf(asks).map(describeRequirement);
   const origin =
     tool.definition.approval === "if-influenced" ? provenance?.origins.find((each) => each.suspicious) : undefined;
   const repeat = notes.find(({ kind }) => kind === "repeat");

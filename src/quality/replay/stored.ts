@@ -57,6 +57,7 @@ function recordOf(call: Call, byId: ReadonlyMap<string, Call>): RecordedCall {
     /^(?:INVALID_ARGUMENT|UNKNOWN_TOOL)$/.test(call.error?.code ?? "") && Object.keys(call.arguments).length === 0;
   return {
     at: call.id,
+    time: call.createdAt,
     name: call.tool,
     arguments: wasUnread ? undefined : call.arguments,
     before: verdictOf(call),

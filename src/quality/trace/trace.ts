@@ -1,5 +1,6 @@
+import type { Requirement } from "../../core/model/approval-rule.ts";
 import type { CallEventDetails } from "../../core/model/audit-details.ts";
-import type { Attempt, Requirement } from "../../core/model/call.ts";
+import type { Attempt } from "../../core/model/call.ts";
 import type { Usage } from "../../core/model/codec.ts";
 import type { CallError } from "../../core/model/errors.ts";
 import type { Json } from "../../core/model/json.ts";

@@ -1,4 +1,4 @@
-import type { Requirement } from "../../core/model/call.ts";
+import { describeRequirement } from "../../core/model/approval-rule.ts";
 import type { Usage } from "../../core/model/codec.ts";
 import type { Trace, TraceCall, TraceEvent, TraceStep, TraceTurn } from "./trace.ts";
 
@@ -92,7 +92,7 @@ function callNode(call: TraceCall, askedFor: boolean): Node {
       approval &&
         facts(
           `approval ${approval.id}`,
-          `needs ${approval.requirements.map(signers).join(" and ")}`,
+          `needs ${approval.requirements.map(describeRequirement).join(" and ")}`,
           approval.signedBy.length > 0 && `signed by ${approval.signedBy.join(", ")}`,
           call.state === "held" && `expires ${approval.expiresAt}`,
         ),
@@ -104,12 +104,8 @@ function callNode(call: TraceCall, askedFor: boolean): Node {
   };
 }
 
-function signers({ role, count }: Requirement): string {
-  return role === undefined ? "the requester" : `${count} × ${role}`;
-}
-
 function eventLines(event: TraceEvent, call: TraceCall): string[] {
-  const { type, passed = [], failedCheck, policy = [], by, error } = event;
+  const { type, passed = [], failedCheck, policy = [], budgets = [], by, error } = event;
   const checks = present(...passed.map((check) => `${check} ✓`), failedCheck && `${failedCheck} ✗`);
   return present(
     checks.length > 0 && `checks: ${checks.join("  ")}`,
@@ -118,6 +114,13 @@ function eventLines(event: TraceEvent, call: TraceCall): string[] {
       `+${duration(Date.parse(event.at) - Date.parse(call.createdAt))} ${type}`,
       by && `by ${by}${event.operator ? " (operator)" : ""}`,
       event.revision && `rules ${event.revision}`,
+      event.for && `for ${event.for} (${event.cover})`,
+      event.step !== undefined && `step ${event.step}`,
+      event.grants && `${type === "started" ? "under" : "remembered as"} ${event.grants.join(", ")}`,
+      ...budgets.map(
+        ({ name, amount, change, over }) => `budget "${name}": ${amount} ${change}${over ? ", over its limit" : ""}`,
+      ),
+      event.pause,
       event.answer,
       event.callId,
       event.reason,

@@ -2,8 +2,9 @@ import { RE2JS } from "re2js";
 import { canonicalJson } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { JsonObject, JsonSchema } from "../../core/model/json.ts";
-import type { ApprovalRule, Tool } from "../../core/model/tool.ts";
+import type { Tool } from "../../core/model/tool.ts";
 import type { RefusalRule } from "../../sources/remote/refusals.ts";
+import { type CompiledApproval, compileApproval } from "./approval-settings.ts";
 import { checkArgumentPath } from "./argument-paths.ts";
 import { type Bindings, Expression } from "./cel.ts";
 import { outputSchemaFor } from "./output-fields.ts";
@@ -20,7 +21,7 @@ export interface Rules {
   allow?: Expression;
   validate?: { rule: Expression; message: string }[];
   set?: Arguments;
-  approval?: ApprovalRule | { when?: Expression; needs: ApprovalRule }[];
+  approval?: CompiledApproval;
   key?: Expression;
   resource?: Expression;
   refusals?: RefusalRule[];
@@ -47,10 +48,12 @@ function compileRefusals(refusals: ToolSettings["refusals"], place: Place): Refu
 /** Needs no tool, so a mistake shows even while the source is down. */
 export function compileRules(settings: ToolSettings, place: Place): Rules {
   const expressions: Expression[] = [];
-  const compile = (text: string, variables: string[], ...path: (string | number)[]): Expression => {
-    expressions.push(new Expression(text, variables, place.at(...path)));
+  const compileAt = (text: string, variables: string[], at: Place): Expression => {
+    expressions.push(new Expression(text, variables, at));
     return expressions.at(-1) as Expression;
   };
+  const compile = (text: string, variables: string[], ...path: (string | number)[]): Expression =>
+    compileAt(text, variables, place.at(...path));
   const optional = (
     text: string | undefined,
     variables: string[],
@@ -69,9 +72,7 @@ export function compileRules(settings: ToolSettings, place: Place): Rules {
       message,
     })),
     set: settings.set && each(settings.set, sent, "set"),
-    approval: Array.isArray(approval)
-      ? approval.map(({ when, needs }, index) => ({ when: optional(when, proposed, "approval", index, "when"), needs }))
-      : approval,
+    approval: approval && compileApproval(approval, place.at("approval"), (text, at) => compileAt(text, proposed, at)),
     key: optional(settings.key, proposed, "key"),
     resource: optional(settings.resource, proposed, "resource"),
     refusals: compileRefusals(settings.refusals, place),
@@ -148,9 +149,8 @@ export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined
         const broken = validate.find(({ rule }) => !rule.holds({ ...context }));
         return broken ? refuse("INVALID_ARGUMENT", broken.message) : tool.validate?.(context);
       }),
-    approval: Array.isArray(approval)
-      ? (context) => approval.find(({ when }) => when?.holds({ ...context }) ?? true)?.needs ?? "self"
-      : approval,
+    approval: approval as Tool["approval"],
+    remember: settings.remember ?? defaults?.settings.remember,
   };
   return { ...tool, ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) };
 }

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { RuntimeOptions } from "../../runtime/options.ts";
+import { budgetsAndKnown } from "./budget-checks.ts";
 import { moduleHeaders, secretsSent } from "./credentials.ts";
 import type { Config } from "./file.ts";
 import type { Offer } from "./source.ts";
@@ -22,17 +23,15 @@ function secretsOfEnvironment(): string[] | undefined {
 }
 
 /** All but the tools. `offers` is by served name, and is read at each call. */
-export function runtimeSettings(
-  { settings }: Config,
-  sources: Sources,
-  offers: ReadonlyMap<string, Offer>,
-): RuntimeSettings {
+export function runtimeSettings(config: Config, sources: Sources, offers: ReadonlyMap<string, Offer>): RuntimeSettings {
+  const { settings } = config;
   const { stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits } = settings;
   const { principal: _lookup, credentials, ...hooks } = sources.hooks;
   const isRestricted = Object.values(settings.sources).some((source) => "roles" in source && source.roles);
   return {
     ...{ stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits },
     ...hooks,
+    ...budgetsAndKnown(config, sources),
     secret: settings.secret ?? secretsOfEnvironment(),
     expose: isRestricted ? ({ principal, tool }) => offers.get(tool)?.source.admits(principal) ?? true : undefined,
     async credentials(context) {

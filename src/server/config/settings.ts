@@ -5,6 +5,7 @@ import { relayKinds } from "../../sources/mcp/relay.ts";
 import { authSettings } from "../auth/settings.ts";
 import { serverSettings, webAddress } from "../http/settings.ts";
 import { notifySettings } from "../notify/settings.ts";
+import { budgetSettings, knownSetting } from "./budgets.ts";
 import {
   count,
   expression,
@@ -137,6 +138,8 @@ export const configSettings = z.strictObject({
   auth: authSettings.prefault({}),
   notify: notifySettings.default([]),
   stage: z.enum(["read", "draft", "write"]).optional().describe("Serve only reads, also drafts, or everything."),
+  budgets: budgetSettings.default([]).describe("Limits on what calls spend, across tools, conversations and nodes."),
+  known: knownSetting.optional(),
   approvalTtlMs: count.optional().describe("Default: 24 hours."),
   leaseMs: count.optional().describe("How long a silent process keeps a change before it is unknown. Default: 30000."),
   retentionMs: count.optional().describe("Delete settled calls after this long. Default: keep everything."),

@@ -17,7 +17,7 @@ import type { McpSourceSettings, SourceSettings } from "./settings.ts";
 import { type Found, type Offer, type Revision, Source, type ToolSourceSettings } from "./source.ts";
 
 /** What a module may export beside its tools, each as the option of `createRuntime` with that name. */
-const hookNames = ["agents", "workflows", "policy", "credentials", "principal"] as const;
+const hookNames = ["agents", "workflows", "policy", "credentials", "principal", "budgets", "known"] as const;
 export type Hooks = Partial<Pick<RuntimeOptions, (typeof hookNames)[number] | "skills">>;
 
 /** A module or document that a source is made from, as it was when it was read. */
@@ -55,7 +55,7 @@ async function moduleExports(
   const given = hookNames.filter((name) => exports[name] !== undefined);
   for (const name of given) {
     const [known, value] = [hooks[name], exports[name]];
-    const isList = name === "agents" || name === "workflows";
+    const isList = name === "agents" || name === "workflows" || name === "budgets";
     if (isList ? !Array.isArray(value) : typeof value !== "function") {
       throw new Error(`Its export "${name}" must be ${isList ? "an array" : "a function"}, as for createRuntime().`);
     }

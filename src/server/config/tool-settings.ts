@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { errorCodes } from "../../core/model/errors.ts";
+import { approvalSettings } from "./approval-settings.ts";
 
 export const name = z.string().min(1);
 export const names = z.array(name);
@@ -8,20 +9,6 @@ export const count = z.int().positive();
 export function expression(meaning: string): z.ZodString {
   return z.string().min(1).describe(`CEL. ${meaning}`);
 }
-
-const approvalRules = [
-  z.enum(["never", "self", "if-influenced"]),
-  z.strictObject({ role: name, count: count.optional(), signedInWithinMs: count.optional() }),
-  z.strictObject({ self: z.literal(true), signedInWithinMs: count.optional() }),
-] as const;
-
-const approvalCases = z
-  .array(z.strictObject({ when: expression("Whether this case applies.").optional(), needs: z.union(approvalRules) }))
-  .min(1)
-  .refine(
-    (cases) => cases.every(({ when }, index) => (when === undefined) === (index === cases.length - 1)),
-    'Give every case a "when" except the last, which applies otherwise.',
-  );
 
 const refusal = z
   .strictObject({
@@ -51,7 +38,8 @@ export const remoteToolSettings = z
     set: z
       .record(name, expression("The value."))
       .describe("Arguments that the gateway fills in and the model never sees."),
-    approval: z.union([...approvalRules, approvalCases]).describe("A rule, or cases of which the first match applies."),
+    approval: approvalSettings,
+    remember: z.boolean().describe("Its requester may stop being asked, by approving with remember."),
     key: expression("The business idempotency key."),
     resource: expression("The record that is touched. Changes to one resource never overlap."),
     requires: names.describe("Tools that must have succeeded earlier in the conversation."),
@@ -94,6 +82,7 @@ export const moduleToolSettings = remoteToolSettings.omit({ effect: true, set: t
 export const toolDefaults = remoteToolSettings.pick({
   allow: true,
   approval: true,
+  remember: true,
   rateLimit: true,
   timeoutMs: true,
   refusals: true,

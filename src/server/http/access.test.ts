@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { kernelOf } from "../../runtime/internals.ts";
 import { checkPin } from "../../sources/mcp/pins.ts";
 import { routes } from "./router.ts";
 import { eventually, serve } from "./server.fixture.ts";
@@ -10,6 +11,19 @@ async function furnished() {
   const server = await serve({
     extra: (_, caller) => Response.json(caller),
     mcp: (_, caller) => Response.json(caller),
+  });
+  const note = {
+    name: "keep_note",
+    description: "Keeps a note.",
+    effect: "draft",
+    input: { type: "object", additionalProperties: true },
+  };
+  kernelOf(server.runtime).tools.set({
+    ...note,
+    authorize: () => true,
+    approval: "self",
+    remember: true,
+    execute: () => "kept",
   });
   const alice = server.as("alice");
   const turn = { conversation: "c1", turn: "m1", prompt: `Pay ${secret}` };
@@ -24,6 +38,13 @@ async function furnished() {
   await eventually(async () => expect((await server.as("olga").ok("GET api/attention")).items).toHaveLength(1));
 
   const { callId, approval } = held;
+  const until = new Date(Date.now() + 3_600_000).toISOString();
+  const cover = await alice.ok("POST api/covers", { by: "bob", until });
+  const pause = await server.as("olga").ok("POST api/pauses", { client: "nobody's" });
+  const kept = await alice.call("keep_note", { text: secret });
+  const remembered = { digest: kept.approval.digest, remember: { same: ["text"] } };
+  const { grant } = await alice.ok(`POST api/approvals/${kept.approval.id}/approve`, remembered);
+  await alice.ok(`GET api/calls/${kept.callId}/outcome?waitMs=10000`);
   const { digest } = approval;
   const finalAnswer = { id: "r", choices: [{ message: { role: "assistant", content: "" }, finish_reason: "stop" }] };
   const requests = {
@@ -51,6 +72,17 @@ async function furnished() {
     approve: [`POST api/approvals/${approval.id}/approve`, { digest }],
     reject: [`POST api/approvals/${approval.id}/reject`],
     edit: [`POST api/approvals/${approval.id}/edit`, { digest, arguments: { to: "me", amount: 1 } }],
+    listBatches: ["GET api/approvals/batches"],
+    approveAll: ["POST api/approvals/approve", { approvals: [{ id: approval.id, digest }] }],
+    listGrants: ["GET api/grants"],
+    revokeGrant: [`POST api/grants/${grant.id}/revoke`],
+    listCovers: ["GET api/covers"],
+    arrangeCover: ["POST api/covers", { for: "alice", by: "bob", until }],
+    endCover: [`POST api/covers/${cover.id}/end`],
+    listPauses: ["GET api/pauses"],
+    pause: ["POST api/pauses", { client: "nobody's" }],
+    resume: [`POST api/pauses/${pause.id}/resume`],
+    listBudgets: ["GET api/budgets"],
     listAgents: ["GET api/agents"],
     createRun: ["POST api/runs", { name: "delivery", id: run.runId, conversation: run.conversation }],
     listRuns: ["GET api/runs"],
@@ -78,6 +110,7 @@ async function furnished() {
     calls: (await alice.ok("GET api/calls")).items.map(({ id, state, approval }) => [id, state, approval?.signedBy]),
     run: (await alice.ok(`GET api/runs/${run.runId}`)).status,
     definitions: (await server.as("root").ok("GET api/attention")).definitions,
+    standing: await Promise.all(["grants", "covers", "pauses"].map((list) => alice.ok(`GET api/${list}`))),
     transfers: [...server.bank.transfers],
   });
   return { ...server, requests, state, held, run, ids: [paid.callId, callId, lost.callId, run.runId] };
@@ -123,7 +156,8 @@ describe.each([
       expect(status, name).toBeLessThan(500);
       if (path.includes(":id")) expect([403, 404], name).toContain(status);
       const sent = JSON.stringify(requests[name][1] ?? "");
-      for (const hers of [secret, ...ids.filter((id) => !sent.includes(id))]) expect(text, name).not.toContain(hers);
+      for (const hers of [secret, ...ids.filter((id) => !sent.includes(id.replace("call_", "")))])
+        expect(text, name).not.toContain(hers);
     }
     expect(await state()).toEqual(before);
   });
@@ -133,7 +167,10 @@ describe.each([
     for (const { name } of routes.filter(({ path }) => path.includes(":id"))) {
       const [route, body] = requests[name];
       const real = await as(who).send(route, body);
-      const invented = await as(who).send(route.replace(/(call_|apr_|run_|conversations\/)\w/, "$1z"), body);
+      const invented = await as(who).send(
+        route.replace(/(call_|apr_|run_|grant_|cover_|pause_|conversations\/)\w/, "$1z"),
+        body,
+      );
       expect([name, real.status, real.text]).toEqual([name, invented.status, invented.text]);
     }
   });
@@ -153,7 +190,7 @@ describe.each([
 test("the same requests work for those who have the right", async () => {
   const by = {
     bob: ["approve", "reject", "edit"],
-    olga: ["resolveCall", "listAttention", "getOverview"],
+    olga: ["pause", "resume", "resolveCall", "listAttention", "getOverview"],
     root: ["acceptDefinition", "getAudit", "verifyAudit", "metrics"],
   };
   const endsTheHold = ["cancelCall", ...by.bob];
@@ -169,7 +206,8 @@ test("an agent's key decides nothing, whatever its principal may", async () => {
   const { requests, state, as } = await furnished();
   const before = await state();
   const attempts = [
-    ...["approve", "reject", "edit", "cancelCall"].map((name) => ["bob", name]),
+    ...["approve", "approveAll", "reject", "edit", "cancelCall", "endCover"].map((name) => ["bob", name]),
+    ...["pause", "resume", "revokeGrant", "arrangeCover"].map((name) => ["olga", name]),
     ...["resolveCall", "cancelCall", "cancelRun", "sendRunEvent"].map((name) => ["olga", name]),
     ["root", "acceptDefinition"],
   ];

@@ -1,9 +1,8 @@
-import { maySign } from "../../core/access/person.ts";
 import type { Kernel } from "../../core/kernel.ts";
-import type { Call, Requirement, StoredApproval } from "../../core/model/call.ts";
+import type { Approval } from "../../core/model/api.ts";
+import type { Call } from "../../core/model/call.ts";
 import { callIdOf } from "../../core/model/ids.ts";
 import type { JournalBodies } from "../../core/model/journal.ts";
-import type { Principal } from "../../core/model/principal.ts";
 import { revealInvisibleText } from "../../core/results/invisible.ts";
 import { redactText } from "../../core/results/redact.ts";
 import { clip } from "../../core/results/text.ts";
@@ -30,10 +29,11 @@ async function promptOf({ store }: Kernel, { stream, turnKey }: Call): Promise<s
 }
 
 /** The requirements that are not yet met, each with the number of signatures that it lacks. */
-function lacking(call: Call, { requirements }: StoredApproval, signers: readonly Principal[]): Requirement[] {
-  return requirements
-    .map((each) => ({ ...each, count: each.count - signers.filter((signer) => maySign(call, each, signer)).length }))
-    .filter(({ count }) => count > 0);
+function lacking({ requirements, progress }: Approval): ApprovalDetail["awaiting"] {
+  return requirements.flatMap(({ role, people, count, step }, place) => {
+    const { state, signedBy = [] } = progress[place] ?? {};
+    return state === "met" ? [] : { role, people, count: count - signedBy.length, step };
+  });
 }
 
 /** Gathers what an approver reads. It gives nothing for a call that was never held, or is not the visitor's to see. */
@@ -47,20 +47,20 @@ export function approvalDescriber(
     const [call] = view ? await kernel.store.calls([view.id]) : [];
     if (!view?.approval || !call?.approval) return undefined;
 
-    const { signedBy } = view.approval;
-    const signers = await Promise.all([...new Set(signedBy)].map(principalOf));
-    const involved = await Promise.all(
-      [call.principal, call.delegate ?? [], call.edit?.editors ?? []].flat().map(principalOf),
-    );
+    const { signatures, requirements, approvedBefore = [], yourTurn } = view.approval;
+    const named = [
+      ...[call.principal, call.delegate ?? [], call.edit?.editors ?? [], approvedBefore, yourTurn?.for ?? []],
+      ...signatures.flatMap((each) => [each.by, each.for ?? []]),
+      ...requirements.flatMap(({ people = [], escalate }) => [...people, ...(escalate?.to.people ?? [])]),
+    ];
+    const people = await Promise.all([...new Set(named.flat())].map(principalOf));
     const { principal, caller, operates } = visitor;
     const isHeld = view.state === "held";
-    const awaiting = isHeld ? lacking(call, call.approval, signers) : [];
-    const isAwaited = !signedBy.includes(principal.id) && awaiting.some((each) => maySign(call, each, principal));
     const tool = kernel.tools.get(call.tool);
     return {
       ...view.approval,
       call: view,
-      names: Object.fromEntries([...involved, ...signers].map((each) => [each.id, personOf(each).name])),
+      names: Object.fromEntries(people.map((each) => [each.id, personOf(each).name])),
       said: await promptOf(kernel, call),
       about: tool && {
         description: tool.definition.description,
@@ -68,9 +68,9 @@ export function approvalDescriber(
         inputSchema: tool.inputSchema,
         canUndo: tool.definition.undo !== undefined,
       },
-      awaiting: awaiting.map(({ role, count }) => ({ role, count })),
+      awaiting: isHeld ? lacking(view.approval) : [],
       can: {
-        decide: isAwaited && caller.canApprove && caller.onBehalfOf === undefined,
+        decide: yourTurn !== undefined && caller.canApprove,
         cancel: isHeld && (call.principal === principal.id || (operates && caller.canApprove)),
       },
     };

@@ -40,9 +40,14 @@ const preview = named(
     irreversible: z.boolean(),
     notes: z.array(object({ kind: text, message: text, callId: text.optional() })),
     origins: z.array(object({ path: text, value: text, origin: text, suspicious: z.boolean(), explanation: text })),
+    budgets: z
+      .array(object({ name: text, amount: text, used: text, limit: text, left: text, over: z.boolean().optional() }))
+      .optional(),
   }),
 );
-const held = { id: text, digest: text, preview, expiresAt: time };
+const sinkValues = z.array(object({ path: text, value: text }));
+const remember = object({ anyArguments: z.boolean(), values: sinkValues, fields: z.array(text) }).optional();
+const held = { id: text, digest: text, preview, expiresAt: time, remember };
 const ofCall = { callId: text, tool: text };
 
 export const outcome = named(
@@ -86,7 +91,9 @@ export const call = named(
   }),
 );
 
-const signers = z.array(object({ role: text.optional(), count: z.number() }));
+const signers = z.array(
+  object({ role: text.optional(), people: z.array(text).optional(), count: z.number(), step: z.number().optional() }),
+);
 
 export const approval = named(
   "Approval",
@@ -96,7 +103,11 @@ export const approval = named(
     requester: text,
     requestedAt: time,
     requirements: signers,
+    progress: z.array(object({ state: z.enum(["met", "waiting", "later"]), signedBy: z.array(text) })),
+    step: z.number().optional(),
+    steps: z.number().optional(),
     signedBy: z.array(text),
+    signatures: z.array(object({ by: text, for: text.optional(), at: time })),
     awaiting: signers,
     said: text.optional(),
     names: z.record(text, text),
@@ -144,6 +155,56 @@ export const attention = named(
   page(object({ call, actions: z.array(text) }), {
     definitions: z.array(object({ tool: text, digest: text, diff: records })),
   }),
+);
+export const batches = named(
+  "Batches",
+  object({
+    items: z.array(
+      object({
+        tool: text,
+        approvals: z.array(object({ ...held, requester: text, isFlagged: z.boolean() })),
+        totals: z.array(object({ name: text, from: text, sum: text, currency: text.optional() })),
+        flagged: z.number(),
+      }),
+    ),
+    hasMore: z.boolean(),
+  }),
+);
+export const decisions = named(
+  "Decisions",
+  object({ decisions: z.array(object({ accepted: z.boolean(), error: callError.optional() })) }),
+);
+
+const count = z.number();
+const grant = named(
+  "Grant",
+  object({
+    ...{ id: text, tool: text, principal: text, client: text.optional(), createdAt: time, expiresAt: time },
+    ...{
+      same: object({}),
+      under: z.record(text, text),
+      values: sinkValues.optional(),
+      used: count,
+      times: count.optional(),
+    },
+  }),
+);
+const use = object({ key: text, used: text, left: text, resetsAt: time });
+
+export const signature = named("Signed", object({ accepted: z.literal(true), grant: grant.optional() }));
+export const grants = named("Grants", page(grant));
+export const cover = named("Cover", object({ id: text, for: text, by: text, from: time, until: time, setBy: text }));
+export const covers = named("Covers", page(cover));
+export const pause = named(
+  "Pause",
+  object({ tool: text, source: text, principal: text, client: text, tenant: text, reason: text })
+    .partial()
+    .extend({ id: text, by: text, since: time }),
+);
+export const pauses = named("Pauses", page(pause));
+export const budgets = named(
+  "Budgets",
+  page(object({ name: text, limit: text, window: object({}), uses: z.array(use) })),
 );
 export const edit = named("Edit", object({ accepted: z.literal(true), outcome }));
 export const tools = named("Tools", object({ tools: records }));

@@ -16,6 +16,7 @@ import { resourceMetadata } from "./routes/resource-metadata.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { sessionRoutes } from "./routes/session.ts";
 import { signInPages } from "./routes/sign-in.ts";
+import { standingRoutes } from "./routes/standing.ts";
 import { turnRoutes } from "./routes/turns.ts";
 import type { Exchange } from "./service.ts";
 
@@ -24,6 +25,7 @@ export const routes: readonly Route[] = [
   ...callRoutes,
   fileRoute,
   ...approvalRoutes,
+  ...standingRoutes,
   ...runRoutes,
   liveRoute,
   catalogueRoute,

@@ -3,13 +3,18 @@
  * Paths are relative to the console's own address. A POST has `content-type: application/json` and, from a page that
  * signed in with a cookie, `x-csrf-token: Session.csrfToken`. Any status but 2xx carries a `Problem`.
  */
-import type { Approval, CallView, Resolution } from "../../core/model/api.ts";
+import type { Approval, CallView, Decision, Resolution } from "../../core/model/api.ts";
+import type { BudgetView } from "../../core/model/budget.ts";
+import type { Cover } from "../../core/model/cover.ts";
 import type { ErrorCode, Issue } from "../../core/model/errors.ts";
+import type { Grant, Remember } from "../../core/model/grant.ts";
 import type { Json, JsonSchema } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import type { Pause, PauseRequest } from "../../core/model/pause.ts";
 import type { CallState } from "../../core/model/states.ts";
 import type { Effect } from "../../core/model/tool.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
+import type { Batch } from "../../reporting/batches.ts";
 import type { Overview } from "../../reporting/overview.ts";
 import type { Run, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "../../runs/api.ts";
 import type { DefinitionChange } from "../../sources/mcp/pins.ts";
@@ -22,13 +27,20 @@ export type { Figures, Overview } from "../../reporting/overview.ts";
 export type { RunStatus, RunStep, RunWait } from "../../runs/api.ts";
 export type {
   Approval,
+  Batch,
+  BudgetView,
   CallState,
   CallView,
+  Cover,
   DefinitionChange,
   Effect,
   ErrorCode,
+  Grant,
   Json,
   Outcome,
+  Pause,
+  PauseRequest,
+  Remember,
   Resolution,
   Run,
   RunEvent,
@@ -49,9 +61,33 @@ export interface Routes {
   /** Also after it was decided: `call.state` then says what became of it. */
   "GET api/approvals/:id": { reply: ApprovalDetail };
   /** A stale digest gets 409 `CONFLICT`; a rule that wants a recent sign-in, 403 `FORBIDDEN`. */
-  "POST api/approvals/:id/approve": { body: { digest: string }; reply: Accepted };
+  "POST api/approvals/:id/approve": {
+    body: { digest: string; remember?: Remember };
+    reply: Accepted & { grant?: Grant };
+  };
+  /** The oldest 200 that one may decide, with like ones together. A flagged one has a warning to be read by itself. */
+  "GET api/approvals/batches": { reply: { items: Batch<Approval & { isFlagged: boolean }>[]; hasMore: boolean } };
+  /** One decision for each, in order. */
+  "POST api/approvals/approve": {
+    body: { approvals: { id: string; digest: string }[] };
+    reply: { decisions: Decision[] };
+  };
   "POST api/approvals/:id/reject": { body: { reason?: string }; reply: Accepted };
   "POST api/approvals/:id/edit": { body: { arguments: Json; digest: string }; reply: Accepted & { outcome: Outcome } };
+
+  /** These four lists hold one's own, or for an operator the tenant's. */
+  "GET api/grants": { reply: { items: Grant[] } };
+  "GET api/covers": { reply: { items: Cover[] } };
+  "GET api/pauses": { reply: { items: Pause[] } };
+  "GET api/budgets": { reply: { items: BudgetView[] } };
+  "POST api/grants/:id/revoke": { reply: Accepted };
+  /** `for` needs `can.operate`. */
+  "POST api/covers": { body: { by: string; for?: string; from?: string; until: string }; reply: Accepted & Cover };
+  "POST api/covers/:id/end": { reply: Accepted };
+  /** Needs `can.operate`. It stops one's own tenant's calls. */
+  "POST api/pauses": { body: PauseRequest; reply: Pause };
+  /** Needs `can.operate`. A pause with no `tenant` needs `can.administer`. */
+  "POST api/pauses/:id/resume": { reply: Accepted };
 
   /** Newest first. One's own, or for an operator the tenant's. */
   "GET api/calls": { query: CallsQuery & PageQuery; reply: Page<CallView> };
@@ -153,14 +189,14 @@ export interface Session {
 
 export interface ApprovalDetail extends Approval {
   call: CallView;
-  /** Names for the requester, the delegate and the signers, by id. */
+  /** Names for the requester, the delegate, the signers and the people who are to sign, by id. */
   names: Record<string, string>;
   /** What the requester wrote in that turn. */
   said?: string;
   /** The tool, where this server has it. `inputSchema` labels the arguments and shapes the edit form. */
   about?: { description: string; effect: Effect; inputSchema: JsonSchema; canUndo: boolean };
-  /** Signatures still missing. With no `role`, the requester's. */
-  awaiting: { role?: string; count: number }[];
+  /** Signatures still missing, at any step. With neither `role` nor `people`, the requester's. */
+  awaiting: { role?: string; people?: string[]; count: number; step?: number }[];
   can: { decide: boolean; cancel: boolean };
 }
 
@@ -208,8 +244,10 @@ export interface CatalogueTool {
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
   rules: {
-    /** "computed" is a function of the call. */
+    /** "computed" is a function of the call, or a rule that only `signers` can state: a chain, or named people. */
     approval: "never" | "self" | "if-influenced" | "computed" | { role: string; count: number };
+    signers?: Approval["requirements"];
+    remember: boolean;
     roles: string[];
     contexts: string[];
     requires: string[];

@@ -1,4 +1,5 @@
 import { type InputRequiredResult, inputRequired, inputResponse } from "@modelcontextprotocol/server";
+import { isRequesters } from "../../core/model/approval-rule.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Outcome, Preview } from "../../core/model/outcome.ts";
 import { revealInvisible } from "../../core/results/invisible.ts";
@@ -41,7 +42,7 @@ export async function askInPlace(
 ): Promise<InputRequiredResult | undefined> {
   if (!canAsk(exchange)) return undefined;
   const stored = await exchange.gateway.kernel.actor(exchange.identity).inspect(approval.id);
-  const isOwn = stored?.approval?.requirements.every(({ role, signedInWithinMs }) => !role && !signedInWithinMs);
+  const isOwn = stored?.approval?.requirements.every((each) => isRequesters(each) && !each.signedInWithinMs);
   const message = questionAbout(approval.preview, upstream?.inputResponses);
   if (!isOwn || message.length > longestQuestion) return undefined;
   const question = inputRequired.elicit({

@@ -12,7 +12,12 @@ export interface Message {
 }
 
 const english = {
-  approval: "Approval needed",
+  requested: "Approval needed",
+  step: "Your turn to approve",
+  escalated: "Approval escalated",
+  reminder: "Approval still needed",
+  atStep: "Step",
+  or: " or ",
   unknown: "Outcome unknown",
   compensation_failed: "Compensation failed",
   late_result: "A result came late",
@@ -27,7 +32,12 @@ const english = {
 };
 
 const chinese: typeof english = {
-  approval: "待审批",
+  requested: "待审批",
+  step: "轮到你审批",
+  escalated: "审批已升级",
+  reminder: "审批催办",
+  atStep: "环节",
+  or: "或",
   unknown: "结果未知",
   compensation_failed: "补偿失败",
   late_result: "结果迟到",
@@ -50,18 +60,20 @@ function inert(text: string, length: number): string {
 export function messageFor({ data }: WebhookEvent, requesterName: string, language: Channel["language"]): Message {
   const words = language === "zh" ? chinese : english;
   const { approval, preview } = data;
-  const signers = approval?.requirements.map(({ role = words.self, count }) =>
-    count > 1 ? `${role} × ${count}` : role,
-  );
+  const signers = approval?.awaiting.map(({ role, people, count, escalated }, index) => {
+    const who = role ?? people?.join("/") ?? words.self;
+    return (index === 0 ? "" : escalated ? words.or : ", ") + (count > 1 ? `${who} × ${count}` : who);
+  });
   const facts: [label: string, text: string | undefined, length: number][] = [
     [words.requester, requesterName, 48],
-    [words.signers, signers?.join(", "), 48],
+    [words.signers, signers?.join(""), 48],
+    [words.atStep, approval?.step ? `${approval.step}/${approval.steps}` : undefined, 8],
     [words.expires, approval && `${approval.expiresAt.slice(0, 16).replace("T", " ")} UTC`, 24],
     [words.arguments, preview && JSON.stringify(preview.arguments), 180],
     [words.details, preview?.details ? JSON.stringify(preview.details) : undefined, 180],
   ];
   return {
-    title: words[data.attention ?? "approval"] + words.colon + inert(data.tool, 64),
+    title: words[data.attention ?? approval?.why ?? "requested"] + words.colon + inert(data.tool, 64),
     lines: facts.flatMap(([label, text, length]) => (text ? label + words.colon + inert(text, length) : [])),
     action: words.action,
     url: data.url,

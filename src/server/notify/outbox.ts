@@ -1,5 +1,6 @@
 import type { Kernel } from "../../core/kernel.ts";
-import type { Call } from "../../core/model/call.ts";
+import { type AwaitingReason, isRequesters } from "../../core/model/approval-rule.ts";
+import { type Call, noticeIn } from "../../core/model/call.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
 import type { StoredRecord, Write } from "../../core/model/store.ts";
@@ -14,7 +15,7 @@ import { parseSettings, webAddress } from "../http/settings.ts";
 import { DeliveryError, deliver, deliveryMs } from "./deliver.ts";
 import { messageFor } from "./message.ts";
 import { type Channel, type NotifySettings, notifySettings } from "./settings.ts";
-import type { WebhookEvent } from "./webhook.ts";
+import type { Signers, WebhookEvent } from "./webhook.ts";
 
 export interface NotifyOptions {
   runtime: Runtime;
@@ -28,6 +29,9 @@ export interface NotifyOptions {
 interface Notice {
   callId: string;
   about: "approval" | NonNullable<Call["attention"]>;
+  /** For an approval: why its signers are told, and the step that was waiting. */
+  why?: AwaitingReason;
+  step?: number;
   at: number;
   tries: number;
 }
@@ -41,14 +45,42 @@ function awaited(call: Call | undefined): Notice["about"] | undefined {
   return call?.state === "held" ? "approval" : call?.attention;
 }
 
-function wants({ events, tenant, tools, roles }: Channel, call: Call, about: Notice["about"]): boolean {
-  if ((tenant !== undefined && tenant !== call.tenant) || (tools && !tools.includes(call.tool))) return false;
-  if (about !== "approval") return events.includes("attention");
-  const asked = call.approval?.requirements.map(({ role = "self" }) => role) ?? [];
-  return events.includes("approval") && (!roles || roles.some((role) => asked.includes(role)));
+/** What a commit gives someone to be told of. */
+function newsIn(call: Call, before: Call | undefined): Pick<Notice, "about" | "why" | "step"> | undefined {
+  const why = noticeIn(call, before);
+  if (why) return { about: "approval", why, step: call.approval?.progress?.step };
+  const about = awaited(call);
+  return about && about !== awaited(before) ? { about } : undefined;
 }
 
-function eventFor(kernel: Kernel, call: Call, { about, at }: Notice, site: string, details: boolean): WebhookEvent {
+/** Who may sign now: those of the requirements that wait, and those whom they have been escalated to. */
+function signersNow({ approval }: Call): Signers {
+  return (approval?.requirements ?? []).flatMap(({ role, people, count, escalate }, place) => {
+    const { state = "waiting", signedBy = [], escalated } = approval?.progress?.requirements[place] ?? {};
+    if (state !== "waiting") return [];
+    const lacking = { role, people: people?.filter((id) => !signedBy.includes(id)), count: count - signedBy.length };
+    return escalate && escalated ? [lacking, { ...escalate.to, count: lacking.count, escalated }] : [lacking];
+  });
+}
+
+function wants({ events, tenant, tools, roles, people }: Channel, call: Call, about: Notice["about"]): boolean {
+  if ((tenant !== undefined && tenant !== call.tenant) || (tools && !tools.includes(call.tool))) return false;
+  if (about !== "approval") return events.includes("attention");
+  const isForThem = (signers: Signers[number]): boolean => {
+    const isOwn = isRequesters(signers);
+    const ids = isOwn ? [call.principal] : (signers.people ?? []);
+    return Boolean(roles?.includes(isOwn ? "self" : (signers.role ?? "")) || people?.some((id) => ids.includes(id)));
+  };
+  return events.includes("approval") && ((!roles && !people) || signersNow(call).some(isForThem));
+}
+
+function eventFor(
+  kernel: Kernel,
+  call: Call,
+  { about, why = "requested", at }: Notice,
+  site: string,
+  details: boolean,
+): WebhookEvent {
   const view = kernel.view(call, "owner");
   const approval = about === "approval" ? view.approval : undefined;
   return {
@@ -60,7 +92,10 @@ function eventFor(kernel: Kernel, call: Call, { about, at }: Notice, site: strin
       requester: call.principal,
       tenant: view.tenant,
       url: `${site.replace(/\/+$/, "")}/#/${approval ? `inbox/${approval.id}` : "attention"}`,
-      approval: approval && { id: approval.id, expiresAt: approval.expiresAt, requirements: approval.requirements },
+      approval: approval && {
+        ...{ id: approval.id, expiresAt: approval.expiresAt, requirements: approval.requirements },
+        ...{ why, step: approval.step, steps: approval.steps, awaiting: signersNow(call) },
+      },
       attention: about === "approval" ? undefined : about,
       preview: details
         ? { arguments: revealInvisible(view.arguments), details: view.approval?.preview.details ?? null }
@@ -79,11 +114,11 @@ function openOutbox(
   const { store, clock } = kernel;
 
   kernel.beforeCommit((call, before): Write[] => {
-    const about = awaited(call);
+    const news = newsIn(call, before);
     const channel = current();
-    if (!channel || !about || about === awaited(before) || !wants(channel, call, about)) return [];
+    if (!channel || !news || !wants(channel, call, news.about)) return [];
     const at = clock.now();
-    const body: Notice = { callId: call.id, about, at, tries: 0 };
+    const body: Notice = { callId: call.id, ...news, at, tries: 0 };
     // `closedAt` lets retention remove what a channel that is no longer configured left behind.
     const record = {
       kind,
@@ -98,7 +133,7 @@ function openOutbox(
   });
 
   kernel.afterCommit((call, before) => {
-    if (awaited(call) && !awaited(before)) kernel.poke();
+    if (newsIn(call, before)) kernel.poke();
   });
 
   kernel.onDue<Notice>(kind, async (due) => {
@@ -117,7 +152,8 @@ function openOutbox(
     const entry = { channel: label, callId: body.callId, about: body.about, tries: body.tries };
     try {
       // Nobody needs to hear of what has been dealt with meanwhile.
-      if (call && awaited(call) === body.about) {
+      const isSameStep = body.step === undefined || body.step === call?.approval?.progress?.step;
+      if (call && awaited(call) === body.about && isSameStep) {
         const event = eventFor(kernel, call, body, typeof url === "string" ? url : url(), channel.details);
         const { name } = personOf(await principalsOf(kernel)(call.principal));
         const message = messageFor(event, name, channel.language);

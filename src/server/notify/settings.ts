@@ -11,7 +11,11 @@ const routing = {
     .default(["approval", "attention"])
     .describe("A call awaits approval; an unknown outcome or a failed compensation awaits an operator."),
   tenant: name.optional().describe("Only this tenant's calls."),
-  roles: z.array(name).optional().describe('Only approvals that need one of these roles. "self" is the requester.'),
+  roles: z
+    .array(name)
+    .optional()
+    .describe('Only approvals that now await one of these roles. "self" is the requester.'),
+  people: z.array(name).optional().describe("Only, or with roles also, approvals that now await one of these by name."),
   tools: z.array(name).optional().describe("Only calls to these tools."),
   details: z.boolean().default(false).describe("Include the arguments and the preview, which the channel then holds."),
   language: z.enum(["en", "zh"]).default("en"),

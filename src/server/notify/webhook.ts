@@ -1,5 +1,9 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
+import type { AwaitingReason } from "../../core/model/approval-rule.ts";
 import type { Preview } from "../../core/model/outcome.ts";
+
+/** With neither `role` nor `people`, it is the requester. An `escalated` entry may sign in place of the one before it. */
+export type Signers = { role?: string; people?: readonly string[]; count: number; escalated?: true }[];
 
 /** The body of a "webhook" channel's delivery. Times are ISO 8601. */
 export interface WebhookEvent {
@@ -12,8 +16,17 @@ export interface WebhookEvent {
     tenant?: string;
     /** The console's page for it. It holds no credential: whoever follows it must sign in. */
     url: string;
-    /** `requirements` says who must sign. With no `role`, it is the requester. */
-    approval?: { id: string; expiresAt: string; requirements: { role?: string; count: number }[] };
+    approval?: {
+      id: string;
+      expiresAt: string;
+      /** All who must sign, and those of them who may now. */
+      requirements: Signers;
+      awaiting: Signers;
+      why: AwaitingReason;
+      /** In a chain, the step that waits and how many there are. */
+      step?: number;
+      steps?: number;
+    };
     attention?: "unknown" | "compensation_failed" | "late_result";
     /** Only on a channel with `details`. */
     preview?: Pick<Preview, "arguments" | "details">;

@@ -1,8 +1,7 @@
 import type { AccessServices } from "../../access/identity.ts";
 import { findPrincipal } from "../../access/identity.ts";
-import { maySign } from "../../access/person.ts";
 import type { Signer } from "../../ledger/signer.ts";
-import type { Call, Requirement, Signature, StoredApproval } from "../../model/call.ts";
+import type { Call, Signature, StoredApproval } from "../../model/call.ts";
 import { digestOf } from "../../model/digest.ts";
 import { refuse } from "../../model/errors.ts";
 import { approvalIdOf } from "../../model/ids.ts";
@@ -17,22 +16,32 @@ import type { Candidate } from "../../tools/candidate.ts";
 import { fingerprintOf } from "../../tools/fingerprint.ts";
 import { guard } from "../../tools/guard.ts";
 import { snapshotOf } from "../../tools/target.ts";
-import { isRecentEnough } from "./requirements.ts";
+import { offerFor } from "../grants/make.ts";
+import type { Hold } from "./hold.ts";
+import { requirementsOf, timingOf } from "./requirements.ts";
+import { namesIn, type Tally, tallyOf } from "./tally.ts";
 
 export interface ApprovalServices extends AccessServices, ProvenanceServices {
   signer: Signer;
   approvalTtlMs: number;
 }
 
-type Terms = Pick<StoredApproval, "requirements" | "preview" | "fingerprint" | "targetDigest" | "expiresAt">;
+type Terms = Pick<
+  StoredApproval,
+  "requirements" | "preview" | "fingerprint" | "targetDigest" | "expiresAt" | "requestedAt" | "offer" | "earlier"
+>;
 
 /** Names everything that an approver agrees to. The leading 1 is the version of this layout. */
 function digestFor(call: Call, terms: Terms): string {
-  const { requirements, preview, fingerprint, targetDigest, expiresAt } = terms;
+  const { requirements, preview, fingerprint, targetDigest, expiresAt, requestedAt, offer, earlier } = terms;
   const who = [call.id, call.tenant, call.principal, call.delegate ?? null, call.edit?.editors ?? []];
   const what = [call.tool, fingerprint, call.arguments, call.input ?? null, targetDigest];
+  // Format 1 had none of these, and its digests must not change. A grant is bound to the call's client, and an
+  // escalation counts from the request.
+  const hasAdded = offer || earlier || requirements.some(({ escalate }) => escalate);
+  const added = hasAdded ? [offer ?? null, earlier?.digest ?? null, call.client ?? null, requestedAt] : [];
   // As hex, a digest never starts with "-", which a command line would read as a flag.
-  return Buffer.from(digestOf([1, who, what, preview, requirements, expiresAt]), "base64url").toString("hex");
+  return Buffer.from(digestOf([1, who, what, preview, requirements, expiresAt, ...added]), "base64url").toString("hex");
 }
 
 /** What the tool shows of the target, and its digest. With no `preview`, the whole target is bound instead. */
@@ -60,7 +69,7 @@ export async function issueApproval(
   call: Call,
   candidate: Candidate,
   target: unknown,
-  asked: { requirements: Requirement[]; notes: Preview["notes"]; notBefore?: number },
+  asked: Hold & { notBefore?: number; earlier?: { approval: StoredApproval; endsAt: number } },
 ): Promise<StoredApproval> {
   const { details, digest: targetDigest } = await viewTarget(services, candidate, target);
   const { origins } = await provenanceOf(services, call.stream, candidate);
@@ -75,14 +84,43 @@ export async function issueApproval(
     irreversible: candidate.tool.definition.irreversible === true,
     notes: shown(asked.notes),
     origins: revealInvisible(toJson(origins)) as unknown as Preview["origins"],
+    ...(asked.budgets?.length && { budgets: asked.budgets }),
   };
   const requestedAt = services.clock.now();
-  const expiresAt = Math.max(requestedAt, asked.notBefore ?? 0) + services.approvalTtlMs;
+  const ttlMs = timingOf(asked.asks, "ttlMs") ?? services.approvalTtlMs;
+  // Holding a call again gives those who signed before no more time than they agreed to.
+  const expiresAt = Math.min(
+    Math.max(requestedAt, asked.notBefore ?? 0) + ttlMs,
+    asked.earlier?.endsAt ?? Number.POSITIVE_INFINITY,
+  );
   const fingerprint = fingerprintOf(candidate.tool);
-  const terms = { requirements: asked.requirements, preview, fingerprint, targetDigest, expiresAt };
+  const offer = offerFor(
+    call,
+    candidate.tool,
+    asked.asks.flatMap(({ ownHold }) => ownHold ?? []),
+    preview.arguments,
+  );
+  const requirements = requirementsOf(asked.asks);
+  const terms = {
+    requirements,
+    preview,
+    fingerprint,
+    targetDigest,
+    requestedAt,
+    expiresAt,
+    offer,
+    earlier: asked.earlier?.approval,
+  };
   const digest = digestFor(call, terms);
   const mac = services.signer.sign("approval", digest);
-  return { id: approvalIdOf(call.id), digest, mac, ...terms, requestedAt, signatures: [] };
+  return {
+    id: approvalIdOf(call.id),
+    digest,
+    mac,
+    ...terms,
+    remindEveryMs: timingOf(asked.asks, "remindEveryMs"),
+    signatures: [],
+  };
 }
 
 /** Whether a runtime with our secret issued this approval for the call as it is now stored. */
@@ -90,8 +128,11 @@ export function isIntact({ signer }: ApprovalServices, call: Call, approval: Sto
   return digestFor(call, approval) === approval.digest && signer.verifies(approval.mac, "approval", approval.digest);
 }
 
-function signedParts(approval: StoredApproval, { by, at, operator, signedInAt }: Omit<Signature, "mac">): unknown[] {
-  return ["signature", approval.digest, by, at, operator, signedInAt];
+function signedParts(approval: StoredApproval, signature: Omit<Signature, "mac">): unknown[] {
+  const { by, at, operator, signedInAt, step, for: absent } = signature;
+  // Format 1 had neither, and its signatures must still verify.
+  const added = step === undefined && absent === undefined ? [] : [step, absent];
+  return ["signature", approval.digest, by, at, operator, signedInAt, ...added];
 }
 
 export function sign(
@@ -102,22 +143,21 @@ export function sign(
   return { ...signature, mac: signer.sign(...signedParts(approval, signature)) };
 }
 
-/** The requirements that genuine signatures do not meet, judged by the signers' rights as they are now. */
-export async function unmetRequirements(
+/** How the genuine signatures stand, judged by the signers' rights as they are now. */
+export async function tallySignatures(
   services: ApprovalServices,
   call: Call,
   approval: StoredApproval,
-): Promise<Requirement[]> {
+): Promise<Tally> {
   const genuine = approval.signatures.filter((each) =>
     services.signer.verifies(each.mac, ...signedParts(approval, each)),
   );
-  if (genuine.some((signature) => signature.operator)) return [];
-  const signers = await Promise.all(genuine.map((signature) => findPrincipal(services, signature.by)));
-  return approval.requirements.filter((requirement) => {
-    const counted = genuine.filter(({ signedInAt, at }, index) => {
-      const person = signers[index];
-      return person && maySign(call, requirement, person) && isRecentEnough(requirement, signedInAt, at);
-    });
-    return new Set(counted.map((signature) => signature.by)).size < requirement.count;
-  });
+  if (genuine.some((signature) => signature.operator)) return { isMet: true, assigned: [], open: [] };
+  const signers = await Promise.all(
+    genuine.map(async (signature) => {
+      const [person, inPlaceOf] = await Promise.all(namesIn(signature).map((id) => findPrincipal(services, id)));
+      return person && (inPlaceOf || signature.for === undefined) ? [{ ...signature, person, inPlaceOf }] : [];
+    }),
+  );
+  return tallyOf(call, approval, signers.flat());
 }

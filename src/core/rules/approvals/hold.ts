@@ -1,26 +1,56 @@
-import type { Call, Requirement } from "../../model/call.ts";
+import type { BudgetPreview } from "../../model/budget.ts";
+import type { Call } from "../../model/call.ts";
+import { nameOf } from "../../model/digest.ts";
 import type { PolicyTerms } from "../../model/host.ts";
-import type { Note, Preview } from "../../model/outcome.ts";
-import type { ProvenanceServices } from "../../provenance/index.ts";
+import type { Note } from "../../model/outcome.ts";
+import { type ProvenanceServices, provenanceOf } from "../../provenance/index.ts";
+import { checkedRule } from "../../tools/approval-rule.ts";
 import type { Candidate } from "../../tools/candidate.ts";
-import type { GuardServices } from "../../tools/guard.ts";
-import { askedFor, requesterAlone, withoutOverlap } from "./requirements.ts";
+import { canAskForApproval } from "../../tools/define.ts";
+import { guard } from "../../tools/guard.ts";
+import { type Ask, asksOf, requesterAlone } from "./requirements.ts";
 
-/** Who must sign a call, and what they should know. With no requirements, it is not held. */
+/** What the rules ask of a call, and what its signers should know. With no asks, it is not held. */
 export interface Hold {
-  requirements: Requirement[];
-  notes: Preview["notes"];
+  asks: Ask[];
+  notes: Note[];
+  budgets?: BudgetPreview[];
+}
+
+/** What the tool and the policy ask for. The policy can only add. */
+async function askedFor(
+  services: ProvenanceServices,
+  call: Call,
+  candidate: Candidate,
+  target: unknown,
+  terms: PolicyTerms,
+): Promise<Ask[]> {
+  const { tool, input, principal, client } = candidate;
+  if (!canAskForApproval(tool.definition) && !terms.hold) return [];
+  const provenance = await provenanceOf(services, call.stream, candidate);
+  const { approval = "never" } = tool.definition;
+  const rule =
+    typeof approval === "function"
+      ? checkedRule(
+          await guard(services, "approval", () => approval({ input, principal, client, target, provenance })),
+          "The tool",
+          "approval",
+        )
+      : approval;
+  // A grant that was made with no such warning in sight must not lift the policy's hold, so its name has the reason.
+  const policyHold = `policy:${nameOf(terms.reason)}`;
+  return [...asksOf(rule, provenance.influenced, "self"), ...asksOf(terms.hold, provenance.influenced, policyHold)];
 }
 
 export async function holdFor(
-  services: GuardServices & ProvenanceServices,
+  services: ProvenanceServices,
   call: Call,
   candidate: Candidate,
   target: unknown,
   terms: PolicyTerms,
   precedents: { questions: Note[]; notes: Note[] },
 ): Promise<Hold> {
-  const requirements = await askedFor(services, call, candidate, target, terms);
+  const asks = await askedFor(services, call, candidate, target, terms);
   const notes: Hold["notes"] = [];
   if (terms.hold) notes.push({ kind: "policy", message: terms.reason ?? "The host's policy holds this call." });
   const { influenced, origins = [] } = candidate.provenance ?? {};
@@ -36,6 +66,6 @@ export async function holdFor(
   if (call.undoes) notes.push({ kind: "undo", message: "This takes back an earlier call.", callId: call.undoes });
   // What someone else wrote would run in the requester's name.
   const isOthersWording = editors.some((editor) => editor !== call.principal);
-  if (precedents.questions.length > 0 || isOthersWording) requirements.push(requesterAlone);
-  return { requirements: withoutOverlap(requirements), notes };
+  if (precedents.questions.length > 0 || isOthersWording) asks.push({ requirements: [requesterAlone] });
+  return { asks, notes };
 }

@@ -1,14 +1,27 @@
 import { z } from "zod";
 import { ownerOf } from "../../../core/model/principal.ts";
+import { batchesOf, isFlagged } from "../../../reporting/batches.ts";
 import { approvalDescriber } from "../approval-detail.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
-import { label, pageOf, paging, type Route, type RouteInput, route, why } from "../route.ts";
+import { label, pageOf, paging, type Route, type RouteInput, route, storedId, why } from "../route.ts";
 import { visibleCall } from "./calls.ts";
 
 const digest = label.describe(
   "The digest of the approval as it was shown. If anything has changed since, nothing is decided.",
 );
+
+const mostInBatch = 200;
+
+const remember = z
+  .strictObject({
+    forMs: z.int().positive().describe("Default: one hour. At most 30 days."),
+    same: z.array(label).max(100).describe("The arguments that must be what they are in this call."),
+    under: z.record(label, z.string().min(1).max(4096)).describe("For arguments that are paths, the folder of each."),
+    times: z.int().positive().describe("How many more calls it covers."),
+  })
+  .partial()
+  .describe("For the requester of an approval that has `remember`: do not ask again.");
 
 async function approvalId(input: RouteInput): Promise<string> {
   return found((await visibleCall(input, "approval")).approval, "approval").id;
@@ -55,10 +68,36 @@ export const approvalRoutes: Route[] = [
       path: "/api/approvals/:id/approve",
       summary: "Sign an approval. The call runs once it has every signature.",
       decides: true,
-      body: z.strictObject({ digest }),
-      reply: replies.acceptance,
+      body: z.strictObject({ digest, remember: remember.optional() }),
+      reply: replies.signature,
     },
     async (input) => accepted(await input.visitor.actor.approve(await approvalId(input), input.body)),
+  ),
+  route(
+    {
+      name: "listBatches",
+      method: "GET",
+      path: "/api/approvals/batches",
+      summary: `The oldest ${mostInBatch} approvals that you may decide, with like ones together and their totals.`,
+      reply: replies.batches,
+    },
+    async ({ visitor }) => {
+      const approvals = await visitor.actor.approvals({ limit: mostInBatch + 1 });
+      const listed = approvals.slice(0, mostInBatch).map((each) => ({ ...each, isFlagged: isFlagged(each) }));
+      return { items: batchesOf(listed), hasMore: approvals.length > mostInBatch };
+    },
+  ),
+  route(
+    {
+      name: "approveAll",
+      method: "POST",
+      path: "/api/approvals/approve",
+      summary: "Sign several approvals, each by its own digest. There is one decision for each, in order.",
+      decides: true,
+      body: z.strictObject({ approvals: z.array(z.strictObject({ id: storedId, digest })).max(mostInBatch) }),
+      reply: replies.decisions,
+    },
+    async ({ visitor, body }) => ({ decisions: await visitor.actor.approveAll(body.approvals) }),
   ),
   route(
     {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ListedTool } from "../../../core/kernel.ts";
 import type { Tool } from "../../../core/model/tool.ts";
+import { asksOf, requirementsOf } from "../../../core/rules/approvals/requirements.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { label, type Route, route } from "../route.ts";
@@ -21,13 +22,18 @@ const functions = [
 function approvalOf({ approval = "never" }: Tool): CatalogueTool["rules"]["approval"] {
   if (typeof approval === "function") return "computed";
   if (typeof approval === "string") return approval;
-  return "role" in approval ? { role: approval.role, count: approval.count ?? 1 } : "self";
+  if ("self" in approval) return "self";
+  return "role" in approval && approval.role !== undefined
+    ? { role: approval.role, count: approval.count ?? 1 }
+    : "computed";
 }
 
 function describe({ definition: tool, inputSchema, outputSchema }: ListedTool, findings: Finding[]): CatalogueTool {
   const { name, description, effect, trusted = false, timeoutMs, rateLimit } = tool;
   const rules = {
     approval: approvalOf(tool),
+    signers: typeof tool.approval === "object" ? requirementsOf(asksOf(tool.approval, false)) : undefined,
+    remember: tool.remember === true,
     roles: [...(tool.roles ?? [])],
     contexts: [...(tool.contexts ?? [])],
     requires: [...(tool.requires ?? [])],
@@ -85,7 +91,10 @@ export const catalogueRoute: Route = route(
     );
     const roles = [kernel.operatorRole, ...known.flatMap(rolesNamedBy), ...listed.flatMap((each) => each.roles ?? [])];
     const { lintCatalogue } = await import("../../../quality/lint/index.ts");
-    const findings = lintCatalogue(offered, { discoveryThreshold: kernel.discoveryThreshold });
+    const findings = lintCatalogue(offered, {
+      discoveryThreshold: kernel.discoveryThreshold,
+      budgets: kernel.budgets(),
+    });
     const names = new Set(offered.map(({ definition }) => definition.name));
     return {
       roles: [...new Set(roles)].sort(),

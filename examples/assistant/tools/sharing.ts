@@ -1,0 +1,37 @@
+import { defineTool, refuse, type Tool } from "countersign";
+import { z } from "zod";
+import type { Business } from "../company/business.ts";
+import { companyDomain } from "../company/people.ts";
+import { expenseInput, expenseSchema, orRefusal } from "./expense-changes.ts";
+
+/** Unlike a mail, sharing can be taken back, so its requester may stop being asked. */
+export function shareExpense(business: Business): Tool {
+  return defineTool({
+    name: "share_expense",
+    description:
+      `Let one colleague at ${companyDomain} read one of the user's claims. The user confirms it first. Returns the ` +
+      "claim. Use it only when the user asks to share a claim. Do not use it to ask for approval or payment.",
+    effect: "write",
+    roles: ["employee"],
+    input: expenseInput.extend({
+      to: z.email().max(254).describe(`The colleague's address, such as colleague@${companyDomain}.`),
+    }),
+    output: expenseSchema,
+    trusted: true,
+    sinks: ["to"],
+    validate: ({ input }) =>
+      input.to.toLowerCase().endsWith(`@${companyDomain}`)
+        ? undefined
+        : refuse("INVALID_ARGUMENT", `A claim can only be shared with addresses at ${companyDomain}.`),
+    load: ({ input }) => business.expense(input.expense_id),
+    authorize: ({ principal, target }) => target.owner === principal.id,
+    approval: "self",
+    remember: true,
+    preview: ({ target }) => ({ amountYuan: target.amountYuan, purpose: target.purpose }),
+    idempotent: true,
+    execute: ({ input, target, principal, idempotencyKey, attempt }) =>
+      orRefusal(() =>
+        business.share(target.id, target.version, input.to, { person: principal.id, idempotencyKey, attempt }),
+      ),
+  });
+}

@@ -1,0 +1,45 @@
+import { type Asker, personOf, scopeOf, speaksFor } from "../access/person.ts";
+import { isoTime } from "../access/views.ts";
+import { audited } from "../ledger/audited.ts";
+import { findSigned } from "../ledger/signed-records.ts";
+import type { Decision } from "../model/api.ts";
+import { refuse } from "../model/errors.ts";
+import type { Grant } from "../model/grant.ts";
+import type { PipelineServices } from "../pipeline/services.ts";
+import { influenceHold } from "../rules/approvals/requirements.ts";
+import { type GrantTerms, grantKind, grantRecord, grantsInForce } from "../rules/grants/records.ts";
+import { acting } from "./deciding.ts";
+
+export function grantView(terms: GrantTerms): Grant {
+  const { id, tool, principal, tenant, client, delegate, callId, grantedBy, same, under, used, times } = terms;
+  return {
+    ...{ id, tool, principal, tenant, client, delegate, callId, grantedBy, same, under, used, times },
+    createdAt: isoTime(terms.createdAt),
+    expiresAt: isoTime(terms.expiresAt),
+    values: terms.holds.includes(influenceHold) ? terms.values : undefined,
+  };
+}
+
+export async function listGrants(services: PipelineServices, asker: Asker): Promise<Grant[]> {
+  const person = await personOf(services, asker);
+  if (!person) return [];
+  return (await grantsInForce(services, scopeOf(services, person))).map(({ body }) => grantView(body.terms));
+}
+
+/** A use and a revocation write the same record, so no call starts under a grant once this has been accepted. */
+export function revokeGrant(services: PipelineServices, asker: Asker, id: string): Promise<Decision> {
+  return acting(services, asker, "", async (person) => {
+    for (;;) {
+      const record = await findSigned<GrantTerms>(services, grantKind, id);
+      const terms = record?.body.terms;
+      if (!terms || !speaksFor(services, person, { id: terms.principal, tenant: terms.tenant })) {
+        throw refuse("FORBIDDEN", "There is no such grant, or it is not yours to revoke.");
+      }
+      if (terms.revoked) throw refuse("CONFLICT", "That grant has already been revoked.");
+      const author = { by: person.name, operator: person.operator };
+      const { audit, write } = audited(terms, "revoked", services.clock.now(), author);
+      const revoked = grantRecord(services, { ...terms, revoked: true, audit }, record.version + 1);
+      if (await services.ledger.write([{ type: "record", record: revoked }, write])) return {};
+    }
+  });
+}

@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { accepted, found } from "../problem.ts";
+import * as replies from "../replies.ts";
+import { instant, label, type Route, route } from "../route.ts";
+
+/** What is someone else's gets the same answer as what does not exist. */
+function listed(items: readonly { id: string }[], id: string, what: string): string {
+  return found(
+    items.find((item) => item.id === id),
+    what,
+  ).id;
+}
+
+/** What stands apart from any one call: grants, cover, pauses and budgets. */
+export const standingRoutes: Route[] = [
+  route(
+    {
+      name: "listGrants",
+      method: "GET",
+      path: "/api/grants",
+      summary: "The grants in force, newest first: your own, or for an operator the tenant's.",
+      reply: replies.grants,
+    },
+    async ({ visitor }) => ({ items: await visitor.actor.grants() }),
+  ),
+  route(
+    {
+      name: "revokeGrant",
+      method: "POST",
+      path: "/api/grants/:id/revoke",
+      summary: "End a grant, so that its requester is asked again.",
+      decides: true,
+      reply: replies.acceptance,
+    },
+    async ({ visitor: { actor }, id }) => accepted(await actor.revokeGrant(listed(await actor.grants(), id, "grant"))),
+  ),
+  route(
+    {
+      name: "listCovers",
+      method: "GET",
+      path: "/api/covers",
+      summary: "The covers for you and by you that have not ended, or for an operator the tenant's.",
+      reply: replies.covers,
+    },
+    async ({ visitor }) => ({ items: await visitor.actor.covers() }),
+  ),
+  route(
+    {
+      name: "arrangeCover",
+      method: "POST",
+      path: "/api/covers",
+      summary: "Let someone sign in your place for a time.",
+      decides: true,
+      body: z.strictObject({
+        by: label.describe("Who stands in."),
+        for: label.optional().describe("Who is away. Only an operator may name someone else."),
+        from: instant.optional(),
+        until: instant,
+      }),
+      reply: replies.cover,
+    },
+    async ({ visitor, body }) => accepted(await visitor.actor.cover(body)),
+  ),
+  route(
+    {
+      name: "endCover",
+      method: "POST",
+      path: "/api/covers/:id/end",
+      summary: "End a cover now. What was signed under it still counts.",
+      decides: true,
+      reply: replies.acceptance,
+    },
+    async ({ visitor: { actor }, id }) => accepted(await actor.endCover(listed(await actor.covers(), id, "cover"))),
+  ),
+  route(
+    {
+      name: "listPauses",
+      method: "GET",
+      path: "/api/pauses",
+      summary: "The pauses that may stop your calls, or for an operator the tenant's.",
+      reply: replies.pauses,
+    },
+    async ({ visitor }) => ({ items: await visitor.actor.pauses() }),
+  ),
+  route(
+    {
+      name: "pause",
+      method: "POST",
+      path: "/api/pauses",
+      summary: "Stop your tenant's calls that match all that is named, or with nothing named all its changes.",
+      access: "operator",
+      decides: true,
+      body: z
+        .strictObject({ tool: label, source: label, principal: label, client: label, reason: z.string().max(2000) })
+        .partial(),
+      reply: replies.pause,
+    },
+    ({ visitor, body }) => visitor.actor.pause(body),
+  ),
+  route(
+    {
+      name: "resume",
+      method: "POST",
+      path: "/api/pauses/:id/resume",
+      summary: "End a pause. The calls that waited behind it then run.",
+      access: "operator",
+      decides: true,
+      reply: replies.acceptance,
+    },
+    async ({ visitor: { actor, administers, principal }, service, id }) => {
+      // A pause from the command line stops every tenant, so ending it concerns the whole server.
+      const decider = administers ? service.options.runtime.operator(principal.id) : actor;
+      return accepted(await decider.resume(listed(await actor.pauses(), id, "pause")));
+    },
+  ),
+  route(
+    {
+      name: "listBudgets",
+      method: "GET",
+      path: "/api/budgets",
+      summary: "Each budget, with your own use of it, or for an operator the tenant's.",
+      reply: replies.budgets,
+    },
+    async ({ visitor }) => ({ items: await visitor.actor.budgets() }),
+  ),
+];
