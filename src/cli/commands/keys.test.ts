@@ -65,4 +65,9 @@ test("a revoked key is refused on every node, for good, and its held calls and r
   });
   await eventually(async () => expect((await alice.ok(`GET api/runs/${runId}`)).status).toBe("stopped"));
   expect((await alice.ok(`GET api/calls/${her.callId}`)).state).toBe("held");
+
+  // As from a request that was let in before the revocation, and was slow.
+  const turn = nodes[0].runtime.as("alice", { client: "alice's agent" }).turn({ conversation: "c" });
+  const late = await turn.call({ name: "send_payment", arguments: { to: "z", amount: 500 } });
+  expect((await alice.outcome(late)).error.code).toBe("CANCELLED");
 });

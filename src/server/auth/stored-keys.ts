@@ -11,6 +11,7 @@ interface StoredKey {
   config?: string;
   /** When it was revoked or removed, until its calls have been withdrawn for the last time. */
   endedAt?: number;
+  wasSwept?: true;
 }
 
 type KeyRecord = StoredRecord<StoredKey>;
@@ -21,8 +22,8 @@ const kind = "api-key";
 const keysPerRead = 500;
 /** How long a node may go on believing that a key is not revoked. */
 const believedMs = 250;
-/** A request that was let in just before may still add a call, so the key's calls are withdrawn for this long. */
-const withdrawalMs = 2000;
+/** A request that was let in before may be slow to store its call, so withdrawal is repeated, ever less often. */
+const withdrawalMs = 120_000;
 const reason = "The API key that it was made with has been revoked.";
 
 async function storedKeys(store: Store): Promise<KeyRecord[]> {
@@ -44,10 +45,12 @@ async function setState(store: Store, id: string, state: KeyState, body: StoredK
   }
 }
 
-async function withdrawWork(runtime: Runtime, client: string): Promise<void> {
+async function withdrawWork(runtime: Runtime, { name, wasSwept }: StoredKey, all: readonly KeyRecord[]): Promise<void> {
+  // Calls record only the name, and a new key may have taken it since.
+  if (wasSwept && all.some(({ state, body }) => state === "active" && body.name === name)) return;
   const { kernel, runs } = internalsOf(runtime);
-  await runs.cancelFor(client, reason);
-  await kernel.withdraw({ client }, reason);
+  await runs.cancelFor(name, reason);
+  await kernel.withdraw({ client: name }, reason);
 }
 
 /**
@@ -70,8 +73,8 @@ export async function registerKeys(runtime: Runtime, keys: readonly ListedKey[],
     const isRotated = keys.some(({ name }) => name === body.name);
     await setState(store, id, "removed", isRotated ? body : { ...body, endedAt: clock.now() });
   }
-  for (const { body } of await storedKeys(store))
-    if (body.endedAt !== undefined) await withdrawWork(runtime, body.name);
+  const all = await storedKeys(store);
+  for (const { body } of all) if (body.endedAt !== undefined) await withdrawWork(runtime, body, all);
 }
 
 /** The names of the keys that servers on this store have accepted. */
@@ -93,10 +96,13 @@ export async function revokeKeys(store: Store, name: string, listed: readonly Li
 export function sweepEndedKeys(runtime: Runtime): void {
   const { kernel } = internalsOf(runtime);
   kernel.onDue<StoredKey>(kind, async (due) => {
-    const { endedAt = 0, ...rest } = due.body;
+    const { name, config, endedAt = 0 } = due.body;
     const now = kernel.clock.now();
-    await withdrawWork(runtime, rest.name);
-    const next = now - endedAt < withdrawalMs ? { dueAt: now + believedMs } : { dueAt: undefined, body: rest };
+    await withdrawWork(runtime, due.body, await storedKeys(kernel.store));
+    const next =
+      now - endedAt < withdrawalMs
+        ? { dueAt: now + Math.max(believedMs, Math.round((now - endedAt) / 2)), body: { ...due.body, wasSwept: true } }
+        : { dueAt: undefined, body: { name, config } };
     await kernel.save([{ type: "record", record: { ...due, ...next, version: due.version + 1 } }]);
   });
 }

@@ -56,7 +56,18 @@ function unknownClients({ settings: { auth, mcp }, place }: Config): UnknownName
   });
 }
 
+/** A key may have a principal that is listed nowhere, so a misspelt one would work, with no tenant and no roles. */
+function unlistedKeyHolders({ settings: { auth }, place }: Config): UnknownName[] {
+  return auth.apiKeys.flatMap(({ principal }, index) => {
+    const meant = !Object.hasOwn(auth.principals, principal) && nearestName(principal, Object.keys(auth.principals));
+    const problem = `"${principal}" is not under auth.principals. Did you mean "${meant}"?`;
+    return meant
+      ? { message: place.at("auth", "apiKeys", index, "principal").describe(problem), isMisspelt: false }
+      : [];
+  });
+}
+
 /** A role that nobody holds leaves its calls waiting for nobody, and a client that doesn't exist is never asked. */
 export function checkNamesInRules(config: Config, sources: Sources): UnknownName[] {
-  return [...unknownRoles(config, sources), ...unknownClients(config)];
+  return [...unknownRoles(config, sources), ...unknownClients(config), ...unlistedKeyHolders(config)];
 }

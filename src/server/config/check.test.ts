@@ -45,6 +45,11 @@ test("where an issuer may supply roles, only a near miss is mentioned", async ()
   expect([problems, warnings]).toEqual([[], [expect.stringContaining('Did you mean "finance"')]]);
 });
 
+test("a key whose principal is nearly a listed one is mentioned", async () => {
+  const { warnings } = await check({ auth: { ...auth, apiKeys: [{ ...apiKeys[0], principal: "Fay." }] } });
+  expect(warnings).toEqual([expect.stringMatching(/apiKeys.0.principal: .*Did you mean "fay"/)]);
+});
+
 test("a tool that has changed since it was pinned is a problem", async () => {
   const { sources, upstream } = await paying({});
   const { folder, close } = await serveConfig({ sources });
