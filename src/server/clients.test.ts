@@ -45,6 +45,7 @@ test("the user, the key's principal and the key are in the call, its audit, its 
   expect(JSON.stringify(await store.events(callId))).toContain("dify");
   expect((await theirs.send(`GET api/calls/${callId}/trace`)).text).toContain("dify");
   expect(logs).toContainEqual(expect.objectContaining({ principal: "front-end", onBehalfOf: "李雷", client: "dify" }));
+  expect(logs).toContainEqual(expect.objectContaining({ callId, principal: "李雷", client: "dify" }));
   expect((await dify("alice").send(`GET api/calls/${callId}`)).status).toBe(404);
 });
 

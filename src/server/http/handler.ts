@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
+import type { Kernel } from "../../core/kernel.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
 import { labelInBackground } from "../../reporting/labelling.ts";
 import { kernelOf } from "../../runtime/internals.ts";
@@ -13,7 +14,7 @@ import { Visitors } from "../auth/visitors.ts";
 import { ChangeFeed } from "./change-feed.ts";
 import { causeOf, silentLog } from "./log.ts";
 import { createMetrics } from "./metrics.ts";
-import type { Handler, HandlerOptions } from "./options.ts";
+import type { Handler, HandlerOptions, Log } from "./options.ts";
 import { HttpProblem, problemOf, problemResponse } from "./problem.ts";
 import { createQuotas } from "./quotas.ts";
 import { createRouter } from "./router.ts";
@@ -77,6 +78,14 @@ export function prepareSettings(handler: Handler, options: HandlerOptions): () =
   return () => void Object.assign(service, parts);
 }
 
+/** A request's line names no call, so each change that a client proposes gets one of its own. Returns how to stop. */
+function logChanges(kernel: Kernel, log: Log): () => void {
+  return kernel.afterCommit(({ id, tool, effect, principal, delegate, client }, before) => {
+    if (before || client === undefined || effect === undefined || effect === "read") return;
+    log.info({ callId: id, tool, principal, delegate, client }, "a change was proposed");
+  });
+}
+
 /** The HTTP API and the console as one fetch handler. Mount it in your own server, or give it to `listen`. */
 export function createHandler(options: HandlerOptions): Handler {
   const draining = new AbortController();
@@ -86,6 +95,7 @@ export function createHandler(options: HandlerOptions): Handler {
   const { log = silentLog } = options;
   const metrics = createMetrics(kernel, draining.signal);
   const service: Service = { ...parts, feed: new ChangeFeed(kernel), metrics, log, draining: draining.signal };
+  draining.signal.addEventListener("abort", logChanges(kernel, log));
   sweepTickets(kernel);
   labelInBackground(kernel);
   sweepEndedKeys(options.runtime);
