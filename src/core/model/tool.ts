@@ -57,6 +57,8 @@ export interface ExecuteContext<Input, Target> extends TargetContext<Input, Targ
 export interface ReconcileContext<Input, Target> extends ExecuteContext<Input, Target> {
   /** When the last attempt was recorded, in epoch milliseconds. */
   dispatchedAt: number;
+  /** How long ago that was. Unlike a sum with `Date.now()`, it is right on a node whose clock is wrong. */
+  ageMs: number;
 }
 
 /** `absent` promises that no attempt has landed **and that none still can**. "Not found yet" is `unsure`. */

@@ -30,7 +30,11 @@ export async function askTarget(services: PipelineServices, call: Call, tool: Re
     const target = call.state === "checking" ? await loadTarget(services, candidate) : call.target;
     const dispatchedAt = call.attempts.at(-1)?.startedAt ?? call.createdAt;
     const reply = await invoke(services, definition, (signal) =>
-      reconcile({ ...contextOf(call, { candidate, target, credentials }, signal), dispatchedAt }),
+      reconcile({
+        ...contextOf(call, { candidate, target, credentials }, signal),
+        dispatchedAt,
+        ageMs: Math.max(0, services.clock.now() - dispatchedAt),
+      }),
     );
     if (reply.end !== "succeeded") {
       const cause = "cause" in reply ? reply.cause : "refusal" in reply ? reply.refusal : undefined;

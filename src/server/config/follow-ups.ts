@@ -38,10 +38,8 @@ export function followUps({ reconcile, undo }: Rules, isVerbatim: boolean, offer
   const fields: Partial<Tool> = {};
   if (reconcile) {
     fields.reconcile = async (context) => {
-      // Taken before the question: an answer says nothing of what landed while it was on its way.
-      const known = { ...context, ageMs: Date.now() - context.dispatchedAt };
-      const result = await ask(offers().get(reconcile.tool), valuesOf(reconcile.arguments, known), context);
-      const bindings = { ...known, result };
+      const result = await ask(offers().get(reconcile.tool), valuesOf(reconcile.arguments, { ...context }), context);
+      const bindings = { ...context, result };
       if (reconcile.applied.holds(bindings)) return { status: "applied", output: reconcile.output?.value(bindings) };
       return { status: reconcile.absent?.holds(bindings) ? "absent" : "unsure" };
     };

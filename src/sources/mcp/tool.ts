@@ -63,7 +63,7 @@ async function askMarked(
   if (!answerer) throw new Error("The tool to ask is out of service.");
   const takes = answerer.definition.inputSchema.properties ?? {};
   const input = Object.fromEntries(Object.entries(context.input).filter(([name]) => Object.hasOwn(takes, name)));
-  const meta = { [ageMetaKey]: Date.now() - context.dispatchedAt };
+  const meta = { [ageMetaKey]: context.ageMs };
   const sending = { caller: context, signal: context.signal, relay: undefined, relayed: [], meta };
   const result = await send(upstream, answerer, input, sending);
   if (result.isError) throw new Error(textOf(result.content));

@@ -41,7 +41,7 @@ function reconcileBy(api: Api, reconciler: Endpoint, rules: ReplyRules): Tool["r
       ...Object.fromEntries(keyArguments.map((name) => [name, context.idempotencyKey])),
     };
     const input = Object.fromEntries(Object.entries(given).filter(([name]) => names.includes(name)));
-    const age = { "countersign-age-ms": String(Math.max(0, Date.now() - context.dispatchedAt)) };
+    const age = { "countersign-age-ms": String(context.ageMs) };
     return (await send(api, reconciler, asRead, { ...context, input }, age)) as Reconciliation;
   };
 }

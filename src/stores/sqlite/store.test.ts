@@ -96,6 +96,17 @@ describe("opening", () => {
   });
 });
 
+test("a closed store is whole in its main file", async () => {
+  const [path, copy] = [newPath(), newPath()];
+  const store = await opened(path);
+  const { id } = await settledCall(store);
+  await store.close();
+  await promisify(execFile)("cp", [path, copy]);
+  const copied = await opened(copy);
+  expect(await copied.findCalls({ limit: 9 })).toMatchObject([{ id }]);
+  await copied.close();
+});
+
 describe("failure", () => {
   test("a locked store is waited for without blocking, fails clearly, and then works again", async () => {
     const path = newPath();

@@ -29,6 +29,11 @@ export interface Writing {
   /** Writes the units in one transaction. */
   write(units: readonly Unit[]): UnitResult[];
   scrub(): void;
+  /**
+   * Moves the log into the main file, unless another process is using it. The packaged driver keeps a closed connection
+   * until its statements are collected, so SQLite would not do this itself.
+   */
+  finish(): void;
 }
 
 /** Places in the thread's `workerData`, an Int32Array that it shares with the main thread. */
@@ -98,6 +103,13 @@ export const writingScript = `(database) => {
     scrub() {
       if (database.prepare("pragma wal_checkpoint(truncate)").all()[0].busy) throw new Error("database is locked");
     },
+    finish() {
+      try {
+        database.exec("pragma wal_checkpoint(truncate); pragma shrink_memory");
+      } catch {
+        // Every commit is safe in the log.
+      }
+    },
   };
 }`;
 
@@ -123,6 +135,7 @@ function patiently(work) {
 
 function perform(request) {
   if (request.type === "scrub") return patiently(writing.scrub);
+  writing?.finish();
   database?.close();
   database = writing = undefined;
   if (request.type === "close") return;

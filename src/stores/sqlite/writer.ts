@@ -45,6 +45,7 @@ class Thread {
   });
   readonly #waiting: ((reply: Reply) => void)[] = [];
   #ending: string | undefined;
+  storesClosed = 0;
 
   constructor() {
     if (living.size === 0) process.on("exit", waitForThreads);
@@ -86,6 +87,8 @@ class Thread {
 
 /** Starting a thread takes longer than opening a store, so that of the last store to close is kept for the next. */
 let spare: Thread | undefined;
+/** The packaged driver may keep a closed store's files open until its thread ends. */
+const storesPerThread = 16;
 
 async function openThread(opening: Request): Promise<Thread> {
   const thread = spare && !spare.hasEnded ? spare : new Thread();
@@ -128,7 +131,7 @@ export async function threadWriter(options: Omit<Extract<Request, { type: "open"
       await replacing?.catch(() => {});
       if (thread.hasEnded) return;
       await thread.ask({ type: "close" });
-      if (spare) await thread.stop();
+      if (spare || ++thread.storesClosed === storesPerThread) await thread.stop();
       else spare = thread;
     },
   };
@@ -146,6 +149,6 @@ export function localWriter(connection: Connection, lockWaitMs: number): Writer 
   return {
     write: (units) => inTurn(() => writing.write(units)),
     scrub: () => inTurn(writing.scrub),
-    close: () => inTurn(() => {}),
+    close: () => inTurn(writing.finish),
   };
 }
