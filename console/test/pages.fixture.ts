@@ -12,6 +12,8 @@ beforeAll(async () => {
 });
 afterAll(() => rig?.close());
 
+export const builtConsole = () => ({ folder: rig.folder });
+
 /** A page in a browser profile of its own. The test fails on a script error, a breach of policy or an outside request. */
 export async function visit(url: string, options: BrowserContextOptions = {}, issuer?: string): Promise<Page> {
   const context = await rig.browser.newContext({ ...desktop, locale: "en-GB", reducedMotion: "reduce", ...options });

@@ -13,7 +13,8 @@ import type { Config } from "./config/file.ts";
 import type { McpSource } from "./config/mcp-source.ts";
 import { revisionOf } from "./config/revision.ts";
 import { localPrincipal, runtimeSettings } from "./config/runtime-settings.ts";
-import { closeServers, openSources, plannedOffers, type Sources } from "./config/sources.ts";
+import { closeServers, openSources, plannedOffers, type Sources, startWaitMs } from "./config/sources.ts";
+import { Connections } from "./connections/connections.ts";
 import { causeOf, stackOf } from "./http/log.ts";
 import type { Log } from "./http/options.ts";
 import { CallWatch } from "./mcp/call-watch.ts";
@@ -40,6 +41,7 @@ export interface Assembly {
   runtime: Runtime;
   directory: Directory;
   gateway: Gateway;
+  connections: Connections;
   start(): Promise<void>;
   /** Checks a config, and then swaps it in at once. If it throws, nothing has changed. One may run at a time. */
   reload(config: Config, prepare?: Prepare): Promise<void>;
@@ -95,6 +97,7 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
     );
     const outboxes = new Outboxes({ runtime, url: assembly.consoleUrl, log });
     outboxes.prepare(first.config.settings.notify)();
+    const connections = new Connections(kernel, () => current.sources, log);
     const retiring = new Set<McpSource>();
     const gateway: Gateway = {
       ...{ kernel, catalogue, log, whereToDecide },
@@ -161,14 +164,16 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
     }
 
     return {
-      ...{ runtime, gateway, reload },
+      ...{ runtime, gateway, connections, reload },
       directory: first.directory,
       async start() {
         // Pins are kept in the store, and the runtime checks its agents against the tools as it starts.
         await store.open();
         await catalogue.attach(kernel);
         await withdrawUnwanted(first);
+        first.sources.connectionHost.running = { kernel, consoleUrl: assembly.consoleUrl };
         await runtime.start();
+        await Promise.race([connections.listTools(), delay(startWaitMs, undefined, { ref: false })]);
         if (first.config.file) log.info({ revision: first.options.revision }, "the config was loaded");
       },
       close: () =>

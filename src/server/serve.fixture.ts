@@ -28,12 +28,12 @@ export const apiKeys = Object.keys(principals).flatMap((id) => [
 ]);
 
 /** An MCP client. With `answer`, it can be asked questions, and `questions` records them. */
-export function mcpClient({ era = "modern", answer, manual = false } = {}) {
+export function mcpClient({ era = "modern", answer, manual = false, modes = { form: {} } } = {}) {
   const client = new Client(
     { name: "test", version: "1" },
     {
       versionNegotiation: { mode: era === "modern" ? "auto" : "legacy" },
-      capabilities: answer || manual ? { elicitation: { form: {} } } : {},
+      capabilities: answer || manual ? { elicitation: modes } : {},
       inputRequired: { autoFulfill: !manual },
     },
   );
@@ -97,5 +97,5 @@ export async function serveConfig(settings, { files, folder = scratchFolder() } 
   const api = (id, kind) => clientOf(served.url, headersOf(kind ? `${id}-${kind}` : id));
   /** Reloads, with these sections in place of the first config's. */
   const change = async (sections) => served.reload(await readConfig(writeConfig({ ...all, ...sections }, {}, folder)));
-  return { ...served, api, change, store, folder, logs, connect, post, approveAs };
+  return { ...served, api, change, store, folder, logs, headersOf, connect, post, approveAs };
 }

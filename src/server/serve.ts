@@ -45,6 +45,7 @@ export async function serve(config: Config, store: Store, log: Log): Promise<Ser
     return {
       ...{ ...each.settings.server, runtime, directory, log },
       anonymous: anonymousUnder(each),
+      connections: assembly.connections,
       // With no credentials there are no client names, so `elicitFrom` names the local user.
       mcp: (request, caller) => endpoint.fetch(request, isOpen ? { ...caller, client: localPrincipal } : caller),
     };

@@ -6,6 +6,7 @@ import { readText } from "./text-file.ts";
 export function yamlHint(line: string): string {
   if (/^[\s-]*[\w-]*(：|:?[\u00a0\u3000])/.test(line)) return " The line has a full-width colon or an unusual space.";
   if (line.startsWith("```")) return " Remove the Markdown fence.";
+  if (/^\s*\/[/*]/.test(line)) return " Remove the comment, or start it with #.";
   return /: .*: /.test(line) ? ' Quote text that holds ": ".' : "";
 }
 

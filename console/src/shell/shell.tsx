@@ -1,10 +1,21 @@
-import { Activity, ChartColumn, Compass, Inbox, MessagesSquare, TriangleAlert, WifiOff, Wrench } from "lucide-react";
+import {
+  Activity,
+  ChartColumn,
+  Compass,
+  Inbox,
+  MessagesSquare,
+  Plug,
+  TriangleAlert,
+  WifiOff,
+  Wrench,
+} from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import { ActivityPage } from "../activity/activity-page.tsx";
 import { useLive } from "../api/live.ts";
 import { itemsOf, usePages } from "../api/queries.ts";
 import { InboxPage } from "../approvals/inbox-page.tsx";
 import { AttentionPage } from "../attention/attention-page.tsx";
+import { ConnectionsPage } from "../connections/connections-page.tsx";
 import { OverviewPage } from "../overview/overview-page.tsx";
 import { Avatar } from "../parts/marks.tsx";
 import { Empty } from "../parts/states.tsx";
@@ -22,6 +33,7 @@ const pages = [
   { name: "overview", Icon: ChartColumn, Page: OverviewPage, forOperators: true },
   { name: "tools", Icon: Wrench, Page: ToolsPage, forOperators: false },
   { name: "playground", Icon: MessagesSquare, Page: PlaygroundPage, forOperators: false },
+  { name: "connections", Icon: Plug, Page: ConnectionsPage, forOperators: false },
 ] as const;
 
 function countLabel(count: number, more: boolean): string | undefined {
@@ -40,7 +52,7 @@ function useCounts(operator: boolean): Record<string, string | undefined> {
 
 export function Shell(): ReactNode {
   const t = useText();
-  const { user } = useSession();
+  const { user, connections } = useSession();
   const reachable = useLive();
   const counts = useCounts(user.can.operate);
   const main = useRef<HTMLElement>(null);
@@ -48,6 +60,7 @@ export function Shell(): ReactNode {
   const [first = "inbox"] = path;
   const offered = pages.filter((page) => user.can.operate || !page.forOperators);
   const current = offered.find(({ name }) => name === (first === "sign-in" ? "inbox" : first));
+  const linked = offered.filter(({ name }) => name !== "connections" || connections);
 
   const place = path.join("/");
   useEffect(() => {
@@ -69,7 +82,7 @@ export function Shell(): ReactNode {
           <img src="icon.svg" alt="" width={22} height={22} /> Countersign
         </a>
         <nav aria-label={t.shell.navigation}>
-          {offered.map(({ name, Icon }) => (
+          {linked.map(({ name, Icon }) => (
             <a key={name} href={linkTo(name)} aria-current={name === current?.name ? "page" : undefined}>
               <Icon /> <span className="full">{t.pages[name]}</span>
               <span className="brief">{name === "attention" ? t.shell.attentionTab : t.pages[name]}</span>

@@ -50,6 +50,8 @@ function unedited(call: Call, replayed: boolean): Outcome {
     case "ready":
     case "running":
     case "unknown":
+      if (!call.doubt && call.connect && !call.pausedBy)
+        return { callId, tool, status: "pending", connect: call.connect };
       if (!call.doubt) return { callId, tool, status: "pending", ...(call.pausedBy && { pausedBy: call.pausedBy }) };
       return { callId, tool, status: "unknown", ...(call.answer !== undefined && { answer: call.answer }) };
     case "repeated": {

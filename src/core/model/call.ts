@@ -241,6 +241,8 @@ export type Stage =
       postponed?: number;
       /** The pause that it waits behind. */
       pausedBy?: { id: string; reason?: string };
+      /** It is put off until its requester has followed this link. */
+      connect?: CallError["connect"];
       doubt?: Doubt;
     }
   | {
@@ -289,6 +291,7 @@ const noStage: Record<StageField, undefined> = {
   shownIn: undefined,
   postponed: undefined,
   pausedBy: undefined,
+  connect: undefined,
   doubt: undefined,
   leaseUntil: undefined,
   handedTo: undefined,

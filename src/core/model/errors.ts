@@ -20,6 +20,12 @@ export interface Issue {
   message: string;
 }
 
+/** Where the user signs in to the system behind a tool with their own account. The address holds no secret. */
+export interface ConnectLink {
+  source: string;
+  url: string;
+}
+
 export interface CallError {
   code: ErrorCode;
   /** Safe to show to the model and the user. */
@@ -30,6 +36,8 @@ export interface CallError {
   traceId: string;
   issues?: Issue[];
   retryAfterMs?: number;
+  /** The call can be made again once the user has followed this link. */
+  connect?: ConnectLink;
   /** The error is this request's alone: an identical one that was made before may have taken effect. */
   earlierMayStand?: true;
 }
@@ -44,6 +52,8 @@ export interface RefusalDetails {
   retryAfterMs?: number;
   /** Defaults to true for `RATE_LIMITED`, `UNAVAILABLE` and `TIMEOUT`. */
   retryable?: boolean;
+  /** The user must follow this link first. With `retryable`, an approved call waits for that. */
+  connect?: ConnectLink;
   /** Kept, redacted, for the operator. It never reaches the model. */
   cause?: unknown;
 }
@@ -59,6 +69,7 @@ export class Refusal extends Error {
   readonly retryable: boolean;
   readonly issues: Issue[] | undefined;
   readonly retryAfterMs: number | undefined;
+  readonly connect: ConnectLink | undefined;
 
   constructor(code: ErrorCode, message: string, details: RefusalDetails) {
     super(message, { cause: details.cause });
@@ -66,6 +77,7 @@ export class Refusal extends Error {
     this.retryable = details.retryable ?? passingCodes.includes(code);
     this.issues = details.issues;
     this.retryAfterMs = details.retryAfterMs;
+    this.connect = details.connect;
     Object.defineProperty(this, refusalBrand, { value: true });
   }
 }

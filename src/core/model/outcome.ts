@@ -67,9 +67,15 @@ export type Outcome = {
     }
   /**
    * With `waitsFor` it has not run: it is queued behind that change, and may yet need approval or be refused. With
-   * `pausedBy` it has not run either, and waits for an operator to resume.
+   * `pausedBy` it has not run either, and waits for an operator to resume. With `connect` it runs once the user has
+   * followed that link.
    */
-  | { status: "pending"; waitsFor?: { tool: string; callId?: string }; pausedBy?: { id: string; reason?: string } }
+  | {
+      status: "pending";
+      waitsFor?: { tool: string; callId?: string };
+      pausedBy?: { id: string; reason?: string };
+      connect?: CallError["connect"];
+    }
   | {
       status: "unknown";
       /** The target's words, if it answered with an error that leaves open what it did. Untrusted. */

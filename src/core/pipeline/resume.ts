@@ -220,7 +220,7 @@ export class Resumption implements Planner, Occasion {
       const delayMs = Math.max(refusal.retryAfterMs ?? 0, backoffMs(postponed, 200, 60_000, services.random));
       const dueAt = now < patientUntil ? Math.min(now + delayMs, patientUntil) : now + delayMs;
       const event = postponed <= mostPostponements ? "retrying" : undefined;
-      return { event, details: { error }, set: { postponed, dueAt, pausedBy: undefined } };
+      return { event, details: { error }, set: { postponed, dueAt, pausedBy: undefined, connect: error.connect } };
     }
     const denial = this.#request.log.denial(refusal, error);
     return call.doubt ? doubtStep(services, call, { details: denial.details }, error) : denial;

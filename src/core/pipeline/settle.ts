@@ -15,9 +15,13 @@ import type { PipelineServices } from "./services.ts";
 /** No row has this version, so no commit can build on a copy that carries it. */
 const neverStored = 2 ** 30;
 
+const mostReconnects = 8;
+
 function retryDelayMs({ registry, random }: PipelineServices, call: Call, error: CallError): number | undefined {
   const { attempts = 3, baseDelayMs = 100, maxDelayMs = 5000 } = registry.of(call)?.definition.retry ?? {};
   const { retryable, retryAfterMs = 0 } = error;
+  // Only the user can mend this. An approved call goes back to wait for them, and any other tells them at once.
+  if (retryable && error.connect) return call.approval && call.attempts.length < mostReconnects ? 0 : undefined;
   if (!retryable || call.attempts.length >= attempts || retryAfterMs > maxDelayMs) return undefined;
   return Math.max(retryAfterMs, backoffMs(call.attempts.length, baseDelayMs, maxDelayMs, random));
 }

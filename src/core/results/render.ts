@@ -1,4 +1,4 @@
-import type { CallError, ErrorCode } from "../model/errors.ts";
+import type { CallError, ConnectLink, ErrorCode } from "../model/errors.ts";
 import { describeMends } from "../model/mend.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { briefly, describeAlterations } from "./alterations.ts";
@@ -69,7 +69,12 @@ function bodyOf(outcome: Outcome, trusted: Trusted): { status: string; notice: s
           "Nothing has run. A person must approve this call outside the chat; a reply in the chat is not an approval. Tell the user that it is waiting, and do not call it again or try another way round.",
       };
     case "pending":
-      return { status: "pending", callId, notice: pendingNotice(outcome), waitsFor: outcome.waitsFor };
+      return {
+        status: "pending",
+        callId,
+        notice: outcome.connect ? connectNotice(outcome.connect) : pendingNotice(outcome),
+        waitsFor: outcome.waitsFor,
+      };
     case "unknown":
       return {
         status: "unknown",
@@ -81,6 +86,10 @@ function bodyOf(outcome: Outcome, trusted: Trusted): { status: string; notice: s
     case "failed":
       return failedBody(outcome.error);
   }
+}
+
+export function connectNotice({ source, url }: ConnectLink): string {
+  return `The call has not run. It runs once the user has connected their own ${source} account. Give them this link to open: ${url}`;
 }
 
 function pendingNotice({ waitsFor, pausedBy }: Extract<Outcome, { status: "pending" }>): string {

@@ -89,5 +89,6 @@ export function errorFor(
       .map(({ path, message }) => ({ path: clean(path), message: clean(message) }));
   }
   if (retryAfterMs !== undefined) error.retryAfterMs = retryAfterMs;
+  if (refusal.connect) error.connect = refusal.connect;
   return error;
 }

@@ -72,6 +72,9 @@ export async function checkConfig(
   const names = checkNamesInRules(config, sources);
   const problems = names.flatMap(({ isMisspelt, message }) => (isMisspelt ? message : []));
   const warnings = names.flatMap(({ isMisspelt, message }) => (isMisspelt ? [] : message));
+  for (const { connector, place } of sources.all) {
+    await connector?.verify().catch((error: Error) => problems.push(place.at("oauth").describe(error.message)));
+  }
   try {
     if (store.exists && offers.some(({ pin }) => pin)) problems.push(...(await changedTools(store.itself, offers)));
   } catch (error) {

@@ -3,6 +3,7 @@ import type { Principal } from "../../core/model/principal.ts";
 import type { Credentials } from "../../core/model/tool.ts";
 import { kindOfName, mayNameSecret } from "../../core/results/secret-names.ts";
 import type { Authenticate } from "../../sources/remote/caller.ts";
+import type { Connector } from "../connections/connector.ts";
 import type { RemoteSourceSettings } from "./settings.ts";
 
 type Values = Record<string, string>;
@@ -16,7 +17,14 @@ function personal({ credentials }: RemoteSourceSettings, { id, tenant }: Princip
 /** Marks, among an attempt's credentials, those that are to be sent. The others are there to be removed from results. */
 const headerMark = "header:";
 
-export function authenticatorFor(settings: RemoteSourceSettings): Authenticate | undefined {
+export function authenticatorFor(settings: RemoteSourceSettings, connector?: Connector): Authenticate | undefined {
+  const given = givenCredentials(settings);
+  return connector
+    ? async (caller) => ({ ...(await given?.(caller)), ...(await connector.authenticate(caller)) })
+    : given;
+}
+
+function givenCredentials(settings: RemoteSourceSettings): Authenticate | undefined {
   if (!settings.credentials && !("openapi" in settings)) return undefined;
   return ({ principal, credentials = {} }) => {
     const marked = Object.entries(credentials).filter(([name]) => name.startsWith(headerMark));

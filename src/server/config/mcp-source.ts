@@ -9,6 +9,7 @@ import { reconciles } from "../../sources/mcp/marks.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";
 import { upstreamTool } from "../../sources/mcp/tool.ts";
 import { type OfferedTool, Upstream } from "../../sources/mcp/upstream.ts";
+import { type ConnectionHost, Connector } from "../connections/connector.ts";
 import type { Log } from "../http/options.ts";
 import { Expression } from "./cel.ts";
 import { authenticatorFor, isSecretSetting } from "./credentials.ts";
@@ -19,6 +20,7 @@ import { unmatched, type Wrapping, wrappedFields, wrappingOf } from "./wrapped.t
 
 export interface SourceContext {
   folder: string;
+  connectionHost: ConnectionHost;
   log: Log;
   /** By call id, the clients that wait for calls which did not run at once. */
   relays: Map<string, Relay>;
@@ -80,15 +82,25 @@ export class McpSource extends Source {
     this.#wrapping = wrappingOf(settings);
     this.binding = bindingOf(this.#address, this.#wrapping);
     const { tenants = {}, principals = {} } = settings.credentials ?? {};
+    if ("url" in settings && settings.oauth) {
+      this.connector = new Connector(
+        name,
+        settings.oauth,
+        { address: settings.url, isMcp: true },
+        context.connectionHost,
+      );
+    }
+    const { connector } = this;
     this.upstream = new Upstream(this.#address, {
-      authenticate: authenticatorFor(settings),
-      listingSecrets: () => [...Object.values(tenants), ...Object.values(principals)][0],
+      authenticate: authenticatorFor(settings, connector),
+      onUnauthorized: connector?.onUnauthorized,
+      listingSecrets: connector?.listingSecrets ?? (() => [...Object.values(tenants), ...Object.values(principals)][0]),
       connectTimeoutMs: settings.connectTimeoutMs,
       preferModern: settings.relay.some((kind) => kind !== "logging"),
       onTools: (tools) => this.#listed(tools),
       onListChanged: (list) => announce({ kind: `${list}_list_changed` }),
       onResourceUpdated: (uri) => announce({ kind: "resource_updated", uri }),
-      onWarning: (message) => log.warn({ source: name }, redactText(message)),
+      onWarning: (message) => log.warn({ source: name }, redactText(message, { secrets: connector?.recentTokens })),
       onStderr: (line) => log.info({ source: name, stream: "stderr" }, redactText(line)),
     });
   }

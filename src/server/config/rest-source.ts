@@ -7,6 +7,7 @@ import { isWebAddress } from "../../sources/openapi/document.ts";
 import type { Succeeded } from "../../sources/openapi/reply.ts";
 import { type Chosen, chooseOperations } from "../../sources/openapi/selection.ts";
 import { operationTool } from "../../sources/openapi/tool.ts";
+import { Connector } from "../connections/connector.ts";
 import { Expression } from "./cel.ts";
 import { authenticatorFor } from "./credentials.ts";
 import type { SourceContext } from "./mcp-source.ts";
@@ -56,16 +57,18 @@ export async function openRestSource(
   name: string,
   settings: RestSourceSettings,
   place: Place,
-  { folder, log }: SourceContext,
+  { folder, log, connectionHost }: SourceContext,
 ): Promise<{ source: Source; found: Found[] }> {
-  const { openapi, baseUrl, headers, trustDeclarations } = settings;
+  const { openapi, baseUrl, headers, trustDeclarations, oauth } = settings;
+  const connector = oauth && new Connector(name, oauth, { address: baseUrl ?? openapi, isMcp: false }, connectionHost);
   const document = isWebAddress(openapi) ? openapi : resolve(folder, openapi);
   const api = await openApi({
     document,
     baseUrl,
     headers,
     trustDeclarations,
-    authenticate: authenticatorFor(settings),
+    authenticate: authenticatorFor(settings, connector),
+    onUnauthorized: connector?.onUnauthorized,
   });
   const byDefault = succeededBy(settings.defaults.succeeded, place.at("defaults"));
   const served: Entry[] = [];
@@ -92,5 +95,5 @@ export async function openRestSource(
   if (found.length === 0) throw leftOut[0];
   for (const { message } of leftOut) log.warn({ source: name }, `Left out. ${message}`);
   if (guessed.length > 0) log.warn({ source: name }, envelopeWarning(guessed));
-  return { source: new Source(name, settings, place, served), found };
+  return { source: Object.assign(new Source(name, settings, place, served), { connector }), found };
 }

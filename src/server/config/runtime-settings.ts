@@ -38,7 +38,8 @@ export function runtimeSettings(config: Config, sources: Sources, offers: Readon
       const source = offers.get(context.tool)?.source.settings;
       if (!source || !("defaults" in source)) return credentials?.(context);
       const fromModule = "openapi" in source && moduleHeaders(source.headers, await credentials?.(context));
-      return { ...secretsSent(source, context.principal), ...fromModule };
+      const oauthToken = await offers.get(context.tool)?.source.connector?.tokenFor(context.principal);
+      return { ...secretsSent(source, context.principal), ...fromModule, ...(oauthToken && { oauthToken }) };
     },
   };
 }

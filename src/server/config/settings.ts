@@ -3,6 +3,7 @@ import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import { maskNames } from "../../core/results/masks.ts";
 import { relayKinds } from "../../sources/mcp/relay.ts";
 import { authSettings } from "../auth/settings.ts";
+import { oauthSettings, restOAuthSettings } from "../connections/settings.ts";
 import { serverSettings, webAddress } from "../http/settings.ts";
 import { notifySettings } from "../notify/settings.ts";
 import { budgetSettings, knownSetting } from "./budgets.ts";
@@ -78,6 +79,8 @@ const restSource = {
     .describe('The operations to serve: by operationId, as "POST /orders/{id}", as "tag:orders", or by a glob.'),
 };
 
+const ownAccounts = "Each user connects their own account. {} is enough for an MCP server that says how.";
+
 const source = z.union([
   z.strictObject({
     command: name.describe("Starts an MCP server that speaks on stdio. No shell is involved."),
@@ -89,12 +92,14 @@ const source = z.union([
   z.strictObject({
     url: webAddress.describe("An MCP server's Streamable HTTP or HTTP+SSE endpoint."),
     headers: texts.default({}),
+    oauth: oauthSettings.optional().describe(ownAccounts),
     ...mcpSource,
   }),
   z.strictObject({
     openapi: name.describe("The path or address of an OpenAPI 3 or Swagger 2.0 document."),
     baseUrl: webAddress.optional().describe("Default: the document's first server."),
     headers: texts.default({}),
+    oauth: restOAuthSettings.optional().describe(ownAccounts),
     ...restSource,
   }),
   z.strictObject({

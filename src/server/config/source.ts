@@ -5,6 +5,7 @@ import type { Principal } from "../../core/model/principal.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import { checkTool } from "../../core/tools/define.ts";
 import type { RemoteToolOptions } from "../../sources/remote/fields.ts";
+import type { Connector } from "../connections/connector.ts";
 import { checkArgumentPath } from "./argument-paths.ts";
 import { checkFollowUps, followUps } from "./follow-ups.ts";
 import { ConfigError, type Place, suggest } from "./place.ts";
@@ -86,6 +87,8 @@ export class Source {
   settings: ToolSourceSettings;
   place: Place;
   offers: ReadonlyMap<string, Offer> = new Map();
+  /** Set if each user reaches it with their own account. */
+  connector: Connector | undefined;
   #rulebook: Rulebook;
   #found: readonly Found[] | undefined;
 
@@ -172,6 +175,7 @@ export class Source {
     const tool: Tool = Object.freeze({
       ...applyRules(base, rules, defaults),
       ...followUps(rules, isVerbatim, () => this.offers),
+      ...(this.connector && { check: this.connector.refuseUnconnected }),
       name: name ?? settings.prefix + base.name,
       ...(set && { version: digestOf([base.version, set]) }),
     });

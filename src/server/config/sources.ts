@@ -8,6 +8,7 @@ import { redactText } from "../../core/results/redact.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";
 import { reasonOf } from "../../sources/mcp/failures.ts";
 import type { Relay } from "../../sources/mcp/relay.ts";
+import type { ConnectionHost } from "../connections/connector.ts";
 import type { Log } from "../http/options.ts";
 import type { Config } from "./file.ts";
 import { McpSource } from "./mcp-source.ts";
@@ -33,6 +34,7 @@ export interface Sources {
   /** Changes to lists and resources, for MCP clients. */
   events: InMemoryServerEventBus;
   relays: Map<string, Relay>;
+  connectionHost: ConnectionHost;
   /** By path. */
   files: Map<string, SourceFile>;
   /** New rules for sources that were kept from the previous config. */
@@ -41,7 +43,7 @@ export interface Sources {
 }
 
 /** How long the start waits for MCP servers. A slower one joins when it is ready. */
-const startWaitMs = 5000;
+export const startWaitMs = 5000;
 
 async function moduleExports(
   path: string,
@@ -100,7 +102,8 @@ export async function openSources(
   const { settings, folder } = config;
   const events = previous?.events ?? new InMemoryServerEventBus();
   const relays = previous?.relays ?? new Map<string, Relay>();
-  const context = { folder, log, relays, announce: events.publish.bind(events) };
+  const connectionHost = previous?.connectionHost ?? {};
+  const context = { folder, log, relays, connectionHost, announce: events.publish.bind(events) };
   const all: Source[] = [];
   const servers: McpSource[] = [];
   const opened: McpSource[] = [];
@@ -180,7 +183,7 @@ export async function openSources(
     await closeServers(opened);
     throw error;
   }
-  return { all, servers, hooks, events, relays, files, revisions, close: () => closeServers(servers) };
+  return { all, servers, hooks, events, relays, connectionHost, files, revisions, close: () => closeServers(servers) };
 }
 
 export async function closeServers(servers: readonly McpSource[]): Promise<void> {

@@ -101,6 +101,8 @@ async function furnished() {
     health: ["GET healthz"],
     readiness: ["GET readyz"],
     metrics: ["GET metrics"],
+    listConnections: ["GET api/connections"],
+    removeConnection: ["POST api/connections/shop/remove"],
     getSession: ["GET api/session"],
     signOut: ["POST api/session/sign-out"],
     switchPerson: ["POST api/session/switch", { principal: "alice" }],

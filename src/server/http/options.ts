@@ -2,6 +2,7 @@ import type { Awaitable } from "../../core/model/json.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import type { Authenticate, Caller } from "../auth/caller.ts";
 import type { Directory } from "../auth/directory.ts";
+import type { Connections } from "../connections/connections.ts";
 import type { HandlerSettings } from "./settings.ts";
 
 /** The part of a pino logger that the server uses. */
@@ -25,6 +26,8 @@ export interface HandlerOptions extends HandlerSettings {
   mcp?: (request: Request, caller: Caller) => Awaitable<Response>;
   /** Serves `/api/extra/*`, behind the same checks. `path` is what follows, such as "/mailbox". Nothing means 404. */
   extra?: (request: Request, caller: Caller, path: string) => Awaitable<Response | undefined>;
+  /** @internal Users' own accounts at a config's sources. */
+  connections?: Connections;
   /** For demonstrations: any of these principals, once signed in, may become any other. It works on loopback only. */
   switchBetween?: readonly string[];
   /** `false` serves no console. `folder` holds another build of it. */

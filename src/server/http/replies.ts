@@ -19,6 +19,7 @@ const records = z.array(object({}));
 const issues = z.array(object({ path: text, message: text })).optional();
 const effect = z.enum(["read", "draft", "write"]);
 const retryAfterMs = z.number().optional();
+const connect = object({ source: text, url: text }).optional();
 
 export const problem = named(
   "Problem",
@@ -28,7 +29,15 @@ export const acceptance = named("Accepted", object({ accepted: z.literal(true) }
 
 const callError = named(
   "CallError",
-  object({ code: z.enum(errorCodes), message: text, retryable: z.boolean(), traceId: text, issues, retryAfterMs }),
+  object({
+    code: z.enum(errorCodes),
+    message: text,
+    retryable: z.boolean(),
+    traceId: text,
+    issues,
+    retryAfterMs,
+    connect,
+  }),
 );
 const preview = named(
   "Preview",
@@ -55,7 +64,7 @@ export const outcome = named(
   z.discriminatedUnion("status", [
     object({ ...ofCall, status: z.literal("succeeded"), output: anything, replayed: z.boolean() }),
     object({ ...ofCall, status: z.literal("held"), approval: object(held) }),
-    object({ ...ofCall, status: z.literal("pending") }),
+    object({ ...ofCall, connect, status: z.literal("pending") }),
     object({ ...ofCall, status: z.literal("unknown") }),
     object({ ...ofCall, status: z.literal("failed"), error: callError }),
   ]),
@@ -249,6 +258,22 @@ export const session = named(
     user: object({ id: text, name: text, roles: z.array(text), can: z.record(text, z.boolean()) }).nullable(),
     csrfToken: text.optional(),
     providers: z.array(object({ label: text, url: text })),
+  }),
+);
+export const connections = named(
+  "Connections",
+  object({
+    items: z.array(
+      object({
+        source: text,
+        label: text,
+        state: z.enum(["connected", "expired", "none", "unused"]),
+        scopes: z.array(text),
+        connectedAt: time.optional(),
+        connectUrl: text.optional(),
+        waitingCalls: z.number(),
+      }),
+    ),
   }),
 );
 export const health = named("Health", object({ status: z.literal("ok") }));

@@ -8,6 +8,7 @@ import { type BrowserPage, publicRoute, type Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
 import { catalogueRoute } from "./routes/catalogue.ts";
+import { connectionPages, connectionRoutes } from "./routes/connections.ts";
 import { fileRoute } from "./routes/files.ts";
 import { liveRoute } from "./routes/live.ts";
 import { operationRoutes } from "./routes/operations.ts";
@@ -32,6 +33,7 @@ export const routes: readonly Route[] = [
   ...operationRoutes,
   ...probeRoutes,
   ...sessionRoutes,
+  ...connectionRoutes,
   publicRoute(
     {
       name: "getOpenApi",
@@ -45,7 +47,7 @@ export const routes: readonly Route[] = [
 ];
 
 /** Addresses that a browser passes through. They are not part of the API, and each checks its own visitor. */
-const pages: readonly (readonly [path: string, page: BrowserPage])[] = [...signInPages];
+const pages: readonly (readonly [path: string, page: BrowserPage])[] = [...signInPages, ...connectionPages];
 
 type App = Hono<{ Bindings: Exchange }>;
 

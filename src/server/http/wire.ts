@@ -133,6 +133,9 @@ export interface Routes {
   /** One's own conversation, turn by turn: enough to redraw a chat. */
   "GET api/conversations/:id/trace": { reply: Trace };
 
+  "GET api/connections": { reply: { items: Connection[] } };
+  "POST api/connections/:source/remove": { reply: Accepted };
+
   "GET api/events": { events: LiveEvent };
 }
 
@@ -161,6 +164,22 @@ export interface Page<Item> {
   nextCursor?: string;
 }
 
+/** One's own account at a source. */
+export interface Connection {
+  source: string;
+  label: string;
+  /** "unused": its source has gone, or is no longer open to this user. */
+  state: "connected" | "expired" | "none" | "unused";
+  scopes: string[];
+  connectedAt?: string;
+  /** Navigate to it. The browser comes back to `#/connections?source=…&result=…`, with a `ConnectResult`. */
+  connectUrl?: string;
+  /** Approved calls that wait for it. */
+  waitingCalls: number;
+}
+
+export type ConnectResult = "connected" | "signed-out" | "other-user" | "stale" | "denied" | "failed" | "unknown";
+
 export interface Person {
   id: string;
   /** The principal's `attributes.name`, or else the id. */
@@ -185,6 +204,8 @@ export interface Session {
   people?: (Person & { roles: string[] })[];
   /** Whether the host added routes under `api/extra/`, as the demonstration does. */
   extra: boolean;
+  /** Whether the user has, or may make, connections to other systems. */
+  connections?: boolean;
 }
 
 export interface ApprovalDetail extends Approval {

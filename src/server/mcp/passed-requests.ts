@@ -64,8 +64,12 @@ export async function send<Name extends Method>(
   { relay, limitMs = timeoutMs }: { relay?: Relay; limitMs?: number } = {},
 ): Promise<ResultTypeMap[Name]> {
   const { gateway, identity, request } = exchange;
-  const caller = { principal, delegate: identity.delegate };
-  const cleaning = { secrets: Object.values(secretsSent(server.settings, principal)), masks: gateway.masks };
+  const caller = { principal, delegate: identity.delegate, credentials: secretsSent(server.settings, principal) };
+  // Asked after the request, which adds the user's own token to the credentials.
+  const cleaning = (): { secrets: string[]; masks: typeof gateway.masks } => ({
+    secrets: Object.values(caller.credentials),
+    masks: gateway.masks,
+  });
   try {
     const result = await server.upstream.request(caller, (client, isModern) => {
       const sending = { caller, signal: request.signal, relay, relayed: server.settings.relay, isModern };
@@ -76,13 +80,13 @@ export async function send<Name extends Method>(
     // A list's addresses and cursors, and a question's state, must come back as they were.
     if (method.endsWith("/list") || isInputRequiredResult(result)) return result;
     const json = toJson(result);
-    const { value, altered } = clean(json, cleaning);
+    const { value, altered } = clean(json, cleaning());
     await gateway.kernel.noteStandIns(principal, json, value);
     return (altered.length > 0 ? marked(value as JsonObject, summarise(altered)) : value) as ResultTypeMap[Name];
   } catch (error) {
     if (error instanceof ProtocolError) {
-      const data = error.data === undefined ? undefined : redact(toJson(error.data), cleaning);
-      throw new ProtocolError(error.code, redactText(error.message, cleaning), data);
+      const data = error.data === undefined ? undefined : redact(toJson(error.data), cleaning());
+      throw new ProtocolError(error.code, redactText(error.message, cleaning()), data);
     }
     gateway.log.warn({ source: server.name, method, cause: causeOf(error) }, "request to a source failed");
     const message = isRefusal(error) ? error.message : "The server behind the gateway did not answer.";

@@ -42,6 +42,7 @@ export function quickCall(
   const isPlain =
     source !== undefined &&
     !("relay" in source && source.relay.length > 0) &&
+    !("oauth" in source && source.oauth && isRecord(capabilities) && capabilities.elicitation) &&
     !declaresHeaders(gateway, name as string) &&
     isRecord(capabilities) &&
     !(visitor.speaksForUser && capabilities.elicitation) &&

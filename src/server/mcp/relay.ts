@@ -18,7 +18,7 @@ function ignore(): void {}
 export function relayFor({ request, capabilities }: Exchange, state: RoundState): Relay {
   const { progressToken, ...meta } = request._meta ?? {};
   // Answers to our own question are never passed on.
-  const answers = state.approval ? undefined : { inputResponses: request.inputResponses };
+  const answers = state.approval || state.connect ? undefined : { inputResponses: request.inputResponses };
   return {
     trace: Object.fromEntries(Object.entries(meta).filter(([key]) => traceKeys.includes(key))),
     round: { capabilities, ...state.upstream, ...answers },

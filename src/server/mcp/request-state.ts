@@ -6,6 +6,8 @@ import type { Exchange } from "./gateway.ts";
 export interface RoundState {
   /** The question was ours, about this approval. */
   approval?: { id: string; digest: string; callId: string };
+  /** The question was ours: a link by which to connect to this source. */
+  connect?: string;
   /** The upstream's own state, and answers that are due to it once the call is approved. */
   upstream?: { requestState?: string; inputResponses?: Record<string, unknown> };
 }

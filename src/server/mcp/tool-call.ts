@@ -10,6 +10,7 @@ import { isFinal, type Outcome } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
 import { applyAnswer, askInPlace, canAsk } from "./approval-question.ts";
+import { askToConnect, awaitConnection, isStillNeeded, linkIn } from "./connect-question.ts";
 import { conversationOf, type Exchange, principalOf, textMeta } from "./gateway.ts";
 import { passOn, relayFor } from "./relay.ts";
 import { openState } from "./request-state.ts";
@@ -40,11 +41,12 @@ async function propose(exchange: Exchange, proposal: Proposal, relay: Relay): Pr
 }
 
 /** Waits, for less time than clients do, while the runtime itself is still at work on the call. */
-async function settled(exchange: Exchange, callId: string): Promise<Outcome> {
+async function settled(exchange: Exchange, callId: string, hasConnected: boolean): Promise<Outcome> {
   const { gateway, identity, request } = exchange;
   const { kernel, settings } = gateway;
   let unknownAt: number | undefined;
   const until = (outcome: Outcome): boolean => {
+    if (linkIn(outcome) && !hasConnected) return true;
     if (outcome.status !== "unknown" || outcome.final) return outcome.status !== "pending";
     const { reconcile, idempotent } = kernel.tools.get(outcome.tool)?.definition ?? {};
     unknownAt ??= Date.now();
@@ -81,10 +83,15 @@ async function dropUnseenAnswers({ gateway }: Exchange, callId: string, relay: R
 async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolResult | InputRequiredResult> {
   const { sources, kernel } = exchange.gateway;
   const { relays } = sources;
-  const unlisted = kernel.tools.get(proposal.name) ? undefined : await callUnlisted(exchange, proposal.name);
-  if (unlisted) return isRefusal(unlisted) ? textResult(`Nothing ran. ${unlisted.message}`, true) : unlisted;
   const subject = ["tools/call", proposal.name, proposal.arguments ?? {}];
   const state = await openState(exchange, subject);
+  await awaitConnection(exchange, state);
+  const unlisted = kernel.tools.get(proposal.name) ? undefined : await callUnlisted(exchange, proposal.name);
+  if (isRefusal(unlisted)) {
+    const question = await askToConnect(exchange, subject, state, unlisted.connect);
+    return question ?? textResult(`Nothing ran. ${unlisted.message}`, true);
+  }
+  if (unlisted) return unlisted;
   const relay = relayFor(exchange, state);
   const { approval } = state;
   let outcome = approval ? undefined : await propose(exchange, proposal, relay);
@@ -94,7 +101,8 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
     relays.set(callId, relay);
     try {
       if (approval) await applyAnswer(exchange, approval);
-      outcome = await settled(exchange, callId);
+      const link = outcome && linkIn(outcome);
+      outcome = await settled(exchange, callId, link !== undefined && !(await isStillNeeded(exchange, link)));
     } finally {
       if (relays.get(callId) === relay) relays.delete(callId);
     }
@@ -104,6 +112,8 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
     const question = await askInPlace(exchange, subject, outcome, { inputResponses, requestState });
     if (question) return question;
   }
+  const connecting = await askToConnect(exchange, subject, state, linkIn(outcome));
+  if (connecting) return connecting;
   if (outcome.status === "failed") {
     if (relay.protocolError) throw relay.protocolError;
     if (relay.question) return passOn(exchange, subject, relay.question);

@@ -1,7 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { ListedTool } from "../../core/kernel.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
-import { noticeOf, renderOutcome } from "../../core/results/render.ts";
+import { connectNotice, noticeOf, renderOutcome } from "../../core/results/render.ts";
 import type { Exchange, Gateway } from "./gateway.ts";
 import { succeededResult } from "./succeeded-result.ts";
 
@@ -15,6 +15,8 @@ function stillOpen({ whereToDecide }: Gateway, outcome: Extract<Outcome, { statu
   const { status, tool: source, callId } = outcome;
   const repeat = "Repeat this call with the same arguments to get its result: it runs only once.";
   if (outcome.status === "pending") {
+    if (outcome.connect)
+      return JSON.stringify({ status, source, callId, notice: `${connectNotice(outcome.connect)} ${repeat}` });
     return JSON.stringify({ status, source, callId, notice: `The call was accepted and has not finished. ${repeat}` });
   }
   const { id: approvalId, expiresAt } = outcome.approval;

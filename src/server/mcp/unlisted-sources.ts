@@ -53,6 +53,9 @@ export async function callUnlisted(exchange: Exchange, name: string): Promise<Re
     const text = `The user is connected to "${stoodFor.name}". List the tools again to see its own.`;
     return (await listAs(stoodFor, principal)) ?? { content: [{ type: "text", text }] };
   }
+  // Another request has just listed their tools, which are served only once their pins have been checked.
+  const joining = sources.servers.filter(({ upstream }) => upstream.awaitsCaller && upstream.tools.size > 0);
+  await Promise.allSettled(joining.map(({ upstream }) => upstream.connect()));
   const candidates = unlisted(exchange, principal).filter(({ settings }) => name.startsWith(settings.prefix));
   const refusals = await Promise.all(candidates.map((server) => listAs(server, principal)));
   return kernel.tools.get(name) ? undefined : refusals.find((refusal) => refusal !== undefined);

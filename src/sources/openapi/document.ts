@@ -1,3 +1,4 @@
+/// <reference path="./swagger2openapi.d.ts" />
 import { DefinitionError } from "../../core/model/errors.ts";
 import { isRecord } from "../../core/model/json.ts";
 import { listOf, resolvePointer } from "../../core/tools/schema-walk.ts";

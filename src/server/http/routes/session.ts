@@ -38,6 +38,7 @@ async function sessionOf(service: Service, visitor: Visitor | undefined): Promis
       },
     },
     csrfToken,
+    connections: await options.connections?.hasAny(principal),
     people: people?.flatMap((each) => (each ? { ...personOf(each), roles: [...(each.roles ?? [])] } : [])),
   };
 }
