@@ -7,7 +7,7 @@ import type { Principal } from "../core/model/principal.ts";
 import type { Store } from "../core/model/store.ts";
 import type { Runtime } from "../runtime/contract.ts";
 
-const postgresUrl = /^postgres(ql)?:\/\//i;
+export const postgresUrl = /^postgres(ql)?:\/\//i;
 
 /** It depends on the home folder alone: a client starts the gateway with few other variables of the user's terminal. */
 export function defaultStore(): string {
@@ -45,11 +45,7 @@ export async function createDefaultStore(): Promise<void> {
   await store.defaultSecret().finally(() => store.close());
 }
 
-/** Like `storeAt`, for commands that inspect: a mistyped name must not become a new, empty store. */
-async function existingStoreAt(location: string): Promise<Store> {
-  if (postgresUrl.test(location)) {
-    return (await import("../stores/postgres/index.ts")).postgres(location, { create: false });
-  }
+export function requireStoreFile(location: string): void {
   // Anything else that looks like a URL is not repeated, since it may hold a password.
   if (location.includes("://")) throw new Error("--store takes the path of an SQLite file, or a postgres:// URL.");
   if (!existsSync(location) || statSync(location).size === 0) {
@@ -57,15 +53,26 @@ async function existingStoreAt(location: string): Promise<Store> {
       location === defaultStore() ? " `countersign gateway` makes it. For another store, give --store." : "";
     throw new Error(`There is no store at ${location}.${advice}`);
   }
+}
+
+/** Like `storeAt`, for commands that inspect: a mistyped name must not become a new, empty store. */
+async function existingStoreAt(location: string): Promise<Store> {
+  if (postgresUrl.test(location)) {
+    return (await import("../stores/postgres/index.ts")).postgres(location, { create: false });
+  }
+  requireStoreFile(location);
   return storeAt(location);
 }
 
-/** Opens an existing store for the length of `work`. */
-export async function withStore<Result>(location: string, work: (store: Store) => Promise<Result>): Promise<Result> {
+/** Opens an existing store for the length of `work`, which is given the time by the database's clock if it has one. */
+export async function withStore<Result>(
+  location: string,
+  work: (store: Store, now: number) => Promise<Result>,
+): Promise<Result> {
   const store = await existingStoreAt(location);
   await store.open();
   try {
-    return await work(store);
+    return await work(store, (await store.now?.()) ?? Date.now());
   } finally {
     await store.close();
   }

@@ -39,7 +39,7 @@ function addSeen(text: string, earlier: { id: string; digest: string }[] = []): 
 
 async function listWaiting(location: string, query: Omit<ListFlags, keyof StoreFlags>): Promise<Approval[]> {
   const { listApprovals } = await import("../../core/audit/listing.ts");
-  return withStore(location, (store) => listApprovals(store, query, Date.now()));
+  return withStore(location, (store, now) => listApprovals(store, query, now));
 }
 
 async function printBatches({ store, json, ...query }: ListFlags): Promise<void> {

@@ -88,6 +88,6 @@ export function register(program: Command): void {
     .option("--url <url>", "the console's address", "http://127.0.0.1:8787")
     .action(async (principal: string, { store: location, url }: { store: string; url: string }) => {
       const { issueSignInLink } = await import("../../server/auth/tickets.ts");
-      console.log(await withStore(location, (store) => issueSignInLink(store, { url, principal, now: Date.now() })));
+      console.log(await withStore(location, (store, now) => issueSignInLink(store, { url, principal, now })));
     });
 }
