@@ -109,6 +109,25 @@ describe("a stand-in", () => {
     expect([notes.altered, sent]).toEqual([undefined, [{ text: files.notes.replace("Notes", "Minutes") }]]);
   });
 
+  test("on a page from `read_result` is refused, and a page keeps what its tool keeps", async () => {
+    const { sent, tool } = sender();
+    const execute = () => ({ filler: "x".repeat(3000), kept: "password=hunter2", user: "li", password: "hunter3" });
+    const large = readTool("read", execute, { resultBytes: 3000, secrets: { keep: ["kept"] } });
+    const { turn } = await started({ tools: [tool, large] });
+    const { callId } = await turn().call(read());
+    const { text } = (await turn().call(read("read_result", { callId, offset: 2900 }))).output;
+    expect(text).toMatch(/"password=hunter2".*"\[redacted\]"/);
+    expect([(await turn().call(send({ text }))).status, sent]).toEqual(["failed", []]);
+  });
+
+  test("cannot come in through an approver's edit", async () => {
+    const { sent, tool } = sender({ approval: { role: "manager" } });
+    const { runtime, turn } = await started({ tools: [tool] });
+    const { id, digest, preview } = (await turn().call(send({ days: 9, password: "hunter2" }))).approval;
+    const edited = await runtime.as("bob").edit(id, { digest, arguments: { ...preview.arguments, days: 1 } });
+    expect([JSON.stringify(edited), sent]).toEqual([expect.stringContaining("Type the value again"), []]);
+  });
+
   test("in an error is refused too", async () => {
     const { sent, tool } = sender();
     const busy = readTool("read", () => refuse("CONFLICT", "Call 13800138000 instead."));
@@ -184,6 +203,27 @@ describe("the original of a result", () => {
       ],
     });
     expect(JSON.stringify([waiting, run, events, told])).not.toMatch(/hunter2|13800138000/);
+  });
+
+  test("passes from a workflow that is a tool to the one that calls it, and not to a model", async () => {
+    const { sent, tool } = sender();
+    const inner = defineWorkflow({
+      name: "inner",
+      input: z.object({}),
+      description: "Looks it up.",
+      tool: { authorize: () => true, approval: "never" },
+      run: async ({ step }) => ({ note: (await step.call("read", "read", {})).password }),
+    });
+    const run = async ({ step }) => step.call("send", "send", await step.call("look", "inner", {}));
+    const { runtime, turn } = await started({
+      tools: [tool, readTool("read", () => customer)],
+      workflows: [inner, defineWorkflow({ name: "outer", run })],
+    });
+    const alice = runtime.as("alice");
+    const outer = await alice.waitForRun((await alice.run("outer")).runId);
+    const direct = await alice.wait((await turn().call(read("inner"))).callId, { timeoutMs: 10_000 });
+    expect([sent, direct.output]).toEqual([[{ note: "hunter2" }], { note: "[redacted]" }]);
+    expect(JSON.stringify(outer)).not.toContain("hunter2");
   });
 
   test.each([

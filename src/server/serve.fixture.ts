@@ -20,7 +20,7 @@ export const principals = {
   bob: { tenant: "acme", roles: ["manager"] },
   eve: { tenant: "other" },
 };
-const keyOf = (id) => `cs_test_key_of_${id}_0123456789abcdefghij`;
+export const keyOf = (id) => `cs_test_key_of_${id}_0123456789abcdefghij`;
 const hashOf = (id) => `sha256:${createHash("sha256").update(keyOf(id)).digest("hex")}`;
 export const apiKeys = Object.keys(principals).flatMap((id) => [
   { name: `${id}-agent`, principal: id, hash: hashOf(id) },

@@ -11,7 +11,7 @@ import { redactText } from "../results/redact.ts";
 import { compareStandIns } from "../results/stand-ins.ts";
 import { errorFor } from "../tools/guard.ts";
 import { doubtStep } from "./doubt.ts";
-import { resultOf, successStep } from "./results.ts";
+import { resultOf, successStep, withoutLiterals } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
 
 /** A run gives `altered` and `original` where it has itself hidden something in the output. */
@@ -21,7 +21,7 @@ type HandedOutput = { output: unknown } & Pick<PreparedResult, "altered" | "orig
 export type HandOffEnd = HandedOutput | { error: Pick<CallError, "code" | "message"> } | { unknown: string };
 
 async function handedResultOf(services: PipelineServices, call: Call, end: HandedOutput): Promise<PreparedResult> {
-  const result = await resultOf(services, call, end.output);
+  const result = withoutLiterals(await resultOf(services, call, end.output));
   if (!end.altered || !end.original || result.withheld) return result;
   const { output, removed } = end.original;
   const given = [...compareStandIns(output, toJson(end.output)).given, ...(result.standIns?.given ?? [])];
@@ -29,7 +29,7 @@ async function handedResultOf(services: PipelineServices, call: Call, end: Hande
     ...result,
     altered: summarise([...end.altered, ...(result.altered ?? [])]),
     original: { output, removed: [...removed, ...(result.original?.removed ?? [])] },
-    standIns: { given, literal: result.standIns?.literal ?? [] },
+    standIns: { given, literal: [] },
   };
 }
 

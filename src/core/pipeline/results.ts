@@ -18,7 +18,7 @@ export function secretsOf(credentials: Credentials): string[] {
 }
 
 /** Never rejects. A process without the tool applies every rule but its output schema. */
-export function resultOf(
+export async function resultOf(
   services: PipelineServices,
   call: Call,
   raw: unknown,
@@ -26,16 +26,24 @@ export function resultOf(
 ): Promise<PreparedResult> {
   const { registry, masks, limits } = services;
   const tool = registry.of(call);
-  return prepareResult(raw, {
+  // A page from `read_result` was cleaned with its result, by that tool's rules, and its placeholders are ours.
+  const isCleaned = tool?.builtIn;
+  const result = await prepareResult(raw, {
     output: tool?.schemas.output,
     secrets: secretsOf(credentials),
-    masks,
-    rules: tool?.definition.secrets ?? { hide: call.hidden },
+    masks: isCleaned ? [] : masks,
+    rules: isCleaned ? "keep" : (tool?.definition.secrets ?? { hide: call.hidden }),
     html: tool?.definition.html,
     resultBytes: tool?.definition.resultBytes ?? limits.resultBytes,
     storedResultBytes: limits.storedResultBytes,
     fileBytes: limits.fileBytes,
   });
+  return isCleaned ? withoutLiterals(result) : result;
+}
+
+/** For output that may repeat the placeholders of earlier results, which must not pass for the data's own text. */
+export function withoutLiterals(result: PreparedResult): PreparedResult {
+  return result.standIns ? { ...result, standIns: { ...result.standIns, literal: [] } } : result;
 }
 
 /** The result of a change that the target or an operator says has happened, with or without its output. */
