@@ -1,10 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { erasePrincipal } from "../core/audit/erasure.ts";
 import { defineAgent, defineWorkflow, file } from "../index.ts";
 import { anthropicMessages } from "../providers/anthropic/index.ts";
 import { formats, loopback } from "../providers/loopback.fixture.ts";
 import { openaiChat, openaiResponses } from "../providers/openai/index.ts";
 import { scriptedModel } from "../quality/testing/index.ts";
+import { sqlite } from "../stores/sqlite/index.ts";
 import { chatResponse, Finance, gist, readTool, started } from "./harness.fixture.ts";
 
 const png = Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), Buffer.alloc(100_000, "picture")]);
@@ -118,6 +120,18 @@ test("a result describes its files, and only those who may see it get their cont
     [png64, pdf64, zip64],
     [],
     [],
+  ]);
+});
+
+test("erasing a person erases their files", async () => {
+  const [store, secret] = [sqlite(":memory:"), "a secret that is long enough for a test"];
+  const { runtime, call } = await started({ store, secret, tools: [scan] });
+  const { callId } = await call("scan", {});
+  expect(await store.record("files", callId)).toBeDefined();
+  await erasePrincipal(store, [secret], Date.now(), { id: "alice", tenant: "acme" }, "ops");
+  expect([await store.record("files", callId), (await runtime.as("alice").inspect(callId))?.files]).toEqual([
+    undefined,
+    undefined,
   ]);
 });
 

@@ -117,7 +117,8 @@ describe.each([
   test("too many values, or too many empty rows, are refused before validation", async () => {
     const rows = (count) => `{"id":"a","lines":[${Array(count).fill("{}")}]}`;
     await expect(read(schema, rows(340_000))).rejects.toThrow("limit of 100000 values");
-    await expect(read(schema, rows(99_000))).rejects.toThrow("More than 1000 required fields are missing");
+    await expect(read(schema, rows(99_000))).rejects.toThrow("More than 1000 required fields or rows");
+    await expect(read(schema, { id: "a", lines: Array(99_000).fill(0) })).rejects.toThrow("More than 1000");
     const lines = Array(40_000).fill({ quantity: 1 });
     expect((await read(schema, { id: "a", lines })).arguments.lines).toHaveLength(40_000);
   });

@@ -1,12 +1,13 @@
 import { isInteger } from "lossless-json";
 import { type Issue, type Refusal, refuse } from "../model/errors.ts";
-import type { Json, JsonObject, JsonSchema } from "../model/json.ts";
+import { isRecord, type Json, type JsonObject, type JsonSchema } from "../model/json.ts";
 import type { Mend } from "../model/mend.ts";
 import { isLongNumber } from "../model/numbers.ts";
 import { dotted, invalidArgument, mostIssues, requiredIssue } from "./schema-issues.ts";
 import {
   acceptedTypes,
   childrenOf,
+  describeType,
   expand,
   listOf,
   missingFields,
@@ -36,8 +37,8 @@ export interface Mended {
 const plainNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
 /** Below this size, rounding to a JavaScript number leaves the first nine decimal places as they are. */
 const largestRounded = 1e6;
-/** A validator makes an issue for each missing field, which for many empty rows is enough to exhaust the heap. */
-const mostMissingFields = 1000;
+/** A validator makes an issue for each missing field or row, under each branch of a union. Many would exhaust the heap. */
+const mostFaults = 1000;
 const wholeRanges = new Map<unknown, [bigint, bigint]>([
   ["int64", [-(2n ** 63n), 2n ** 63n - 1n]],
   ["uint64", [0n, 2n ** 64n - 1n]],
@@ -55,7 +56,7 @@ class Mender {
   readonly #root: JsonSchema;
   readonly #rules: MendRules;
   readonly #path: (string | number)[] = [];
-  readonly #missing: Issue[] = [];
+  readonly #faults: Issue[] = [];
 
   constructor(root: JsonSchema, rules: MendRules) {
     this.#root = root;
@@ -68,7 +69,7 @@ class Mender {
     if (typeof value === "number") return this.#number(value, schemas);
     const children = childrenOf(value, schemas, this.#root);
     if (Array.isArray(value))
-      return value.map((item, index) => this.#at(index, () => this.value(item, children(index))));
+      return value.map((item, index) => this.#at(index, () => this.#item(item, children(index))));
     this.#countMissing(value, schemas);
     const mended: JsonObject = {};
     for (const [name, field] of Object.entries(value)) {
@@ -91,11 +92,23 @@ class Mender {
 
   #countMissing(value: JsonObject, schemas: readonly unknown[]): void {
     for (const name of missingFields(value, schemas, this.#root)) {
-      if (this.#missing.push(requiredIssue([...this.#path, name], undefined)) <= mostMissingFields) continue;
-      const issues = this.#missing.slice(0, mostIssues);
-      const message = `More than ${mostMissingFields} required fields are missing, starting with ${issues[0]?.path}.`;
-      throw refuse("INVALID_ARGUMENT", message, { issues });
+      this.#count(requiredIssue([...this.#path, name], undefined));
     }
+  }
+
+  #item(item: Json, schemas: readonly unknown[]): Json {
+    const types = isRecord(item) ? undefined : acceptedTypes(schemas, this.#root);
+    if (types?.has("object") && types.size === 1) {
+      this.#count({ path: dotted(this.#path), message: `Expected object, but got ${describeType(item)}.` });
+    }
+    return this.value(item, schemas);
+  }
+
+  #count(fault: Issue): void {
+    if (this.#faults.push(fault) <= mostFaults) return;
+    const issues = this.#faults.slice(0, mostIssues);
+    const message = `More than ${mostFaults} required fields or rows are missing, starting with ${issues[0]?.path}.`;
+    throw refuse("INVALID_ARGUMENT", message, { issues });
   }
 
   #isOptional(name: string, parent: JsonObject, schemas: readonly unknown[]): boolean {
