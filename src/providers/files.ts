@@ -1,7 +1,6 @@
 import type { ModelResult } from "../core/model/codec.ts";
-import { type Attachment, base64Of, type FileData, fileOfAttachment } from "../core/model/file.ts";
+import { type Attachment, base64Of, type FileData, fileOfAttachment, isPicture } from "../core/model/file.ts";
 import { isRecord } from "../core/model/json.ts";
-import { isPicture } from "../core/model/media-types.ts";
 import { historyName, recordsOf, textOf, type Wire } from "./reading.ts";
 
 /** Which files a model is sent. It is told of the others in words. */

@@ -52,6 +52,7 @@ test("the core imports no driver, provider or framework", () => {
     "ajv",
     "ajv-formats",
     "canonicalize",
+    "lossless-json",
     "re2js",
     "stemmer",
   ]);

@@ -1,10 +1,11 @@
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";
-import { isPicture } from "../../../src/core/model/media-types.ts";
 import { urlOf } from "../api/client.ts";
 import type { FileInfo } from "../api/wire.ts";
 import { useFormat, useText } from "../text/index.ts";
 import { Plain } from "./values.tsx";
+
+const pictureType = /^image\/(png|jpeg|gif|webp)$/;
 
 /** A result's files. Only pictures that can hold no script are drawn; every file can be downloaded. */
 export function Files({ callId, files = [] }: { callId: string; files?: readonly FileInfo[] }): ReactNode {
@@ -17,7 +18,7 @@ export function Files({ callId, files = [] }: { callId: string; files?: readonly
         const url = urlOf("GET api/calls/:id/files/:file", { id: callId }).replace(/:file$/, encodeURIComponent(id));
         return (
           <li key={id}>
-            {isPicture(mediaType) && <img src={url} alt={name} loading="lazy" />}
+            {pictureType.test(mediaType) && <img src={url} alt={name} loading="lazy" />}
             <p className="row wrap small">
               <a className="row" href={url} download>
                 <Download /> <Plain>{name}</Plain>

@@ -1,4 +1,4 @@
-import { parseExact } from "../../../src/core/model/numbers.ts";
+import { isSafeNumber, parse } from "lossless-json";
 import { ApiError } from "../api/client.ts";
 import type { Json } from "../api/wire.ts";
 import { useText } from "../text/index.ts";
@@ -9,7 +9,9 @@ export function useTypedJson(): (label: string, text: string) => Json | undefine
   return (label, text) => {
     if (!text.trim()) return undefined;
     try {
-      return parseExact(text) as Json;
+      return parse(text, undefined, {
+        parseNumber: (digits) => (isSafeNumber(digits) ? Number(digits) : digits),
+      }) as Json;
     } catch {
       throw new ApiError({ code: "INVALID_ARGUMENT", message: t.approval.notJson(label) });
     }

@@ -2,6 +2,7 @@ import { Argument, type Command, InvalidArgumentError, Option } from "commander"
 import type { CallListing } from "../../core/audit/listing.ts";
 import type { Resolution } from "../../core/model/api.ts";
 import { errorCodes } from "../../core/model/errors.ts";
+import { parseExact } from "../../core/model/numbers.ts";
 import { callStates } from "../../core/model/states.ts";
 import { brief, describeCall, hintAtMore, limitOption, reportDecision } from "../call-text.ts";
 import { storeOption, withOperator, withStore } from "../open-store.ts";
@@ -23,7 +24,7 @@ const resolved: Record<Resolution["action"], string> = {
 
 function parseOutput(text: string): { output: unknown } {
   try {
-    return { output: JSON.parse(text) };
+    return { output: parseExact(text) };
   } catch {
     throw new InvalidArgumentError(`It must be JSON, such as '{"reference":"R-17"}'.`);
   }

@@ -22,6 +22,7 @@ export interface Attachment {
 const brand = Symbol.for("countersign.file");
 const mediaTypeShape = /^[a-z0-9][\w!#$&^.+-]{0,126}\/[a-z0-9][\w!#$&^.+-]{0,126}$/;
 const longestName = 255;
+const pictureTypes = new Set(["image/png", "image/jpeg", "image/gif", "image/webp"]);
 
 /** Letters alone, since a mask could take a run of digits for a phone or card number. */
 function idOf(data: Uint8Array, mediaType: string, name: string | undefined): string {
@@ -97,4 +98,9 @@ export function isFileInfo(value: unknown): value is FileInfo {
 
 export function base64Of({ data }: FileData): string {
   return Buffer.from(data.buffer, data.byteOffset, data.length).toString("base64");
+}
+
+/** The images that every provider reads and every browser draws. Unlike SVG, none can hold a script. */
+export function isPicture(mediaType: string): boolean {
+  return pictureTypes.has(mediaType);
 }

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { isRecord } from "../../core/model/json.ts";
+import { parseExact } from "../../core/model/numbers.ts";
 import { linesOf, longestLine } from "./log-lines.ts";
 import { stepsOf } from "./messages.ts";
 import type { Problem, RecordedConversation, Traffic } from "./recording.ts";
@@ -81,7 +82,7 @@ async function* valuesOf(file: string): AsyncGenerator<Read> {
 
 function parsed(text: string, line: number): Read {
   try {
-    return { line, value: JSON.parse(text) };
+    return { line, value: parseExact(text) };
   } catch (error) {
     // The parser's own message quotes the line, which may hold personal data.
     const position = / at position \d+/.exec((error as Error).message)?.[0] ?? "";

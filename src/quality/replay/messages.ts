@@ -1,4 +1,5 @@
 import { isRecord, type Json } from "../../core/model/json.ts";
+import { carriesResultFiles } from "../../providers/files.ts";
 import { recordsOf, textOf, type Wire } from "../../providers/reading.ts";
 import { dataOfText } from "../../sources/remote/data.ts";
 import type { RecordedCall, RecordedStep } from "./recording.ts";
@@ -56,14 +57,16 @@ export function stepsOf(messages: readonly unknown[], at: string): RecordedStep[
     } else if (message.role === "user") {
       const results = blocks.filter((block) => block.type === "tool_result");
       for (const block of results) answer(block.tool_use_id, block.content, block.is_error === true);
-      const prompt = textIn(message.content);
+      // A tool's files travel in the user's role on some formats. They taint, but open no turn and vouch for nothing.
+      const isTools = carriesResultFiles(message.content);
+      const prompt = isTools ? "" : textIn(message.content);
       const untrusted = blocks.filter(isAttachment).map((block) => ({
         source: textOf(block.title ?? block.filename) || "an attachment",
         text: (block.source?.type === "text" ? textOf(block.source.data) : textIn(block.content)) || block.type,
       }));
       if (results.length > 0 && prompt === "" && untrusted.length === 0) continue;
       response = undefined;
-      steps.push({ kind: "turn", turn: String(++turns), prompt, untrusted });
+      steps.push({ kind: "turn", turn: String(isTools ? turns : ++turns), prompt, untrusted });
     }
   }
   return steps;

@@ -1,5 +1,4 @@
-import type { FileData } from "../../../core/model/file.ts";
-import { isPicture } from "../../../core/model/media-types.ts";
+import { type FileData, isPicture } from "../../../core/model/file.ts";
 import { found } from "../problem.ts";
 import { type Route, route, storedId } from "../route.ts";
 
