@@ -71,6 +71,10 @@ async function giveUp({ kernel, record }: Lease, outcome: Outcome): Promise<Outc
 export async function resultOf(kernel: Kernel, outcome: Outcome): Promise<FreshResult> {
   if (outcome.status === "failed")
     return { outcome, error: { code: outcome.error.code, message: outcome.error.message } };
+  if (outcome.status === "unknown" && outcome.final) {
+    const message = `The target answered with an error, and may have partly acted: ${outcome.answer}`;
+    return { outcome, error: { code: "CONFLICT", message } };
+  }
   if (outcome.status !== "succeeded") return { outcome };
   const logged = { ...outcome, output: null, truncated: undefined };
   const whole = await kernel.wholeResult(outcome);
