@@ -189,6 +189,8 @@ interface History {
   /** The ids of the grants that lifted its requester's hold. They are used when the first attempt starts. */
   grants?: string[];
   attempts: Attempt[];
+  /** For a change with no resource that waited: the store's order of its principal's changes when it was first sent. */
+  sentAfter?: number;
   /** The target's words, where it last answered with an error that was no clean refusal. Untrusted. */
   answer?: string;
   /** Why an operator must look at it. */

@@ -125,8 +125,9 @@ export class Admission implements Planner, Occasion {
   }
 
   async #plan(proposed: Candidate): Promise<Plan> {
-    const restored = await restoredStep(this.#services, this.call, proposed.tool);
-    if (restored) return { step: restored };
+    this.#draft = this.#draftOf(proposed);
+    const restored = await restoredStep(this.#services, this.#draft, proposed.tool);
+    if (restored) return { step: { ...restored, set: { ...this.#facts(), ...restored.set } } };
     const ruling = await checkCall(this.#services, this.#request.log, this, proposed);
     const finding = this.#finding;
     if (ruling.kind === "passed") return this.#admit(ruling);

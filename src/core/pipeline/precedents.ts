@@ -7,7 +7,7 @@ import { isOpen } from "../model/states.ts";
 import type { Claim, StoredCall, Write } from "../model/store.ts";
 import { judgeKeys } from "../rules/keys.ts";
 import { emptyQueue, openForerunner, type QueuePosition, queuePositionOf } from "../rules/queue.ts";
-import { judgeRepeat, lastIdentical, type Repeat } from "../rules/repeats.ts";
+import { judgeRepeat, lastIdentical, mayBeOvertaken, type Repeat, wasSent } from "../rules/repeats.ts";
 import { doubtNote, doubtsAbout } from "../rules/rewording.ts";
 import { type Candidate, intentsOf } from "../tools/candidate.ts";
 import type { PipelineServices } from "./services.ts";
@@ -81,12 +81,18 @@ export class Precedents {
     const byKey = await judgeKeys(ledger, draft, this.#claims);
     if (byKey) return byKey.kind === "join" ? { kind: "repeat", earlier: byKey.call } : byKey;
 
-    const { place, behind, stuckOn, ahead, passes } = await this.#position(draft);
+    const position = await this.#position(draft);
+    const { place, stuckOn, ahead, passes } = position;
     if (draft.resource) draft.place = place;
     // Set A, set B, set A is a new wish only if B happens, so it is judged once B has ended.
-    const isAfterAnother = stuckOn !== "other" && ahead.some((other) => isLaterThan(other, earlier));
+    const isAfterAnother = ahead.some(
+      (other) => isLaterThan(other, earlier) && (stuckOn !== "other" || wasSent(other)),
+    );
+    // Joining an A that B may have overtaken would report A, and leave B. So it is judged once the first A has ended.
+    const overtaken = earlier && (await mayBeOvertaken(ledger, earlier, draft)) ? earlier : undefined;
+    const behind = position.behind ?? overtaken;
     const repeat: Repeat =
-      earlier && draft.mayRepeat && !isAfterAnother
+      earlier && draft.mayRepeat && !isAfterAnother && !overtaken
         ? await judgeRepeat(ledger, draft, draft.mayRepeat, earlier, candidate.tool.definition)
         : { kind: "new" };
     if (repeat.kind === "join") return { kind: "repeat", earlier: repeat.call };

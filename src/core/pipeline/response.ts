@@ -6,8 +6,7 @@ import { checkProposal } from "../checks/sequence.ts";
 import { callerKeyOf } from "../ledger/claims.ts";
 import type { Call, Origin } from "../model/call.ts";
 import { inStage, isChange } from "../model/call.ts";
-import type { Refusal, StoreError } from "../model/errors.ts";
-import { plainError } from "../model/errors.ts";
+import { plainError, type Refusal, StoreError } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Proposal } from "../model/tool.ts";
@@ -54,6 +53,8 @@ interface Prepared {
   /** Given, with or without a refusal, once the structure has passed. */
   candidate?: Candidate;
   refusal?: Refusal;
+  /** Set once the store has failed to take it. */
+  isUnrecorded?: true;
 }
 
 async function prepare(
@@ -155,6 +156,8 @@ async function runProposal(services: PipelineServices, response: Response, prepa
   const checked = async (): Promise<Candidate> => (refusal || !candidate ? Promise.reject(refusal) : candidate);
   let final: Call;
   try {
+    // Stored now, it would be judged without the change before it, and handling the response again would not put that right.
+    if (prepared.isUnrecorded) throw new StoreError("An earlier change in this response could not be recorded.");
     final = await whileReserved(services, proposed.id, async () => {
       if (proposed.version === 0) {
         prepared.call = await processCall(services, { call: proposed, log, candidate: checked, caller });
@@ -162,6 +165,7 @@ async function runProposal(services: PipelineServices, response: Response, prepa
       return follow(services, prepared.call, proposed.id, caller);
     });
   } catch (error) {
+    prepared.isUnrecorded = true;
     const outcome = unrecorded(services, proposed, asStoreError(error));
     return async () => outcome;
   }
@@ -222,6 +226,10 @@ export async function handleResponse(services: PipelineServices, response: Respo
     const begin = (): Promise<Report> => {
       if (forerunner && prepared.call.version === 0)
         prepared.call = inStage(prepared.call, { state: "checking", follows: forerunner.call.id });
+      const isMissing = (other: Prepared): boolean =>
+        !!other.isUnrecorded && isChange(other.call) && waitsFor(prepared, other);
+      if (prepared.call.version === 0 && isChange(prepared.call) && earlier.some(isMissing))
+        prepared.isUnrecorded = true;
       return runProposal(services, response, prepared);
     };
     reports.push(awaited.length === 0 ? begin() : Promise.all(awaited).then(begin));

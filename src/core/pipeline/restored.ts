@@ -13,7 +13,9 @@ export async function restoredStep(
   call: Call,
   tool: RegisteredTool,
 ): Promise<Step | undefined> {
-  const isFromBefore = call.version > 0 && call.id <= (services.local.newestAtStart ?? "");
+  // An undo's id is fixed when it is asked for, so it can have run although the backup has no call for it yet.
+  const knownBy = call.version > 0 ? call.id : call.undoes;
+  const isFromBefore = knownBy !== undefined && knownBy <= (services.local.newestAtStart ?? "");
   if (!isFromBefore || !isChange(call) || call.doubt || !tool.definition.reconcile) return undefined;
   if ((await askTarget(services, call, tool)).status !== "applied") return undefined;
   const lastAnswer = "applied, though this store has no attempt that could have done it: it may be a restored backup";

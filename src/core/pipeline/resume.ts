@@ -22,6 +22,7 @@ import { needsMoreApproval } from "../rules/approvals/requirements.ts";
 import { isOverBudget } from "../rules/budgets/charges.ts";
 import { checkGrantsLast } from "../rules/grants/use.ts";
 import { emptyQueue, queuePositionOf } from "../rules/queue.ts";
+import { sentAfterFor } from "../rules/repeats.ts";
 import { doubtNote, doubtsAbout, unshownDoubts } from "../rules/rewording.ts";
 import { backoffMs } from "../scheduling/backoff.ts";
 import type { Release } from "../scheduling/semaphore.ts";
@@ -165,6 +166,7 @@ export class Resumption implements Planner, Occasion {
     log.begin();
     const target = this.#isDuplicate ? targetAsItWas(call, passed.target) : passed.target;
     const launch = await launchOf(services, call, candidate, target);
+    const sentAfter = await sentAfterFor(services.ledger, call);
 
     // The checks take time, so what depends on the time comes last.
     const pause = await services.pauses.stopping(call, candidate.tool);
@@ -178,7 +180,7 @@ export class Resumption implements Planner, Occasion {
     }
     const start = startStep(services, call, candidate.tool, log.details());
     const step = clearance ? cleared(start, clearance) : start;
-    return { step: { ...step, set: { ...step.set, target: keptTarget(candidate.tool, target) } }, launch };
+    return { step: { ...step, set: { ...step.set, sentAfter, target: keptTarget(candidate.tool, target) } }, launch };
   }
 
   /** A doubt that the signers were not shown voids their signatures: all of them are asked again, and told of it. */

@@ -1,7 +1,7 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Call, isChange, isSameResponse, isSameTurn, type Predecessor, sharesUpstream } from "../model/call.ts";
 import type { Note } from "../model/outcome.ts";
-import { isOpen } from "../model/states.ts";
+import { isOpen, openStates } from "../model/states.ts";
 import type { Claim, StoredCall } from "../model/store.ts";
 import type { Tool } from "../model/tool.ts";
 import { stands } from "./keys.ts";
@@ -59,14 +59,35 @@ export async function lastIdentical(
   return last;
 }
 
+function latestOrderOf({ order }: StoredCall): number {
+  return order.settled ?? order.proposed;
+}
+
+/** A waiting change's `sentAfter`, as it is about to be sent. What has ended by then cannot overtake it. */
+export async function sentAfterFor(ledger: Ledger, call: Call): Promise<number | undefined> {
+  if (call.attempts.length > 0 || call.resource !== undefined || !isChange(call)) return call.sentAfter;
+  const [latest] = await ledger.store.changesAfter({ owner: call.owner, newestFirst: true }, 0, 1);
+  return latest && latestOrderOf(latest);
+}
+
+/** The principal's changes that may have taken effect after one with no resource, since nothing makes those take turns. */
+async function overlapping(ledger: Ledger, earlier: StoredCall): Promise<StoredCall[]> {
+  const { owner, stream, order, sentAfter = order.proposed, createdAt } = earlier;
+  const found = await ledger.store.changesAfter({ owner, newestFirst: true }, sentAfter, mostLaterChanges);
+  // One that was proposed before it can still be on its way.
+  const open = await ledger.store.findCalls({ stream, states: openStates, changesOnly: true, limit: mostLaterChanges });
+  const isOnItsWay = ({ order, attempts }: StoredCall): boolean =>
+    order.proposed <= sentAfter && createdAt - (attempts.at(-1)?.startedAt ?? 0) < nextTurnMs;
+  return [...found, ...open.filter(isOnItsWay)];
+}
+
 /** The changes that count as after `earlier`: to its resource, or with none, the principal's own. Newest first. */
 async function changesAfter(ledger: Ledger, earlier: StoredCall, except?: Call): Promise<StoredCall[]> {
-  const { resource, owner, order } = earlier;
-  const settled = order.settled ?? order.proposed;
-  // Changes to one resource take effect in the order in which they settle. Others may overlap.
+  const { resource } = earlier;
+  // Changes to one resource take effect in the order in which they settle.
   const found = await (resource === undefined
-    ? ledger.store.changesAfter({ owner, newestFirst: true }, order.proposed, mostLaterChanges)
-    : ledger.store.changesAfter({ resource, newestFirst: true }, settled, mostLaterChanges));
+    ? overlapping(ledger, earlier)
+    : ledger.store.changesAfter({ resource, newestFirst: true }, latestOrderOf(earlier), mostLaterChanges));
   const later: StoredCall[] = [];
   for (const other of found) {
     if (other.id === earlier.id || other.id === except?.id || other.id === except?.edit?.of) continue;
@@ -76,8 +97,23 @@ async function changesAfter(ledger: Ledger, earlier: StoredCall, except?: Call):
   return later;
 }
 
-function wasSent({ state, doubt }: Call): boolean {
+export function wasSent({ state, doubt }: Call): boolean {
   return state === "succeeded" || state === "errored" || state === "running" || doubt !== undefined;
+}
+
+/** Whether an open change with no resource has been sent, and another of its principal's may have taken effect since. */
+export async function mayBeOvertaken(ledger: Ledger, open: StoredCall, call: Call): Promise<boolean> {
+  if (open.resource !== undefined || !isChange(open) || !isOpen(open.state) || !wasSent(open)) return false;
+  return (await changesAfter(ledger, open, call)).some((other) => wasSent(other) && isProposedAfter(other, open));
+}
+
+function isProposedAfter(call: Call & Partial<StoredCall>, other: StoredCall): boolean {
+  return (call.order?.proposed ?? Number.POSITIVE_INFINITY) > other.order.proposed;
+}
+
+/** An approved call whose result the requester has still to fetch. */
+function awaitsCollection({ approval, deliveredAt }: Call): boolean {
+  return approval !== undefined && deliveredAt === undefined;
 }
 
 /** Whether a saved result no longer describes its record, as far as the ledger knows. */
@@ -115,9 +151,13 @@ async function afterSuccess(
   const sent = later.filter((other) => wasSent(other) || (!call.resource && isSameResponse(other, call)));
 
   if (seen.undelivered && !isSameResponse(earlier, call)) {
-    // A proposal that was queued behind a change may well be meant to follow it.
+    // Calls that were approved together are collected one by one, whichever of them ran last. But a proposal that was
+    // queued behind a change may well be meant to follow it.
+    const isCollecting = earlier.approval !== undefined && call.version === 0;
+    const mayHaveOvertaken = (other: StoredCall): boolean =>
+      !isCollecting || (isProposedAfter(other, earlier) && !awaitsCollection(other));
     const hasMovedOn =
-      later.some(({ order }) => order.proposed > (earlier.order.settled ?? 0)) || (call.version > 0 && sent.length > 0);
+      later.some(({ order }) => order.proposed > latestOrderOf(earlier)) || sent.some(mayHaveOvertaken);
     if (ageMs < dayMs && !hasMovedOn) return replay;
     return tool.repeats === "run" ? { kind: "new" } : asked;
   }
@@ -127,7 +167,12 @@ async function afterSuccess(
 
   const note = { kind: "recent_success", message: `An identical call succeeded at ${timeOf(earlier)}.` } as const;
   const fresh: Repeat = { kind: "new", note: ageMs < dayMs ? { ...note, callId: earlier.id } : undefined };
-  if (call.resource && sent.some(({ owner }) => owner === call.owner)) return fresh;
+  // Only a change that the requester made between the two, or has heard the end of, shows that this one is meant anew.
+  const isOwnBetween = (other: StoredCall): boolean =>
+    other.owner === call.owner &&
+    (isProposedAfter(other, earlier) || other.deliveredAt !== undefined) &&
+    isProposedAfter(call, other);
+  if (call.resource && sent.some(isOwnBetween)) return fresh;
   const inWindow = !!seen.replayWindowMs && call.createdAt - (earlier.deliveredAt ?? 0) < seen.replayWindowMs;
   if ((inTurn || inWindow) && sent.length > 0) return asked;
   if (inTurn) return replay;
@@ -136,9 +181,12 @@ async function afterSuccess(
   const isNextTurn = earlier.stream === call.stream && !seen.singleCall && seen.replayWindowMs === undefined;
   if (!isNextTurn || call.effect !== "write" || ageMs >= nextTurnMs) return fresh;
   const own = call.resource ? await changesAfter(ledger, { ...earlier, resource: undefined }, call) : later;
-  return own.some((other) => wasSent(other) && other.stream === call.stream && !isSameTurn(other, earlier))
-    ? fresh
-    : asked;
+  const isOfLaterTurn = (other: StoredCall): boolean =>
+    isOwnBetween(other) &&
+    isProposedAfter(other, earlier) &&
+    other.stream === call.stream &&
+    !isSameTurn(other, earlier);
+  return own.some((other) => wasSent(other) && isOfLaterTurn(other)) ? fresh : asked;
 }
 
 /** Decides what a proposal means, given the last identical call and what was known of that when it arrived. */
