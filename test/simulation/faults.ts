@@ -1,4 +1,15 @@
-const rates = { crash: 0.04, stall: 0.02, outage: 0.02, loss: 0.25, delay: 0.2, double: 0.3, refusal: 0.15 };
+const rates = {
+  crash: 0.025,
+  stall: 0.015,
+  outage: 0.015,
+  loss: 0.25,
+  delay: 0.2,
+  double: 0.3,
+  refusal: 0.15,
+  "answered error": 0.08,
+  "operator's mistake": 0.4,
+  tampering: 0.15,
+};
 
 /** Each seed turns on its own mix of faults. `crashAt` replaces chance crashes by one, at that commit boundary. */
 export class Faults {

@@ -1,10 +1,3 @@
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { build } from "esbuild";
-
-const root = fileURLToPath(new URL("../..", import.meta.url));
-
 /** Each guard as the file under src/core, its text there, what replaces that, and what the checker must then find. */
 export const guards = {
   "a repeat joins the earlier call": ["rules/claims.ts", "return names.map(", "return [].map(", "doubled"],
@@ -66,32 +59,3 @@ export const guards = {
     "unapproved",
   ],
 };
-
-/** The package, built from its source with at most one guard taken out. The product has no such switch. */
-export async function buildWithout(guard) {
-  const [file, text, replacement] = guards[guard] ?? [];
-  const folder = join(root, ".cache", "simulation");
-  const outfile = join(folder, `${process.pid}-${Object.keys(guards).indexOf(guard)}.mjs`);
-  const remove = ({ path }) => {
-    if (!file || path !== join(root, "src/core", file)) return undefined;
-    const source = readFileSync(path, "utf8");
-    if (!source.includes(text)) throw new Error(`${file} no longer holds "${text}". Update the guard "${guard}".`);
-    return { contents: source.replace(text, replacement), loader: "ts" };
-  };
-  mkdirSync(folder, { recursive: true });
-  await build({
-    entryPoints: [join(root, "src/index.ts")],
-    outfile,
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    packages: "external",
-    logLevel: "error",
-    plugins: [{ name: "remove-guard", setup: (plugin) => plugin.onLoad({ filter: /\.ts$/ }, remove) }],
-  });
-  try {
-    return await import(pathToFileURL(outfile).href);
-  } finally {
-    rmSync(outfile);
-  }
-}

@@ -1,38 +1,84 @@
+import { policy } from "./tools.ts";
+
 export const leaseMs = 300;
 export const approvalTtlMs = 1200;
+/** The longest that a running process takes from loading the facts to sending the attempt. */
+const checkingMs = 150;
+const unfailing = ["open", "close", "defaultSecret", "commit"];
 
-/** One process. It can stall, and it can die: then nothing that it waits for ever comes. */
+/** One process. Its clock can be wrong, it can stall, and it can die: then nothing that it waits for ever comes. */
 export class Node {
   isDead = false;
-  #stalledUntil = 0;
+  #stalls = [];
+  #announceDeath;
+  death = new Promise((resolve) => {
+    this.#announceDeath = resolve;
+  });
 
-  constructor(world) {
-    const { time, countersign, tools, people } = world;
-    this.world = world;
+  constructor(world, version, skewMs) {
+    const { time, countersign } = world;
+    Object.assign(this, { world, version, skewMs });
     this.runtime = countersign.createRuntime({
-      tools,
-      store: this.#store(world.store),
-      principal: (id) => ({ id, roles: people[id], attributes: { node: this } }),
+      ...world.definitions(version),
+      store: this.#store(world.database),
+      principal: (id) => ({ id, roles: world.rolesOf(id), attributes: { node: this } }),
+      policy,
       secret: "simulation",
       leaseMs,
       approvalTtlMs,
-      clock: { now: () => time.now, after: (delayMs, callback) => this.#after(delayMs, callback) },
+      limits: { resourceWaitMs: 1000 },
+      clock: {
+        now: () => time.now + this.skewMs,
+        elapsedMs: () => time.now,
+        after: (delayMs, callback) => this.#after(delayMs, callback),
+      },
       random: time.random,
     });
-    this.runtime.on("error", (error) => {
-      if (!(error instanceof countersign.StoreError)) world.surprises.push(error);
+    this.runtime.on("error", (error) => world.noteError(error));
+    // A process that cannot start exits, and is started again.
+    this.runtime.start().catch((error) => {
+      world.noteError(error);
+      world.replace(this);
     });
-    this.runtime.start().catch((error) => world.surprises.push(error));
+  }
+
+  /** A run takes a JSON copy of its principal, who carries this node. */
+  toJSON() {
+    return "node";
+  }
+
+  kill() {
+    this.isDead = true;
+    this.#announceDeath();
   }
 
   pause(delayMs) {
     return new Promise((resolve) => this.#after(delayMs, resolve));
   }
 
+  /** A pause that the world waits out before it ends. */
+  busyFor(delayMs) {
+    const paused = this.pause(delayMs);
+    this.world.track(Promise.race([paused, this.death]));
+    return paused;
+  }
+
+  /** When the checks of an attempt that is sent now were made. No process can know what changes while it stalls. */
+  checkingPeriod() {
+    const sentAt = this.world.time.now;
+    let checkedFrom = sentAt - checkingMs;
+    for (const { from, until } of this.#stalls.toReversed()) if (until > checkedFrom) checkedFrom -= until - from;
+    return { checkedFrom, sentAt };
+  }
+
+  get #stalledForMs() {
+    return (this.#stalls.at(-1)?.until ?? 0) - this.world.time.now;
+  }
+
   #after(delayMs, callback) {
     const { time } = this.world;
     const fire = () => {
-      if (time.now < this.#stalledUntil) cancel = time.after(this.#stalledUntil - time.now, fire);
+      if (this.#stalledForMs > 0) cancel = time.after(this.#stalledForMs, fire);
       else if (!this.isDead) callback();
     };
     let cancel = time.after(delayMs, fire);
@@ -42,11 +88,9 @@ export class Node {
   /** Each side of a commit is a place to die or stall. */
   async #boundary() {
     const { time, faults } = this.world;
-    if (!this.isDead && faults.crashesHere()) {
-      this.isDead = true;
-      this.world.replace(this);
-    }
-    if (faults.strikes("stall")) this.#stalledUntil = time.now + time.between(leaseMs, 4 * leaseMs);
+    if (!this.isDead && faults.crashesHere()) this.world.replace(this);
+    if (this.#stalledForMs <= 0 && faults.strikes("stall"))
+      this.#stalls.push({ from: time.now, until: time.now + time.between(leaseMs, 4 * leaseMs) });
     await this.#latency();
   }
 
@@ -54,23 +98,26 @@ export class Node {
     const { time } = this.world;
     // A promise that all dead nodes shared would keep every world alive.
     if (this.isDead) await new Promise(() => {});
-    if (time.now < this.#stalledUntil || time.chance(0.25)) await this.pause(time.between(1, 8));
+    if (this.#stalledForMs > 0 || time.chance(0.2)) await this.pause(time.between(1, 8));
   }
 
-  #store(store) {
+  #store(database) {
     const { faults, countersign } = this.world;
+    const { store } = database;
     const mayFail = () => {
       if (faults.strikes("outage")) throw new countersign.StoreError("The store is down.");
     };
-    const read = (method) => async (query, id) => {
-      const found = await store[method](query, id);
-      // An empty poll cannot go stale in a way that matters, and there are many.
-      if (query.dueBy !== undefined && found.length === 0) return found;
-      await this.#latency();
-      mayFail();
-      return found;
-    };
-    const reads = ["calls", "claims", "findCalls", "record", "findRecords", "entries"];
+    const read =
+      (method) =>
+      async (...query) => {
+        const found = await store[method](...query);
+        // An empty poll cannot go stale in a way that matters, and there are many.
+        if (query[0]?.dueBy !== undefined && found.length === 0) return found;
+        await this.#latency();
+        mayFail();
+        return found;
+      };
+    const reads = Object.keys(store).filter((name) => typeof store[name] === "function" && !unfailing.includes(name));
     return {
       ...store,
       ...Object.fromEntries(reads.map((method) => [method, read(method)])),
@@ -78,10 +125,10 @@ export class Node {
       commit: async (writes) => {
         await this.#boundary();
         mayFail();
-        const applied = await store.commit(writes);
+        const isApplied = await database.commit(writes);
         await this.#boundary();
         mayFail();
-        return applied;
+        return isApplied;
       },
     };
   }

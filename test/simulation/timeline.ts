@@ -2,8 +2,9 @@ import { setImmediate } from "node:timers/promises";
 
 /** Virtual time and seeded chance. Everything in one simulation happens through one of these. */
 export class Timeline {
-  now = 1_000_000;
+  now = Date.UTC(2026, 0, 15, 9);
   #state;
+  #moments = 0;
   /** Latest first. */
   #timers = [];
 
@@ -17,6 +18,11 @@ export class Timeline {
     this.#state ^= this.#state << 5;
     return (Math.imul(this.#state, 0x2c1b3c6d) >>> 0) / 2 ** 32;
   };
+
+  /** A number that grows with each use, to order events within one millisecond. */
+  moment() {
+    return ++this.#moments;
+  }
 
   chance(probability) {
     return this.random() < probability;
@@ -40,6 +46,12 @@ export class Timeline {
 
   sleep(delayMs) {
     return new Promise((resolve) => this.after(delayMs, resolve));
+  }
+
+  /** Lets time pass as if every machine were asleep, which spares the simulation minutes of empty polls. */
+  skip(durationMs) {
+    this.now += durationMs;
+    for (const timer of this.#timers) timer.at = Math.max(timer.at, this.now);
   }
 
   /** Fires timers in order, letting all that each one starts come to rest. */

@@ -1,72 +1,71 @@
 import { z } from "zod";
 import { windowMs } from "./bank.ts";
+import { ask, send } from "./network.ts";
 
-export const toolNames = ["deduplicates", "can_be_asked", "does_neither"];
+/** What each kind of target offers when a reply is lost. "upgraded" sends no key until version 2. */
+export const kinds = ["deduplicates", "conditional", "answers", "blind", "upgraded"];
 
-const input = z.object({
-  ref: z.string(),
+export const input = z.object({
   account: z.string(),
+  /** A payment has a reference, and a setting has a value. */
+  ref: z.string().optional(),
+  value: z.string().optional(),
+  /** A model that rewords a payment changes this alone. */
+  memo: z.string().optional(),
   cents: z.number(),
   keyed: z.boolean(),
   locks: z.boolean(),
-  needsApproval: z.boolean(),
+  approval: z.string(),
 });
 
-/** Carries a request to the bank and its reply back, over a network that loses, delays and doubles both. */
-async function send(refuse, deduplicates, { input, target, principal, idempotencyKey: key, attempt }) {
-  const { node } = principal.attributes;
-  const { time, bank, faults } = node.world;
-  const request = { key, attempt, input, target, deduplicates };
-  const delay = () => (faults.strikes("delay") ? time.between(200, 900) : time.between(1, 30));
-  if (faults.strikes("refusal")) return refuse(time.pick(["UNAVAILABLE", "CONFLICT"]), "Not now.");
-  if (deduplicates && faults.strikes("double")) time.after(delay(), () => bank.receive(request));
-  await time.sleep(delay());
-  const isLost = faults.strikes("loss");
-  const receipt = isLost ? undefined : bank.receive(request);
-  if (isLost || faults.strikes("loss")) {
-    await node.pause(time.chance(0.5) ? 5 : 1e9);
-    throw new Error("connection reset");
-  }
-  await node.pause(delay());
-  if (!receipt) throw new Error("fenced");
-  return receipt;
+const approvalRules = {
+  never: "never",
+  self: "self",
+  manager: { role: "manager" },
+  two: { role: "manager", count: 2 },
+};
+
+/** Tools are made once for all seeds, so each call finds its process and its world through its principal. */
+const nodeOf = ({ principal }) => principal.attributes.node;
+
+function defineOne({ defineTool, refuse }, verb, kind, version) {
+  const isConditional = kind === "conditional";
+  const sendsKey = kind === "deduplicates" || isConditional || (kind === "upgraded" && version === 2);
+  return defineTool({
+    name: `${verb}_${kind}`,
+    description: "Change an account.",
+    effect: "write",
+    version,
+    input,
+    timeoutMs: 200,
+    key: ({ input }) => (input.keyed ? input.ref : undefined),
+    resource: ({ input }) => (input.locks ? input.account : undefined),
+    async load(context) {
+      const node = nodeOf(context);
+      const { bank, time } = node.world;
+      const account = bank.account(context.input.account);
+      if (time.chance(0.3)) await node.pause(time.between(1, 20));
+      return account;
+    },
+    authorize: ({ principal }) => principal.roles.includes("payer"),
+    check: ({ target }) => (target.isFrozen ? refuse("CONFLICT", "The account is frozen.") : undefined),
+    preview: ({ target }) => ({ fee: target.fee }),
+    approval: ({ input }) => approvalRules[input.approval],
+    execute(context) {
+      const { input, target, principal, idempotencyKey: key, attempt } = context;
+      const node = nodeOf(context);
+      const request = { verb, kind, version, sendsKey, isConditional, key, attempt, input, target };
+      return send(node, { ...request, who: principal.id, node, ...node.checkingPeriod() });
+    },
+    idempotent: sendsKey && (isConditional ? { windowMs, conditional: true } : { windowMs }),
+    reconcile: kind === "answers" ? (context) => ask(nodeOf(context), context) : undefined,
+    undo: verb === "pay" ? ({ input }) => ({ name: `refund_${kind}`, arguments: input }) : undefined,
+  });
 }
 
-async function ask({ principal, idempotencyKey: key, attempt }) {
-  const { node } = principal.attributes;
-  const { time, bank, faults } = node.world;
-  if (faults.strikes("loss")) throw new Error("connection reset");
-  let answer = { status: "unsure" };
-  if (bank.find(key)) answer = { status: "applied", output: { ref: bank.find(key).input.ref } };
-  else if (time.chance(0.6) && bank.fence(key, attempt)) answer = { status: "absent" };
-  await node.pause(faults.strikes("delay") ? time.between(100, 190) : 2);
-  return answer;
+/** `pay` adds up, `refund` takes a payment back, and `set` overwrites. */
+export function toolsOf(countersign, kind, version) {
+  return ["pay", "refund", "set"].map((verb) => defineOne(countersign, verb, kind, version));
 }
 
-/** Made once for all seeds: each call finds its world through its principal. */
-export function defineTools({ defineTool, refuse }) {
-  return toolNames.map((name) =>
-    defineTool({
-      name,
-      description: "Move money.",
-      effect: "write",
-      input,
-      timeoutMs: 200,
-      key: ({ input }) => (input.keyed ? input.ref : undefined),
-      resource: ({ input }) => (input.locks ? input.account : undefined),
-      async load({ input, principal }) {
-        const { node } = principal.attributes;
-        const { bank, time } = node.world;
-        const target = { ...bank.accounts[input.account], loadedAt: time.now };
-        if (time.chance(0.3)) await node.pause(time.between(1, 20));
-        return target;
-      },
-      authorize: () => true,
-      preview: ({ target }) => ({ fee: target.fee }),
-      approval: ({ input }) => (input.needsApproval ? { role: "manager" } : "never"),
-      execute: (context) => send(refuse, name === "deduplicates", context),
-      idempotent: name === "deduplicates" && { windowMs },
-      reconcile: name === "can_be_asked" ? ask : undefined,
-    }),
-  );
-}
+export const policy = ({ target }) => (target.isEmbargoed ? "deny" : undefined);

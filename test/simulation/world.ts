@@ -1,78 +1,172 @@
-import { memoryStore } from "../../src/stores/memory.fixture.ts";
 import { Bank } from "./bank.ts";
-import { isAtRest, violations } from "./checker.ts";
+import { isAtRest, openStates } from "./checker/rest.ts";
+import { Database } from "./database.ts";
+import { Facts } from "./facts.ts";
 import { Faults } from "./faults.ts";
 import { Node } from "./node.ts";
-import { operator, requester } from "./people.ts";
+import { considerHold } from "./people/approver.ts";
+import { operate } from "./people/operator.ts";
+import { clockErrorsMs, disturb, skewFor } from "./people/outsiders.ts";
+import { Requester } from "./people/requester.ts";
 import { Timeline } from "./timeline.ts";
-import { defineTools } from "./tools.ts";
+import { kinds } from "./tools.ts";
 
 const stormMs = 2500;
-const longestCalmMs = 120_000;
+const stepMs = 400;
+const mostSteps = 150;
+/** The host is told what a tool throws, and of a clock that is far off. */
+const expectedErrors = /connection reset|fenced|This node's clock is/;
+const roles = { ann: "payer", ben: "payer", cat: "payer", mia: "manager", max: "manager" };
 
-/** One to three nodes on one store, a bank, and the people who use them. */
-class World {
-  store = memoryStore();
-  people = { ann: [], ben: [], mia: ["manager"], max: ["manager"] };
-  revokedAt = {};
+/** One to three nodes on one store, a bank, the people who use them, and a record of all that they said and heard. */
+export class World {
+  /** What requesters wanted, each with the answers that they were given. */
+  wishes = [];
+  /** Every statement about a call: to its requester, to an approver or, as an event, to the host. */
+  statements = [];
+  /** By digest: the holds that people have heard of. */
+  holds = new Map();
   /** What approvers were shown and agreed to. */
-  approvals = [];
-  /** Every outcome that a requester was given. */
-  told = [];
+  signatures = [];
+  /** Agent and workflow runs that were asked for. */
+  runs = [];
+  /** The calls that an operator settled by guessing. */
+  misjudged = new Set();
+  /** By call: when the runtime announced that it had succeeded after all. */
+  lateResults = new Map();
+  /** The moments of a backup and of its restoring. */
+  forgotten = { from: Infinity, to: Infinity };
   surprises = [];
+  nodes = [];
+  /** No node starts while the store is being restored. */
+  isDown = false;
+  #build;
+  #observer;
+  #underWay = 0;
 
-  constructor(countersign, tools, seed, crashAt) {
-    this.countersign = countersign;
-    this.tools = tools;
-    this.time = new Timeline(seed);
-    this.faults = new Faults(this.time, crashAt);
-    this.bank = new Bank(this.time);
-    this.nodes = Array.from({ length: this.time.between(1, 3) }, () => new Node(this));
+  constructor(build, seed, crashAt) {
+    const time = new Timeline(seed);
+    this.#build = build;
+    this.countersign = build.countersign;
+    this.time = time;
+    this.startedAt = time.now;
+    this.faults = new Faults(time, crashAt);
+    this.facts = new Facts(time);
+    this.bank = new Bank(this);
+
+    // A restored store can only be put right by a target that can be asked.
+    this.isRestored = time.chance(0.08);
+    this.kinds = this.isRestored
+      ? ["answers"]
+      : [...new Set([time.pick(kinds), time.chance(0.4) && time.pick(kinds)])].filter(Boolean);
+    this.versions = time.chance(this.kinds.includes("upgraded") ? 0.9 : 0.1) ? [1, 2] : [1];
+    this.clocks = time.pick(["true", "true", "local", "store"]);
+    this.clockErrorMs = clockErrorsMs[this.clocks];
+    this.hasRuns = !this.isRestored && time.chance(0.15);
+    this.hasOperator = time.chance(0.8);
+    this.database = new Database(() =>
+      this.countersign.memoryStore(this.clocks === "store" ? { now: () => time.now } : {}),
+    );
+    for (const person of Object.keys(roles)) this.facts.set(`right ${person}`, true);
+    for (const account of ["a", "b"]) this.facts.set(`fee ${account}`, 1);
   }
 
-  replace(dead) {
-    this.time.after(this.time.chance(0.15) ? 4500 : this.time.between(10, 400), () => {
-      this.nodes[this.nodes.indexOf(dead)] = new Node(this);
+  definitions(version) {
+    const sets = this.kinds.map((kind) => this.#build.definitions(kind, version));
+    const tools = sets.flatMap(({ tools }) => tools);
+    if (!this.hasRuns) return { tools };
+    return { tools, agents: sets.map(({ agent }) => agent), workflows: sets.map(({ workflow }) => workflow) };
+  }
+
+  rolesOf(id) {
+    return this.facts.get(`right ${id}`) ? [roles[id]] : [];
+  }
+
+  /** The world does not end before `work` has. */
+  track(work) {
+    this.#underWay += 1;
+    return work.catch((error) => void this.surprises.push(error)).finally(() => this.#underWay--);
+  }
+
+  noteError(error) {
+    const isExpected = error instanceof this.countersign.StoreError || expectedErrors.test(error.message);
+    if (!isExpected) this.surprises.push(error);
+  }
+
+  /** Asks any live node. Undefined means that no answer came, and that the node will do no more for this request. */
+  async request(work) {
+    const node = this.time.pick(this.nodes.filter(({ isDead }) => !isDead));
+    if (!node) return this.time.sleep(300);
+    return Promise.race([work(node.runtime).catch((error) => this.noteError(error)), node.death]);
+  }
+
+  noteStatement(statement) {
+    const noted = { ...statement, moment: this.time.moment(), at: this.time.now };
+    this.statements.push(noted);
+    return noted;
+  }
+
+  startNode() {
+    const node = new Node(this, this.time.pick(this.versions), skewFor(this));
+    const on = (name, listener) => node.runtime.on(name, (event) => node.isDead || listener(event));
+    on("held", ({ call, approval }) => considerHold(this, call.id, approval, node.version));
+    on("settled", ({ outcome }) => this.noteStatement(outcome));
+    on("attention", ({ call }) => {
+      if (call.attention === "late_result") this.lateResults.set(call.id, this.time.now);
+      if (this.hasOperator && this.time.chance(0.6)) this.track(operate(this));
     });
+    this.nodes.push(node);
   }
 
-  /** Someone with write access to the database, but not the secret, raises an amount. */
-  async tamper(id) {
-    const [call] = await this.store.calls([id]);
-    if (!call || call.attempts.length > 0) return;
-    const changed = { ...call, version: call.version + 1, arguments: { ...call.arguments, cents: 99_999 } };
-    await this.store.commit([{ type: "call", call: changed }]);
+  replace(node, downMs = this.time.chance(0.1) ? 7000 : this.time.between(10, 400)) {
+    if (node.isDead) return;
+    node.kill();
+    this.track(this.#restart(downMs));
   }
 
+  async #restart(downMs) {
+    do await this.time.sleep(downMs);
+    while (this.isDown);
+    this.startNode();
+  }
+
+  /** The calls and runs as a runtime with no tools and no faults shows them. */
+  async #readLedger(filter) {
+    const { countersign, database, time, runs } = this;
+    if (!this.#observer) {
+      const clock = { now: () => time.now, elapsedMs: () => time.now, after: () => () => {} };
+      const principal = (id) => ({ id });
+      this.#observer = countersign.createRuntime({ store: database.store, principal, secret: "simulation", clock });
+      await this.#observer.start({ background: false });
+    }
+    return {
+      calls: await this.#observer.operator("checker").calls({ ...filter, limit: 1000 }),
+      runs: (await Promise.all(runs.map(({ who }) => this.#observer.as(who).runs()))).flat(),
+    };
+  }
+
+  /** Runs until all is at rest, or for over an hour. Gives the ledger as it then stands. */
   async run() {
     const { time } = this;
-    const wishes = Array.from({ length: time.between(1, 3) }, (_, index) => requester(this, `wish${index}`));
-    let isAsking = true;
-    void Promise.all(wishes).then(() => {
-      isAsking = false;
-    });
-    const hasOperator = time.chance(0.7);
+    const requesters = ["ann", "ben", "cat"].slice(0, time.pick([1, 1, 2, 2, 3]));
+    for (let count = time.between(1, 3); count > 0; count--) this.startNode();
+    for (const name of requesters) this.track(new Requester(this, name).live());
+    disturb(this, requesters);
     time.after(stormMs, () => {
       this.faults.isCalm = true;
     });
-    for (let waitedMs = 0, restingFor = 0; ; waitedMs += 500) {
-      await time.run(500);
-      const calls = await this.store.findCalls({ limit: 1000 });
-      restingFor = !isAsking && calls.every((call) => isAtRest(call, calls)) ? restingFor + 1 : 0;
-      // Requests that are still on their way get time to land.
-      if (restingFor > 3 || waitedMs > longestCalmMs) return calls;
-      if (hasOperator && calls.some(({ attention }) => attention)) void operator(this);
-    }
-  }
-}
 
-/** Gives a function that runs one seed against this build of the package. The same seed always runs the same way. */
-export function simulator(countersign) {
-  const tools = defineTools(countersign);
-  return async (seed, crashAt) => {
-    const world = new World(countersign, tools, seed, crashAt);
-    const calls = await world.run();
-    const { struck, boundaries } = world.faults;
-    return { violations: violations(world, calls), calls, effects: world.bank.effects, struck, boundaries, world };
-  };
+    for (let step = 0, idleSteps = 0, restingSteps = 0; step < mostSteps && restingSteps < 2; step++) {
+      await time.run(stepMs);
+      if (this.#underWay > 0) continue;
+      const open = await this.#readLedger({ states: openStates });
+      restingSteps = isAtRest(this, open) ? restingSteps + 1 : 0;
+      if (restingSteps > 0) continue;
+      const mayNeedOperator = open.calls.some(({ attention }) => attention) || open.runs.length > 0;
+      if (this.hasOperator && mayNeedOperator) this.track(operate(this));
+      const isMoving = open.calls.some(({ state }) => state === "running");
+      if (++idleSteps > 6 && idleSteps % 3 === 0 && !isMoving) time.skip(Math.min(idleSteps ** 3, 300_000));
+    }
+    return this.#readLedger({});
+  }
 }
