@@ -36,6 +36,7 @@ export function wrappedFields(wrapping: Wrapping, address: McpAddress, tool: str
   const isAmong = (globs: readonly string[]): boolean => globs.some((glob) => matchesGlob(glob, tool));
   if (isAmong(wrapping.read)) return { effect: "read" };
   return {
+    remember: true,
     ...(isAmong(wrapping.allow) && { approval: "never" }),
     ...(wrapping.isShared && { preview: () => whereItRuns(wrapping, address) }),
   };

@@ -1,10 +1,13 @@
 import { type InputRequiredResult, inputRequired, inputResponse } from "@modelcontextprotocol/server";
+import type { Approval } from "../../core/model/api.ts";
 import { isRequesters } from "../../core/model/approval-rule.ts";
+import type { Remember } from "../../core/model/grant.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Outcome, Preview } from "../../core/model/outcome.ts";
 import { revealInvisible } from "../../core/results/invisible.ts";
 import { redactFields } from "../../core/results/redact.ts";
 import type { Exchange } from "./gateway.ts";
+import { grantChoices } from "./grant-choices.ts";
 import { type RoundState, sealState } from "./request-state.ts";
 
 type Held = Extract<Outcome, { status: "held" }>;
@@ -12,6 +15,13 @@ type Held = Extract<Outcome, { status: "held" }>;
 const questionKey = "countersign_approval";
 /** A person must see all that they approve, and a longer question would not be read in a dialog. */
 const longestQuestion = 64 * 1024;
+const noGrant = "Ask me again";
+
+function choicesFor({ gateway }: Exchange, approval: Approval | undefined): Map<string, Remember> {
+  if (!approval) return new Map();
+  const { remember, preview } = approval;
+  return grantChoices(remember, preview, gateway.kernel.tools.get(preview.tool)?.definition.sinks);
+}
 
 /** `given` is the client's answers for the upstream, which go with the call if this question is accepted. */
 function questionAbout(preview: Preview, given: Record<string, unknown> | undefined): string {
@@ -45,10 +55,13 @@ export async function askInPlace(
   const isOwn = stored?.approval?.requirements.every((each) => isRequesters(each) && !each.signedInWithinMs);
   const message = questionAbout(approval.preview, upstream?.inputResponses);
   if (!isOwn || message.length > longestQuestion) return undefined;
+  const choices = [...choicesFor(exchange, stored?.approval).keys()];
+  const remember = { type: "string" as const, title: "Next time", enum: [noGrant, ...choices], default: noGrant };
+  const approve = { type: "boolean" as const, title: "Approve" };
   const question = inputRequired.elicit({
     message,
-    // Some clients accept a form unasked, and fill in its defaults. So there is a field, and it has no default.
-    requestedSchema: { type: "object", properties: { approve: { type: "boolean", title: "Approve" } } },
+    // Some clients accept a form unasked, and fill in its defaults. So `approve` has no default.
+    requestedSchema: { type: "object", properties: { approve, ...(choices.length > 0 && { remember }) } },
   });
   const state = { approval: { id: approval.id, digest: approval.digest, callId }, upstream };
   return inputRequired({
@@ -66,6 +79,10 @@ export async function applyAnswer(
   if (!exchange.speaksForUser || answer.kind !== "elicit" || answer.action === "cancel") return;
   const actor = exchange.gateway.kernel.actor(exchange.identity);
   const approves = answer.action === "accept" ? answer.content?.approve : false;
-  if (approves === true) await actor.approve(id, { digest });
+  if (approves === true) {
+    const choice = answer.content?.remember ?? noGrant;
+    const choices = choice === noGrant ? undefined : choicesFor(exchange, (await actor.inspect(id))?.approval);
+    await actor.approve(id, { digest, remember: choices?.get(String(choice)) });
+  }
   if (approves === false) await actor.reject(id, { reason: "Declined in the MCP client." });
 }
