@@ -110,7 +110,7 @@ for (const [name, driver] of Object.entries(drivers)) {
       }
 
       test("asks nobody about arguments that are wrong, cut off or unsafe", async (t) => {
-        const broken = [{ id: 5 }, '{"id":"p', "[1]", '{"id":"p","__proto__":{"a":1}}'];
+        const broken = [{ id: true }, '{"id":"p', "[1]", '{"id":"p","__proto__":{"a":1}}'];
         const { effects, shown, told } = await begin(t, [reply(...broken.map((given) => call("drop", given)))]);
         assert.deepEqual([effects, shown], [[], []]);
         assert.deepEqual(
