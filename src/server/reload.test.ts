@@ -169,6 +169,17 @@ test.each(["own.ts", "own.mjs"])("%s is run again only when it has changed", asy
   expect(await said()).toBe("new 1");
 });
 
+test("a budget that is added or raised applies at once, and keeps what has been used", async () => {
+  const { change, pay, upstream } = await bank();
+  const limited = (limit) =>
+    change({ budgets: [{ name: "hourly", amounts: { pay: "input.cents" }, limit, window: { ms: 3_600_000 } }] });
+  await limited(10);
+  expect([(await pay(8)).status, (await pay(7)).error.code]).toEqual(["succeeded", "RATE_LIMITED"]);
+  await limited(15);
+  expect([(await pay(7)).status, (await pay(1)).error.code]).toEqual(["succeeded", "RATE_LIMITED"]);
+  expect(upstream.count("pay")).toBe(2);
+});
+
 test("the runtime's own settings are swapped, and one that needs a restart is named", async () => {
   const { change, pay, logs } = await bank();
   await change({ stage: "read", leaseMs: 5000 });

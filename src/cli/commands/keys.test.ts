@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { expect, test, vi } from "vitest";
 import { parse } from "yaml";
+import { defineWorkflow } from "../../index.ts";
+import { kernelOf } from "../../runtime/internals.ts";
 import { browser } from "../../server/auth/browser.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../../server/http/server.fixture.ts";
 import { register } from "./keys.ts";
@@ -70,4 +72,24 @@ test("a revoked key is refused on every node, for good, and its held calls and r
   const turn = nodes[0].runtime.as("alice", { client: "alice's agent" }).turn({ conversation: "c" });
   const late = await turn.call({ name: "send_payment", arguments: { to: "z", amount: 500 } });
   expect((await alice.outcome(late)).error.code).toBe("CANCELLED");
+});
+
+test("a revoked key's workflow still takes back what it had done", async () => {
+  const file = join(temporaryFolder(), "store.db");
+  const order = defineWorkflow({
+    name: "order",
+    async run({ step }) {
+      await step.call("pay", "send_payment", { to: "x", amount: 5 });
+      await step.event("arrived");
+    },
+  });
+  const policy = ({ tool }) => (tool === "refund_payment" ? { decision: "hold" } : "allow");
+  const { as, bank, runtime } = await serve({ file, runtime: { workflows: [order], policy } });
+  await as("alice's agent").ok("POST api/runs", { name: "order" });
+  await eventually(() => expect(bank.transfers).toHaveLength(1));
+  await keys("revoke", "alice's agent", "--store", file);
+  await eventually(async () => expect(await runtime.as("alice").approvals()).toHaveLength(1));
+  await kernelOf(runtime).withdraw({ client: "alice's agent" }, "Again.");
+  await as("alice").approve({ approval: (await runtime.as("alice").approvals())[0] });
+  await eventually(() => expect(bank.transfers.map(({ amount }) => amount)).toEqual([5, -5]));
 });

@@ -177,6 +177,8 @@ export async function withdrawAll(
   for (const states of [["checking"], ["held", "ready"]] as const) {
     for await (const open of ledger.scan({ states, tool })) {
       if ("client" in which && open.client !== which.client) continue;
+      // The client's workflows are cancelled with it, and must still take back what they had done.
+      if ("client" in which && open.undoes && open.runId) continue;
       const { state } = await ledger.update(open, (call) => cancelStep(call, reason, { reason }));
       if (state === "cancelled") withdrawn += 1;
     }
