@@ -2,7 +2,8 @@
 store: ${COUNTERSIGN_STORE:-/var/lib/countersign/countersign.db}
 
 server:
-  # Inside a container, the published port reaches only this address. It needs a key or an issuer under auth.
+  # A container's published port needs this address, and it needs a key or an issuer under auth.
+  # Under systemd, with the proxy on the same machine, use 127.0.0.1.
   host: 0.0.0.0
   # publicUrl: https://approvals.example.com
 

@@ -236,7 +236,7 @@ test("an approver sees the call that they decide, and no more of the requester's
 
 test("a tenant's operator sees its calls, but nothing of the whole server", async () => {
   const { requests, as } = await furnished();
-  expect((await as("olga").ok("GET api/calls")).items).toHaveLength(4);
+  expect((await as("olga").ok("GET api/calls")).items).toHaveLength(5);
   expect((await as("olga").ok("GET api/attention")).definitions).toEqual([]);
   expect((await as("mallory").ok("GET api/overview")).total.calls).toBe(0);
   for (const name of ["metrics", "getAudit", "verifyAudit", "acceptDefinition"]) {
