@@ -12,9 +12,29 @@ const layers = [
   ["index.ts"],
   ["runtime"],
   ["runs"],
-  ["providers", "stores"],
+  ["providers", "stores", "discovery", "reporting"],
   ["core"],
 ];
+
+/** Inside the core, top first. */
+const coreLayers = [
+  "kernel.ts",
+  "conversation",
+  "actions",
+  "pipeline",
+  "checks",
+  "rules",
+  "provenance",
+  "access",
+  "audit",
+  "ledger",
+  "tools",
+  "results",
+  "scheduling",
+  "model",
+];
+/** What the layers above may import: the kernel, and the parts that neither decide nor move a call. */
+const openToAll = ["kernel.ts", "checks/dry-run.ts", "audit/", "tools/", "results/", "scheduling/", "model/"];
 
 const isShipped = (file) => !/\.(test|test-d|fixture|d)\.tsx?$/.test(file);
 const folderOf = (file) => file.split("/")[1];
@@ -39,6 +59,29 @@ test("imports point downwards only", () => {
   ).toEqual([]);
 });
 
+test("inside the core too, imports point downwards only", () => {
+  const depthInCore = (file) => coreLayers.indexOf(file.split("/")[2]);
+  const inside = importsUnder("src/core").filter(({ target }) => target.startsWith("src/core/"));
+  expect(inside.filter(({ file, target }) => depthInCore(file) < 0 || depthInCore(target) < depthInCore(file))).toEqual(
+    [],
+  );
+});
+
+test("only the runtime, which wires the core together, reaches into it", () => {
+  const reaching = importsUnder("src").filter(
+    ({ file, target }) =>
+      !/^src\/(core|runtime)\//.test(file) &&
+      target.startsWith("src/core/") &&
+      !openToAll.some((part) => target.startsWith(`src/core/${part}`)),
+  );
+  expect(reaching).toEqual([]);
+});
+
+test("only the core commits to the store", () => {
+  const above = filesUnder("src", /\.ts$/).filter((file) => isShipped(file) && !/^src\/(core|stores)\//.test(file));
+  expect(above.filter((file) => /store\.commit\(/i.test(read(file)))).toEqual([]);
+});
+
 test("only the demo command reaches the example", () => {
   const files = importsUnder("src").filter(({ target }) => /^(examples|console|bench|test)\//.test(target));
   expect([...new Set(files.map(({ file }) => file))]).toEqual(["src/cli/commands/demo.ts"]);
@@ -47,15 +90,7 @@ test("only the demo command reaches the example", () => {
 test("the core imports no driver, provider or framework", () => {
   const packages = importsUnder("src/core").filter(({ target }) => !/^(src\/|node:)/.test(target));
   const names = new Set(packages.map(({ target }) => /^(@[^/]+\/)?[^/]+/.exec(target)[0]));
-  expect([...names].sort()).toEqual([
-    "@standard-schema/spec",
-    "ajv",
-    "ajv-formats",
-    "canonicalize",
-    "lossless-json",
-    "re2js",
-    "stemmer",
-  ]);
+  expect([...names].sort()).toEqual(["@standard-schema/spec", "ajv", "ajv-formats", "canonicalize", "re2js"]);
 });
 
 test("the console, the example and the benchmarks use the public API only", () => {

@@ -68,7 +68,8 @@ export function createExpenseDraft(business: Business): Tool {
     // Runs unasked, unless third-party text may have chosen the receipt or written the purpose.
     approval: "if-influenced",
     preview: ({ target }) => ({ amountYuan: target.amountYuan, category: target.category, city: target.city }),
-    idempotent: true,
+    // The business system itself refuses a receipt that is on another claim.
+    idempotent: { conditional: true },
     execute: ({ input, principal, idempotencyKey, attempt }) =>
       orRefusal(() =>
         business.createDraft(input.receipt_id, input.purpose, { person: principal.id, idempotencyKey, attempt }),
@@ -137,9 +138,10 @@ export function closeExpense(business: Business): Tool {
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
     check: ({ target }) => (target.status === "closed" ? refuse("CONFLICT", "It is already closed.") : undefined),
-    approval: ({ target }) => (target.status === "draft" ? "if-influenced" : "self"),
+    approval: ({ target }) => (target.status === "submitted" ? "self" : "if-influenced"),
     preview: ({ target }) => ({ amountYuan: target.amountYuan, status: target.status, version: target.version }),
-    idempotent: true,
+    // The request carries the claim's version, and the business system refuses a stale one.
+    idempotent: { conditional: true },
     execute: ({ target, principal, idempotencyKey, attempt }) =>
       orRefusal(() =>
         business.closeExpense(target.id, target.version, { person: principal.id, idempotencyKey, attempt }),
