@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
+import { budgetsOf } from "../core/dry-run.ts";
 import { isRecord } from "../core/model/json.ts";
 import type { Tool } from "../core/model/tool.ts";
-import { budgetsOf } from "../core/rules/budgets/charges.ts";
 import { checkTool } from "../core/tools/define.ts";
 import type { LintedTool } from "../quality/lint/index.ts";
 import { describedTools, readJsonFile } from "../quality/lint/tool-file.ts";

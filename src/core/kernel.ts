@@ -13,7 +13,7 @@ import type { Json } from "./model/json.ts";
 import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
 import type { Identity, Principal } from "./model/principal.ts";
-import type { Store, StoredRecord, Write } from "./model/store.ts";
+import type { RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
 import type { Catalogue, ListedTool } from "./tools/registry.ts";
 
@@ -24,9 +24,6 @@ export type { Skills } from "./model/host.ts";
 export type { Identity } from "./model/principal.ts";
 export { handOff } from "./pipeline/ending.ts";
 export type { Catalogue, ListedTool } from "./tools/registry.ts";
-
-/** What an upper layer may store: its own records, journal entries, audit events and wake-ups. Never a call or a claim. */
-export type RecordWrite = Exclude<Write, { type: "call" | "claim" }>;
 
 /**
  * What the package's upper layers (runs, adapters, quality, the server) build on. It is not public.

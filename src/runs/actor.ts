@@ -1,5 +1,4 @@
-import type { Gate } from "../core/conversation/contract.ts";
-import type { Identity, Kernel } from "../core/kernel.ts";
+import type { Gate, Identity, Kernel } from "../core/kernel.ts";
 import type { Decision } from "../core/model/api.ts";
 import { nameOf } from "../core/model/digest.ts";
 import { isRefusal, refuse } from "../core/model/errors.ts";

@@ -2,7 +2,7 @@ import type { Identity, Kernel } from "../core/kernel.ts";
 import { digestOf, nameOf } from "../core/model/digest.ts";
 import { refuse } from "../core/model/errors.ts";
 import { ownerOf, type Principal, streamOf } from "../core/model/principal.ts";
-import type { Write } from "../core/model/store.ts";
+import type { RecordWrite } from "../core/model/store.ts";
 import { toJson } from "../core/results/normalise.ts";
 import { clip } from "../core/results/text.ts";
 import type { RunRequest } from "./api.ts";
@@ -56,7 +56,7 @@ export async function admit(
         record: { kind: requestKind, id: requestKey.id, version: 1, owner: draft.owner, body },
       });
     }
-    if (await kernel.store.commit([...writes, { type: "record", record }])) {
+    if (await kernel.save([...writes, { type: "record", record }])) {
       return { record, place: queue.isFirst ? "first" : "later" };
     }
   }
@@ -121,10 +121,10 @@ function queued(draft: RunRecord, behind: string[]): RunRecord {
 async function joinQueue(
   kernel: Kernel,
   { id, body }: RunRecord,
-): Promise<{ writes: Write[]; behind: string[]; isFirst: boolean }> {
+): Promise<{ writes: RecordWrite[]; behind: string[]; isFirst: boolean }> {
   const name = nameOf("last run", body.log);
   const previous = (await kernel.store.claims([name]))[0]?.callId;
-  const claim: Write = { type: "claim", name, callId: id, previous };
+  const claim: RecordWrite = { type: "claim", name, callId: id, previous };
   if (previous === undefined) return { writes: [claim], behind: [], isFirst: true };
 
   const last = await readRun(kernel, previous);
@@ -134,7 +134,7 @@ async function joinQueue(
     throw refuse("RATE_LIMITED", `This conversation has ${longestQueue} messages that are not answered yet.`);
   }
   const dueAt = kernel.clock.now();
-  const told = open.map((record): Write => {
+  const told = open.map((record): RecordWrite => {
     const ahead = [...(record.body.ahead ?? []), id];
     return {
       type: "record",

@@ -4,7 +4,7 @@ import { nameOf } from "../core/model/digest.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { streamOf } from "../core/model/principal.ts";
 import { isOpen } from "../core/model/states.ts";
-import type { StoredCall, Write } from "../core/model/store.ts";
+import type { RecordWrite, StoredCall } from "../core/model/store.ts";
 import type { RunWait } from "./api.ts";
 import type { Lease } from "./lease.ts";
 import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
@@ -52,7 +52,7 @@ export async function awaitCalls(
 }
 
 /** Wakes the runs that wait for a call when it comes to need a person anew, so that their readers are told. */
-export function wakeForPerson(kernel: Kernel, call: Call, before: Call | undefined): Write[] {
+export function wakeForPerson(kernel: Kernel, call: Call, before: Call | undefined): RecordWrite[] {
   if ((call.state !== "held" && call.state !== "unknown") || call.state === before?.state) return [];
   return (call.wakes ?? []).flatMap(({ kind, id }) => (kind === runKind ? [wakeRun(id, kernel.clock.now())] : []));
 }

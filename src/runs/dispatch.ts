@@ -18,7 +18,7 @@ const handOverMs = 100;
 export type Dispatch = (record: RunRecord) => Promise<void>;
 
 async function moveDueTime(kernel: Kernel, record: RunRecord, dueAt: number | undefined): Promise<void> {
-  await kernel.store.commit([{ type: "record", record: { ...record, version: record.version + 1, dueAt } }]);
+  await kernel.save([{ type: "record", record: { ...record, version: record.version + 1, dueAt } }]);
 }
 
 /** The embedded engine: whichever process first leases a due run works on it. */

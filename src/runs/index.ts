@@ -1,5 +1,4 @@
-import type { Gate } from "../core/conversation/contract.ts";
-import type { Identity, Kernel } from "../core/kernel.ts";
+import type { Gate, Identity, Kernel } from "../core/kernel.ts";
 import { cancelRunsOf, runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";
 import type { RunActor } from "./api.ts";

@@ -2,7 +2,7 @@ import type { Kernel } from "../core/kernel.ts";
 import type { Usage } from "../core/model/codec.ts";
 import { StoreError } from "../core/model/errors.ts";
 import type { Outcome } from "../core/model/outcome.ts";
-import type { Write } from "../core/model/store.ts";
+import type { RecordWrite } from "../core/model/store.ts";
 import type { RunWait } from "./api.ts";
 import type { LogBodies, LogKind } from "./log.ts";
 import {
@@ -76,7 +76,7 @@ export class Lease {
   readonly #embedded: boolean;
   readonly #holder: string | undefined;
   #change: Partial<RunBody> = {};
-  #writes: Write[] = [];
+  #writes: RecordWrite[] = [];
   #usage: Usage;
   #last: Promise<unknown> = Promise.resolve();
   #cancelFlush: (() => void) | undefined;
@@ -118,7 +118,7 @@ export class Lease {
     this.write({ type: "append", entry: { stream, kind, key, owner, turn: id, at: this.kernel.clock.now(), body } });
   }
 
-  write(write: Write): void {
+  write(write: RecordWrite): void {
     this.#writes.push(write);
   }
 
@@ -258,20 +258,20 @@ export class Lease {
   async #tryCommit(
     move: (record: RunRecord) => RunRecord,
     change: Partial<RunBody>,
-    staged: readonly Write[],
+    staged: readonly RecordWrite[],
   ): Promise<boolean> {
     const { version, body } = this.record;
     const record = move({ ...this.record, kind: runKind, version: version + 1, body: { ...body, ...change } });
-    const writes: Write[] = [{ type: "record", record }, ...staged];
+    const writes: RecordWrite[] = [{ type: "record", record }, ...staged];
     if (record.closedAt !== undefined) writes.push(...closingWrites(record, record.closedAt));
-    if (!(await this.kernel.store.commit(writes))) return false;
+    if (!(await this.kernel.save(writes))) return false;
     this.record = record;
     return true;
   }
 }
 
 /** Wakes the later messages in the conversation, and lets retention delete the request's id along with its run. */
-function closingWrites({ id: runId, owner, body }: RunRecord, closedAt: number): Write[] {
+function closingWrites({ id: runId, owner, body }: RunRecord, closedAt: number): RecordWrite[] {
   const writes = (body.ahead ?? []).map((id) => wakeRun(id, closedAt));
   if (!body.requestKey) return writes;
   const record = { kind: requestKind, id: body.requestKey.id, version: 2, owner, closedAt, body: { runId } };

@@ -4,7 +4,7 @@ import type { Usage } from "../core/model/codec.ts";
 import type { FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import type { Json } from "../core/model/json.ts";
-import type { StoredRecord, Write } from "../core/model/store.ts";
+import type { RecordWrite, StoredRecord } from "../core/model/store.ts";
 import type { RunError, RunKind, RunReason, RunStatus, RunSummary, RunWait } from "./api.ts";
 
 export const runKind = "run";
@@ -95,7 +95,7 @@ export async function openAmong(kernel: Kernel, runIds: readonly string[]): Prom
   return records.filter((record): record is RunRecord => record !== undefined && !isFinished(record));
 }
 
-export function wakeRun(runId: string, at: number): Write {
+export function wakeRun(runId: string, at: number): RecordWrite {
   return { type: "wake", waker: { kind: runKind, id: runId }, at };
 }
 
@@ -104,7 +104,7 @@ export async function amendRun(
   kernel: Kernel,
   runId: string,
   amend: (body: RunBody) => Partial<RunBody> | undefined,
-  writes: readonly Write[] = [],
+  writes: readonly RecordWrite[] = [],
 ): Promise<boolean> {
   for (;;) {
     const record = await readRun(kernel, runId);
@@ -112,7 +112,7 @@ export async function amendRun(
     if (!change) return false;
     const body = { ...record.body, ...change };
     const next = { ...record, version: record.version + 1, dueAt: kernel.clock.now(), body };
-    if (await kernel.store.commit([{ type: "record", record: next }, ...writes])) return true;
+    if (await kernel.save([{ type: "record", record: next }, ...writes])) return true;
   }
 }
 

@@ -47,7 +47,7 @@ export class Worker {
   /** Takes the run from whoever had it. Resolves with nothing if its record has changed since it was read. */
   async take(record: RunRecord): Promise<RunRecord | undefined> {
     const taken = this.leased(record);
-    return (await this.#kernel.store.commit([{ type: "record", record: taken }])) ? taken : undefined;
+    return (await this.#kernel.save([{ type: "record", record: taken }])) ? taken : undefined;
   }
 
   /** Resolves once the run is parked, finished or out of our hands. Rejects if the store fails. */

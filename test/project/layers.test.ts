@@ -19,14 +19,15 @@ const layers = [
 /** Inside the core, top first. */
 const coreLayers = [
   "kernel.ts",
+  "dry-run.ts",
   "conversation",
   "actions",
   "pipeline",
   "checks",
   "rules",
   "provenance",
-  "access",
   "audit",
+  "access",
   "ledger",
   "tools",
   "results",
@@ -34,7 +35,7 @@ const coreLayers = [
   "model",
 ];
 /** What the layers above may import: the kernel, and the parts that neither decide nor move a call. */
-const openToAll = ["kernel.ts", "checks/dry-run.ts", "audit/", "tools/", "results/", "scheduling/", "model/"];
+const openToAll = ["kernel.ts", "dry-run.ts", "audit/", "tools/", "results/", "scheduling/", "model/"];
 
 const isShipped = (file) => !/\.(test|test-d|fixture|d)\.tsx?$/.test(file);
 const folderOf = (file) => file.split("/")[1];
@@ -90,7 +91,16 @@ test("only the demo command reaches the example", () => {
 test("the core imports no driver, provider or framework", () => {
   const packages = importsUnder("src/core").filter(({ target }) => !/^(src\/|node:)/.test(target));
   const names = new Set(packages.map(({ target }) => /^(@[^/]+\/)?[^/]+/.exec(target)[0]));
-  expect([...names].sort()).toEqual(["@standard-schema/spec", "ajv", "ajv-formats", "canonicalize", "re2js"]);
+  expect([...names].sort()).toEqual([
+    "@standard-schema/spec",
+    "ajv",
+    "ajv-formats",
+    "big.js",
+    "canonicalize",
+    "html-to-text",
+    "lossless-json",
+    "re2js",
+  ]);
 });
 
 test("the console, the example and the benchmarks use the public API only", () => {

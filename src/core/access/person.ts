@@ -1,6 +1,6 @@
-import type { Identity } from "../kernel.ts";
 import type { Call } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
+import type { Identity } from "../model/principal.ts";
 import { ownerOf, type Principal } from "../model/principal.ts";
 import type { AccessServices } from "./identity.ts";
 import { signedIn } from "./identity.ts";

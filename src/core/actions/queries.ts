@@ -1,10 +1,10 @@
 import { type Asker, hasOperatorRole, noSuchCall, operates, owns, personOf, scopeOf } from "../access/person.ts";
 import { viewOf } from "../access/views.ts";
-import type { Identity } from "../kernel.ts";
 import type { CallFilter, CallView } from "../model/api.ts";
 import type { FileData } from "../model/file.ts";
 import { callIdOf } from "../model/ids.ts";
 import type { Outcome } from "../model/outcome.ts";
+import type { Identity } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
 import { markDelivered, tell } from "../pipeline/deliver.ts";
 import { awaitCall } from "../pipeline/follow.ts";

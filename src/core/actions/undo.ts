@@ -1,9 +1,9 @@
 import { noSuchCall, owns } from "../access/person.ts";
 import { outcomeOf } from "../access/views.ts";
-import type { Identity } from "../kernel.ts";
 import type { Call } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
+import type { Identity } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
 import { compensate, compensationStep } from "../pipeline/compensate.ts";
 import { follow, whileReserved } from "../pipeline/follow.ts";

@@ -1,10 +1,10 @@
 import { exposedAmong } from "../access/identity.ts";
-import type { Identity } from "../kernel.ts";
 import { JournalBuffer } from "../ledger/journal-buffer.ts";
 import type { Origin } from "../model/call.ts";
 import { nameOf } from "../model/digest.ts";
 import { refuse } from "../model/errors.ts";
 import type { UntrustedText } from "../model/journal.ts";
+import type { Identity } from "../model/principal.ts";
 import { ownerOf, type Principal, streamOf } from "../model/principal.ts";
 import type { Response } from "../pipeline/response.ts";
 import { cleanName } from "../results/invisible.ts";

@@ -86,6 +86,14 @@ export interface SearchWord {
   isPrefix?: boolean;
 }
 
+/** What a layer above the core may store: its own records, entries, claims, audit events and wake-ups. Never a call. */
+export type RecordWrite = Exclude<Write, { type: "call" }>;
+
+/** `Kernel.save`, for code that has a store and may have no runtime, such as a command. */
+export function saveRecords(store: Store, writes: readonly RecordWrite[]): Promise<boolean> {
+  return store.commit(writes);
+}
+
 /** All given conditions must hold. */
 export interface CallQuery {
   tenant?: string;

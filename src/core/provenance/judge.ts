@@ -1,9 +1,9 @@
+import { type Field, fieldsOf } from "../model/fields.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
 import { isHiddenArgument, redactText } from "../results/redact.ts";
 import { redacted } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";
-import { type Field, fieldsOf } from "./fields.ts";
 import { liftedText } from "./lifting.ts";
 import type { Memory, Vouched } from "./memory.ts";
 import type { Sighting, Source } from "./sighting.ts";

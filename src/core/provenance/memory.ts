@@ -1,12 +1,12 @@
 import type { Call } from "../model/call.ts";
 import type { ErrorCode } from "../model/errors.ts";
+import { type Field, fieldsOf } from "../model/fields.ts";
 import type { JournalBodies } from "../model/journal.ts";
 import type { Provenance } from "../model/provenance.ts";
 import { splitPaths } from "../results/paths.ts";
 import { clip } from "../results/text.ts";
 import { Corpus } from "./corpus.ts";
 import { Echoes } from "./echo.ts";
-import { type Field, fieldsOf } from "./fields.ts";
 import { PhraseIndex } from "./phrases.ts";
 import type { Sighting, Source } from "./sighting.ts";
 import { hasStrayMarks, isAddress, keyOf, markedSpellingsIn, tokensOf, valuesIn } from "./tokens.ts";

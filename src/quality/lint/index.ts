@@ -1,6 +1,6 @@
+import { budgetsOf } from "../../core/dry-run.ts";
 import type { ListedTool } from "../../core/kernel.ts";
 import type { Host } from "../../core/model/host.ts";
-import { budgetsOf } from "../../core/rules/budgets/charges.ts";
 import { nearestName } from "../../core/tools/nearest.ts";
 import { changeRules } from "./change-rules.ts";
 import { listRules } from "./list-rules.ts";

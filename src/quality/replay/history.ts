@@ -1,10 +1,10 @@
-import type { Standing } from "../../core/checks/sequence.ts";
+import type { Standing } from "../../core/dry-run.ts";
+import { Memory } from "../../core/dry-run.ts";
 import type { Call } from "../../core/model/call.ts";
 import { canonicalJson } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Limits } from "../../core/model/limits.ts";
-import { Memory } from "../../core/provenance/memory.ts";
 import { prepareResult } from "../../core/results/prepare.ts";
 import type { Candidate } from "../../core/tools/candidate.ts";
 import type { RecordedCall } from "./recording.ts";

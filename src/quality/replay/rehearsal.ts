@@ -1,8 +1,19 @@
-import { exposedAmong } from "../../core/access/identity.ts";
-import type { CheckServices } from "../../core/checks/authorise.ts";
-import { CheckLog } from "../../core/checks/check-log.ts";
-import type { Occasion, Passed } from "../../core/checks/sequence.ts";
-import { checkCall, checkProposal, reading } from "../../core/checks/sequence.ts";
+import type { CheckServices, Occasion, Passed } from "../../core/dry-run.ts";
+import {
+  asksOf,
+  budgetFault,
+  budgetsOf,
+  CheckLog,
+  checkCall,
+  checkProposal,
+  describeSpending,
+  exposedAmong,
+  judge,
+  judgeWithKnown,
+  reading,
+  requirementsOf,
+  type Spending,
+} from "../../core/dry-run.ts";
 import { describeRequirement } from "../../core/model/approval-rule.ts";
 import type { Call } from "../../core/model/call.ts";
 import { systemClock } from "../../core/model/clock.ts";
@@ -11,12 +22,7 @@ import type { Host, PolicyTerms } from "../../core/model/host.ts";
 import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { Tool } from "../../core/model/tool.ts";
-import { judge } from "../../core/provenance/judge.ts";
-import { judgeWithKnown } from "../../core/provenance/known.ts";
 import { redactText } from "../../core/results/redact.ts";
-import { asksOf, requirementsOf } from "../../core/rules/approvals/requirements.ts";
-import { budgetsOf, describeSpending, type Spending } from "../../core/rules/budgets/charges.ts";
-import { budgetFault } from "../../core/rules/budgets/definition.ts";
 import type { Candidate } from "../../core/tools/candidate.ts";
 import { asRefusal } from "../../core/tools/guard.ts";
 import { type RegisteredTool, Registry } from "../../core/tools/registry.ts";

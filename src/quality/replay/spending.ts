@@ -1,7 +1,6 @@
-import { sumOf } from "../../core/ledger/counters.ts";
+import { budgetsOf, chargeFor, type Spending, spendingOf, sumOf } from "../../core/dry-run.ts";
 import type { BudgetContext, Charge } from "../../core/model/budget.ts";
 import type { Host } from "../../core/model/host.ts";
-import { budgetsOf, chargeFor, type Spending, spendingOf } from "../../core/rules/budgets/charges.ts";
 import type { GuardServices } from "../../core/tools/guard.ts";
 
 type Spent = Pick<Charge, "until" | "amount"> & { from: number };

@@ -2,7 +2,7 @@ import { handOff, type Kernel } from "../../core/kernel.ts";
 import type { Call } from "../../core/model/call.ts";
 import { DefinitionError, isRefusal, refuse } from "../../core/model/errors.ts";
 import type { Principal } from "../../core/model/principal.ts";
-import type { Write } from "../../core/model/store.ts";
+import type { RecordWrite } from "../../core/model/store.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import { defineTool } from "../../core/tools/define.ts";
 import type { Definitions } from "../definitions.ts";
@@ -84,7 +84,7 @@ async function depthOf(kernel: Kernel, callId: string): Promise<number> {
   return parent?.body.callId === undefined ? 0 : 1 + (await depthOf(kernel, parent.body.callId));
 }
 
-function newRun(kernel: Kernel, call: Call): Write {
+function newRun(kernel: Kernel, call: Call): RecordWrite {
   const id = runIdOf(call.id);
   const now = kernel.clock.now();
   const record: RunRecord = {

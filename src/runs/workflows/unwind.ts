@@ -4,7 +4,7 @@ import { isChange } from "../../core/model/call.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { isFinal } from "../../core/model/outcome.ts";
 import { isOpen } from "../../core/model/states.ts";
-import type { StoredCall, Write } from "../../core/model/store.ts";
+import type { RecordWrite, StoredCall } from "../../core/model/store.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import type { Lease, Parking, Verdict } from "../lease.ts";
 import { readLog } from "../log.ts";
@@ -133,7 +133,7 @@ async function compensate(
 }
 
 /** Wakes a run in the transaction in which an operator retries or dismisses its failed compensation. */
-export function wakeAfterOperator(kernel: Kernel, call: Call, before: Call | undefined): Write[] {
+export function wakeAfterOperator(kernel: Kernel, call: Call, before: Call | undefined): RecordWrite[] {
   if (call.runId === undefined || before?.attention !== "compensation_failed") return [];
   const answered = call.attention !== before.attention || call.compensation?.callId !== before.compensation?.callId;
   return answered ? [wakeRun(call.runId, kernel.clock.now())] : [];

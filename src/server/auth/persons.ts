@@ -1,6 +1,7 @@
 import { nameOf } from "../../core/model/digest.ts";
 import { ownerOf } from "../../core/model/principal.ts";
-import type { Store, StoredRecord, Write } from "../../core/model/store.ts";
+import type { RecordWrite, Store, StoredRecord } from "../../core/model/store.ts";
+import { saveRecords } from "../../core/model/store.ts";
 import { runKind } from "../../runs/record.ts";
 
 /** One person whom tokens call by several names. A name is ISSUER#SUBJECT, and the record is filed under each. */
@@ -62,10 +63,10 @@ export async function joinNames(
     const stored = await Promise.all(person.names.map(read));
     if (stored[person.names.indexOf(key)]?.body.names.length !== known?.names.length || stored.at(-1)) continue;
     const owner = ownerOf({ id: person.id, tenant });
-    const writes = person.names.map((each, index): Write => {
+    const writes = person.names.map((each, index): RecordWrite => {
       const version = (stored[index]?.version ?? 0) + 1;
       return { type: "record", record: { kind: personKind, id: nameOf(each), version, owner, body: person } };
     });
-    if (await store.commit(writes)) return person;
+    if (await saveRecords(store, writes)) return person;
   }
 }

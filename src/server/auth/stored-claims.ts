@@ -1,6 +1,7 @@
 import { nameOf } from "../../core/model/digest.ts";
 import { ownerOf, type Principal } from "../../core/model/principal.ts";
 import type { Store } from "../../core/model/store.ts";
+import { saveRecords } from "../../core/model/store.ts";
 import { claimsKind, personNamed } from "./persons.ts";
 
 /** What an issuer last said of someone. */
@@ -82,6 +83,6 @@ export async function remember(store: Store, stated: Statement, oldestBelieved: 
     const body: StoredClaims = { principal: newest.principal, statedAt: newest.statedAt, rolesFrom, namesakes };
     if (JSON.stringify(stored) === JSON.stringify(body)) return body.principal;
     const next = { kind: claimsKind, id, version: (record?.version ?? 0) + 1, owner: ownerOf(body.principal), body };
-    if (await store.commit([{ type: "record", record: next }])) return body.principal;
+    if (await saveRecords(store, [{ type: "record", record: next }])) return body.principal;
   }
 }

@@ -1,5 +1,6 @@
 import { nameOf } from "../../core/model/digest.ts";
 import type { Store, StoredRecord } from "../../core/model/store.ts";
+import { saveRecords } from "../../core/model/store.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import { internalsOf } from "../../runtime/internals.ts";
 import type { ApiKey } from "./settings.ts";
@@ -41,7 +42,7 @@ async function setState(store: Store, id: string, state: KeyState, body: StoredK
     const stored = await store.record<StoredKey>(kind, id);
     if (stored?.state === "revoked") return;
     const record = { kind, id, version: (stored?.version ?? 0) + 1, state, dueAt: body.endedAt, body };
-    if (await store.commit([{ type: "record", record }])) return;
+    if (await saveRecords(store, [{ type: "record", record }])) return;
   }
 }
 

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Kernel } from "../../core/kernel.ts";
 import { sha256 } from "../../core/model/digest.ts";
 import type { Store, StoredRecord } from "../../core/model/store.ts";
+import { saveRecords } from "../../core/model/store.ts";
 import { parseSettings, webAddress } from "../http/settings.ts";
 
 /** A console session or a one-time link. The store has only the hash of its token, and any node can check it. */
@@ -20,7 +21,7 @@ const linkLifeMs = 15 * 60_000;
 
 export async function issueTicket(store: Store, kind: TicketKind, ticket: Ticket): Promise<string> {
   const token = randomBytes(32).toString("base64url");
-  await store.commit([
+  await saveRecords(store, [
     { type: "record", record: { kind, id: sha256(token), version: 1, dueAt: ticket.expiresAt, body: ticket } },
   ]);
   return token;
@@ -44,7 +45,9 @@ export async function spendTicket(
   now: number,
 ): Promise<Ticket | undefined> {
   const ticket = await readTicket(store, kind, token, now);
-  return ticket && (await store.commit([{ type: "delete", kind, id: sha256(token), version: 1 }])) ? ticket : undefined;
+  return ticket && (await saveRecords(store, [{ type: "delete", kind, id: sha256(token), version: 1 }]))
+    ? ticket
+    : undefined;
 }
 
 export function sweepTickets(kernel: Kernel): void {

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { budgetFault } from "../../core/dry-run.ts";
 import type { Amount, Budget, BudgetContext } from "../../core/model/budget.ts";
 import type { Known } from "../../core/model/host.ts";
-import { budgetFault } from "../../core/rules/budgets/definition.ts";
 import { approvalSettings, compileApproval, placeOfField } from "./approval-settings.ts";
 import { Expression } from "./cel.ts";
 import type { Place } from "./place.ts";

@@ -84,7 +84,7 @@ export class Connections {
     const waiting = (await this.#waiting(principal)).filter(({ connect }) => connect?.source === connector.source);
     // They would be looked at again within a minute anyway, so a failure here loses nothing.
     for (const { id } of waiting) {
-      await this.#kernel.store.commit([{ type: "wake", waker: { kind: "call", id }, at }]).catch(this.#kernel.report);
+      await this.#kernel.save([{ type: "wake", waker: { kind: "call", id }, at }]).catch(this.#kernel.report);
     }
     this.#kernel.poke();
     return true;
@@ -99,7 +99,7 @@ export class Connections {
     const warn = (error: unknown): void =>
       this.#log.warn({ ...fields, cause: causeOf(error) }, "a removed connection's token could not be revoked");
     if (connector) await connector.disconnect(principal, warn);
-    else await store.commit([{ type: "delete", kind: connectionKind, id: record.id, version: record.version }]);
+    else await this.#kernel.save([{ type: "delete", kind: connectionKind, id: record.id, version: record.version }]);
     this.#log.info(fields, "a user removed their connection");
   }
 

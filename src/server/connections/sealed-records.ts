@@ -48,7 +48,7 @@ export class SealedRecords<Facts extends object, Secrets> {
     const sealed = secrets && this.#kernel.dataKey.seal(JSON.stringify(secrets), this.#context(place));
     const version = (before?.record.version ?? 0) + 1;
     const record = { kind: this.#kind, id, owner, tenant, state, version, body: { ...facts, sealed } };
-    return this.#kernel.store.commit([{ type: "record", record }]);
+    return this.#kernel.save([{ type: "record", record }]);
   }
 
   /** Writes it, whatever was there. */
@@ -58,7 +58,7 @@ export class SealedRecords<Facts extends object, Secrets> {
 
   /** Of several who delete one version, only one is told true. */
   delete({ record: { id, version } }: Opened<Facts, Secrets>): Promise<boolean> {
-    return this.#kernel.store.commit([{ type: "delete", kind: this.#kind, id, version }]);
+    return this.#kernel.save([{ type: "delete", kind: this.#kind, id, version }]);
   }
 
   #context({ id }: Place): string {

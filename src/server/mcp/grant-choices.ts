@@ -1,8 +1,8 @@
 import { posix, win32 } from "node:path";
+import { isUnder } from "../../core/dry-run.ts";
 import type { GrantOffer, Remember } from "../../core/model/grant.ts";
 import { isRecord, type JsonObject } from "../../core/model/json.ts";
 import type { Preview } from "../../core/model/outcome.ts";
-import { isUnder } from "../../core/rules/grants/folders.ts";
 
 const forMs = 60 * 60 * 1000;
 const forAnHour = "Don't ask again for an hour";

@@ -3,6 +3,7 @@ import { type ChainHead, emptyChain, nextEvent } from "../../core/model/audit-ev
 import { canonicalJson, nameOf } from "../../core/model/digest.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Store, StoredRecord } from "../../core/model/store.ts";
+import { saveRecords } from "../../core/model/store.ts";
 
 const kind = "pin";
 const pageSize = 500;
@@ -58,7 +59,7 @@ function save(store: Store, pin: Pin, version: number, type: string, at: number,
   });
   const body: Pin = { ...pin, audit: { count: event.index + 1, head: event.hash } };
   const record = { kind, id, version: version + 1, state: pin.offered ? "changed" : "pinned", body };
-  return store.commit([
+  return saveRecords(store, [
     { type: "record", record },
     { type: "event", event },
   ]);

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { asksOf, requirementsOf } from "../../../core/dry-run.ts";
 import type { ListedTool } from "../../../core/kernel.ts";
 import type { Tool } from "../../../core/model/tool.ts";
-import { asksOf, requirementsOf } from "../../../core/rules/approvals/requirements.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { label, type Route, route } from "../route.ts";
