@@ -130,6 +130,8 @@ export interface ToolFields<Input, Target, Result> {
   irreversible?: boolean;
   /** Change it when behaviour changes: approvals given for another version no longer count. */
   version?: string | number;
+  /** @internal The `version` that a source gave it when approvals in a format 1 store were signed. */
+  formatOneVersion?: string;
   /** Calls that one principal may make in a period, across all processes. */
   rateLimit?: { calls: number; perMs: number };
   /** Descriptions under A/B test, by variant name. Each conversation is assigned one. */

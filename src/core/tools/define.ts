@@ -76,6 +76,7 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   html: ['"text"', (value) => value === "text"],
   resultBytes: count,
   longNumbers: flag,
+  formatOneVersion: ["text", (value) => typeof value === "string"],
   source: ["text", isText],
   binding: ["text", isText],
   lint: texts,

@@ -57,7 +57,8 @@ export function fingerprintOf(tool: RegisteredTool): string {
 
 /** The fingerprint that approvals in a format 1 store were signed with. */
 function formatOneFingerprint({ definition, inputSchema, outputSchema }: RegisteredTool): string {
-  const { name, description, effect, version, irreversible, idempotent, sinks } = definition;
+  const { name, description, effect, irreversible, idempotent, sinks } = definition;
+  const version = definition.formatOneVersion ?? definition.version;
   const facts = { name, description, effect, version, irreversible, idempotent, sinks, inputSchema, outputSchema };
   return digestOfFacts(facts);
 }

@@ -1,13 +1,9 @@
 import { z } from "zod";
-import { isLoopback } from "../http/loopback.ts";
-import { isoTime, webAddress } from "../http/settings.ts";
+import { httpsAddress, isoTime, webAddress } from "../http/settings.ts";
 
 const name = z.string().min(1);
 
-const secureAddress = webAddress.refine(
-  (url) => !URL.canParse(url) || url.startsWith("https:") || isLoopback(new URL(url).hostname),
-  "Use https://. Signing keys can't be trusted over plain HTTP, except on loopback.",
-);
+const secureAddress = httpsAddress("Signing keys can't be trusted over plain HTTP");
 
 export const profileSchema = z.strictObject({
   name: name.optional().describe("Shown in the console."),

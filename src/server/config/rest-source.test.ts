@@ -146,3 +146,18 @@ test("an operation that the document marks reconciles another, only if the confi
   expect(Object.keys((await checked({ trustDeclarations: true, tools }, declaring)).tools)).toEqual(["refund"]);
   expect((await checked({ tools }, declaring)).tools.refund.reconcile).toBeUndefined();
 });
+
+test("rewording an operation leaves its version, and moving it does not", async () => {
+  const versionOf = async (document) => (await checked({ tools: { refund: {} } }, document)).tools.refund.version;
+  const reworded = structuredClone(shopDocument);
+  reworded.paths["/orders/{id}/refunds"].post.summary = "Refund it.";
+  const moved = JSON.parse(JSON.stringify(shopDocument).replace("/refunds", "/payouts"));
+  expect(await versionOf(reworded)).toBe(await versionOf(shopDocument));
+  expect(await versionOf(moved)).not.toBe(await versionOf(shopDocument));
+});
+
+test("a 202 is marked as not confirmed, also where the result is narrowed", async () => {
+  const { api, call } = await shop({ tools: { refund: { approval: "never", output: ["job"] } } });
+  api.answer = (response) => reply(response, { job: 7, worker: "w1" }, 202);
+  expect((await call()).output).toEqual({ job: 7, notConfirmed: expect.any(String) });
+});

@@ -85,7 +85,8 @@ export async function openRestSource(
       if (isByGlob) checkTool(make({}, false));
       const definition = definitionOf(endpoint);
       found.push({ id, make, pin: { digest: digestOf(definition), definition } });
-      served.push(entry);
+      // A 202 stays marked, whatever else of the reply is withheld.
+      served.push({ ...entry, settings: { ...own, output: own.output && [...own.output, "notConfirmed"] } });
       if (endpoint.hasEnvelope && !succeeded) guessed.push(id);
     } catch (error) {
       leftOut.push(place.at("tools", key).blame(error));

@@ -178,6 +178,7 @@ export class Source {
       ...(this.connector && { check: this.connector.refuseUnconnected }),
       name: name ?? settings.prefix + base.name,
       ...(set && { version: digestOf([base.version, set]) }),
+      ...(set && base.formatOneVersion && { formatOneVersion: digestOf([base.formatOneVersion, set]) }),
     });
     const schema = checkTool(tool).input.json;
     for (const { inputs, place } of rules.expressions)

@@ -83,6 +83,24 @@ describe("connecting", () => {
     },
   );
 
+  test("a token that the upstream echoes in an error reaches no outcome, trace or log", async () => {
+    const { gateway, alice, api, provider } = await shop();
+    await alice.connect();
+    const seen = [];
+    for (const status of [422, 424, 500]) {
+      api.answer = (response, { headers }) =>
+        response.writeHead(status).end(`no ${headers.authorization.slice(7)} here`);
+      const { callId } = await gateway.call({ ...refund, arguments: { id: `${status}`, cents: 5 } });
+      await gateway.approveAs("bob");
+      // The call before this one is in doubt, so the requester is asked too.
+      if (status === 500) await gateway.approveAs("alice");
+      const outcome = () => gateway.runtime.as("alice").wait(callId, { timeoutMs: 0 });
+      await expect.poll(outcome, patiently).toMatchObject({ status: status === 422 ? "failed" : "unknown" });
+      seen.push(await outcome(), await gateway.store.calls([callId]), await gateway.store.events(callId));
+    }
+    expect(JSON.stringify([seen, gateway.logs])).not.toContain(provider.tokens[0]);
+  });
+
   test("only the same signed-in user can begin or finish, and only once", async () => {
     const { gateway, alice } = await shop();
     const bob = await signedIn(gateway, "bob");
@@ -256,6 +274,17 @@ describe("a protected MCP server", () => {
     const restarted = await serveConfig(settings, { folder: gateway.folder });
     await restarted.runtime.as("alice").turn({ conversation: "c" }).call({ name: "pay" });
     expect(upstream.paid).toEqual(["bob@shop", "alice@shop"]);
+  });
+
+  test("the gateway registers again if the authorisation server has forgotten it", async () => {
+    const { provider, gateway } = await guarded();
+    const alice = await signedIn(gateway, "alice");
+    await alice.connect();
+    await provider.forgetClient();
+    await provider.endAccessTokens();
+    const client = await gateway.connect("alice");
+    expect((await client.call("pay")).content[0].text).toContain("/auth/connect/shop?for=");
+    expect(await alice.connect()).toBe("connected");
   });
 
   test.each(eras)("a %s client that can open a link is asked to, and its call then runs", async (era) => {

@@ -4,7 +4,7 @@ import { type Refusal, refuse } from "../../core/model/errors.ts";
 import { ownerOf, type Principal } from "../../core/model/principal.ts";
 import type { Caller } from "../../sources/remote/caller.ts";
 import { type Authority, discover } from "./discovery.ts";
-import { type ClientIdentity, type Departure, OAuthClient } from "./oauth-client.ts";
+import { type ClientIdentity, type Departure, OAuthClient, type OAuthFailure } from "./oauth-client.ts";
 import { SealedRecords } from "./sealed-records.ts";
 import type { OAuthSettings } from "./settings.ts";
 import { connectionId, type Issuance, Tokens } from "./tokens.ts";
@@ -188,7 +188,11 @@ export class Connector {
   get #tokens(): Tokens {
     return new Tokens(this.#running.kernel, this.source, this.#audience, async (secrets) => {
       const client = await this.#clientOf(secrets);
-      return client && (() => client.refresh(secrets.refresh));
+      const fail = async (error: OAuthFailure): Promise<never> => {
+        if (error.answer === "invalid_client") await this.#forgetRegistration(secrets);
+        throw error;
+      };
+      return client && (() => client.refresh(secrets.refresh).catch(fail));
     });
   }
 
@@ -235,10 +239,20 @@ export class Connector {
     return authority.metadata.issuer === issuer ? this.#client(authority, client) : undefined;
   }
 
+  get #registrations(): SealedRecords<{ expiresAt?: number }, ClientIdentity> {
+    return new SealedRecords(this.#running.kernel, "oauth-client", this.#audience);
+  }
+
+  /** Servers clear out clients that registered themselves. Without this, nobody could connect again. */
+  async #forgetRegistration({ issuer, client }: Issuance): Promise<void> {
+    const known = await this.#registrations.read(nameOf(issuer, this.redirectUri));
+    if (known && client && known.secrets?.id === client.id) await this.#registrations.delete(known);
+  }
+
   /** Made once, and shared by every node. */
   async #registration(authority: Authority): Promise<ClientIdentity> {
     const { kernel } = this.#running;
-    const clients = new SealedRecords<{ expiresAt?: number }, ClientIdentity>(kernel, "oauth-client", this.#audience);
+    const clients = this.#registrations;
     const id = nameOf(authority.metadata.issuer, this.redirectUri);
     const known = await clients.read(id);
     if (known?.secrets && kernel.clock.now() < (known.facts.expiresAt ?? Number.POSITIVE_INFINITY))

@@ -45,6 +45,8 @@ export async function authorisationServer() {
     },
   });
   const handle = provider.callback();
+  const registered = [];
+  provider.on("registration_create.success", (_, { clientId }) => registered.push(clientId));
   provider.on("grant.success", ({ body, oidc }) => {
     server.tokens.push(body.access_token, body.refresh_token);
     if (oidc.params.grant_type === "refresh_token") server.refreshes += 1;
@@ -74,6 +76,7 @@ export async function authorisationServer() {
     issuer,
     accountOf,
     consentAs,
+    forgetClient: () => provider.Client.adapter.destroy(registered.at(-1)),
     endAccessTokens: () => end(provider.AccessToken),
     endGrants: () => Promise.all([end(provider.AccessToken), end(provider.RefreshToken)]),
     isLive: async (token) => (await provider.RefreshToken.find(token)) !== undefined,

@@ -1,13 +1,9 @@
 import { z } from "zod";
-import { isLoopback } from "../http/loopback.ts";
-import { webAddress } from "../http/settings.ts";
+import { httpsAddress } from "../http/settings.ts";
 
 const name = z.string().min(1);
 
-const secureAddress = webAddress.refine(
-  (url) => !URL.canParse(url) || url.startsWith("https:") || isLoopback(new URL(url).hostname),
-  "Use https://. Tokens must not travel over plain HTTP, except on loopback.",
-);
+const secureAddress = httpsAddress("Tokens must not travel over plain HTTP");
 
 const ownParameter = /^(client_id|redirect_uri|response_(type|mode)|state|scope|resource|code_challenge(_method)?)$/;
 

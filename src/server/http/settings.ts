@@ -1,7 +1,16 @@
 import { z } from "zod";
 import { DefinitionError } from "../../core/model/errors.ts";
+import { isLoopback } from "./loopback.ts";
 
 export const webAddress = z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// address." });
+
+export function httpsAddress(reason: string): typeof webAddress {
+  const isSecure = (url: string): boolean => url.startsWith("https:") || isLoopback(new URL(url).hostname);
+  return webAddress.refine(
+    (url) => !URL.canParse(url) || isSecure(url),
+    `Use https://. ${reason}, except on loopback.`,
+  );
+}
 
 export const isoTime = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
   error: "Expected a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z.",

@@ -3,8 +3,8 @@ import { DefinitionError } from "../../core/model/errors.ts";
 import { isRecord } from "../../core/model/json.ts";
 import { listOf, resolvePointer } from "../../core/tools/schema-walk.ts";
 import { fetchUpstream } from "../remote/http-client.ts";
-import { utf8Text } from "../text-file.ts";
-import { parseYaml, readYaml } from "../yaml-file.ts";
+import { readText, utf8Text } from "../text-file.ts";
+import { parseYaml } from "../yaml-file.ts";
 
 export type Node = Record<string, unknown>;
 
@@ -19,6 +19,15 @@ export function isWebAddress(source: unknown): source is string {
 function statusAdvice(status: number): string {
   if (status === 401 || status === 403) return " The source's headers are sent only to the origin of its baseUrl.";
   return status >= 300 && status < 400 ? " Give the address that it leads to." : "";
+}
+
+/** The YAML parser reads JSON too, and names the line of a slip, but it takes seconds over a large document. */
+function parsed(text: string, name: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return parseYaml(text, name).document.toJS();
+  }
 }
 
 async function download(url: string, name: string, headers: Record<string, string>): Promise<unknown> {
@@ -42,7 +51,7 @@ async function download(url: string, name: string, headers: Record<string, strin
   if (/^\s*</.test(text)) {
     throw new DefinitionError(`${name} is a web page. Give the address of the document itself, such as /openapi.json.`);
   }
-  return parseYaml(text, name).document.toJS();
+  return parsed(text, name);
 }
 
 async function fromSwagger(original: Node, name: string): Promise<Node> {
@@ -69,7 +78,7 @@ export async function readDocument(source: string | object, headers: Record<stri
     document = await download(source, name, headers);
   } else if (typeof source === "string") {
     name = source;
-    document = (await readYaml(source, mostBytes)).document.toJS();
+    document = parsed(await readText(source, mostBytes), source);
   }
   if (isRecord(document) && /^3(\.|$)/.test(String(document.openapi))) return document;
   if (isRecord(document) && /^2(\.0)?$/.test(String(document.swagger))) return fromSwagger(document, name);

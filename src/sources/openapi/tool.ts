@@ -63,7 +63,10 @@ export function operationTool(api: Api, endpoint: Endpoint, given: OperationOpti
     {
       ...options,
       binding: digestOf(baseUrl.origin + baseUrl.pathname),
-      version: options.version ?? digestOf([baseUrl.href, operation]),
+      // Wording is left out. The runtime adds the schema to what is signed.
+      version:
+        options.version ?? digestOf([baseUrl.href, method, operation.path, operation.parameters, operation.body]),
+      formatOneVersion: options.version === undefined ? digestOf([baseUrl.href, operation]) : undefined,
       reconcile: options.reconcile ?? (reconciler && rules.isChange ? reconcileBy(api, reconciler, rules) : undefined),
       validate: (context) => checkPlacement(operation, context.input) ?? options.validate?.(context),
     },
