@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { ApiError, api } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { CallView } from "../api/wire.ts";
+import { Alterations } from "../parts/alterations.tsx";
 import { Files } from "../parts/files.tsx";
 import { Back, Confirm, PageHead, Panel } from "../parts/layout.tsx";
 import { EffectBadge, Notice, StateBadge } from "../parts/marks.tsx";
@@ -141,6 +142,7 @@ export function CallPage({ id }: { id: string }): ReactNode {
                     <div className="sheet bare">
                       <Files callId={call.id} files={call.files} />
                       <Value value={call.output} />
+                      <Alterations altered={call.altered} />
                     </div>
                   </Panel>
                 )}

@@ -2,6 +2,7 @@ import { type ReactNode, useState } from "react";
 import { api, randomId } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { Run, RunWait } from "../api/wire.ts";
+import { Alterations } from "../parts/alterations.tsx";
 import { Back, Confirm, PageHead, Panel, ReasonField, reasonIn } from "../parts/layout.tsx";
 import { Badge, Notice, StateBadge } from "../parts/marks.tsx";
 import { Loaded } from "../parts/states.tsx";
@@ -134,6 +135,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
                   <Panel title={t.call.result}>
                     <div className="sheet bare">
                       <Value value={run.output} />
+                      <Alterations altered={run.altered} />
                     </div>
                   </Panel>
                 )}

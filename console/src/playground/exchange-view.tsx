@@ -4,6 +4,7 @@ import { RunEnding, Steps } from "../activity/steps.tsx";
 import { useApi } from "../api/queries.ts";
 import type { CallState, Json, Outcome } from "../api/wire.ts";
 import { ApprovalById } from "../approvals/approval.tsx";
+import { Alterations } from "../parts/alterations.tsx";
 import { Files } from "../parts/files.tsx";
 import { StateBadge } from "../parts/marks.tsx";
 import { Plain, summaryOf, Value } from "../parts/values.tsx";
@@ -90,6 +91,7 @@ function CallLine({ call: { tool, outcome, approvalId, arguments: given } }: { c
           {outcome?.status === "succeeded" && (
             <section className="sheet" aria-label={t.call.result}>
               <Value value={outcome.withheld ?? (outcome.output as Json) ?? null} />
+              <Alterations altered={outcome.altered} />
             </section>
           )}
           {outcome && (
@@ -129,6 +131,7 @@ function WorkflowProgress({ runId }: { runId: string }): ReactNode {
         {run.output !== undefined && (
           <div className="sheet">
             <Value value={run.output} />
+            <Alterations altered={run.altered} />
           </div>
         )}
       </div>

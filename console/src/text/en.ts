@@ -276,6 +276,13 @@ export const english = {
     broken: "The chain is broken.",
   },
   call: {
+    altered: {
+      secret: "Secrets were removed.",
+      mask: "Personal data was masked.",
+      html: "HTML was reduced to its text.",
+      schema: "Only declared fields were kept.",
+      json: "Values that JSON cannot hold were replaced or left out.",
+    },
     tool: "Tool",
     state: "State",
     arguments: "Arguments",

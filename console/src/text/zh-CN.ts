@@ -286,6 +286,13 @@ export const chinese: Text = {
     broken: "审计链已损坏。",
   },
   call: {
+    altered: {
+      secret: "已移除密钥等机密内容。",
+      mask: "个人信息已脱敏。",
+      html: "HTML 已转为纯文本。",
+      schema: "只保留了已声明的字段。",
+      json: "JSON 无法表示的值已被替换或省略。",
+    },
     tool: "工具",
     state: "状态",
     arguments: "参数",

@@ -57,12 +57,13 @@ const preview = named(
 const sinkValues = z.array(object({ path: text, value: text }));
 const remember = object({ anyArguments: z.boolean(), values: sinkValues, fields: z.array(text) }).optional();
 const held = { id: text, digest: text, preview, expiresAt: time, remember };
+const altered = z.array(object({ path: text, kind: text })).optional();
 const ofCall = { callId: text, tool: text };
 
 export const outcome = named(
   "Outcome",
   z.discriminatedUnion("status", [
-    object({ ...ofCall, status: z.literal("succeeded"), output: anything, replayed: z.boolean() }),
+    object({ ...ofCall, status: z.literal("succeeded"), output: anything, altered, replayed: z.boolean() }),
     object({ ...ofCall, status: z.literal("held"), approval: object(held) }),
     object({ ...ofCall, connect, status: z.literal("pending") }),
     object({ ...ofCall, status: z.literal("unknown") }),
@@ -92,6 +93,7 @@ export const call = named(
     createdAt: time,
     settledAt: time.optional(),
     output: anything,
+    altered,
     error: callError.optional(),
     approval: object(held).optional(),
     idempotencyKey: text.optional(),
@@ -139,7 +141,10 @@ const runFields = {
 const steps = z.array(object({ name: text, kind: text, status: text, callId: text.optional() }));
 
 export const runSummary = named("RunSummary", object(runFields));
-export const run = named("Run", object({ ...runFields, text, output: anything, outcomes: z.array(outcome), steps }));
+export const run = named(
+  "Run",
+  object({ ...runFields, text, output: anything, altered, outcomes: z.array(outcome), steps }),
+);
 export const runnables = named(
   "Runnables",
   object({ agents: z.array(object({ name: text })), workflows: z.array(object({ name: text })) }),
