@@ -117,12 +117,11 @@ describe("over the limit", () => {
   });
 
   test("a call that no longer fits after its wait is refused", async () => {
-    const { pay, approve, reaches, effects } = await office({ pay: { approval: "self" }, budgets: [budget()] });
+    const { pay, approve, wait, effects } = await office({ pay: { approval: "self" }, budgets: [budget()] });
     const [first, second] = [await pay(300), await pay(300)];
-    await approve("alice", first);
-    await reaches(first, "succeeded");
-    await approve("alice", second);
-    expect([(await reaches(second, "denied")).error.code, effects.length]).toEqual(["RATE_LIMITED", 1]);
+    await Promise.all([approve("alice", first), approve("alice", second)]);
+    expect((await Promise.all([wait(first), wait(second)])).map(gist).sort()).toEqual(["RATE_LIMITED", "succeeded"]);
+    expect(effects).toHaveLength(1);
   });
 
   test("or is held again, for someone else, and keeps what was signed", async () => {

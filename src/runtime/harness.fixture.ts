@@ -76,10 +76,11 @@ export function readTool(name, execute, overrides = {}) {
 }
 
 /** A started runtime that is closed when the test ends. Give two the same `path` to stand for two processes. */
-export async function started({ path = ":memory:", people = directory(), background, ...options }) {
+export async function started({ path = ":memory:", people = directory(), background, beforeStart, ...options }) {
   const runtime = createRuntime({ store: sqlite(path), principal: (id) => people.get(id), ...options });
   const errors = [];
   runtime.on("error", (error) => errors.push(error));
+  beforeStart?.(runtime);
   await runtime.start({ background });
   onTestFinished(() => runtime.close({ timeoutMs: 50 }));
   const turn = (who = "alice", more = {}) => runtime.as(who).turn({ conversation: "c", ...more });

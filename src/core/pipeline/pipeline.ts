@@ -28,7 +28,9 @@ export async function processCall(services: PipelineServices, request: Request):
       const stored = await commit(services, request, call, plan);
       if (!stored) {
         const current = await afterLostRace(services, request, call);
-        if (current && (call.version === 0 || current.state !== "checking")) return current;
+        // A call that has not moved itself lost on something that it shares, such as a budget or a grant.
+        const isTakenOver = current && current.version !== call.version && current.state !== "checking";
+        if (current && (call.version === 0 || isTakenOver)) return current;
         call = current ?? call;
         continue;
       }

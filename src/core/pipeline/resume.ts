@@ -130,7 +130,7 @@ export class Resumption implements Planner, Occasion {
     const pause = await services.pauses.stopping(call, tool);
     if (pause) return { step: pausedStep(services, call, pause) };
     this.#expiresAt = await expiryOf(services, call);
-    this.#releaseSlot = await slots.acquire(tool);
+    this.#releaseSlot ??= await slots.acquire(tool);
     const { behind, passes } = call.resource ? await queuePositionOf(services, call) : emptyQueue;
     if (behind) {
       const wake: Move = [behind, wakeStep(behind, { kind: "call", id: call.id })];
@@ -204,7 +204,7 @@ export class Resumption implements Planner, Occasion {
     const clearance = call.attempts.length === 0 ? await clearanceFor(services, call, passed) : undefined;
     const unsigned = clearance?.unsigned ?? passed.hold.asks.filter((ask) => !isSignedFor(call, ask));
     if (!unsigned.every(({ ownHold }) => ownHold && call.grants)) throw needsMoreApproval();
-    if (!clearance) await checkGrantsLast(services, call, unsigned);
+    if (!clearance) await checkGrantsLast(services, call, passed.candidate.tool, unsigned);
     await checkSigners(services, call);
     return clearance;
   }

@@ -272,6 +272,29 @@ describe("stored traffic", () => {
     expect(touched).toEqual([]);
   });
 
+  test("a new budget counts across conversations, and its chain is named", async () => {
+    const { store, tools } = await record();
+    const calls: ReplayedCall[] = [];
+    await replay(readStored(store), { tools }, { onCall: (call) => calls.push(call) });
+    const allowed = calls.filter(({ tool, verdict }) => tool === "refund" && verdict === "allowed");
+    const budget = {
+      name: "one refund",
+      amounts: { refund: () => 1 },
+      per: () => "all",
+      limit: 1,
+      window: { ms: 3_600_000 },
+    };
+    const over = { steps: [{ role: "manager" }, { role: "finance" }] };
+    const { differences } = await replay(readStored(store), { tools, budgets: [{ ...budget, over }] });
+    expect([allowed.length, differences]).toMatchObject([
+      2,
+      [{ tool: "refund", before: "allowed", now: "held", calls: 1 }],
+    ]);
+    expect(differences[0].examples[0].reason).toMatch(
+      /manager \(step 1\) and .*finance \(step 2\).*over the budget "one refund"/,
+    );
+  });
+
   test("under a stricter rule, the calls that it would hold are shown", async () => {
     const { store, tools, refund } = await record();
     const stricter = [...tools.filter((tool) => tool !== refund), defineTool({ ...refund, approval: "self" })];

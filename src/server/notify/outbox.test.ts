@@ -7,6 +7,7 @@ import { SMTPServer } from "smtp-server";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { nameOf } from "../../core/model/digest.ts";
 import { fakeClock } from "../../quality/testing/index.ts";
+import { hour, office } from "../../runtime/rules.fixture.ts";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
 import { notify, verifyWebhook } from "../index.ts";
@@ -41,6 +42,35 @@ const hold = ({ as }, to = "landlord", amount = 500) => as("alice").call("send_p
 const logged = ({ logs }, message, count = 1) =>
   eventually(() => expect(logs.filter(({ msg }) => msg.includes(message)).length).toBeGreaterThanOrEqual(count));
 
+test("each step's signers are told in their turn, reminded, and joined by those it escalates to", async () => {
+  const inbox = await receiver();
+  const timing = { remindEveryMs: 3 * hour, escalate: { afterMs: 4 * hour, to: { role: "director" } } };
+  const approval = { steps: [{ people: ["bob"] }, { role: "finance" }], ...timing };
+  const channel = (name, whose) => ({ type: "webhook", url: `${inbox.url}/${name}`, secret, ...whose });
+  const channels = [
+    channel("bob", { people: ["bob"] }),
+    ...["finance", "director"].map((role) => channel(role, { roles: [role] })),
+  ];
+  const { runtime, pay, approve, clock } = await office({
+    pay: { approval },
+    beforeStart: (runtime) => notify({ runtime, channels, url: site }),
+  });
+  const held = await pay(5);
+  await inbox.received(1);
+  await approve("bob", held);
+  await inbox.received(2);
+  await clock.jump(3 * hour);
+  await inbox.received(3);
+  await clock.jump(hour);
+  await inbox.received(5);
+  await runtime.close();
+  const told = inbox.requests.map(
+    ({ url, json }) => `${url.pathname} ${json.data.approval.why} ${json.data.approval.step}`,
+  );
+  expect(told.slice(0, 3)).toEqual(["/bob requested 1", "/finance step 2", "/finance reminder 2"]);
+  expect(told.slice(3).sort()).toEqual(["/director escalated 2", "/finance escalated 2"]);
+});
+
 describe("a webhook", () => {
   test("is signed, links to the approval, and holds neither its digest nor its arguments", async () => {
     const inbox = await receiver();
@@ -56,7 +86,13 @@ describe("a webhook", () => {
         requester: "alice",
         tenant: "acme",
         url: `${site}/#/inbox/${approval.id}`,
-        approval: { id: approval.id, expiresAt: approval.expiresAt, requirements: [{ role: "manager", count: 1 }] },
+        approval: {
+          id: approval.id,
+          expiresAt: approval.expiresAt,
+          requirements: [{ role: "manager", count: 1 }],
+          awaiting: [{ role: "manager", count: 1 }],
+          why: "requested",
+        },
       },
     });
     const signed = `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${body}`;

@@ -121,15 +121,20 @@ export async function grantsLifting(
 }
 
 /** A retry or resend is part of the first attempt's use, but only while the grants last and lift what is asked now. */
-export async function checkGrantsLast(services: SignedServices, call: Call, asks: readonly Ask[]): Promise<void> {
-  const lifted = new Set<string | undefined>([influenceHold]);
+export async function checkGrantsLast(
+  services: SignedServices,
+  call: Call,
+  tool: RegisteredTool,
+  asks: readonly Ask[],
+): Promise<void> {
+  const lifted = new Set<string | undefined>();
   for (const id of call.grants ?? []) {
     const terms = (await findSigned<GrantTerms>(services, grantKind, id))?.body.terms;
-    const isOwn = terms?.owner === call.owner && terms.tool === call.tool;
-    if (!isOwn || terms.revoked || services.clock.now() >= terms.expiresAt) {
+    if (!terms || !isBoundTo(terms, call, tool) || terms.revoked || services.clock.now() >= terms.expiresAt) {
       throw refuse("FORBIDDEN", "The grant under which this call was first sent has been revoked or has lapsed.");
     }
-    for (const hold of terms.holds) lifted.add(hold);
+    // The values that it vouched for left the call's provenance at the first attempt, and it vouches for no others.
+    for (const hold of terms.holds) if (hold !== influenceHold) lifted.add(hold);
   }
   if (!asks.every(({ ownHold }) => lifted.has(ownHold))) throw needsMoreApproval();
 }
