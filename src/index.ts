@@ -1,3 +1,4 @@
+export { type Accepted, accepted, type Completion } from "./core/model/accepted.ts";
 export type { Alteration, SecretRules } from "./core/model/alteration.ts";
 export type {
   ActorOptions,

@@ -1,4 +1,6 @@
-import type { ActorOptions, CallActor, Decider, RuntimeEvents } from "../core/model/api.ts";
+import type { Completer } from "../core/actions/complete.ts";
+import type { Completion } from "../core/model/accepted.ts";
+import type { ActorOptions, CallActor, Decider, Decision, RuntimeEvents } from "../core/model/api.ts";
 import type { RunActor } from "../runs/index.ts";
 
 /** The runtime as one signed-in principal may use it. */
@@ -15,6 +17,16 @@ export interface Runtime {
   as(principalId: string, options?: ActorOptions): Actor;
   /** Someone with access to the store and its secret. They may decide anything, and are audited by this name. */
   operator(name: string): Decider;
+  /**
+   * Ends the call whose `execute` returned `accepted` with this reference. Any process may do it, and do it again.
+   * If that call is not recorded yet, `callIds` is empty and the completion waits a day for it.
+   */
+  complete(
+    tool: string,
+    reference: string | number | bigint,
+    completion: Completion,
+    options?: Completer,
+  ): Promise<Decision<{ callIds: string[] }>>;
   /** Returns a function that removes the listener. */
   on<Name extends keyof RuntimeEvents>(name: Name, listener: (event: RuntimeEvents[Name]) => unknown): () => void;
 }

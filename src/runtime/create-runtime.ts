@@ -1,3 +1,4 @@
+import { complete } from "../core/actions/complete.ts";
 import type { Identity } from "../core/kernel.ts";
 import type { ActorOptions } from "../core/model/api.ts";
 import { systemClock } from "../core/model/clock.ts";
@@ -57,6 +58,8 @@ export function createRuntime(options: RuntimeOptions): Runtime {
       checkId("The operator's name", name);
       return decider(services, { operator: name }, lifecycle.gate);
     },
+    complete: (tool, reference, completion, completer = {}) =>
+      lifecycle.gate(() => complete(services, tool, reference, completion, completer)),
     on: (name, listener) => events.on(name, listener),
   };
   return Object.assign(runtime, { [internalsKey]: internals });

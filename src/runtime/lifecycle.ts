@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { dropUnclaimedCompletions } from "../core/actions/complete.ts";
 import type { Gate } from "../core/conversation/contract.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
 import { retireCounters } from "../core/ledger/counters.ts";
@@ -55,6 +56,7 @@ export class Lifecycle {
     background.every(Math.min(rollCallEveryMs, leaseMs / 3), () => versions.look());
     background.every(sealEveryMs, () => sealPending(store, signer.secrets, clock.now()));
     background.every(retireEveryMs, () => retireCounters(store, clock.now()));
+    background.every(purgeEveryMs, () => dropUnclaimedCompletions(services));
     if (retentionMs === undefined) return;
     background.every(purgeEveryMs, async () => {
       await purgeBefore(store, clock.now() - retentionMs, signer.secrets, clock.now(), closing.signal);

@@ -312,6 +312,7 @@ export const english = {
       interrupted: "Interrupted",
       aborted: "Aborted",
       lease_lapsed: "The worker went silent",
+      accepted: "Accepted, to be completed later",
       errored: "Answered with an error",
     },
     compensation: "Compensation",

@@ -322,6 +322,7 @@ export const chinese: Text = {
       interrupted: "被中断",
       aborted: "已中止",
       lease_lapsed: "执行进程失联",
+      accepted: "已受理，稍后完成",
       errored: "目标系统返回了错误",
     },
     compensation: "补偿",

@@ -139,6 +139,7 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     attempts: isOperator ? call.attempts : call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
     lastAnswer: isOperator ? call.doubt?.lastAnswer : undefined,
     answer: call.answer,
+    accepted: call.accepted && { reference: call.accepted.reference, until: isoTime(call.accepted.until) },
     resendRefusal: call.doubt?.refusal,
     waitsFor: call.waitsFor,
     pausedBy: call.pausedBy,

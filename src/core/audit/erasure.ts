@@ -41,6 +41,7 @@ function withoutPayloads(call: Call): Call {
     withheld: undefined,
     altered: undefined,
     answer: undefined,
+    accepted: undefined,
     attempts: call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
     error: error && { ...error, message: "The details were erased on request.", issues: undefined },
     compensation: compensation && { ...compensation, error: undefined },

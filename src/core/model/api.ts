@@ -163,6 +163,8 @@ export interface CallView {
   lastAnswer?: string;
   /** The target's words, if it answered with an error that leaves open what it did. Untrusted. */
   answer?: string;
+  /** The target took it on under this reference, and has until then to complete it. */
+  accepted?: { reference: string; until: string };
   /** Why an unknown call was not sent again. */
   resendRefusal?: CallError;
   /** The change that a queued call waits for. */

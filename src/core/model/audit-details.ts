@@ -23,6 +23,7 @@ export type CallEventType =
   | "retrying"
   | "succeeded"
   | "failed"
+  | "accepted"
   | "errored"
   | "unknown"
   | "reconciled"

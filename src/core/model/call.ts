@@ -65,7 +65,16 @@ export interface Attempt {
   /** The version of the tool that made it. Format 1 did not record this. */
   fingerprint?: string;
   /** "errored" is an answered error, "aborted" the caller's doing, and "interrupted" a closing runtime's. */
-  end?: "succeeded" | "refused" | "errored" | "threw" | "timed_out" | "aborted" | "interrupted" | "lease_lapsed";
+  end?:
+    | "succeeded"
+    | "refused"
+    | "accepted"
+    | "errored"
+    | "threw"
+    | "timed_out"
+    | "aborted"
+    | "interrupted"
+    | "lease_lapsed";
   /** The redacted reply or cause, for the operator. */
   detail?: string;
 }
@@ -193,6 +202,8 @@ interface History {
   sentAfter?: number;
   /** The target's words, where it last answered with an error that was no clean refusal. Untrusted. */
   answer?: string;
+  /** The target took it on under this reference. `reports` holds the digests of the completions that have come. */
+  accepted?: { reference: string; until: number; reports?: string[] };
   /** Why an operator must look at it. */
   attention?: AttentionReason;
   /** When the requester was first given the final outcome. */
@@ -253,6 +264,8 @@ export type Stage =
       leaseUntil?: number;
       /** The run that does this call's work and will settle it. No lease is held meanwhile. */
       handedTo?: string;
+      /** Given while it waits, with no lease, for the target to complete it: how often `reconcile` has been asked. */
+      asks?: number;
       doubt?: Doubt;
     }
   | { state: "unknown"; doubt: Doubt; handedTo?: string }
@@ -297,6 +310,7 @@ const noStage: Record<StageField, undefined> = {
   doubt: undefined,
   leaseUntil: undefined,
   handedTo: undefined,
+  asks: undefined,
   output: undefined,
   truncated: undefined,
   withheld: undefined,
@@ -348,4 +362,9 @@ export function noticeIn(call: Call, before: Call | undefined): AwaitingReason |
   if (before?.state !== "held") return "requested";
   const { notices = 0, why } = call.approval.progress ?? {};
   return notices > (before.approval.progress?.notices ?? 0) ? why : undefined;
+}
+
+/** Whether a run or the target's own job is doing its work, so that no attempt is out. */
+export function isWorkedOnElsewhere(call: Call): boolean {
+  return call.handedTo !== undefined || call.asks !== undefined;
 }

@@ -8,7 +8,7 @@ const transitions = {
   ready: ["held", "running", "unknown", "succeeded", "failed", ...unsent],
   /** It is cancelled only by the process that recorded an attempt and knows that it never sent it. */
   running: ["succeeded", "failed", "errored", "unknown", "ready", "cancelled"],
-  unknown: ["succeeded", "failed", "errored", "ready", "cancelled"],
+  unknown: ["succeeded", "failed", "errored", "ready", "running", "cancelled"],
   /** The target answered with an error and may have partly acted. Nothing more will be learnt. */
   errored: [],
   succeeded: [],

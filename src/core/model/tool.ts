@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Accepted } from "./accepted.ts";
 import type { SecretRules } from "./alteration.ts";
 import type { ApprovalRule } from "./approval-rule.ts";
 import type { AnsweredError, Refusal } from "./errors.ts";
@@ -106,7 +107,7 @@ export interface ToolFields<Input, Target, Result> {
   remember?: boolean;
   /** Tools that must have succeeded earlier in the conversation. */
   requires?: readonly string[];
-  execute: (context: ExecuteContext<Input, Target>) => Awaitable<Result | Refusal | AnsweredError>;
+  execute: (context: ExecuteContext<Input, Target>) => Awaitable<Result | Refusal | AnsweredError | Accepted>;
   /** Default 30,000. A change that outlasts it is `unknown`. */
   timeoutMs?: number;
   /**

@@ -7,6 +7,7 @@ import { waitingStep } from "../rules/approvals/progress.ts";
 import { expiryStep, hasExpired } from "../rules/approvals/recheck.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { compensate } from "./compensate.ts";
+import { askAboutJob, overdueStep } from "./long-work.ts";
 import { expiryOf } from "./paused.ts";
 import { processCall } from "./pipeline.ts";
 import { reconcile } from "./reconcile.ts";
@@ -50,6 +51,7 @@ function timedStep(services: PipelineServices, call: Call, expiresAt?: number): 
   const now = services.clock.now();
   if (hasExpired(call, now, expiresAt)) return expiryStep(call);
   if (call.state === "held") return waitingStep(call, call.approval, now);
+  if (call.state === "running" && call.asks !== undefined) return overdueStep(services, call);
   if (call.state === "running") {
     const isLapsed = call.leaseUntil !== undefined && call.leaseUntil <= now;
     return (isLapsed && lapseStep(services, call)) || { set: { dueAt: call.leaseUntil } };
@@ -75,6 +77,7 @@ export async function advance(services: PipelineServices, call: Call, caller?: C
   if (step) return (await services.ledger.commit(call, step)) ?? call;
   const tool = toolFor(services, call);
   if (!tool) return call;
+  if (call.state === "running") return askAboutJob(services, call, tool);
   if (call.state === "unknown") return reconcile(services, call, tool);
   if (isOpen(call.state)) return processCall(services, requestAgain(services, call, tool, caller));
   return compensate(services, call, tool);

@@ -57,7 +57,7 @@ function keepLease({ clock, ledger, leaseMs, report }: PipelineServices, started
   let known = started;
   let isOver = false;
   const renewal = (call: Call): Step | undefined => {
-    isOver ||= call.state !== "running" || call.attempts.length !== started.attempts.length;
+    isOver ||= call.state !== "running" || call.asks !== undefined || call.attempts.length !== started.attempts.length;
     const leaseUntil = clock.now() + leaseMs;
     return isOver ? undefined : { set: { leaseUntil, dueAt: leaseUntil } };
   };

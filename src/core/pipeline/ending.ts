@@ -1,3 +1,5 @@
+import type { Accepted } from "../model/accepted.ts";
+import { isAccepted } from "../model/accepted.ts";
 import type { Attempt, Call } from "../model/call.ts";
 import { type CallError, type Refusal, refuse } from "../model/errors.ts";
 import type { Tool } from "../model/tool.ts";
@@ -14,6 +16,7 @@ import type { PipelineServices } from "./services.ts";
 export type Ending = { attempt: number; end: NonNullable<Attempt["end"]>; detail?: string } & (
   | { kind: "result"; result: PreparedResult }
   | { kind: "hand-off"; runId: string }
+  | { kind: "accepted"; job: Accepted }
   /** This attempt had no effect. */
   | { kind: "error"; error: CallError }
   /** `answer` is given if the target did reply, with an error. */
@@ -50,6 +53,11 @@ export async function endingOf(
 ): Promise<Ending> {
   const { end } = reply;
   const attempt = call.attempts.length;
+  if (reply.end === "succeeded" && isAccepted(reply.value)) {
+    if (tool.isChange) return { attempt, end: "accepted", kind: "accepted", job: reply.value };
+    const refusal = refuse("INTERNAL", "The tool returned accepted(), which only a draft or a write may.");
+    return { attempt, end: "threw", kind: "error", error: errorFor(services, call.id, refusal) };
+  }
   if (reply.end === "succeeded") {
     const runId = (reply.value as { [handOffBrand]?: string } | null | undefined)?.[handOffBrand];
     if (runId !== undefined) return { attempt, end, kind: "hand-off", runId };

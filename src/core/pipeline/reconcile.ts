@@ -27,20 +27,27 @@ function reasonToStop(call: CallIn<"unknown">, tool: Tool): CallError | undefine
   return plainError(call.id, "UNAVAILABLE", `None of ${call.attempts.length} attempts took effect.`, true);
 }
 
+/** Given where neither "absent" nor the call's key proves that a resend is safe. */
+function whyOnlyAppliedCounts(call: Call, tool: RegisteredTool): string | undefined {
+  // Another version may have sent another request, or no key.
+  if (!isVersionFor(call, tool))
+    return "another version of the tool sent it, so this one does not send it again unasked";
+  const isAwaited = call.accepted !== undefined && call.accepted.reports === undefined;
+  return isAwaited ? "the target accepted it and may still be at work, so it is not sent again unasked" : undefined;
+}
+
 function unappliedStep(services: PipelineServices, call: CallIn<"unknown">, tool: RegisteredTool, given: Answer): Step {
   const now = services.clock.now();
   const { definition } = tool;
-  // Another version may have sent another request, or no key, so neither its "absent" nor its key proves anything.
-  const isSameVersion = isVersionFor(call, tool);
-  const why = "another version of the tool sent it, so this one does not send it again unasked";
-  const answer: Answer = isSameVersion ? given : { status: "unsure", why };
+  const why = whyOnlyAppliedCounts(call, tool);
+  const answer: Answer = why ? { status: "unsure", why } : given;
   const cause = answer.status === "unsure" ? answer.why : undefined;
   const lastAnswer = cause ? `unsure: ${cause}` : answer.status;
   const doubt = { ...call.doubt, asks: call.doubt.asks + 1, lastAnswer };
   const details = { answer: answer.status, cause, attempt: call.attempts.length };
   const error = reasonToStop(call, definition);
   if (error && answer.status === "absent") return { ...endStep("failed", error, details), event: "reconciled" };
-  if (!error && isSameVersion && (answer.status === "absent" || remembersKey(definition, call, now))) {
+  if (!error && !why && (answer.status === "absent" || remembersKey(definition, call, now))) {
     const resend = answer.status === "absent" ? "absent" : "idempotent";
     return {
       to: { state: "ready", doubt: { ...doubt, resend } },
@@ -50,7 +57,7 @@ function unappliedStep(services: PipelineServices, call: CallIn<"unknown">, tool
     };
   }
   const canAsk = definition.reconcile !== undefined;
-  const hasGivenUp = !canAsk || !isSameVersion || doubt.asks >= asksBeforeOperator;
+  const hasGivenUp = !canAsk || why !== undefined || doubt.asks >= asksBeforeOperator;
   if (hasGivenUp && mayEndAsErrored(call, definition)) return { to: { state: "errored" }, event: "errored", details };
   const attention = hasGivenUp ? "unknown" : call.attention;
   // An unchanged answer is not audited each time, or a call that stays unsure would grow without end.

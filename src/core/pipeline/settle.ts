@@ -8,6 +8,7 @@ import { asStoreError, keepTrying } from "../scheduling/persist.ts";
 import { doubtStep } from "./doubt.ts";
 import type { Attempted, Ending } from "./ending.ts";
 import { lateSuccessStep, takingBackClaims } from "./late-success.ts";
+import { acceptanceStep } from "./long-work.ts";
 import { type Caller, isListening } from "./request.ts";
 import { successStep } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
@@ -55,7 +56,7 @@ export function settleStep(services: PipelineServices, call: Call, ending: Endin
   const now = services.clock.now();
   const attempts = call.attempts.with(attempt - 1, { ...own, endedAt: now, end, detail });
   const noted: Step = { set: { attempts }, details: { attempt, cause: detail } };
-  const isLatest = isOpen(call.state) && call.attempts.length === attempt;
+  const isLatest = isOpen(call.state) && call.attempts.length === attempt && call.asks === undefined;
   switch (ending.kind) {
     case "result":
       if (isOpen(call.state)) return successStep(services, call, ending.result, { ...noted, event: "succeeded" });
@@ -65,6 +66,8 @@ export function settleStep(services: PipelineServices, call: Call, ending: Endin
       const set = { attempts, dueAt: undefined, unreported: true } as const;
       return { ...noted, to: { state: "running", handedTo: ending.runId }, event: "handed_off", set };
     }
+    case "accepted":
+      return noted;
     case "error":
       return isLatest ? errorStep(services, call, ending, noted) : noted;
     case "doubt":
@@ -94,7 +97,8 @@ async function record(services: PipelineServices, known: Call, ending: Ending, c
   const { ledger, clock } = services;
   const store = (form: Ending, toldTo?: Caller): Promise<Call> =>
     ledger.update(known, async (call) => {
-      const step = settleStep(services, call, form);
+      let step = settleStep(services, call, form);
+      if (step && form.kind === "accepted") step = await acceptanceStep(services, call, form.job, step);
       return step && takingBackClaims(ledger, call, deliveredStep(step, clock.now(), toldTo));
     });
   try {

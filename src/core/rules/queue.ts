@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
-import { isSameResponse } from "../model/call.ts";
+import { isSameResponse, isWorkedOnElsewhere } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
 import { isOpen } from "../model/states.ts";
@@ -26,7 +26,7 @@ export const emptyQueue: QueuePosition = { place: "1", ahead: [], passes: [] };
 /** Whether the call waits for something slower than an attempt. */
 export function isStuck(call: Call): boolean {
   const isPutOff = call.notBefore !== undefined || call.postponed !== undefined || call.pausedBy !== undefined;
-  return call.state === "held" || isPutOff || call.doubt !== undefined || call.handedTo !== undefined;
+  return call.state === "held" || isPutOff || call.doubt !== undefined || isWorkedOnElsewhere(call);
 }
 
 /**
@@ -64,7 +64,7 @@ export async function queuePositionOf(
   const parked = parkedAmong(open);
   const holdsUp = (other: Call): boolean => {
     // An operator's action jumps the queue, and a resend already had its turn. Both wait only for a live attempt.
-    if (place === firstPlace || call.doubt) return other.state === "running" && !other.handedTo;
+    if (place === firstPlace || call.doubt) return other.state === "running" && !isWorkedOnElsewhere(other);
     // A later change may have overtaken this one while it was held.
     if (other.state === "running" || other.doubt) return true;
     return isEarlier(other) && (!parked.has(other) || isTiedTo(other, call));

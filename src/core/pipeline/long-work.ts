@@ -1,0 +1,161 @@
+import { afterStep, type Step } from "../ledger/ledger.ts";
+import { endStep } from "../ledger/steps.ts";
+import type { Accepted, Completion } from "../model/accepted.ts";
+import { attemptsThatMayHaveLanded, type Call, type CallIn } from "../model/call.ts";
+import { digestOf, nameOf } from "../model/digest.ts";
+import { type ErrorCode, refuse } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
+import { isOpen } from "../model/states.ts";
+import type { StoredRecord, Write } from "../model/store.ts";
+import { toJson } from "../results/normalise.ts";
+import { errorFor } from "../tools/guard.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+import { askTarget } from "./ask-target.ts";
+import { doubtStep, nextLookAt } from "./doubt.ts";
+import { lateSuccessStep } from "./late-success.ts";
+import { resultOf, successStep } from "./results.ts";
+import type { PipelineServices } from "./services.ts";
+
+export const jobKind = "job";
+
+/** A completion as plain data, so that it can be kept and compared. */
+export type Report = { output: Json } | { refusal: { code: ErrorCode; message: string } };
+
+/** Where a reference's calls and its completion find each other, whichever comes first. */
+export interface Job {
+  calls: { id: string; tenant: string }[];
+  /** Sealed reports that came before their call was recorded as accepted. With no tenant, any tenant's call takes it. */
+  early: { tenant?: string; sealed: string; until: number }[];
+}
+
+export function reportOf(completion: Completion): Report {
+  if ("output" in completion) return { output: toJson(completion.output ?? null) };
+  return { refusal: { code: completion.refusal.code, message: completion.refusal.message } };
+}
+
+/** The record as it is stored, or at version 0 if it is not. */
+export async function readJob(services: PipelineServices, tool: string, reference: string): Promise<StoredRecord<Job>> {
+  const id = nameOf(tool, reference);
+  const record = await services.ledger.store.record<Job>(jobKind, id);
+  return record ?? { kind: jobKind, id, version: 0, body: { calls: [], early: [] } };
+}
+
+/** It falls due when an early report is to be dropped, and retention may take it once `closedAt` has passed. */
+export function jobWrite(record: StoredRecord<Job>, body: Job, closedAt = 0): Write {
+  const dueAt = body.early.length > 0 ? Math.min(...body.early.map(({ until }) => until)) : undefined;
+  const times = { dueAt, closedAt: Math.max(record.closedAt ?? 0, dueAt ?? 0, closedAt) };
+  return { type: "record", record: { ...record, ...times, version: record.version + 1, body } };
+}
+
+function refusalStep(
+  services: PipelineServices,
+  call: Call,
+  { refusal }: Extract<Report, { refusal: unknown }>,
+  noted: Step,
+): Step {
+  const error = errorFor(services, call.id, refuse(refusal.code, refusal.message));
+  const isOnlyRequest =
+    attemptsThatMayHaveLanded(call).length === 1 || services.registry.of(call)?.definition.idempotent;
+  const attempts = call.attempts.map((each) => (each.end === "accepted" ? { ...each, end: "refused" as const } : each));
+  const more = { details: { ...noted.details, error }, set: { ...noted.set, attempts } };
+  // The refusal speaks for its own job. An earlier request whose reply was lost may have started another.
+  return isOnlyRequest
+    ? { ...endStep("failed", error, more.details), set: more.set }
+    : doubtStep(services, call, more, error);
+}
+
+/** What a completion does to a call. Only the first counts; a later one that says otherwise goes to an operator. */
+export async function completionStep(
+  services: PipelineServices,
+  call: Call,
+  report: Report,
+  by?: string,
+): Promise<Step | undefined> {
+  const { accepted } = call;
+  const digest = digestOf(report);
+  if (!accepted || call.erased || accepted.reports?.includes(digest)) return undefined;
+  const isFirst = accepted.reports === undefined;
+  const noted: Step = {
+    // A few are enough to know a webhook that is sent again.
+    set: { accepted: { ...accepted, reports: [...(accepted.reports ?? []).slice(0, 7), digest] } },
+    details: { by, answer: "output" in report ? "completed" : "refused" },
+  };
+  if (isFirst && "output" in report && call.state !== "succeeded") {
+    const result = await resultOf(services, call, report.output);
+    if (!isOpen(call.state)) return lateSuccessStep(services, call, result, noted);
+    return successStep(services, call, result, { ...noted, event: "succeeded" });
+  }
+  if (isFirst && "refusal" in report && isOpen(call.state)) return refusalStep(services, call, report, noted);
+  const agrees = isFirst && "output" in report === (call.state === "succeeded");
+  if (agrees) return noted;
+  const attention = isOpen(call.state) ? "unknown" : "late_result";
+  const cause = `A later completion says otherwise: it ${"output" in report ? "gives a result" : "is a refusal"}.`;
+  return { event: "late_result", details: { ...noted.details, cause }, set: { ...noted.set, attention } };
+}
+
+/** Records that the target has taken the call on, and applies a completion that came first. `noted` ends the attempt. */
+export async function acceptanceStep(
+  services: PipelineServices,
+  call: Call,
+  job: Accepted,
+  noted: Step,
+): Promise<Step> {
+  const { clock, dataKey } = services;
+  const now = clock.now();
+  const record = await readJob(services, call.tool, job.reference);
+  const early = record.body.early.find(({ tenant = call.tenant, until }) => tenant === call.tenant && until > now);
+  const calls = [...record.body.calls.filter(({ id }) => id !== call.id), { id: call.id, tenant: call.tenant }];
+  const accepted = { ...call.accepted, reference: job.reference, until: now + job.timeoutMs };
+  const write = jobWrite(record, { calls, early: record.body.early.filter((each) => each !== early) }, accepted.until);
+  const waits: Step = isOpen(call.state)
+    ? {
+        to: { state: "running", asks: 0 },
+        event: "accepted",
+        details: noted.details,
+        set: {
+          ...noted.set,
+          accepted,
+          attention: undefined,
+          unreported: true,
+          dueAt: nextAskAt(services, call, accepted.until, 0),
+        },
+      }
+    : { ...noted, set: { ...noted.set, accepted } };
+  const report = early && dataKey.unseal(early.sealed, record.id);
+  const ends = report ? await completionStep(services, afterStep(call, waits), JSON.parse(report)) : undefined;
+  if (!ends) return { ...waits, writes: [write] };
+  const set = { ...noted.set, ...ends.set };
+  return { ...ends, details: { ...noted.details, ...ends.details }, set, writes: [write, ...(ends.writes ?? [])] };
+}
+
+function nextAskAt(services: PipelineServices, call: Call, until: number, asks: number): number {
+  return services.registry.of(call)?.definition.reconcile ? Math.min(until, nextLookAt(services, asks + 1)) : until;
+}
+
+/** Past its time limit an accepted call is `unknown`, and for an operator. A completion still settles it. */
+export function overdueStep(services: PipelineServices, call: CallIn<"running">): Step | undefined {
+  if (services.clock.now() < (call.accepted?.until ?? 0)) return undefined;
+  const cause = "The target accepted the call, and has not completed it in time.";
+  return doubtStep(services, call, { details: { cause }, set: { attention: "unknown" } });
+}
+
+/** Asks `reconcile` about an accepted call. Only `applied` counts: a job that has not finished may read as absent. */
+export async function askAboutJob(
+  services: PipelineServices,
+  due: CallIn<"running">,
+  tool: RegisteredTool,
+): Promise<Call> {
+  const { ledger } = services;
+  const asks = (due.asks ?? 0) + 1;
+  // Of several processes, the one that moves the due time asks.
+  const asked = await ledger.commit(due, {
+    set: { asks, dueAt: nextAskAt(services, due, due.accepted?.until ?? 0, asks) },
+  });
+  if (!asked) return due;
+  const answer = await askTarget(services, asked, tool);
+  if (answer.status !== "applied") return asked;
+  const more = { event: "reconciled", details: { answer: "applied" } } as const;
+  return ledger.update(asked, (call) =>
+    isOpen(call.state) ? successStep(services, call, answer.result, more) : undefined,
+  );
+}

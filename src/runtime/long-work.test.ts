@@ -1,0 +1,104 @@
+import { expect, test } from "vitest";
+import { accepted, defineWorkflow, refuse } from "../index.ts";
+import { deferred, Finance, gist, started, tempFile } from "./harness.fixture.ts";
+
+const args = { to: "x", cents: 5 };
+const patience = { timeout: 15_000 };
+const paid = { output: { paid: true } };
+
+async function payouts(overrides = {}, options = () => ({})) {
+  const [jobs, path] = [[], tempFile()];
+  const execute = ({ input }) => accepted({ reference: `J${jobs.push(input.to)}` });
+  const tool = new Finance().payTool({ execute, ...overrides });
+  const world = await started({ path, tools: [tool], ...options(tool) });
+  const view = ({ callId }) => world.runtime.as("olga").inspect(callId);
+  const reaches = (outcome, facts) => expect.poll(() => view(outcome), patience).toMatchObject(facts);
+  return { ...world, jobs, path, view, reaches };
+}
+
+test("an accepted call stays pending, is joined by a repeat, and is completed from a process without the tool", async () => {
+  const { jobs, path, call, wait } = await payouts();
+  const outcome = await call("pay", args);
+  expect([gist(outcome), (await call("pay", args)).callId]).toEqual(["pending", outcome.callId]);
+  const { runtime } = await started({ path, background: false });
+  expect(await runtime.complete("pay", "J1", paid)).toEqual({ accepted: true, callIds: [outcome.callId] });
+  expect([(await wait(outcome)).output, jobs]).toEqual([{ paid: true }, ["x"]]);
+});
+
+test("a refusal fails the call and frees its key", async () => {
+  const { runtime, jobs, call, wait } = await payouts({ key: ({ input }) => input.to });
+  const outcome = await call("pay", args);
+  await runtime.complete("pay", "J1", { refusal: refuse("CONFLICT", "The account is closed.") });
+  expect((await wait(outcome)).error).toMatchObject({ code: "CONFLICT", message: "The account is closed." });
+  expect([gist(await call("pay", args)), jobs.length]).toEqual(["pending", 2]);
+});
+
+test("a completion that comes before its call is recorded is kept for it", async () => {
+  const { runtime, call } = await payouts({
+    async execute() {
+      expect(await runtime.complete("pay", 7, paid)).toEqual({ accepted: true, callIds: [] });
+      return accepted({ reference: "7" });
+    },
+  });
+  expect(await call("pay", args)).toMatchObject({ status: "succeeded", output: { paid: true } });
+});
+
+test("a second completion changes nothing, and reaches an operator if it says otherwise", async () => {
+  const { runtime, call, view } = await payouts();
+  const outcome = await call("pay", args);
+  for (let time = 0; time < 2; time++) await runtime.complete("pay", "J1", paid);
+  expect((await view(outcome)).attention).toBeUndefined();
+  await runtime.complete("pay", "J1", { refusal: refuse("CONFLICT", "Returned.") });
+  expect(await view(outcome)).toMatchObject({ state: "succeeded", output: { paid: true }, attention: "late_result" });
+});
+
+test("it is never resent unasked: past its time limit it is unknown, until the completion comes", async () => {
+  let [attempts, asks] = [0, 0];
+  const { runtime, call, reaches, wait } = await payouts({
+    idempotent: true,
+    execute: () => accepted({ reference: `J${++attempts}`, timeoutMs: 300 }),
+    reconcile: () => ++asks && { status: "absent" },
+  });
+  const outcome = await call("pay", args);
+  await reaches(outcome, { state: "unknown", attention: "unknown", lastAnswer: expect.stringContaining("accepted") });
+  await runtime.complete("pay", "J1", paid);
+  expect([gist(await wait(outcome)), attempts, asks > 0]).toEqual(["succeeded", 1, true]);
+});
+
+test("`reconcile` settles it when no completion comes", async () => {
+  const { call, wait } = await payouts({ reconcile: () => ({ status: "applied", output: "found" }) });
+  expect((await wait(await call("pay", args))).output).toBe("found");
+});
+
+test("an acceptance that comes after a timeout ends the doubt", async () => {
+  const arrives = deferred();
+  const { runtime, call, reaches, wait } = await payouts({ timeoutMs: 20, execute: () => arrives.promise });
+  const outcome = await call("pay", args);
+  arrives.resolve(accepted({ reference: "late" }));
+  await reaches(outcome, { state: "running", attention: undefined, accepted: { reference: "late" } });
+  await runtime.complete("pay", "late", paid);
+  expect([gist(outcome), gist(await wait(outcome))]).toEqual(["unknown", "succeeded"]);
+});
+
+test("a reference that two tenants share completes only the tenant that is named", async () => {
+  const { runtime, call, view } = await payouts({ execute: () => accepted({ reference: "1" }) });
+  const [acme, other] = [await call("pay", args), await call("pay", args, "eve")];
+  expect((await runtime.complete("pay", "1", paid)).error.code).toBe("CONFLICT");
+  expect((await runtime.complete("pay", "1", paid, { tenant: "other" })).callIds).toEqual([other.callId]);
+  expect((await view(acme)).state).toBe("running");
+});
+
+test("a workflow waits for the completion, and gets its output", async () => {
+  const { runtime } = await payouts({}, (tool) => ({
+    workflows: [defineWorkflow({ name: "flow", run: ({ step }) => step.call("pay", tool, args) })],
+  }));
+  const { runId, status } = await runtime.as("alice").run("flow", {});
+  await runtime.complete("pay", "J1", paid);
+  expect([status, (await runtime.as("alice").waitForRun(runId)).output]).toEqual(["waiting", { paid: true }]);
+});
+
+test("a malformed completion is refused", async () => {
+  const { runtime } = await payouts();
+  await expect(runtime.complete("pay", "J1", { refusal: "no" })).rejects.toThrow(/either/);
+  await expect(runtime.complete("pay", "", paid)).rejects.toThrow(/reference/);
+});
