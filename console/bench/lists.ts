@@ -2,11 +2,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { createHandler, listen } from "countersign/server";
 import { openAssistant } from "../../examples/assistant/assistant.ts";
-import { labelBacklog } from "../../src/reporting/labelling.ts";
-import { kernelOf } from "../../src/runtime/internals.ts";
 
 const copies = Number(process.argv[2] ?? 1_000_000);
 const rounds = 9;
@@ -63,14 +62,21 @@ const folder = mkdtempSync(join(tmpdir(), "console-lists-"));
 try {
   await fill(folder);
   const { runtime, close } = await openAssistant({ folder });
-  const indexingSince = performance.now();
-  await labelBacklog(kernelOf(runtime));
-  console.log(`Indexing them for search took ${((performance.now() - indexingSince) / 1000).toFixed(0)} s.`);
   const listener = await listen(createHandler({ runtime }), { port: 0 });
   console.log(`${copies.toLocaleString("en")} calls, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
-  for (const [name, person, path] of requests) {
+  async function headersOf(person: string): Promise<Record<string, string>> {
     const signedIn = await fetch(await listener.signInLink(person), { redirect: "manual" });
-    const headers = { cookie: signedIn.headers.getSetCookie()[0]?.split(";")[0] ?? "" };
+    return { cookie: signedIn.headers.getSetCookie()[0]?.split(";")[0] ?? "" };
+  }
+
+  // The server indexes in the background. Until it has finished, a search with no match gives a cursor for the rest.
+  const [indexingSince, operator] = [performance.now(), { headers: await headersOf("operator") }];
+  while ((await (await fetch(`${listener.url}/api/calls?q=nowhere`, operator)).json()).nextCursor)
+    await setTimeout(5000);
+  console.log(`Indexing them for search took about ${((performance.now() - indexingSince) / 1000).toFixed(0)} s.`);
+
+  for (const [name, person, path] of requests) {
+    const headers = await headersOf(person);
     const timesMs: number[] = [];
     let items = 0;
     for (let round = 0; round < rounds; round++) {
