@@ -1,7 +1,6 @@
 import { language } from "../shell/preferences.ts";
-import { english, type Text } from "./en.ts";
 import { type Format, formatFor } from "./format.ts";
-import { chinese } from "./zh-CN.ts";
+import { chinese, english, type Text } from "./languages.ts";
 
 const texts = { en: english, "zh-CN": chinese };
 const formats = { en: formatFor("en", english.justNow), "zh-CN": formatFor("zh-CN", chinese.justNow) };

@@ -1,0 +1,66 @@
+import { plural } from "./plural.ts";
+
+export const en = {
+  activity: {
+    everyone: "Every call and run in your organisation.",
+    own: "Your calls and runs.",
+    calls: "Calls",
+    runs: "Runs",
+    search: "Search calls",
+    searchRuns: "Search runs",
+    anyTool: "All tools",
+    anyState: "All states",
+    anyCode: "All codes",
+    anyTime: "All time",
+    anyName: "All names",
+    export: "Export CSV",
+    noCalls: "No calls yet",
+    noCallsHint: "Each call that a model proposes is recorded, whether or not it runs.",
+    noRuns: "No runs yet",
+    noMatch: "Nothing matches",
+    noMatchHint: "Try other words, or fewer filters.",
+    searchOlder: "Nothing among the newest. Show more to search older ones.",
+  },
+  audit: {
+    title: "Audit chain",
+    status: (events: string, checkpoints: string, unsealed: string) =>
+      `${plural(events, "event")} · ${plural(checkpoints, "checkpoint")} · ${unsealed} unsealed`,
+    sealed: "Last sealed",
+    verify: "Verify",
+    verifying: "Verifying…",
+    intact: (events: string) => `The chain is intact: ${plural(events, "event")} verified.`,
+    broken: "The chain is broken.",
+  },
+};
+
+export const zhCN: typeof en = {
+  activity: {
+    everyone: "组织内的全部调用与运行。",
+    own: "你的调用与运行。",
+    calls: "调用",
+    runs: "运行",
+    search: "搜索调用",
+    searchRuns: "搜索运行",
+    anyTool: "全部工具",
+    anyState: "全部状态",
+    anyCode: "全部错误码",
+    anyTime: "全部时间",
+    anyName: "全部名称",
+    export: "导出 CSV",
+    noCalls: "还没有调用",
+    noCallsHint: "模型提出的每一次调用都会记录，无论是否执行。",
+    noRuns: "还没有运行记录",
+    noMatch: "没有匹配的结果",
+    noMatchHint: "换个关键词，或减少筛选条件。",
+    searchOlder: "最近的记录中没有匹配项。点击“显示更多”可搜索更早的记录。",
+  },
+  audit: {
+    title: "审计链",
+    status: (events, checkpoints, unsealed) => `${events} 条事件 · ${checkpoints} 个检查点 · ${unsealed} 条待封存`,
+    sealed: "最近封存",
+    verify: "校验",
+    verifying: "校验中…",
+    intact: (events) => `审计链完好，已校验 ${events} 条事件。`,
+    broken: "审计链已损坏。",
+  },
+};
