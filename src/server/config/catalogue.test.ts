@@ -38,6 +38,25 @@ test.each(eras)("a changed definition is out of service until it is accepted, an
   await vi.waitFor(() => expect(notices).toBeGreaterThan(0), patiently);
 });
 
+test("an approval outlasts a rewording of its tool, once that is accepted", async () => {
+  const pay = (description) => tool("pay", {}, () => text("paid"), { description });
+  const upstream = await mcpServer([pay("Pays")]);
+  const gateway = await serveConfig({ sources: { own: at(upstream) } });
+  const client = await gateway.connect("alice");
+  await client.call("pay");
+  upstream.tools = [pay("Pays.")];
+  upstream.notify.toolsChanged();
+  await offers(client, []);
+  const [{ digest }] = await vi.waitUntil(
+    async () => (await changedDefinitions(gateway.store)).length && changedDefinitions(gateway.store),
+    patiently,
+  );
+  await acceptDefinition(gateway.store, { tool: "pay", digest, by: "op", at: 1 });
+  await offers(client, ["pay"]);
+  await gateway.approveAs("alice");
+  await vi.waitFor(() => expect(upstream.count("pay")).toBe(1), patiently);
+});
+
 test("a server that restarts is listed again, and a write that now claims to be a read is not believed", async () => {
   const upstream = await mcpServer([read("a"), read("wipe", { annotations: {} })]);
   const client = await (await serveConfig({ sources: { own: at(upstream) } })).connect("alice");

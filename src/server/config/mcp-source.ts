@@ -175,7 +175,10 @@ export class McpSource extends Source {
     const { definition, digest } = offered;
     const { settings, binding } = this;
     const wrapping = this.#wrapping;
-    const version = digestOf([digest, "url" in settings ? settings.url : [settings.command, ...settings.args]]);
+    const formatOneVersion = digestOf([
+      digest,
+      "url" in settings ? settings.url : [settings.command, ...settings.args],
+    ]);
     return {
       id: definition.name,
       // Wrapped servers may share a store, and each may have a tool of this name.
@@ -189,7 +192,7 @@ export class McpSource extends Source {
           {
             ...options,
             ...(wrapping && wrappedFields(wrapping, this.#address, definition.name)),
-            version,
+            formatOneVersion,
             binding,
             source: this.name,
           },

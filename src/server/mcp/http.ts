@@ -6,7 +6,6 @@ import type { Caller } from "../auth/caller.ts";
 import type { Gateway, Visitor } from "./gateway.ts";
 import { narrowFilter, resourceFilterOf } from "./listening.ts";
 import { checkingHeaders } from "./param-headers.ts";
-import { quickCall } from "./quick-call.ts";
 import { createServer } from "./server.ts";
 import { rpcError, Sessions } from "./sessions.ts";
 
@@ -51,18 +50,11 @@ export function createEndpoint(gateway: Gateway): Endpoint {
     } catch {
       return rpcError(400, -32700, "Parse error: the body is not JSON.");
     }
-    const quick = quickCall(gateway, visitor, request, parsedBody);
-    if (quick) return quick;
-    const response = await answerBySdk(request, parsedBody, caller, visitor);
+    const response = await route(request, parsedBody, caller, visitor);
     return [parsedBody].flat().some(toolCalled) ? withLinesRewritten(response, unquoteMarkedNumbers) : response;
   }
 
-  async function answerBySdk(
-    request: Request,
-    parsedBody: unknown,
-    caller: Caller,
-    visitor: Visitor,
-  ): Promise<Response> {
+  async function route(request: Request, parsedBody: unknown, caller: Caller, visitor: Visitor): Promise<Response> {
     const sessionId = request.headers.get("mcp-session-id");
     const initializes = isRecord(parsedBody) && parsedBody.method === "initialize";
     if ((sessionId || initializes) && (await isLegacyRequest(request, parsedBody))) {

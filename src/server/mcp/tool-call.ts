@@ -11,7 +11,7 @@ import type { Proposal } from "../../core/model/tool.ts";
 import { idempotencyMetaKey, type Relay } from "../../sources/mcp/relay.ts";
 import { applyAnswer, askInPlace, canAsk } from "./approval-question.ts";
 import { askToConnect, awaitConnection, isStillNeeded, linkIn } from "./connect-question.ts";
-import { conversationOf, type Exchange, principalOf, textMeta } from "./gateway.ts";
+import { conversationOf, type Exchange, textMeta } from "./gateway.ts";
 import { passOn, relayFor } from "./relay.ts";
 import { openState } from "./request-state.ts";
 import { callArguments, searchArguments, searchTools } from "./tool-list.ts";
@@ -59,19 +59,6 @@ async function settled(exchange: Exchange, callId: string, hasConnected: boolean
   return isFinal(outcome) && !request.signal.aborted ? kernel.actor(identity).wait(callId, { timeoutMs: 0 }) : outcome;
 }
 
-async function unknownTool(exchange: Exchange, name: string, message: string): Promise<CallToolResult> {
-  const offer = exchange.gateway.catalogue.offers.get(name);
-  const principal = await principalOf(exchange);
-  const hasRole = offer?.tool.roles?.some((role) => principal.roles?.includes(role)) ?? true;
-  if (!offer || offer.inService || !hasRole || !offer.source.admits(principal)) {
-    throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
-  }
-  const notice =
-    "Nothing ran. This tool's definition changed, so it is out of service until an operator reviews it with " +
-    "`countersign tools diff` and accepts it. Stop, and tell the user. Do not accept it yourself.";
-  return textResult(JSON.stringify({ status: "failed", source: name, code: "UNAVAILABLE", notice }), true);
-}
-
 /** A repeat that joins an approved call must not add to what its approver saw. */
 async function dropUnseenAnswers({ gateway }: Exchange, callId: string, relay: Relay): Promise<void> {
   const { round } = relay;
@@ -117,7 +104,8 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
   if (outcome.status === "failed") {
     if (relay.protocolError) throw relay.protocolError;
     if (relay.question) return passOn(exchange, subject, relay.question);
-    if (outcome.error.code === "UNKNOWN_TOOL") return unknownTool(exchange, proposal.name, outcome.error.message);
+    if (outcome.error.code === "UNKNOWN_TOOL")
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, outcome.error.message);
   }
   return resultOf(exchange, outcome, relay.isAnswered ?? false);
 }

@@ -11,13 +11,20 @@ export function textResult(text: string, isError: boolean): CallToolResult {
   return { content: [{ type: "text", text }], ...(isError && { isError }) };
 }
 
+function whyPending({ connect, pausedBy, waitsFor }: Extract<Outcome, { status: "pending" }>): string {
+  if (connect) return connectNotice(connect);
+  if (pausedBy)
+    return `The call has not run. An operator has paused it${pausedBy.reason ? ` (${pausedBy.reason})` : ""}, and it will run when they resume.`;
+  if (waitsFor)
+    return `The call has not run. It waits for "${waitsFor.tool}" on the same record, and may then need approval.`;
+  return "The call was accepted and has not finished.";
+}
+
 function stillOpen({ whereToDecide }: Gateway, outcome: Extract<Outcome, { status: "held" | "pending" }>): string {
   const { status, tool: source, callId } = outcome;
   const repeat = "Repeat this call with the same arguments to get its result: it runs only once.";
   if (outcome.status === "pending") {
-    if (outcome.connect)
-      return JSON.stringify({ status, source, callId, notice: `${connectNotice(outcome.connect)} ${repeat}` });
-    return JSON.stringify({ status, source, callId, notice: `The call was accepted and has not finished. ${repeat}` });
+    return JSON.stringify({ status, source, callId, notice: `${whyPending(outcome)} ${repeat}` });
   }
   const { id: approvalId, expiresAt } = outcome.approval;
   const notice =

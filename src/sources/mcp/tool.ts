@@ -4,6 +4,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
+import { digestOf } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { ExecuteContext, ReconcileContext, Tool } from "../../core/model/tool.ts";
 import { markLongNumbers } from "../../core/tools/exact-json.ts";
@@ -115,6 +116,7 @@ export function upstreamTool(
     return settings.result === "data" ? dataOfOutput(outputOf(result)) : outputOf(result);
   }
 
+  const { title: _title, ...hints } = definition.annotations ?? {};
   const description = definition.description?.trim() || definition.title || name;
   return remoteTool(
     { name, description, effect: hinted, input: inputSchema, execute },
@@ -122,7 +124,9 @@ export function upstreamTool(
       ...(answerer && { reconcile: (context) => askMarked(upstream, settings.inService(answerer), context) }),
       ...options,
       timeoutMs: options.timeoutMs ?? defaultTimeoutMs,
-      version: options.version ?? digest,
+      // Wording is left out. The runtime adds the input schema to what is signed.
+      version: options.version ?? digestOf([name, hints, definition._meta ?? {}]),
+      formatOneVersion: options.formatOneVersion ?? (options.version === undefined ? digest : undefined),
     },
   );
 }
