@@ -6,6 +6,7 @@ import { printJson } from "../terminal.ts";
 interface CreateFlags {
   principal: string;
   canApprove?: true;
+  completes?: string[];
   actsFor?: true | string[];
   expires?: string;
   json?: true;
@@ -56,11 +57,12 @@ export function register(program: Command): void {
       "--acts-for [ids...]",
       "let it act for the user named in a header: anyone in its tenant, or these ids or globs",
     )
+    .option("--completes <tools...>", "let it report the end of these tools' long work, as a webhook does")
     .option("--expires <date>", "when it stops working, such as 2030-01-31")
     .option("--json", "print { key, entry }")
-    .action(async (name: string, { principal, canApprove, actsFor, expires, json }: CreateFlags) => {
+    .action(async (name: string, { principal, canApprove, actsFor, completes, expires, json }: CreateFlags) => {
       const { createApiKey } = await import("../../server/auth/api-keys.ts");
-      const { key, entry } = createApiKey({ name, principal, canApprove, actsFor, expiresAt: expires });
+      const { key, entry } = createApiKey({ name, principal, canApprove, actsFor, completes, expiresAt: expires });
       if (json) return printJson({ key, entry });
       const { stringify } = await import("yaml");
       console.log(`The key is shown only now, and is stored nowhere:\n\n  ${key}\n`);

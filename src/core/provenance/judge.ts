@@ -1,6 +1,6 @@
-import { type Field, fieldsOf } from "../model/fields.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
+import { type Field, fieldsOf } from "../results/fields.ts";
 import { isHiddenArgument, redactText } from "../results/redact.ts";
 import { redacted } from "../results/secrets.ts";
 import { clip } from "../results/text.ts";

@@ -1,8 +1,8 @@
 import type { Call } from "../model/call.ts";
 import type { ErrorCode } from "../model/errors.ts";
-import { type Field, fieldsOf } from "../model/fields.ts";
 import type { JournalBodies } from "../model/journal.ts";
 import type { Provenance } from "../model/provenance.ts";
+import { type Field, fieldsOf } from "../results/fields.ts";
 import { splitPaths } from "../results/paths.ts";
 import { clip } from "../results/text.ts";
 import { Corpus } from "./corpus.ts";

@@ -1,7 +1,7 @@
 import type { Call } from "../model/call.ts";
-import { fieldsOf } from "../model/fields.ts";
 import type { Provenance } from "../model/provenance.ts";
 import type { Entry, Store } from "../model/store.ts";
+import { fieldsOf } from "../results/fields.ts";
 import { Follower } from "./follower.ts";
 import { judge } from "./judge.ts";
 import { isAddress, tokensOf } from "./tokens.ts";

@@ -1,7 +1,7 @@
-import { type Field, fieldsOf } from "../model/fields.ts";
 import type { SinkValue } from "../model/grant.ts";
 import { isRecord, type Json } from "../model/json.ts";
 import type { Tool } from "../model/tool.ts";
+import { type Field, fieldsOf } from "../results/fields.ts";
 import { checkTool } from "../tools/define.ts";
 
 export type JudgedTool = Tool | Pick<Tool, "name" | "effect" | "sinks" | "irreversible" | "secrets">;

@@ -1,7 +1,7 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Call, isInDoubt, sharesUpstream } from "../model/call.ts";
-import { fieldsOf } from "../model/fields.ts";
 import type { Note } from "../model/outcome.ts";
+import { fieldsOf } from "../results/fields.ts";
 import type { Candidate } from "../tools/candidate.ts";
 
 /** How long a success that its requester has not heard of still guards against a reworded copy. */

@@ -1,6 +1,6 @@
 import type { Call } from "../../core/model/call.ts";
-import { fieldsOf } from "../../core/model/fields.ts";
 import { isRecord } from "../../core/model/json.ts";
+import { fieldsOf } from "../../core/results/fields.ts";
 import { defineTool } from "../../core/tools/define.ts";
 import type { TestBed } from "../testing/test-bed.ts";
 import type { Drill, Subject } from "./drill.ts";

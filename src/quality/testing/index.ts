@@ -14,3 +14,4 @@ export {
   scriptedModel,
 } from "./scripted-model.ts";
 export type { Setup, TestBed } from "./test-bed.ts";
+export { type TestToolOptions, testTool } from "./test-tool.ts";

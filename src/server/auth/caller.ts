@@ -12,6 +12,8 @@ export interface Caller {
   signedInAt?: number;
   /** The API key's name, or the token's `azp` or `client_id`. */
   client?: string;
+  /** The tools whose accepted calls it may complete, in its principal's tenant. */
+  completes?: readonly string[];
 }
 
 /** The host's own login. It must not read the body. Nothing means that nobody is signed in. */

@@ -20,6 +20,7 @@ const apiKeyFields = z.strictObject({
   principal: name.describe("The id of the principal that the key acts as."),
   canApprove: z.boolean().default(false).describe("Leave it off for any key that an agent can read."),
   expiresAt: isoTime.optional(),
+  completes: z.array(name).min(1).optional().describe("Tools whose accepted calls it may complete, in its tenant."),
   actsFor: z
     .union([z.boolean(), z.array(name).min(1)])
     .optional()

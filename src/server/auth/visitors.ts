@@ -112,7 +112,7 @@ export class Visitors {
     const key = token && (await this.#checkKey?.(token));
     if (key) {
       return {
-        caller: { principal: key.principal, canApprove: key.canApprove, client: key.name },
+        caller: { principal: key.principal, canApprove: key.canApprove, client: key.name, completes: key.completes },
         actsFor: key.actsFor,
       };
     }

@@ -4,7 +4,7 @@ import type { Json } from "../../core/model/json.ts";
 import { checkTool } from "../../core/tools/define.ts";
 import { type Api, type Endpoint, endpointOf, openApi } from "../../sources/openapi/api.ts";
 import { isWebAddress } from "../../sources/openapi/document.ts";
-import type { Succeeded } from "../../sources/openapi/reply.ts";
+import type { Reference, Succeeded } from "../../sources/openapi/reply.ts";
 import { type Chosen, chooseOperations } from "../../sources/openapi/selection.ts";
 import { operationTool } from "../../sources/openapi/tool.ts";
 import { Connector } from "../connections/connector.ts";
@@ -23,6 +23,13 @@ function succeededBy(text: string | undefined, place: Place): Succeeded | undefi
   if (text === undefined) return undefined;
   const rule = new Expression(text, ["result", "status", "input", "principal"], place.at("succeeded"));
   return (reply) => rule.holds({ ...reply });
+}
+
+/** With `reconcile` alone, the call's own key stands in for a reference. With neither, a 202 is not waited for. */
+function referenceBy({ reference, reconcile }: Entry["settings"], place: Place): Reference | undefined {
+  if (reference === undefined) return reconcile && (({ idempotencyKey }) => idempotencyKey);
+  const rule = new Expression(reference, ["result", "input", "principal"], place.at("reference"));
+  return (reply) => rule.value({ ...reply });
 }
 
 /** All that the document decides about a tool. */
@@ -78,10 +85,11 @@ export async function openRestSource(
   for (const entry of entriesOf(api, settings, place)) {
     const { id, key, isByGlob, settings: own } = entry;
     const succeeded = succeededBy(own.succeeded, place.at("tools", key)) ?? byDefault;
+    const reference = referenceBy(own, place.at("tools", key));
     try {
       const endpoint = endpointOf(api, id, own);
       const make: Found["make"] = (options) =>
-        operationTool(api, endpoint, { ...options, succeeded, source: name, idempotent: own.idempotent });
+        operationTool(api, endpoint, { ...options, succeeded, reference, source: name, idempotent: own.idempotent });
       if (isByGlob) checkTool(make({}, false));
       const definition = definitionOf(endpoint);
       found.push({ id, make, pin: { digest: digestOf(definition), definition } });

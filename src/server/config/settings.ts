@@ -71,6 +71,9 @@ const restSource = {
       name,
       remoteToolSettings.extend({
         succeeded,
+        reference: expression(
+          "Names the job in a 202 reply, as result. The call then waits to be completed.",
+        ).optional(),
         slashes: names.optional().describe("Path parameters whose values may hold slashes."),
         baseUrl: webAddress.optional().describe("For an operation that has a server of its own."),
       }),

@@ -67,6 +67,7 @@ async function furnished() {
     cancelCall: [`POST api/calls/${callId}/cancel`],
     undoCall: [`POST api/calls/${paid.callId}/undo`],
     resolveCall: [`POST api/calls/${lost.callId}/resolve`, { action: "resend" }],
+    completeCall: ["POST api/completions", { tool: "send_wire", reference: "1", output: {} }],
     listApprovals: ["GET api/approvals"],
     getApproval: [`GET api/approvals/${approval.id}`],
     approve: [`POST api/approvals/${approval.id}/approve`, { digest }],
@@ -192,7 +193,7 @@ describe.each([
 test("the same requests work for those who have the right", async () => {
   const by = {
     bob: ["approve", "reject", "edit"],
-    olga: ["pause", "resume", "resolveCall", "listAttention", "getOverview"],
+    olga: ["pause", "resume", "completeCall", "resolveCall", "listAttention", "getOverview"],
     root: ["acceptDefinition", "getAudit", "verifyAudit", "metrics"],
   };
   const endsTheHold = ["cancelCall", ...by.bob];
@@ -209,7 +210,7 @@ test("an agent's key decides nothing, whatever its principal may", async () => {
   const before = await state();
   const attempts = [
     ...["approve", "approveAll", "reject", "edit", "cancelCall", "endCover"].map((name) => ["bob", name]),
-    ...["pause", "resume", "revokeGrant", "arrangeCover"].map((name) => ["olga", name]),
+    ...["pause", "resume", "completeCall", "revokeGrant", "arrangeCover"].map((name) => ["olga", name]),
     ...["resolveCall", "cancelCall", "cancelRun", "sendRunEvent"].map((name) => ["olga", name]),
     ["root", "acceptDefinition"],
   ];

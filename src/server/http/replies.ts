@@ -26,6 +26,7 @@ export const problem = named(
   object({ error: object({ code: z.enum(Object.keys(statusByCode)), message: text, issues, retryAfterMs }) }),
 );
 export const acceptance = named("Accepted", object({ accepted: z.literal(true) }));
+export const completed = named("Completed", object({ accepted: z.literal(true), callIds: z.array(text) }));
 
 const callError = named(
   "CallError",

@@ -8,6 +8,7 @@ import { type BrowserPage, publicRoute, type Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
 import { catalogueRoute } from "./routes/catalogue.ts";
+import { completionRoute } from "./routes/completions.ts";
 import { connectionPages, connectionRoutes } from "./routes/connections.ts";
 import { fileRoute } from "./routes/files.ts";
 import { liveRoute } from "./routes/live.ts";
@@ -25,6 +26,7 @@ export const routes: readonly Route[] = [
   ...turnRoutes,
   ...callRoutes,
   fileRoute,
+  completionRoute,
   ...approvalRoutes,
   ...standingRoutes,
   ...runRoutes,

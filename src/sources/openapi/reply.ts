@@ -1,3 +1,5 @@
+import type { Accepted } from "../../core/model/accepted.ts";
+import { accepted, referenceOf } from "../../core/model/accepted.ts";
 import { answeredError, type ErrorCode, errorCodes, type Refusal, refuse } from "../../core/model/errors.ts";
 import { isRecord } from "../../core/model/json.ts";
 import type { ExecuteContext, InputContext } from "../../core/model/tool.ts";
@@ -13,6 +15,10 @@ export type Context = ExecuteContext<Record<string, unknown>, unknown>;
 // biome-ignore lint/suspicious/noExplicitAny: another system's arguments and results have no static type
 export type Succeeded = (reply: InputContext<any> & { status: number; result: any }) => boolean;
 
+/** Names the job that a 202 reply has started, as `runtime.complete` will. */
+// biome-ignore lint/suspicious/noExplicitAny: as above
+export type Reference = (reply: InputContext<any> & { idempotencyKey: string; result: any }) => unknown;
+
 /** What decides the meaning of one operation's replies. */
 export interface ReplyRules {
   isChange: boolean;
@@ -22,6 +28,7 @@ export interface ReplyRules {
   trustDeclarations: boolean;
   refusals: readonly RefusalRule[] | undefined;
   succeeded: Succeeded | undefined;
+  reference: Reference | undefined;
 }
 
 /** Statuses by which HTTP says that the request was not carried out. */
@@ -105,13 +112,23 @@ function judge(status: number, { text }: Content, rules: ReplyRules, { input, pr
   throw ruledRefusal(rules, text, status) ?? answeredError(text === "" ? `HTTP ${status}` : shownText(wordsOf(text)));
 }
 
+function jobOf(reference: Reference, { text }: Content, { input, principal, idempotencyKey }: Context): Accepted {
+  try {
+    const result = text === "" ? null : dataOfText(text);
+    return accepted({ reference: referenceOf(reference({ input, principal, idempotencyKey, result })) });
+  } catch (error) {
+    // The job has started, so a rule that fails must not pass for a refusal.
+    throw new Error(`The "reference" rule failed on the reply ${shownText(text)}: ${(error as Error).cause ?? error}`);
+  }
+}
+
 function unread(error: unknown, status: number, rules: ReplyRules): unknown {
   if (!rules.isChange) {
     throw error instanceof ReplyTooLarge
       ? refuse("INVALID_ARGUMENT", `${error.message} Ask for less.`)
       : unreachable(error);
   }
-  if (rules.succeeded || rules.hasEnvelope) throw error;
+  if (rules.succeeded || rules.hasEnvelope || (status === 202 && rules.reference)) throw error;
   // The status has already said that the change was made, and losing the body doesn't unsay it.
   return { status, note: "The reply's body could not be read.", ...(status === 202 && { notConfirmed }) };
 }
@@ -128,5 +145,6 @@ export async function resultOf(response: Response, rules: ReplyRules, context: C
   // A download has no envelope: its errors come as JSON in its place.
   if (output === undefined || content.text !== "") judge(status, content, rules, context);
   if (status !== 202 || !rules.isChange) return output === undefined ? { status } : output;
+  if (rules.reference) return jobOf(rules.reference, content, context);
   return isRecord(output) && content.text !== "" ? { ...output, notConfirmed } : { status, body: output, notConfirmed };
 }

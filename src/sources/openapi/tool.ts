@@ -5,6 +5,7 @@ import { type RemoteToolOptions, remoteTool } from "../remote/fields.ts";
 import { fetchUpstream } from "../remote/http-client.ts";
 import { unreachable, wasNeverSent } from "../remote/refusals.ts";
 import { type Addressing, type Api, type Endpoint, keyArguments } from "./api.ts";
+import type { Reference } from "./reply.ts";
 import { type Context, type ReplyRules, resultOf, type Succeeded } from "./reply.ts";
 import { buildRequest, checkPlacement } from "./request.ts";
 
@@ -12,6 +13,8 @@ import { buildRequest, checkPlacement } from "./request.ts";
 export interface OperationOptions extends RemoteToolOptions, Addressing {
   /** Whether a 2xx reply means that it worked. Default: yes, unless its body has one of the usual error marks. */
   succeeded?: Succeeded;
+  /** With it or `reconcile`, a 202 leaves the call pending until it is completed. */
+  reference?: Reference;
 }
 
 async function send(api: Api, endpoint: Endpoint, rules: ReplyRules, context: Context, more = {}): Promise<unknown> {
@@ -48,13 +51,14 @@ function reconcileBy(api: Api, reconciler: Endpoint, rules: ReplyRules): Tool["r
 
 /** One operation as a tool. GET and HEAD are reads unless the host says otherwise. Redirects are never followed. */
 export function operationTool(api: Api, endpoint: Endpoint, given: OperationOptions): Tool {
-  const { succeeded, baseUrl: _baseUrl, slashes: _slashes, ...options } = given;
+  const { succeeded, reference, baseUrl: _baseUrl, slashes: _slashes, ...options } = given;
   const { operation, baseUrl, hasEnvelope, reconciler } = endpoint;
   const { name, description, method, inputSchema } = operation;
   const effect = method === "GET" || method === "HEAD" ? "read" : "write";
   const rules: ReplyRules = {
     ...{ succeeded, hasEnvelope, refusals: options.refusals },
     isChange: (options.effect ?? effect) !== "read",
+    reference: reference ?? ((options.reconcile ?? reconciler) && (({ idempotencyKey }) => idempotencyKey)),
     isIdempotent: Boolean(options.idempotent),
     trustDeclarations: api.trustDeclarations ?? false,
   };

@@ -1,5 +1,5 @@
-import { type Rests, restsOf } from "../results/paths.ts";
-import type { Json } from "./json.ts";
+import type { Json } from "../model/json.ts";
+import { type Rests, restsOf } from "./paths.ts";
 
 /** A scalar in a JSON value, or the name of one of its properties. */
 export interface Field {
