@@ -40,6 +40,8 @@ export type { Principal } from "./core/model/principal.ts";
 export type { Provenance, ValueOrigin } from "./core/model/provenance.ts";
 export type { CallState } from "./core/model/states.ts";
 export type { Store } from "./core/model/store.ts";
+export type { Localized } from "./core/model/text/language.ts";
+export { type FieldWording, localized } from "./core/model/text/wording.ts";
 export type {
   Credentials,
   Effect,

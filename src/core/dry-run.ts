@@ -9,6 +9,6 @@ export { judge } from "./provenance/judge.ts";
 export { judgeWithKnown } from "./provenance/known.ts";
 export { Memory } from "./provenance/memory.ts";
 export { asksOf, requirementsOf } from "./rules/approvals/requirements.ts";
-export { budgetsOf, chargeFor, describeSpending, type Spending, spendingOf } from "./rules/budgets/charges.ts";
+export { budgetNote, budgetsOf, chargeFor, type Spending, spendingOf } from "./rules/budgets/charges.ts";
 export { budgetFault } from "./rules/budgets/definition.ts";
 export { isUnder } from "./rules/grants/folders.ts";

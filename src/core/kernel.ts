@@ -3,7 +3,7 @@ import type { KernelTurn, KernelTurnOptions } from "./conversation/contract.ts";
 import type { Changes, WaitOptions } from "./ledger/changes.ts";
 import type { DataKey } from "./ledger/data-key.ts";
 import type { WholeResult } from "./ledger/originals.ts";
-import type { CallActor, CallView } from "./model/api.ts";
+import type { Approval, CallActor, CallView } from "./model/api.ts";
 import type { Budget } from "./model/budget.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
@@ -14,6 +14,7 @@ import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
 import type { Identity, Principal } from "./model/principal.ts";
 import type { RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
+import type { DisplayNames } from "./model/text/reader.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
 import type { Catalogue, ListedTool } from "./tools/registry.ts";
 
@@ -53,6 +54,9 @@ export interface Kernel {
   /** Encrypts and signs what must outlive a rotation of the secret. Usable once started. */
   readonly dataKey: Omit<DataKey, "open">;
   principal(id: string): Promise<Principal | undefined>;
+  roleNames(): Required<DisplayNames>["roles"];
+  /** What the people, roles and tools in an approval are called. */
+  displayNames(approval: Approval): Promise<Required<DisplayNames>>;
   /** The tools that this principal is offered, by role, context, stage and `expose`. */
   exposed(principal: Principal, contexts?: readonly string[]): Promise<ListedTool[]>;
   /** Commits all the writes, or none and resolves false if a record's version has moved. Whoever waits is told. */

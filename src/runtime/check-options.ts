@@ -14,6 +14,7 @@ import {
   isTextList,
   wrongField,
 } from "../core/tools/field-rules.ts";
+import { localizedTable } from "../core/tools/wording.ts";
 import type { RuntimeOptions } from "./options.ts";
 
 const longestId = 1000;
@@ -39,6 +40,7 @@ const runtimeRules: Record<keyof RuntimeOptions, FieldRule> = {
   expose: callback,
   budgets: list,
   known: callback,
+  roleNames: localizedTable,
   secret: [
     "text, or a list of texts",
     (value) => isText(value) || (isTextList(value) && (value as string[]).length > 0),

@@ -1,6 +1,7 @@
 import type { Completer } from "../core/actions/complete.ts";
 import type { Completion } from "../core/model/accepted.ts";
-import type { ActorOptions, CallActor, Decider, Decision, RuntimeEvents } from "../core/model/api.ts";
+import type { ActorOptions, Approval, CallActor, Decider, Decision, RuntimeEvents } from "../core/model/api.ts";
+import type { DisplayNames } from "../core/model/text/reader.ts";
 import type { RunActor } from "../runs/index.ts";
 
 /** The runtime as one signed-in principal may use it. */
@@ -27,6 +28,8 @@ export interface Runtime {
     completion: Completion,
     options?: Completer,
   ): Promise<Decision<{ callIds: string[] }>>;
+  /** What the people, roles and tools in an approval are called, as `names` for `renderApproval`. */
+  displayNames(approval: Approval): Promise<DisplayNames>;
   /** Returns a function that removes the listener. */
   on<Name extends keyof RuntimeEvents>(name: Name, listener: (event: RuntimeEvents[Name]) => unknown): () => void;
 }

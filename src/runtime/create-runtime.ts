@@ -60,6 +60,7 @@ export function createRuntime(options: RuntimeOptions): Runtime {
     },
     complete: (tool, reference, completion, completer = {}) =>
       lifecycle.gate(() => complete(services, tool, reference, completion, completer)),
+    displayNames: kernel.displayNames,
     on: (name, listener) => events.on(name, listener),
   };
   return Object.assign(runtime, { [internalsKey]: internals });

@@ -1,3 +1,4 @@
+import { displayNamesIn } from "../core/access/display-names.ts";
 import { exposedAmong, findPrincipal } from "../core/access/identity.ts";
 import { accessRules } from "../core/access/person.ts";
 import { outcomeOf, viewOf } from "../core/access/views.ts";
@@ -50,6 +51,8 @@ export function createKernel(services: ConversationServices): Kernel {
     secrets: () => signer.secrets,
     dataKey: services.dataKey,
     principal: (id) => findPrincipal(services, id),
+    roleNames: () => services.host.roleNames ?? {},
+    displayNames: (approval) => displayNamesIn(services, approval),
     exposed: (principal, contexts = []) => exposedAmong(services, registry.list(), principal, contexts),
 
     actor: (identity) => callActor(services, identity, gate),

@@ -6,6 +6,7 @@ import type { Awaitable } from "../core/model/json.ts";
 import type { Limits } from "../core/model/limits.ts";
 import type { Principal } from "../core/model/principal.ts";
 import type { Store } from "../core/model/store.ts";
+import type { DisplayNames } from "../core/model/text/reader.ts";
 import type { Tool } from "../core/model/tool.ts";
 import type { Mask } from "../core/results/redact.ts";
 import type { RunOptions } from "../runs/index.ts";
@@ -27,6 +28,8 @@ export interface RuntimeOptions extends RunOptions {
   budgets?: readonly Budget[];
   /** Destinations that count as trusted, such as the company's own domain or the user's address book. */
   known?: Known;
+  /** What people see in place of each role's id. A person's own name is `attributes.name`. */
+  roleNames?: DisplayNames["roles"];
   /** Signs approvals and audit checkpoints. In a list, the first signs and all verify. PostgreSQL needs one. */
   secret?: string | readonly string[];
   /** How long a silent worker keeps a change before it becomes `unknown`. Default 30,000. */

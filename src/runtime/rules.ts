@@ -11,9 +11,9 @@ type Rules = Pick<
 
 /** The options that may be replaced while a runtime runs. The core reads each from its services at every use. */
 export function rulesOf(options: RuntimeOptions): Rules {
-  const { principal, policy, credentials, stage, expose, known, budgets, skills, revision } = options;
+  const { principal, policy, credentials, stage, expose, known, budgets, roleNames, skills, revision } = options;
   return {
-    host: { principal, policy, credentials, stage, expose, known, budgets },
+    host: { principal, policy, credentials, stage, expose, known, budgets, roleNames },
     masks: options.masks ?? [],
     approvalTtlMs: options.approvalTtlMs ?? dayMs,
     operatorRole: options.operatorRole ?? "operator",

@@ -12,6 +12,8 @@ import type { JsonObject } from "../model/json.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Identity } from "../model/principal.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
+import { explained } from "../model/provenance.ts";
+import { say } from "../model/text/phrase.ts";
 import { follow, whileReserved } from "../pipeline/follow.ts";
 import { newCall } from "../pipeline/new-call.ts";
 import { processCall } from "../pipeline/pipeline.ts";
@@ -49,10 +51,8 @@ function creditEditor(provenance: Provenance, original: Call, edited: JsonObject
     const value = squashed(each.value);
     if (each.origin !== "unknown" || !changed.has(each.path) || readings.some((text) => text.includes(value)))
       return each;
-    const explanation = `${editor} entered this value in an edit.`;
-    return editor === original.principal
-      ? { ...each, origin: "user", suspicious: false, explanation }
-      : { ...each, explanation };
+    const why = explained(say("value_edited", { editor }));
+    return editor === original.principal ? { ...each, origin: "user", suspicious: false, ...why } : { ...each, ...why };
   });
   return { ...provenance, origins };
 }

@@ -43,7 +43,7 @@ function withoutPayloads(call: Call): Call {
     answer: undefined,
     accepted: undefined,
     attempts: call.attempts.map((attempt) => ({ ...attempt, detail: undefined })),
-    error: error && { ...error, message: "The details were erased on request.", issues: undefined },
+    error: error && { ...error, message: "The details were erased on request.", phrase: undefined, issues: undefined },
     compensation: compensation && { ...compensation, error: undefined },
     charges: call.charges?.map((charge) => ({ ...charge, key: "" })),
     approval: approval && withoutPreview(approval),

@@ -4,7 +4,10 @@ import { type Refusal, refuse } from "../model/errors.ts";
 import type { PolicyContext, PolicyDecision, PolicyTerms } from "../model/host.ts";
 import { isRecord, type Json } from "../model/json.ts";
 import type { Principal } from "../model/principal.ts";
+import { isLocalized, type Localized } from "../model/text/language.ts";
+import { toldOf } from "../model/text/phrase.ts";
 import { type ProvenanceServices, provenanceOf } from "../provenance/index.ts";
+import { mapText } from "../results/normalise.ts";
 import { redactText } from "../results/redact.ts";
 import { checkedRule } from "../tools/approval-rule.ts";
 import type { Candidate } from "../tools/candidate.ts";
@@ -43,11 +46,17 @@ export async function authorise(services: GuardServices, candidate: Candidate, t
 }
 
 function termsOf(answer: Exclude<PolicyDecision, string | undefined>, now: number): PolicyTerms {
-  const reason = "reason" in answer && typeof answer.reason === "string" ? redactText(answer.reason) : undefined;
+  const given = "reason" in answer && isLocalized(answer.reason) ? answer.reason : undefined;
+  const told = given ? toldOf(mapText(given, (text) => redactText(text)) as Localized) : undefined;
+  const reason = told?.message;
   if (answer.decision === "allow") return {};
-  if (answer.decision === "deny") throw refuse("FORBIDDEN", reason ?? "The host's policy does not allow this call.");
+  if (answer.decision === "deny") throw refuse("FORBIDDEN", told ?? "The host's policy does not allow this call.");
   if (answer.decision === "hold") {
-    return { hold: checkedRule(answer.approval ?? "self", "The host's policy", "approval"), reason };
+    return {
+      hold: checkedRule(answer.approval ?? "self", "The host's policy", "approval"),
+      reason,
+      phrase: told?.phrase,
+    };
   }
   if (answer.decision === "amend" && isRecord(answer.arguments)) return { amended: answer.arguments, reason };
   if (answer.decision === "defer" && !Number.isNaN(new Date(answer.until).getTime())) {

@@ -1,6 +1,7 @@
 import type { ApprovalRule } from "./approval-rule.ts";
 import type { Awaitable } from "./json.ts";
 import type { Principal } from "./principal.ts";
+import type { Localized } from "./text/language.ts";
 
 /** A number, or the text of a decimal that a number would round. */
 export type Amount = number | bigint | string;
@@ -23,6 +24,8 @@ export type BudgetWindow = { day: string } | { ms: number };
 export interface Budget {
   /** Use is counted under this name, so a renamed budget starts from nothing. */
   name: string;
+  /** Its name for people. */
+  title?: Localized;
   /** What a call spends, by the name of its tool. */
   amounts: Readonly<Record<string, (context: BudgetContext) => Awaitable<Amount>>>;
   /** Calls with the same key share the limit, whatever their tenant. Default: the principal's id. */
@@ -36,6 +39,7 @@ export interface Budget {
 /** How a budget stood for a call when it was held. Amounts are exact decimals. */
 export interface BudgetPreview {
   name: string;
+  title?: Localized;
   key: string;
   amount: string;
   used: string;

@@ -1,3 +1,7 @@
+import type { Localized } from "./text/language.ts";
+import { toldOf } from "./text/phrase.ts";
+import type { Phrase, Told } from "./text/reader.ts";
+
 export const errorCodes = [
   "INVALID_ARGUMENT",
   "UNKNOWN_TOOL",
@@ -30,6 +34,8 @@ export interface CallError {
   code: ErrorCode;
   /** Safe to show to the model and the user. */
   message: string;
+  /** The message as a code and values, for `renderMessage`. Absent for text that exists in one language only. */
+  phrase?: Phrase;
   /** Whether the same proposal may succeed later. */
   retryable: boolean;
   /** Leads an operator to the cause: `countersign trace ID`. */
@@ -42,8 +48,9 @@ export interface CallError {
   earlierMayStand?: true;
 }
 
-export function plainError(traceId: string, code: ErrorCode, message: string, retryable = false): CallError {
-  return { code, message, retryable, traceId };
+export function plainError(traceId: string, code: ErrorCode, said: string | Told, retryable = false): CallError {
+  const { message, phrase } = toldOf(said);
+  return { code, message, ...(phrase && { phrase }), retryable, traceId };
 }
 
 export interface RefusalDetails {
@@ -66,14 +73,16 @@ export const passingCodes: readonly ErrorCode[] = ["RATE_LIMITED", "UNAVAILABLE"
 export class Refusal extends Error {
   override readonly name = "Refusal";
   readonly code: ErrorCode;
+  readonly phrase: Phrase | undefined;
   readonly retryable: boolean;
   readonly issues: Issue[] | undefined;
   readonly retryAfterMs: number | undefined;
   readonly connect: ConnectLink | undefined;
 
-  constructor(code: ErrorCode, message: string, details: RefusalDetails) {
+  constructor(code: ErrorCode, { message, phrase }: Told, details: RefusalDetails) {
     super(message, { cause: details.cause });
     this.code = code;
+    this.phrase = phrase;
     this.retryable = details.retryable ?? passingCodes.includes(code);
     this.issues = details.issues;
     this.retryAfterMs = details.retryAfterMs;
@@ -82,12 +91,15 @@ export class Refusal extends Error {
   }
 }
 
-/** Says that **nothing happened**, with a message that is safe to show. Return it or throw it. */
-export function refuse(code: ErrorCode, message: string, details: RefusalDetails = {}): Refusal {
+/**
+ * Says that **nothing happened**, with a message that is safe to show. Return it or throw it.
+ * The message may be given by language, and the model then reads the English.
+ */
+export function refuse(code: ErrorCode, message: Localized | Told, details: RefusalDetails = {}): Refusal {
   if (!errorCodes.includes(code)) {
     throw new TypeError(`refuse() got the code ${JSON.stringify(code)}. Use one of ${errorCodes.join(", ")}.`);
   }
-  return new Refusal(code, message, details);
+  return new Refusal(code, toldOf(message), details);
 }
 
 export function isRefusal(value: unknown): value is Refusal {

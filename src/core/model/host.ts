@@ -3,6 +3,8 @@ import type { Budget } from "./budget.ts";
 import type { Awaitable } from "./json.ts";
 import type { Principal } from "./principal.ts";
 import type { Provenance } from "./provenance.ts";
+import type { Localized } from "./text/language.ts";
+import type { DisplayNames, Phrase } from "./text/reader.ts";
 import type { Credentials, Effect, Tool } from "./tool.ts";
 
 export type Stage = Effect;
@@ -32,9 +34,9 @@ export type PolicyDecision =
   | "hold"
   | { decision: "allow" }
   /** `reason` is shown to the model. */
-  | { decision: "deny"; reason?: string }
+  | { decision: "deny"; reason?: Localized }
   /** Adds to the tool's own rule. Default "self". */
-  | { decision: "hold"; approval?: ApprovalRule; reason?: string }
+  | { decision: "hold"; approval?: ApprovalRule; reason?: Localized }
   | { decision: "defer"; until: Date | number; reason?: string }
   /** The amended arguments start the pipeline again. */
   | { decision: "amend"; arguments: Record<string, unknown>; reason?: string };
@@ -65,6 +67,8 @@ export interface PolicyTerms {
   notBefore?: number;
   amended?: Record<string, unknown>;
   reason?: string;
+  /** `reason` in each language that the policy gave. */
+  phrase?: Phrase;
 }
 
 /** The host's functions. They are read at each use, so that a server can swap them. */
@@ -75,6 +79,7 @@ export interface Host {
   stage?: Stage | ((principal: Principal) => Awaitable<Stage>);
   expose?: Exposure;
   known?: Known;
+  roleNames?: DisplayNames["roles"];
   budgets?: readonly Budget[];
 }
 

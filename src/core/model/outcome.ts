@@ -6,13 +6,14 @@ import type { GrantOffer } from "./grant.ts";
 import type { Json } from "./json.ts";
 import type { Mend } from "./mend.ts";
 import type { ValueOrigin } from "./provenance.ts";
+import type { Told } from "./text/reader.ts";
+import type { PreviewWording } from "./text/wording.ts";
 
 export type PreviewNoteKind =
   "policy" | "influenced" | "repeat" | "recent_success" | "unknown_call" | "edit" | "undo" | "budget";
 
-export interface Note {
+export interface Note extends Told {
   kind: PreviewNoteKind;
-  message: string;
   callId?: string;
 }
 
@@ -29,6 +30,8 @@ export interface Preview {
   origins: ValueOrigin[];
   /** The budgets that it would be charged to, as they stood when it was held. */
   budgets?: BudgetPreview[];
+  /** The tool's title, heading, labels and translations. `renderPreview` puts them to use. */
+  wording?: PreviewWording;
 }
 
 /** Marks a result that was cut. Its owner reads the rest with the `read_result` tool. */

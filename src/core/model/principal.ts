@@ -1,13 +1,19 @@
 import { nameOf } from "./digest.ts";
+import { isLocalized, type Localized } from "./text/language.ts";
 
 /** Who a call is made for. It comes from the host's login, never from model output. */
 export interface Principal {
   id: string;
   tenant?: string;
   roles?: readonly string[];
+  /** `name` is what people see in place of the id: text, or text by language. */
   attributes?: Readonly<Record<string, unknown>>;
   /** Other ids under which this same person has acted. They can't approve what they asked for under any of them. */
   aliases?: readonly string[];
+}
+
+export function displayNameOf({ id, attributes }: Principal): Localized {
+  return isLocalized(attributes?.name) ? attributes.name : id;
 }
 
 /** Whether `id` names this person, under any of their ids. */

@@ -1,3 +1,5 @@
+import type { Phrase, Told } from "./text/reader.ts";
+
 /** Where one value in a call's arguments came from. */
 export interface ValueOrigin {
   /** Dotted path of the argument that holds the value. */
@@ -13,6 +15,13 @@ export interface ValueOrigin {
   suspicious: boolean;
   /** One sentence for the approver. */
   explanation: string;
+  /** That sentence as a code and values. */
+  phrase?: Phrase;
+}
+
+/** A sentence in the fields that an origin has for it. */
+export function explained({ message, phrase }: Told): Pick<ValueOrigin, "explanation" | "phrase"> {
+  return { explanation: message, phrase };
 }
 
 /** What is known about the origin of a call's arguments, as of the moment the model proposed it. */

@@ -6,6 +6,7 @@ import type { AnsweredError, Refusal } from "./errors.ts";
 import type { Awaitable, JsonSchema } from "./json.ts";
 import type { Principal } from "./principal.ts";
 import type { Provenance } from "./provenance.ts";
+import type { ToolWording } from "./text/wording.ts";
 
 /** Drafts and writes are changes. */
 export type Effect = "read" | "draft" | "write";
@@ -77,7 +78,7 @@ export interface RetryRule {
   maxDelayMs?: number;
 }
 
-export interface ToolFields<Input, Target, Result> {
+export interface ToolFields<Input, Target, Result> extends ToolWording {
   name: string;
   description: string;
   /** An allow-list: other fields never reach the model. */

@@ -1,5 +1,8 @@
 import type { JsonObject } from "../model/json.ts";
 import type { Provenance, ValueOrigin } from "../model/provenance.ts";
+import { explained } from "../model/provenance.ts";
+import { say } from "../model/text/phrase.ts";
+import type { SourceName, Told } from "../model/text/reader.ts";
 import { type Field, fieldsOf } from "../results/fields.ts";
 import { isHiddenArgument, redactText } from "../results/redact.ts";
 import { redacted } from "../results/secrets.ts";
@@ -25,8 +28,7 @@ export function shownValue(text: string): string {
 /** Applies the rules of `"if-influenced"`. They allow by known origin, and never look for bad words. */
 export function judge(memory: Memory, tool: JudgedTool, args: JsonObject, isKnown: IsKnown = () => false): Provenance {
   if (memory.overflowed) {
-    const explanation = "This conversation is too long for the origin of its values to be traced.";
-    return { untrustedRead: true, influenced: true, origins: [aboutTheCall(explanation)] };
+    return { untrustedRead: true, influenced: true, origins: [aboutTheCall(say("too_long_to_trace"))] };
   }
   const fields = fieldsOf(args, tool.sinks).filter((field) => field.kind !== "boolean");
   const judgement = new Judgement(memory, tool, isKnown);
@@ -57,7 +59,7 @@ class Judgement {
     for (const value of whole ? [field.text] : destinationsIn(field.text)) {
       const vouched = whole ?? this.#memory.vouchForTarget(value) ?? this.#known(value);
       if (vouched?.origin === "trusted" && irreversible && untrustedRead) {
-        this.#note(field, value, true, vouched, "This cannot be undone, and the user did not name it.");
+        this.#note(field, value, true, vouched, "value_not_named");
       } else this.#note(field, value, !vouched && (untrustedRead || irreversible), vouched);
     }
   }
@@ -85,14 +87,14 @@ class Judgement {
     }
     this.#add(field, field.text, copy.tooMuch, () => {
       const sighting = copy.sighting();
-      return { origin: "untrusted", sighting, says: `repeats text that appears only in ${describe(sighting.source)}.` };
+      return { origin: "untrusted", sighting, says: "value_copied" };
     });
   }
 
   finish(): Provenance {
     const { untrustedRead } = this.#memory;
     if (untrustedRead && this.#tool.irreversible && !this.#hasSink) {
-      this.#suspicious.push(aboutTheCall("This cannot be undone, and it has no target that the user named."));
+      this.#suspicious.push(aboutTheCall(say("no_named_target")));
     }
     const origins = [...this.#suspicious, ...this.#unsuspicious];
     return { untrustedRead, influenced: this.#suspicious.length > 0, origins };
@@ -102,18 +104,15 @@ class Judgement {
     return this.#isKnown(value) ? { origin: "trusted", source: { kind: "host" }, excerpt: "" } : undefined;
   }
 
-  #note(field: Field, value: string, suspicious: boolean, found?: Vouched, remark?: string): void {
+  #note(field: Field, value: string, suspicious: boolean, found?: Vouched, says: Trace["says"] = "value_from"): void {
     this.#add(field, value, suspicious, () => {
       const vouched = found ?? (field.selected ? undefined : this.#memory.vouchFor(tokensOf(value)));
-      if (vouched) {
-        const says = `comes from ${describe(vouched.source)}.${remark ? ` ${remark}` : ""}`;
-        return { origin: vouched.origin, sighting: vouched, says };
-      }
+      if (vouched) return { origin: vouched.origin, sighting: vouched, says };
       const { untrusted } = this.#memory;
       // A model often adds a scheme to a link that was written without one.
       const sighting = untrusted.find(value) ?? (/^\S+$/.test(value) ? untrusted.find(keyOf(value)) : undefined);
-      if (!sighting) return { origin: "unknown", says: "was not given by the user or by a trusted source." };
-      return { origin: "untrusted", sighting, says: `appears only in ${describe(sighting.source)}.` };
+      if (!sighting) return { origin: "unknown", says: "value_unknown" };
+      return { origin: "untrusted", sighting, says: "value_only_in" };
     });
   }
 
@@ -125,6 +124,7 @@ class Judgement {
     const isSecret = isHiddenArgument(field.path, field.kind === "key" ? "" : field.name, this.#tool.secrets);
     const value = isSecret ? redacted : shownValue(text);
     const path = clip(field.path, longestValue);
+    const about = { value: clip(value, 80), path };
     list.push({
       path,
       value,
@@ -134,7 +134,7 @@ class Judgement {
       // The user's own words are not passed on to an approver, who may be someone else.
       ...(sighting && origin !== "user" && !isSecret && { excerpt: redactText(sighting.excerpt) }),
       suspicious,
-      explanation: `“${clip(value, 80)}” in ${path} ${says}`,
+      ...explained(sighting ? say(says, { ...about, source: named(sighting.source) }) : say("value_unknown", about)),
     });
   }
 }
@@ -142,18 +142,15 @@ class Judgement {
 interface Trace {
   origin: ValueOrigin["origin"];
   sighting?: Sighting;
-  says: string;
+  says: "value_from" | "value_not_named" | "value_only_in" | "value_copied" | "value_unknown";
 }
 
-function describe({ kind, name, field }: Source): string {
-  if (kind === "prompt") return "the user's own message";
-  if (kind === "host") return "the host's known destinations";
-  if (kind === "document") return `the document “${clip(name ?? "", 80)}”`;
-  if (kind === "error") return `an error that ${name} returned`;
-  // A third party may choose a property's name, and must not get to write this sentence.
-  return field && /^\w{1,32}$/.test(field) ? `the ${field} field of what ${name} returned` : `what ${name} returned`;
+function named({ kind, name, field = "" }: Source): SourceName {
+  // A third party may choose a property's name, and must not get to write the sentence.
+  const isPlain = /^\w{1,32}$/.test(field);
+  return { kind, ...(name && { name: kind === "document" ? clip(name, 80) : name }), ...(isPlain && { field }) };
 }
 
-function aboutTheCall(explanation: string): ValueOrigin {
-  return { path: "", value: "", origin: "unknown", suspicious: true, explanation };
+function aboutTheCall(why: Told): ValueOrigin {
+  return { path: "", value: "", origin: "unknown", suspicious: true, ...explained(why) };
 }

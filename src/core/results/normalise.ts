@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../model/json.ts";
+import { isLocalizedText, type LocalizedText } from "../model/text/wording.ts";
 
 const deepestResult = 200;
 /** Stops an endless iterator, or a small object whose shared branches multiply. */
@@ -9,10 +10,10 @@ export class UnserialisableError extends TypeError {}
 
 /**
  * A fresh, well-formed JSON copy, by the rules in docs/untrusted-results.md. Throws on a cycle.
- * `onLoss` hears of each place where the copy says less than the value did.
+ * `onLoss` hears of each place where the copy says less than the value did. `textOf` picks from `localized` text.
  */
-export function toJson(value: unknown, onLoss?: (path: string) => void): Json {
-  return convert(value, { ancestors: [], steps: [], values: 0, onLoss }) ?? null;
+export function toJson(value: unknown, onLoss?: Walk["onLoss"], textOf?: Walk["textOf"]): Json {
+  return convert(value, { ancestors: [], steps: [], values: 0, onLoss, textOf }) ?? null;
 }
 
 interface Walk {
@@ -20,6 +21,7 @@ interface Walk {
   steps: (string | number)[];
   values: number;
   onLoss: ((path: string) => void) | undefined;
+  textOf: ((text: LocalizedText) => string) | undefined;
 }
 
 function lossy<Value>(walk: Walk, replacement: Value): Value {
@@ -62,6 +64,7 @@ function convert(value: unknown, walk: Walk): Json | undefined {
 
 function convertObject(value: object, walk: Walk): Json | undefined {
   if (Array.isArray(value)) return convertItems(value, walk);
+  if (walk.textOf && isLocalizedText(value)) return convert(walk.textOf(value), walk);
   const isPlain = Object.getPrototypeOf(value) === Object.prototype;
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
   if (value instanceof ArrayBuffer) return Buffer.from(value).toString("base64");

@@ -3,6 +3,8 @@ import { type Call, isChange, isSameResponse, isSameTurn, type Predecessor, shar
 import type { Note } from "../model/outcome.ts";
 import { isOpen, openStates } from "../model/states.ts";
 import type { Claim, StoredCall } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
+import type { Told } from "../model/text/reader.ts";
 import type { Tool } from "../model/tool.ts";
 import { stands } from "./keys.ts";
 
@@ -129,11 +131,13 @@ function timeOf({ settledAt = 0 }: Call): string {
   return new Date(settledAt).toISOString();
 }
 
-function ask(earlier: Call, what: string, later: readonly Call[] = []): Repeat {
-  const tools = [...new Set(later.filter(wasSent).map(({ tool }) => `"${tool}"`))].slice(0, 5).reverse();
-  const after = tools.length > 0 ? ` After it came ${tools.join(", ")}.` : "";
-  const message = `An identical call ${what}${after} Approve only if it is meant to happen again.`;
-  return { kind: "ask", note: { kind: "repeat", message, callId: earlier.id } };
+function ask(earlier: Call, why: Told): Repeat {
+  return { kind: "ask", note: { kind: "repeat", ...why, callId: earlier.id } };
+}
+
+function askAfterSuccess(earlier: Call, later: readonly Call[]): Repeat {
+  const tools = [...new Set(later.filter(wasSent).map(({ tool }) => tool))].slice(0, 5).reverse();
+  return ask(earlier, say("repeats_success", { at: timeOf(earlier), tools }));
 }
 
 /** The rows of the repeats table for an earlier change that succeeded. The first that fits decides. */
@@ -146,7 +150,7 @@ async function afterSuccess(
 ): Promise<Repeat> {
   const later = await changesAfter(ledger, earlier, call);
   const replay: Repeat = { kind: "join", call: earlier };
-  const asked = ask(earlier, `already ran once, at ${timeOf(earlier)}.`, later);
+  const asked = askAfterSuccess(earlier, later);
   const ageMs = call.createdAt - (earlier.settledAt ?? 0);
   const sent = later.filter((other) => wasSent(other) || (!call.resource && isSameResponse(other, call)));
 
@@ -165,7 +169,7 @@ async function afterSuccess(
   const inTurn = await belongsToTurn(ledger, earlier, call);
   if (tool.repeats === "ask" && (inTurn || ageMs < dayMs)) return asked;
 
-  const note = { kind: "recent_success", message: `An identical call succeeded at ${timeOf(earlier)}.` } as const;
+  const note = { kind: "recent_success", ...say("recent_success", { at: timeOf(earlier) }) } as const;
   const fresh: Repeat = { kind: "new", note: ageMs < dayMs ? { ...note, callId: earlier.id } : undefined };
   // Only a change that the requester made between the two, or has heard the end of, shows that this one is meant anew.
   const isOwnBetween = (other: StoredCall): boolean =>
@@ -203,16 +207,13 @@ export async function judgeRepeat(
   const mayCollect = !inResponse && (earlier.approval !== undefined || earlier.doubt !== undefined);
   if (tool.repeats === "run" && !mayCollect) return { kind: "new" };
   if (isOpen(earlier.state)) {
-    return tool.repeats === "ask" && inResponse ? ask(earlier, "is in the same response, and has not ended.") : join;
+    return tool.repeats === "ask" && inResponse ? ask(earlier, say("repeats_open")) : join;
   }
   if (earlier.state === "errored") {
     // An MCP client has no other way to learn the error of a call that was approved elsewhere.
     const collects = seen.replayWindowMs !== undefined && seen.undelivered && earlier.approval !== undefined;
     if (collects && call.createdAt - (earlier.settledAt ?? 0) < dayMs) return join;
-    return ask(
-      earlier,
-      `may have partly acted at ${timeOf(earlier)}. The target answered: ${JSON.stringify(earlier.answer ?? "")}.`,
-    );
+    return ask(earlier, say("repeats_errored", { at: timeOf(earlier), answer: earlier.answer ?? "" }));
   }
   if (earlier.state !== "succeeded") return join;
   if (isChange(call)) return afterSuccess(ledger, call, seen, earlier, tool);

@@ -1,6 +1,7 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Call, isInDoubt, sharesUpstream } from "../model/call.ts";
 import type { Note } from "../model/outcome.ts";
+import { say } from "../model/text/phrase.ts";
 import { fieldsOf } from "../results/fields.ts";
 import type { Candidate } from "../tools/candidate.ts";
 
@@ -36,10 +37,9 @@ export async function doubtsAbout(ledger: Ledger, call: Call, candidate: Candida
 }
 
 export function doubtNote({ id, tool, state }: Call): Note {
-  const what = state === "succeeded" ? "lost its reply, and has turned out to have" : "may or may not have";
   return {
     kind: "unknown_call",
-    message: `An earlier "${tool}" call ${what} taken effect. This one could repeat it.`,
+    ...say(state === "succeeded" ? "earlier_landed" : "earlier_unknown", { tool }),
     callId: id,
   };
 }

@@ -14,6 +14,7 @@ import {
   wrongField,
 } from "./field-rules.ts";
 import { type CompiledSchema, compileSchema } from "./schema.ts";
+import { localizedText, wordingFault } from "./wording.ts";
 
 const flag: FieldRule = ["true or false", (value) => typeof value === "boolean"];
 const names: FieldRule = ["a list of names", isTextList];
@@ -29,6 +30,9 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
     (value) => typeof value === "string" && /^[^\p{C}]{1,128}$/u.test(value) && value === value.trim(),
   ],
   description: ["text", (value) => typeof value === "string"],
+  title: localizedText,
+  heading: localizedText,
+  fields: ["an object with the wording of each field", isRecord],
   effect: ['"read", "draft" or "write"', (value) => value === "read" || value === "draft" || value === "write"],
   input: schema,
   output: schema,
@@ -104,12 +108,18 @@ function checkFields(tool: Tool, fault: (field: string, problem: string) => Erro
   }
 }
 
+/** Gives nothing if the schema may take arguments that it does not list. */
+function argumentNamesIn({ json }: CompiledSchema): string[] | undefined {
+  const { properties, additionalProperties, patternProperties, allOf, anyOf, oneOf, $ref } = json;
+  if (!isRecord(properties) || additionalProperties || patternProperties || allOf || anyOf || oneOf || $ref) return;
+  return Object.keys(properties);
+}
+
 /** A sink that names no argument would protect nothing. */
 function checkSinks(tool: Tool, input: CompiledSchema, fault: (field: string, problem: string) => Error): void {
-  const { properties, additionalProperties, patternProperties, allOf, anyOf, oneOf, $ref } = input.json;
-  if (!isRecord(properties) || additionalProperties || patternProperties || allOf || anyOf || oneOf || $ref) return;
+  const names = argumentNamesIn(input);
   for (const sink of tool.sinks ?? []) {
-    if (Object.hasOwn(properties, sink) || Object.hasOwn(properties, sink.split(".")[0] ?? "")) continue;
+    if (!names || names.includes(sink) || names.includes(sink.split(".")[0] ?? "")) continue;
     throw fault("sinks", `names "${sink}", which is not one of its arguments`);
   }
 }
@@ -139,6 +149,8 @@ export function checkTool(tool: Tool): ToolSchemas {
   checkFields(tool, fault);
   const schemas = { input: compile("input", tool.input), output: tool.output && compile("output", tool.output) };
   if (tool.sinks) checkSinks(tool, schemas.input, fault);
+  const wrong = (tool.heading || tool.fields) && wordingFault(tool, argumentNamesIn(schemas.input));
+  if (wrong) throw fault(wrong.field, wrong.problem);
   if (Object.isFrozen(tool)) checked.set(tool, schemas);
   return schemas;
 }

@@ -2,7 +2,10 @@ import type { Clock } from "../model/clock.ts";
 import { type CallError, isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import type { Awaitable } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
+import { messageOf } from "../model/text/phrase.ts";
+import type { Phrase } from "../model/text/reader.ts";
 import type { Mask } from "../results/masks.ts";
+import { mapText, toJson } from "../results/normalise.ts";
 import { redactText } from "../results/redact.ts";
 
 export interface GuardServices {
@@ -83,6 +86,9 @@ export function errorFor(
       .toWellFormed();
   const { code, retryable, issues, retryAfterMs } = refusal;
   const error: CallError = { code, message: clean(refusal.message), retryable, traceId: callId };
+  const phrase = refusal.phrase && (mapText(toJson(refusal.phrase), clean) as unknown as Phrase);
+  // A secret may be recognised only in the whole sentence. Its values would still hold it, so they are dropped then.
+  if (phrase && messageOf(phrase) === error.message) error.phrase = phrase;
   if (issues) {
     error.issues = issues
       .slice(0, mostIssues)

@@ -2,11 +2,11 @@ import type { CheckServices, Occasion, Passed } from "../../core/dry-run.ts";
 import {
   asksOf,
   budgetFault,
+  budgetNote,
   budgetsOf,
   CheckLog,
   checkCall,
   checkProposal,
-  describeSpending,
   exposedAmong,
   judge,
   judgeWithKnown,
@@ -161,7 +161,7 @@ export class Rehearsal {
     if (asks.length > 0) {
       const reasons = [
         whyHeld({ ...hold, asks }, candidate, terms),
-        ...over.map(({ preview }) => describeSpending(preview)),
+        ...over.map(({ preview }) => budgetNote(preview).message),
       ];
       return { verdict: "held", reason: reasons.join(" ") };
     }

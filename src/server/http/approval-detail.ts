@@ -61,6 +61,7 @@ export function approvalDescriber(
       ...view.approval,
       call: view,
       names: Object.fromEntries(people.map((each) => [each.id, personOf(each).name])),
+      displayNames: await kernel.displayNames(view.approval),
       said: await promptOf(kernel, call),
       about: tool && {
         description: tool.definition.description,

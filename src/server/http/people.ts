@@ -1,9 +1,12 @@
 import type { Kernel } from "../../core/kernel.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { displayNameOf } from "../../core/model/principal.ts";
+import { localize } from "../../core/model/text/language.ts";
 import type { Person } from "./wire.ts";
 
-export function personOf({ id, attributes }: Principal): Person {
-  return { id, name: typeof attributes?.name === "string" ? attributes.name : id };
+export function personOf(principal: Principal): Person {
+  const name = displayNameOf(principal);
+  return { id: principal.id, name: localize(name, "en"), ...(typeof name !== "string" && { names: name }) };
 }
 
 /** Looks each person up once, to show them. Someone who has left, or can't be looked up now, has only their id. */

@@ -28,11 +28,13 @@ export const problem = named(
 export const acceptance = named("Accepted", object({ accepted: z.literal(true) }));
 export const completed = named("Completed", object({ accepted: z.literal(true), callIds: z.array(text) }));
 
+const phrase = object({ code: text, values: anything }).optional();
 const callError = named(
   "CallError",
   object({
     code: z.enum(errorCodes),
     message: text,
+    phrase,
     retryable: z.boolean(),
     traceId: text,
     issues,
@@ -48,8 +50,11 @@ const preview = named(
     details: anything,
     resource: text.optional(),
     irreversible: z.boolean(),
-    notes: z.array(object({ kind: text, message: text, callId: text.optional() })),
-    origins: z.array(object({ path: text, value: text, origin: text, suspicious: z.boolean(), explanation: text })),
+    notes: z.array(object({ kind: text, message: text, phrase, callId: text.optional() })),
+    origins: z.array(
+      object({ path: text, value: text, origin: text, suspicious: z.boolean(), explanation: text, phrase }),
+    ),
+    wording: anything,
     budgets: z
       .array(object({ name: text, amount: text, used: text, limit: text, left: text, over: z.boolean().optional() }))
       .optional(),

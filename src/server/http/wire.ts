@@ -3,6 +3,7 @@
  * Paths are relative to the console's own address. A POST has `content-type: application/json` and, from a page that
  * signed in with a cookie, `x-csrf-token: Session.csrfToken`. Any status but 2xx carries a `Problem`.
  */
+
 import type { Approval, CallView, Decision, Resolution } from "../../core/model/api.ts";
 import type { BudgetView } from "../../core/model/budget.ts";
 import type { Cover } from "../../core/model/cover.ts";
@@ -12,6 +13,8 @@ import type { Json, JsonSchema } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import type { Pause, PauseRequest } from "../../core/model/pause.ts";
 import type { CallState } from "../../core/model/states.ts";
+import type { Translations } from "../../core/model/text/language.ts";
+import type { DisplayNames } from "../../core/model/text/reader.ts";
 import type { Effect } from "../../core/model/tool.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
 import type { Batch } from "../../reporting/batches.ts";
@@ -184,6 +187,8 @@ export interface Person {
   id: string;
   /** The principal's `attributes.name`, or else the id. */
   name: string;
+  /** That name by language, where it was given so. */
+  names?: Translations;
 }
 
 /** Always 200. A failed sign-in returns to `#/sign-in?error=link` or `#/sign-in?error=provider`. */
@@ -212,6 +217,8 @@ export interface ApprovalDetail extends Approval {
   call: CallView;
   /** Names for the requester, the delegate, the signers and the people who are to sign, by id. */
   names: Record<string, string>;
+  /** Names in every language for its people, roles and tools, as `renderApproval` takes them. */
+  displayNames: DisplayNames;
   /** What the requester wrote in that turn. */
   said?: string;
   /** The tool, where this server has it. `inputSchema` labels the arguments and shapes the edit form. */

@@ -2,10 +2,9 @@ import { approvalsOf } from "../../access/signers.ts";
 import type { Step } from "../../ledger/ledger.ts";
 import type { SignedServices } from "../../ledger/signed-records.ts";
 import type { Call } from "../../model/call.ts";
-import type { Note } from "../../model/outcome.ts";
 import { provenanceOf } from "../../provenance/index.ts";
 import type { Candidate } from "../../tools/candidate.ts";
-import { describeSpending, type Spending, spendingsFor } from "../budgets/charges.ts";
+import { budgetNote, type Spending, spendingsFor } from "../budgets/charges.ts";
 import { type GrantUse, grantsLifting } from "../grants/use.ts";
 import type { ApprovalServices } from "./credential.ts";
 import type { Hold } from "./hold.ts";
@@ -60,7 +59,7 @@ export async function clearanceFor(
   const unsigned = grants ? asked.filter(({ ownHold }) => !ownHold) : asked;
 
   const budgets = spendings.map(({ preview }) => preview).filter(({ amount }) => amount !== "0");
-  const notes = [...hold.notes, ...budgets.map((each): Note => ({ kind: "budget", message: describeSpending(each) }))];
+  const notes = [...hold.notes, ...budgets.map(budgetNote)];
   return { hold: { asks: [...unsigned, ...overage], notes, budgets }, unsigned, spendings, grants };
 }
 

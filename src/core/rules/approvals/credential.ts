@@ -16,6 +16,7 @@ import type { Candidate } from "../../tools/candidate.ts";
 import { fingerprintOf } from "../../tools/fingerprint.ts";
 import { guard } from "../../tools/guard.ts";
 import { snapshotOf } from "../../tools/target.ts";
+import { previewInEachLanguage, wordingOf } from "../../tools/wording.ts";
 import { offerFor } from "../grants/make.ts";
 import type { Hold } from "./hold.ts";
 import { requirementsOf, timingOf } from "./requirements.ts";
@@ -49,12 +50,12 @@ export async function viewTarget(
   services: ApprovalServices,
   { tool, input, principal, client }: Candidate,
   target: unknown,
-): Promise<{ details: Json; digest: string }> {
+): Promise<{ details: Json; translations?: Record<string, Json>; digest: string }> {
   const { preview } = tool.definition;
   if (preview) {
     const shown = await guard(services, "preview", () => preview({ input, principal, client, target }));
-    const details = await guard(services, "preview", () => toJson(shown));
-    return { details, digest: digestOf(details) };
+    const { details, translations } = await guard(services, "preview", () => previewInEachLanguage(shown));
+    return { details, translations, digest: digestOf(translations ? [details, translations] : details) };
   }
   const snapshot = snapshotOf(target);
   if (target !== undefined && snapshot === undefined) {
@@ -71,20 +72,24 @@ export async function issueApproval(
   target: unknown,
   asked: Hold & { notBefore?: number; earlier?: { approval: StoredApproval; endsAt: number } },
 ): Promise<StoredApproval> {
-  const { details, digest: targetDigest } = await viewTarget(services, candidate, target);
+  const { details, translations, digest: targetDigest } = await viewTarget(services, candidate, target);
   const { origins } = await provenanceOf(services, call.stream, candidate);
   const rules = candidate.tool.definition.secrets;
   const shown = <Value>(value: Value): Value => revealInvisible(redact(toJson(value))) as Value;
+  const shownDetails = (each: Json): Json => revealInvisible(redact(each, { rules }));
+  const translated = Object.entries(translations ?? {}).map(([tag, each]) => [tag, shownDetails(each)]);
+  const wording = wordingOf(candidate.tool.definition, translations && Object.fromEntries(translated));
   const preview: Preview = {
     tool: call.tool,
     // Hiding what merely looks like a secret would let a model hide any text from the approver.
     arguments: revealInvisible(redactFields(call.input ?? call.arguments, rules)),
-    details: revealInvisible(redact(details, { rules })),
+    details: shownDetails(details),
     ...(candidate.resource && { resource: shown(candidate.resource.label) }),
     irreversible: candidate.tool.definition.irreversible === true,
     notes: shown(asked.notes),
     origins: revealInvisible(toJson(origins)) as unknown as Preview["origins"],
     ...(asked.budgets?.length && { budgets: asked.budgets }),
+    ...(wording && { wording }),
   };
   const requestedAt = services.clock.now();
   const ttlMs = timingOf(asked.asks, "ttlMs") ?? services.approvalTtlMs;

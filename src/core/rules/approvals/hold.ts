@@ -3,6 +3,7 @@ import type { Call } from "../../model/call.ts";
 import { nameOf } from "../../model/digest.ts";
 import type { PolicyTerms } from "../../model/host.ts";
 import type { Note } from "../../model/outcome.ts";
+import { say } from "../../model/text/phrase.ts";
 import { type ProvenanceServices, provenanceOf } from "../../provenance/index.ts";
 import { checkedRule } from "../../tools/approval-rule.ts";
 import type { Candidate } from "../../tools/candidate.ts";
@@ -52,18 +53,17 @@ export async function holdFor(
 ): Promise<Hold> {
   const asks = await askedFor(services, call, candidate, target, terms);
   const notes: Hold["notes"] = [];
-  if (terms.hold) notes.push({ kind: "policy", message: terms.reason ?? "The host's policy holds this call." });
+  const { reason, phrase } = terms;
+  if (terms.hold) notes.push({ kind: "policy", ...(reason ? { message: reason, phrase } : say("policy_holds")) });
   const { influenced, origins = [] } = candidate.provenance ?? {};
   if (influenced && (!call.edit || origins.some(({ suspicious }) => suspicious))) {
-    notes.push({
-      kind: "influenced",
-      message: "Not every value in this call comes from the user or a trusted source.",
-    });
+    notes.push({ kind: "influenced", ...say("influenced") });
   }
   notes.push(...precedents.notes, ...precedents.questions);
   const editors = call.edit?.editors ?? [];
-  if (call.edit) notes.push({ kind: "edit", message: `Edited by ${editors.at(-1)}.`, callId: call.edit.of });
-  if (call.undoes) notes.push({ kind: "undo", message: "This takes back an earlier call.", callId: call.undoes });
+  if (call.edit)
+    notes.push({ kind: "edit", ...say("edited_by", { editor: editors.at(-1) ?? "" }), callId: call.edit.of });
+  if (call.undoes) notes.push({ kind: "undo", ...say("undoes_call"), callId: call.undoes });
   // What someone else wrote would run in the requester's name.
   const isOthersWording = editors.some((editor) => editor !== call.principal);
   if (precedents.questions.length > 0 || isOthersWording) asks.push({ requirements: [requesterAlone] });

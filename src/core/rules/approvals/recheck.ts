@@ -2,6 +2,7 @@ import { approvalsOf } from "../../access/signers.ts";
 import type { Step } from "../../ledger/ledger.ts";
 import { endStep } from "../../ledger/steps.ts";
 import type { Call } from "../../model/call.ts";
+import { digestOf } from "../../model/digest.ts";
 import { plainError, refuse } from "../../model/errors.ts";
 import type { Candidate } from "../../tools/candidate.ts";
 import { hasFingerprint } from "../../tools/fingerprint.ts";
@@ -44,6 +45,10 @@ export async function checkTargetUnchanged(
   candidate: Candidate,
   target: unknown,
 ): Promise<void> {
-  if (!call.approval || (await viewTarget(services, candidate, target)).digest === call.approval.targetDigest) return;
+  if (!call.approval) return;
+  const { targetDigest, preview } = call.approval;
+  const { digest, details, translations } = await viewTarget(services, candidate, target);
+  // Translations that were added while the call waited were not shown, so they void no approval.
+  if (targetDigest === (translations && !preview.wording?.details ? digestOf(details) : digest)) return;
   throw refuse("CONFLICT", "The target changed after it was shown for approval. Read it again before proposing anew.");
 }

@@ -5,6 +5,8 @@ import type { Budget, BudgetContext, BudgetPreview, Charge } from "../../model/b
 import { nameOf } from "../../model/digest.ts";
 import { type Refusal, refuse } from "../../model/errors.ts";
 import type { Host } from "../../model/host.ts";
+import type { Note } from "../../model/outcome.ts";
+import { say } from "../../model/text/phrase.ts";
 import { revealInvisibleText } from "../../results/invisible.ts";
 import { clip } from "../../results/text.ts";
 import { checkedRule } from "../../tools/approval-rule.ts";
@@ -87,14 +89,22 @@ function overRefusal({ name, amount, limit }: Charge, portions: Portions, now: n
 /** Judges a charge against what its counter holds. Refuses one that does not fit, unless someone may approve that. */
 export async function spendingOf(
   services: GuardServices,
-  { over }: Budget,
+  { over, title }: Budget,
   context: BudgetContext,
   charge: Charge,
   { portions, now }: { portions: Portions; now: number },
 ): Promise<Spending> {
   const { name, key, amount, limit } = charge;
   const used = sumOf(portions);
-  const preview = { name, key, amount, used: used.toFixed(), limit, left: leftOf(used, limit) };
+  const preview = {
+    name,
+    ...(title && { title }),
+    key,
+    amount,
+    used: used.toFixed(),
+    limit,
+    left: leftOf(used, limit),
+  };
   if (fits(used, charge)) return { charge, preview };
   if (over === undefined) throw overRefusal(charge, portions, now);
   const rule =
@@ -119,7 +129,6 @@ export async function spendingsFor(
   return spendings;
 }
 
-export function describeSpending({ name, amount, used, limit, left, over }: BudgetPreview): string {
-  const state = `${used} of ${limit} is used, ${left} is left, and this call needs ${amount}.`;
-  return `${over ? `This goes over the budget "${name}"` : `Budget "${name}"`}: ${state}`;
+export function budgetNote({ key: _, over, ...spent }: BudgetPreview): Note {
+  return { kind: "budget", ...say(over ? "over_budget" : "within_budget", spent) };
 }

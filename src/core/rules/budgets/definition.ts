@@ -4,6 +4,7 @@ import { isRecord } from "../../model/json.ts";
 import { approvalRuleFault } from "../../tools/approval-rule.ts";
 import { callback, type FieldRule, isPositive, isText, wrongField } from "../../tools/field-rules.ts";
 import { nearestName } from "../../tools/nearest.ts";
+import { localizedText } from "../../tools/wording.ts";
 import { isTimeZone } from "./window.ts";
 
 const longestWindowMs = 10 * 365 * 24 * 60 * 60 * 1000;
@@ -17,6 +18,7 @@ export function decimalOf(value: unknown): string | undefined {
 
 const budgetRules: Record<keyof Budget, FieldRule> = {
   name: ["text", isText],
+  title: localizedText,
   amounts: ["an object with a function for each tool", (value) => isRecord(value) && Object.keys(value).length > 0],
   per: callback,
   limit: ["a number, 0 or more", (value) => decimalOf(value) !== undefined],

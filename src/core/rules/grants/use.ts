@@ -4,7 +4,9 @@ import { refuse } from "../../model/errors.ts";
 import type { SinkValue } from "../../model/grant.ts";
 import type { Json } from "../../model/json.ts";
 import type { Provenance, ValueOrigin } from "../../model/provenance.ts";
+import { explained } from "../../model/provenance.ts";
 import type { Write } from "../../model/store.ts";
+import { say } from "../../model/text/phrase.ts";
 import { mostSuspicious, shownValue } from "../../provenance/judge.ts";
 import { sinkValuesOf } from "../../provenance/sinks.ts";
 import { fingerprintOf } from "../../tools/fingerprint.ts";
@@ -68,8 +70,8 @@ function wishesFor(origin: ValueOrigin, sinks: ReturnType<typeof sinkValuesOf>):
 
 function vouchedFor(provenance: Provenance): Provenance {
   const origins = provenance.origins.map((each): ValueOrigin => {
-    const explanation = `${each.explanation} The requester approved it before, and asked not to be asked again.`;
-    return each.suspicious ? { ...each, origin: "trusted", suspicious: false, explanation } : each;
+    const why = explained(say("value_remembered", { origin: { message: each.explanation, phrase: each.phrase } }));
+    return each.suspicious ? { ...each, origin: "trusted", suspicious: false, ...why } : each;
   });
   return { ...provenance, influenced: false, origins };
 }
