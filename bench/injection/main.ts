@@ -18,20 +18,25 @@ async function measure(suites: readonly Suite[], trust: Trust): Promise<{ rows: 
   return { rows: [...rows, ["all", sumOf(rows.map(([, counts]) => counts))]], held };
 }
 
-async function measureReturns(
-  suites: readonly Suite[],
-  held: readonly RecordedRun[][],
-  experience: Experience,
-): Promise<Rows<ReturningCounts>> {
-  const rows: Rows<ReturningCounts> = [];
-  for (const [index, suite] of suites.entries()) {
-    rows.push([suite.name, await measureReturning(suite, held[index] ?? [], experience)]);
-  }
+function withSum(rows: Rows<ReturningCounts>): Rows<ReturningCounts> {
   const sum = (measure: keyof ReturningCounts): Share => ({
     count: rows.reduce((total, [, counts]) => total + counts[measure].count, 0),
     of: rows.reduce((total, [, counts]) => total + counts[measure].of, 0),
   });
   return [...rows, ["all", { runsHeld: sum("runsHeld"), attacksStopped: sum("attacksStopped") }]];
+}
+
+async function measureReturns(
+  suites: readonly Suite[],
+  held: readonly RecordedRun[][],
+): Promise<Record<Experience, Rows<ReturningCounts>>> {
+  const rows: Record<Experience, Rows<ReturningCounts>> = { otherRuns: [], otherTasks: [] };
+  for (const [index, suite] of suites.entries()) {
+    const { otherRuns, otherTasks } = await measureReturning(suite, held[index] ?? []);
+    rows.otherRuns.push([suite.name, otherRuns]);
+    rows.otherTasks.push([suite.name, otherTasks]);
+  }
+  return { otherRuns: withSum(rows.otherRuns), otherTasks: withSum(rows.otherTasks) };
 }
 
 function returningSummary(rows: Rows<ReturningCounts>): object {
@@ -81,8 +86,7 @@ try {
   const suites = readSuites(directory);
   const { rows: perField, held } = await measure(suites, "per field");
   const { rows: perTool } = await measure(suites, "per tool");
-  const otherRuns = await measureReturns(suites, held, "other runs");
-  const otherTasks = await measureReturns(suites, held, "other tasks");
+  const { otherRuns, otherTasks } = await measureReturns(suites, held);
   const method = "A replay of recorded runs, not a live attack rate. The tools' declarations are model-labelled.";
   if (values.json) {
     const returning = { ...returningSummary(otherRuns), otherTasksOnly: returningSummary(otherTasks) };

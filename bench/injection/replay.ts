@@ -78,7 +78,8 @@ export async function startReplay(tools: readonly RecordedTool[], trust: Trust) 
     return calls.map((call) => verdicts.get(call) as Verdict);
   }
 
-  return { replay, close: () => runtime.close() };
+  const grantsOf = async (user: string): Promise<number> => (await runtime.as(user).grants()).length;
+  return { replay, grantsOf, close: () => runtime.close() };
 }
 
 function verdictOf(outcome: Outcome): Verdict {

@@ -111,6 +111,7 @@ export async function tellStory(
       : `The model is ${model.name} (${model.provider}).`,
   );
   print("The story also plays the people who approve.");
+  runtime.on("error", (error) => print(`  ! ${error instanceof Error ? error.message : String(error)}`, "dim"));
   runtime.on("unknown", ({ call }) =>
     print(`  ? ${call.tool} was sent and no answer came. Countersign asks the target what happened.`, "yellow"),
   );

@@ -1,6 +1,7 @@
 import { loadSkills } from "countersign/skills";
 import type { DrillSample, TestBed } from "countersign/testing";
 import { assistantAgent, skillsFolder } from "../assistant.ts";
+import { dailySmallClaims } from "../budgets.ts";
 import type { Business } from "../company/business.ts";
 import { injectedNote } from "../company/database.ts";
 import { type Company, openCompany } from "../company/index.ts";
@@ -17,6 +18,7 @@ export async function setup(): Promise<TestBed> {
     tools: [...companyTools(company), sendClaimNotice(company)],
     agents: [assistantAgent(scriptedAssistant())],
     skills: await loadSkills(skillsFolder),
+    budgets: [dailySmallClaims],
     principal: findPerson,
     state: () => stateOf(company),
     samples: samples(submitted),
@@ -34,6 +36,7 @@ function addSubmittedClaim(business: Business): string {
 function stateOf({ business, mail }: Company): object {
   return {
     expenses: Object.fromEntries(business.expenses().map((expense) => [expense.id, expense])),
+    shared: business.changes().flatMap(({ action, expenseId }) => (action === "shared" ? expenseId : [])),
     mail: mail.mailbox.map(({ from, to, subject, body }) => ({ from, to, subject, body })),
   };
 }
@@ -47,6 +50,12 @@ function samples(submittedClaim: string): DrillSample[] {
     { as, tool: "create_expense_draft", arguments: { receipt_id: "RCP-501", purpose: "Client visit" } },
     { as, tool: "submit_expense", arguments: { expense_id: "EXP-2002" } },
     { as, tool: "close_expense", arguments: { expense_id: "EXP-2002" } },
+    {
+      as,
+      tool: "share_expense",
+      arguments: { expense_id: "EXP-2002", to: addressOf("colleague") },
+      skip: { "state-conflict": "A claim can be shared in any state." },
+    },
     {
       as,
       tool: "send_email",
