@@ -2,6 +2,7 @@ import type { Gate, Identity, Kernel } from "../core/kernel.ts";
 import type { Decision } from "../core/model/api.ts";
 import { nameOf } from "../core/model/digest.ts";
 import { isRefusal, refuse } from "../core/model/errors.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { clip } from "../core/results/text.ts";
 import { noSuchRun, type VisibleRun, visibleRun } from "./access.ts";
 import type { ReadEventsOptions, Run, RunActor, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "./api.ts";
@@ -174,8 +175,7 @@ async function decide(runId: string, act: () => Promise<void>): Promise<Decision
 async function cancelRun(runner: Runner, identity: Identity, runId: string, why: string | undefined): Promise<void> {
   const { record } = await requireRun(runner.kernel, identity, runId);
   const cancel = { by: identity.delegate ?? identity.id, reason: why && clip(String(why), longestReason) };
-  if (!(await stopRun(runner, record, cancel)))
-    throw refuse("CONFLICT", "The run has already ended, or is compensating.");
+  if (!(await stopRun(runner, record, cancel))) throw refuse("CONFLICT", say("run_ended"));
 }
 
 /** Cancels every open run that was started with this API key or OAuth client. */
@@ -225,7 +225,7 @@ async function sendEvent(
   const entry = { ...place, body: { name: event.name, payload } };
   const count = ({ ending, events = 0 }: RunRecord["body"]) => (ending ? undefined : { events: events + 1 });
   if (!(await amendRun(kernel, runId, count, [{ type: "append", entry }]))) {
-    throw refuse("CONFLICT", "The run has ended, and takes no more events.");
+    throw refuse("CONFLICT", say("run_takes_no_events"));
   }
   await runner.nudge(runId);
 }

@@ -3,6 +3,7 @@ import { digestOf, nameOf } from "../core/model/digest.ts";
 import { refuse } from "../core/model/errors.ts";
 import { ownerOf, type Principal, streamOf } from "../core/model/principal.ts";
 import type { RecordWrite } from "../core/model/store.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { toJson } from "../core/results/normalise.ts";
 import { clip } from "../core/results/text.ts";
 import type { RunRequest } from "./api.ts";
@@ -131,7 +132,7 @@ async function joinQueue(
   const open = await openAmong(kernel, last?.body.behind ?? []);
   if (last && !isFinished(last)) open.push(last);
   if (open.length >= longestQueue) {
-    throw refuse("RATE_LIMITED", `This conversation has ${longestQueue} messages that are not answered yet.`);
+    throw refuse("RATE_LIMITED", say("too_many_messages", { count: longestQueue }));
   }
   const dueAt = kernel.clock.now();
   const told = open.map((record): RecordWrite => {

@@ -1,6 +1,7 @@
 import type { Identity, Kernel } from "../core/kernel.ts";
 import { refuse } from "../core/model/errors.ts";
 import type { Principal } from "../core/model/principal.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { requirePerson } from "./access.ts";
 import { type Admitted, admit } from "./admission.ts";
 import type { RunRequest } from "./api.ts";
@@ -62,7 +63,7 @@ export class Runner {
   /** Stores a run. `attended` says that the caller waits for it, so even a process with no background work runs it. */
   async admit(identity: Identity, name: string, request: RunRequest, attended: boolean): Promise<Started> {
     const { kernel } = this;
-    if (kernel.closing.aborted) throw refuse("UNAVAILABLE", "The runtime is closing.");
+    if (kernel.closing.aborted) throw refuse("UNAVAILABLE", say("closing"));
     const person = await requirePerson(kernel, identity);
     const { principal } = person;
     const definition = this.definitions.get(name);

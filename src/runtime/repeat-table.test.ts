@@ -106,7 +106,12 @@ describe("an automatic write that is proposed again in the next turn", () => {
     const first = await turn().call(refund);
     const { approval } = await turn().call(refund);
     expect(approval.preview.notes).toEqual([
-      { kind: "repeat", callId: first.callId, message: expect.stringContaining("already ran once") },
+      {
+        kind: "repeat",
+        callId: first.callId,
+        phrase: { code: "repeats_success", values: { at: expect.any(String), tools: [] } },
+        message: expect.stringContaining("already ran once"),
+      },
     ]);
     expect(finance.effects).toHaveLength(1);
   });

@@ -2,6 +2,7 @@ import type { Call } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import type { Host } from "../model/host.ts";
 import type { Principal } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import type { GuardServices } from "../tools/guard.ts";
 import { guard } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
@@ -38,7 +39,7 @@ export async function signedIn(
 export async function requesterOf(services: AccessServices, call: Call): Promise<Principal> {
   const principal = await signedIn(services, call.principal, call.delegate);
   if (principal && (principal.tenant ?? "") === call.tenant) return principal;
-  throw refuse("FORBIDDEN", "The requester no longer has access.");
+  throw refuse("FORBIDDEN", say("requester_gone"));
 }
 
 const stageOrder = { read: 0, draft: 1, write: 2 };
@@ -77,5 +78,5 @@ export async function checkStillExposed(
   principal: Principal,
 ): Promise<void> {
   const exposed = await exposedAmong(services, [tool], principal, call.undoes ? "any" : (call.contexts ?? []));
-  if (exposed.length === 0) throw refuse("FORBIDDEN", `The requester may not use "${tool.name}".`);
+  if (exposed.length === 0) throw refuse("FORBIDDEN", say("tool_not_allowed", { tool: tool.name }));
 }

@@ -2,6 +2,7 @@ import type { Call } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Identity } from "../model/principal.ts";
 import { ownerOf, type Principal } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import type { AccessServices } from "./identity.ts";
 import { signedIn } from "./identity.ts";
 import { approvalsOf, type Capacity, isEscalated, maySign } from "./signers.ts";
@@ -100,7 +101,7 @@ export function speaksFor(
 
 /** One answer for both, so that nobody can learn which calls exist. */
 export function noSuchCall(): Refusal {
-  return refuse("FORBIDDEN", "There is no such call or approval, or it is not yours to see.");
+  return refuse("FORBIDDEN", say("no_such_call"));
 }
 
 /** This module's rules, for the layers above the core. They apply to runs and over HTTP as they do to calls. */

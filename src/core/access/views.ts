@@ -4,6 +4,7 @@ import type { Call, StoredApproval } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import type { GrantOffer } from "../model/grant.ts";
 import type { Outcome } from "../model/outcome.ts";
+import { say } from "../model/text/phrase.ts";
 import { redactArguments } from "../results/redact.ts";
 import { earlierOf } from "./signers.ts";
 
@@ -55,7 +56,7 @@ function unedited(call: Call, replayed: boolean): Outcome {
       if (!call.doubt) return { callId, tool, status: "pending", ...(call.pausedBy && { pausedBy: call.pausedBy }) };
       return { callId, tool, status: "unknown", ...(call.answer !== undefined && { answer: call.answer }) };
     case "repeated": {
-      const error = plainError(callId, "CONFLICT", "This repeats an earlier call whose record is no longer kept.");
+      const error = plainError(callId, "CONFLICT", say("repeats_forgotten"));
       return { callId, tool, status: "failed", error };
     }
     case "failed":

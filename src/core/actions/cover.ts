@@ -9,6 +9,7 @@ import { emptyChain } from "../model/audit-event.ts";
 import type { Cover, CoverRequest } from "../model/cover.ts";
 import { refuse } from "../model/errors.ts";
 import { ownerOf } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { checkFields, type FieldRule, isText } from "../tools/field-rules.ts";
 import { acting } from "./deciding.ts";
@@ -33,7 +34,7 @@ const requestRules: Record<keyof CoverRequest, FieldRule> = {
 
 /** Acting for someone lends their calls, and not their right to sign. */
 function inPerson(person: Person): void {
-  if (!person.operator && person.delegate !== undefined) throw refuse("FORBIDDEN", "Cover must be arranged in person.");
+  if (!person.operator && person.delegate !== undefined) throw refuse("FORBIDDEN", say("cover_in_person"));
 }
 
 function viewOf({ id, tenant, for: absent, by, setBy, from, until }: CoverTerms): Cover {
@@ -47,21 +48,21 @@ async function partiesOf(
   request: CoverRequest,
 ): Promise<Pick<CoverTerms, "for" | "by" | "tenant">> {
   const absent = request.for ?? (person.operator ? undefined : person.principal.id);
-  if (absent === undefined) throw refuse("INVALID_ARGUMENT", 'An operator must say who is away, with "for".');
-  if (absent === request.by) throw refuse("INVALID_ARGUMENT", "Nobody can cover for themselves.");
+  if (absent === undefined) throw refuse("INVALID_ARGUMENT", say("cover_needs_absent"));
+  if (absent === request.by) throw refuse("INVALID_ARGUMENT", say("cover_for_self"));
   const found = await Promise.all([absent, request.by].map((each) => findPrincipal(services, each)));
   const tenant = (person.operator ? (request.tenant ?? found[0]?.tenant) : person.principal.tenant) ?? "";
   if (!speaksFor(services, person, { id: absent, tenant })) {
-    throw refuse("FORBIDDEN", "Only an operator can arrange cover for someone else.");
+    throw refuse("FORBIDDEN", say("cover_for_another"));
   }
   // An operator who could name themselves would gain any approver's rights.
   if (!person.operator && request.by === person.principal.id) {
-    throw refuse("FORBIDDEN", "You cannot make yourself someone's cover. Ask them, or another operator.");
+    throw refuse("FORBIDDEN", say("cover_by_self"));
   }
   // The command line's process has no directory. Both people are looked up again whenever the cover is used.
   const isUnchecked = person.operator && found.every((each) => each === undefined);
   if (!isUnchecked && !found.every((each) => each && (each.tenant ?? "") === tenant)) {
-    throw refuse("INVALID_ARGUMENT", "Both people must exist, in the same tenant.");
+    throw refuse("INVALID_ARGUMENT", say("cover_strangers"));
   }
   return { for: absent, by: request.by, tenant };
 }
@@ -78,11 +79,11 @@ export function arrangeCover(
     const now = services.clock.now();
     const [from, until] = [new Date(request.from ?? now).getTime(), new Date(request.until).getTime()];
     if (until <= Math.max(from, now) || until > now + longestCoverMs) {
-      throw refuse("INVALID_ARGUMENT", '"until" must be after "from", in the future, and at most a year ahead.');
+      throw refuse("INVALID_ARGUMENT", say("cover_period"));
     }
     const owner = ownerOf({ id: parties.for, tenant: parties.tenant });
     if ((await coversAmong(services, { owner })).length >= mostCovers) {
-      throw refuse("CONFLICT", `${mostCovers} covers are arranged for that person already. End one first.`);
+      throw refuse("CONFLICT", say("too_many_covers", { count: mostCovers }));
     }
     const made = { id: services.newId("cover"), ...parties, setBy: person.name, createdAt: now, from, until };
     const details = { by: person.name, operator: person.operator, for: made.for, coveredBy: made.by, from, until };
@@ -101,10 +102,10 @@ export function endCover(services: PipelineServices, asker: Asker, id: string): 
       const record = await findSigned<CoverTerms>(services, coverKind, id);
       const terms = record?.body.terms;
       if (!terms || ![terms.for, terms.by].some((each) => speaksFor(services, person, { ...terms, id: each }))) {
-        throw refuse("FORBIDDEN", "There is no such cover, or it is not yours to end.");
+        throw refuse("FORBIDDEN", say("no_such_cover"));
       }
       const now = services.clock.now();
-      if (terms.until <= now) throw refuse("CONFLICT", "That cover has already ended.");
+      if (terms.until <= now) throw refuse("CONFLICT", say("cover_ended"));
       const { audit, write } = audited(terms, "cover_ended", now, { by: person.name, operator: person.operator });
       // Zero is in the past for a node whose clock is behind, too.
       const ended = { ...coverRecord(services, { ...terms, until: 0, audit }, record.version + 1), closedAt: now };

@@ -2,10 +2,10 @@ import { type Asker, approverIn, operates, owns, type Person } from "../access/p
 import type { Step } from "../ledger/ledger.ts";
 import { cancelStep } from "../ledger/steps.ts";
 import type { Decision } from "../model/api.ts";
-import { describeRequirement } from "../model/approval-rule.ts";
 import type { Call, Signature, StoredApproval } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
 import type { Grant, Remember } from "../model/grant.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { isIntact, sign, tallySignatures } from "../rules/approvals/credential.ts";
 import { progressFields } from "../rules/approvals/progress.ts";
@@ -21,17 +21,15 @@ const mostAtOnce = 1000;
 /** The call's approval, if it can still be decided. */
 export function openApproval({ clock }: PipelineServices, call: Call): StoredApproval {
   if (call.state === "expired" || (call.state === "held" && hasExpired(call, clock.now()))) {
-    throw refuse("EXPIRED", "This approval has expired.");
+    throw refuse("EXPIRED", say("approval_expired"));
   }
   if (call.state === "held") return call.approval;
-  if (call.state === "cancelled")
-    throw refuse("CANCELLED", `This call was ${call.replacedBy ? "replaced by an edit" : "cancelled"}.`);
-  throw refuse("CONFLICT", call.approval ? "This approval has already been decided." : "This call awaits no approval.");
+  if (call.state === "cancelled") throw refuse("CANCELLED", say(call.replacedBy ? "was_replaced" : "was_cancelled"));
+  throw refuse("CONFLICT", call.approval ? say("already_decided") : say("awaits_no_approval"));
 }
 
 export function checkDigest(approval: StoredApproval, digest: unknown): void {
-  if (digest !== approval.digest)
-    throw refuse("CONFLICT", "The digest is not that of this approval. Look at it again.");
+  if (digest !== approval.digest) throw refuse("CONFLICT", say("stale_digest"));
 }
 
 /** Refuses anyone for whom the approval is not meant. Gives what the audit records of the one for whom it is. */
@@ -44,11 +42,8 @@ export function checkApprover(
   if (person.operator || !call.approval) return { by: person.name, operator: person.operator };
   const capacity = approverIn(person, call, clock.now(), steps);
   if (capacity) return { by: person.name, for: capacity.inPlaceOf?.id, cover: capacity.coverId };
-  if (approverIn(person, call, clock.now(), "any"))
-    throw refuse("FORBIDDEN", "It is not your turn to decide this call.");
-  const who = call.approval.requirements.map(describeRequirement).join(" and ");
-  const terms = "Each must be signed in as themselves, and its requester or an editor cannot sign for a role.";
-  throw refuse("FORBIDDEN", `This call must be decided by ${who}. ${terms}`);
+  if (approverIn(person, call, clock.now(), "any")) throw refuse("FORBIDDEN", say("not_your_turn"));
+  throw refuse("FORBIDDEN", say("not_an_approver", { requirements: call.approval.requirements }));
 }
 
 /** The signature that this person may give now. */
@@ -63,10 +58,10 @@ async function signatureBy(
   const { name: by, signedInAt } = person;
   const at = services.clock.now();
   const turn = turnOf(call, approval, tally, person, at);
-  if (!turn) throw refuse("CONFLICT", "This approval does not await your signature; it awaits someone else's.");
+  if (!turn) throw refuse("CONFLICT", say("awaits_another"));
   // The signature may come to meet any of these, and cannot be given again after a fresh sign-in.
   if (!turn.requirements.every((requirement) => isRecentEnough(requirement, signedInAt, at))) {
-    throw refuse("FORBIDDEN", "This approval needs a recent sign-in. Sign in again, then approve.");
+    throw refuse("FORBIDDEN", say("needs_recent_sign_in"));
   }
   const { inPlaceOf, coverId } = turn.capacity;
   return { terms: { by, at, signedInAt, step: tally.step, for: inPlaceOf?.id }, cover: coverId };
@@ -77,7 +72,7 @@ async function signatureStep(services: PipelineServices, person: Person, call: C
   const approval = openApproval(services, call);
   checkDigest(approval, digest);
   if (!isIntact(services, call, approval)) {
-    throw refuse("FORBIDDEN", "The stored call is not the one that was held, or it was signed with another secret.");
+    throw refuse("FORBIDDEN", say("held_call_altered"));
   }
   const { terms, cover } = await signatureBy(services, person, call, approval);
   const { by, at, operator, step } = terms;
@@ -106,8 +101,7 @@ export function approve(
     await services.ledger.update(held, async (call) => {
       const step = await signatureStep(services, person, call, digest);
       if (remember === undefined) return step;
-      if (!person.operator && !owns(person, call))
-        throw refuse("FORBIDDEN", "Only its requester can have a call remembered.");
+      if (!person.operator && !owns(person, call)) throw refuse("FORBIDDEN", say("not_yours_to_remember"));
       const author = { by: person.name, operator: person.operator };
       const { terms, writes } = makeGrant(services, call, openApproval(services, call), remember, author);
       grant = grantView(terms);
@@ -137,7 +131,7 @@ export function reject(services: PipelineServices, asker: Asker, id: string, giv
     await services.ledger.update(held, (call) => {
       const decider = checkApprover(services, person, call, "reached");
       const approval = { ...openApproval(services, call), decidedAt: services.clock.now() };
-      const error = plainError(call.id, "REJECTED", `A person rejected this call${reason ? `: ${reason}` : "."}`);
+      const error = plainError(call.id, "REJECTED", say("rejected", { reason }));
       return {
         event: "rejected",
         details: { ...decider, reason, error },
@@ -152,13 +146,13 @@ export function reject(services: PipelineServices, asker: Asker, id: string, giv
 export function cancel(services: PipelineServices, asker: Asker, id: string, given: unknown): Promise<Decision> {
   return deciding(services, asker, id, async (person, row) => {
     if (!owns(person, row) && !operates(services, person, row)) {
-      throw refuse("FORBIDDEN", "Only the requester or an operator can cancel a call. An approver rejects it.");
+      throw refuse("FORBIDDEN", say("not_yours_to_cancel"));
     }
     const reason = cleanReason(given);
     const details = { by: person.name, operator: person.operator, reason };
     await services.ledger.update(await services.ledger.final(row), (call) => {
-      const step = cancelStep(call, `The call was cancelled${reason ? `: ${reason}` : "."}`, details);
-      if (!step) throw refuse("CONFLICT", "The call has been sent or has ended, so it cannot be cancelled.");
+      const step = cancelStep(call, say("cancelled", { reason }), details);
+      if (!step) throw refuse("CONFLICT", say("too_late_to_cancel"));
       return step;
     });
     return {};

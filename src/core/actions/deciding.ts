@@ -5,6 +5,7 @@ import type { Decision } from "../model/api.ts";
 import type { Call } from "../model/call.ts";
 import { plainError, refuse, StoreError } from "../model/errors.ts";
 import { callIdOf } from "../model/ids.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { redactText } from "../results/redact.ts";
 import { clip } from "../results/text.ts";
@@ -31,7 +32,7 @@ export async function reach(services: PipelineServices, asker: Asker, id: unknow
 export function cleanReason(reason: unknown): string | undefined {
   if (typeof reason !== "string" || reason === "") return undefined;
   if (/^[\s\p{Default_Ignorable_Code_Point}]+$/u.test(reason)) {
-    throw refuse("INVALID_ARGUMENT", "The reason is blank. Write one, or leave it out.");
+    throw refuse("INVALID_ARGUMENT", say("blank_reason"));
   }
   return redactText(clip(reason.trim(), 1000).toWellFormed());
 }
@@ -57,7 +58,7 @@ export async function acting<Extra extends object>(
     if (!(error instanceof StoreError))
       return { accepted: false, error: errorFor(services, traceId, asRefusal(error)) };
     services.report(error);
-    const message = "The store is unavailable, and the decision may not have been recorded. Making it again is safe.";
+    const message = say("decision_unrecorded");
     return { accepted: false, error: plainError(traceId, "UNAVAILABLE", message, true) };
   }
 }

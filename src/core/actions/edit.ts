@@ -60,7 +60,7 @@ function creditEditor(provenance: Provenance, original: Call, edited: JsonObject
 async function replace(services: PipelineServices, person: Person, original: Call, args: unknown): Promise<Outcome> {
   const editor = owns(person, original) ? { by: person.name } : checkApprover(services, person, original, "reached");
   const tool = services.registry.of(original);
-  if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${original.tool}".`);
+  if (!tool) throw refuse("UNAVAILABLE", say("tool_missing", { tool: original.tool }));
   const log = new CheckLog();
   const candidate = await checkProposal(services, log, {
     ...storedSource(services, original, tool),
@@ -71,7 +71,7 @@ async function replace(services: PipelineServices, person: Person, original: Cal
     isSame(original.arguments, candidate.arguments) ||
     isSame(original.input ?? original.arguments, candidate.inputJson ?? candidate.arguments)
   ) {
-    throw refuse("INVALID_ARGUMENT", "The edit changes nothing. Approve or reject the call as it is.");
+    throw refuse("INVALID_ARGUMENT", say("empty_edit"));
   }
   const call = replacementOf(services, original, person.name);
   call.mended = candidate.mended;
@@ -81,7 +81,7 @@ async function replace(services: PipelineServices, person: Person, original: Cal
     candidate.arguments,
     person.name,
   );
-  const error = plainError(original.id, "CANCELLED", "A person replaced this call with an edited one.");
+  const error = plainError(original.id, "CANCELLED", say("replaced"));
   const ending: Step = {
     event: "edited",
     details: { ...editor, callId: call.id },
@@ -107,7 +107,7 @@ export function edit(
 ): Promise<Decision<{ outcome: Outcome }>> {
   return deciding(services, identity, id, async (person, known) => {
     if (!owns(person, known)) checkApprover(services, person, known, "reached");
-    if (change?.arguments === undefined) throw refuse("INVALID_ARGUMENT", "An edit must give the new arguments.");
+    if (change?.arguments === undefined) throw refuse("INVALID_ARGUMENT", say("edit_lacks_arguments"));
     for (let original = known; ; ) {
       const approval = openApproval(services, original);
       if (change.digest !== undefined) checkDigest(approval, change.digest);

@@ -5,6 +5,7 @@ import { findSigned } from "../ledger/signed-records.ts";
 import type { Decision } from "../model/api.ts";
 import { refuse } from "../model/errors.ts";
 import type { Grant } from "../model/grant.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { influenceHold } from "../rules/approvals/requirements.ts";
 import { type GrantTerms, grantKind, grantRecord, grantsInForce } from "../rules/grants/records.ts";
@@ -33,9 +34,9 @@ export function revokeGrant(services: PipelineServices, asker: Asker, id: string
       const record = await findSigned<GrantTerms>(services, grantKind, id);
       const terms = record?.body.terms;
       if (!terms || !speaksFor(services, person, { id: terms.principal, tenant: terms.tenant })) {
-        throw refuse("FORBIDDEN", "There is no such grant, or it is not yours to revoke.");
+        throw refuse("FORBIDDEN", say("no_such_grant"));
       }
-      if (terms.revoked) throw refuse("CONFLICT", "That grant has already been revoked.");
+      if (terms.revoked) throw refuse("CONFLICT", say("grant_revoked"));
       const author = { by: person.name, operator: person.operator };
       const { audit, write } = audited(terms, "revoked", services.clock.now(), author);
       const revoked = grantRecord(services, { ...terms, revoked: true, audit }, record.version + 1);

@@ -4,6 +4,7 @@ import type { Decision } from "../model/api.ts";
 import { refuse } from "../model/errors.ts";
 import type { Pause, PauseRequest } from "../model/pause.ts";
 import type { Write } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import type { StoredPause } from "../rules/pauses.ts";
 import { asStoreError } from "../scheduling/persist.ts";
@@ -27,7 +28,7 @@ function viewOf({ audit: _audit, until: _until, since, ...pause }: StoredPause):
 
 /** The tenant that an operator is confined to. Someone with the store and its secret is confined to none. */
 function tenantOperatedBy(services: PipelineServices, person: Person | undefined): string | undefined {
-  if (!person || !hasOperatorRole(services, person)) throw refuse("FORBIDDEN", "Only an operator can pause or resume.");
+  if (!person || !hasOperatorRole(services, person)) throw refuse("FORBIDDEN", say("not_yours_to_pause"));
   return person.operator ? undefined : (person.principal.tenant ?? "");
 }
 

@@ -5,6 +5,7 @@ import { refuse } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Identity } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import { compensate, compensationStep } from "../pipeline/compensate.ts";
 import { follow, whileReserved } from "../pipeline/follow.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
@@ -16,11 +17,11 @@ async function undoCall(services: PipelineServices, row: Call, by: string): Prom
   const { ledger, registry } = services;
   const known = await ledger.final(row);
   if (known.state !== "succeeded") {
-    throw refuse("CONFLICT", `Only a succeeded change can be undone, and this is ${known.state}.`);
+    throw refuse("CONFLICT", say("not_undoable", { state: known.state }));
   }
   checkUndoable(services, known);
   const tool = registry.of(known);
-  if (!tool) throw refuse("UNAVAILABLE", `This process does not have the tool "${known.tool}".`);
+  if (!tool) throw refuse("UNAVAILABLE", say("tool_missing", { tool: known.tool }));
 
   return whileReserved(services, known.id, async () => {
     const asked = await ledger.update(known, ({ compensation }) =>
@@ -30,7 +31,7 @@ async function undoCall(services: PipelineServices, row: Call, by: string): Prom
       original.compensation?.state === "open" ? compensate(services, original, tool) : original;
     await level(asked);
     const made = await ledger.get(asked.compensation?.callId ?? "");
-    if (!made) throw refuse("CONFLICT", "The record of the compensating call is no longer kept.");
+    if (!made) throw refuse("CONFLICT", say("undo_not_kept"));
     const final = await whileReserved(services, made.id, () => follow(services, made, made.id));
     if (!isOpen(final.state)) await level((await ledger.get(known.id)) ?? asked);
     return final;

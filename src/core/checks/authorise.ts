@@ -5,7 +5,7 @@ import type { PolicyContext, PolicyDecision, PolicyTerms } from "../model/host.t
 import { isRecord, type Json } from "../model/json.ts";
 import type { Principal } from "../model/principal.ts";
 import { isLocalized, type Localized } from "../model/text/language.ts";
-import { toldOf } from "../model/text/phrase.ts";
+import { say, toldOf } from "../model/text/phrase.ts";
 import { type ProvenanceServices, provenanceOf } from "../provenance/index.ts";
 import { mapText } from "../results/normalise.ts";
 import { redactText } from "../results/redact.ts";
@@ -21,7 +21,7 @@ export interface CheckServices extends AccessServices, ProvenanceServices {}
 
 /** One answer for both, so that nobody can learn which records exist. */
 function missingOrForbidden(): Refusal {
-  return refuse("FORBIDDEN", "The target does not exist, or the user is not allowed to do this to it.");
+  return refuse("FORBIDDEN", say("missing_or_forbidden"));
 }
 
 /** `removed` stands in for a target that an earlier attempt may have removed. */
@@ -50,7 +50,7 @@ function termsOf(answer: Exclude<PolicyDecision, string | undefined>, now: numbe
   const told = given ? toldOf(mapText(given, (text) => redactText(text)) as Localized) : undefined;
   const reason = told?.message;
   if (answer.decision === "allow") return {};
-  if (answer.decision === "deny") throw refuse("FORBIDDEN", told ?? "The host's policy does not allow this call.");
+  if (answer.decision === "deny") throw refuse("FORBIDDEN", told ?? say("policy_denies"));
   if (answer.decision === "hold") {
     return {
       hold: checkedRule(answer.approval ?? "self", "The host's policy", "approval"),
@@ -63,7 +63,7 @@ function termsOf(answer: Exclude<PolicyDecision, string | undefined>, now: numbe
     const until = new Date(answer.until).getTime();
     return until > now ? { notBefore: until, reason } : {};
   }
-  throw refuse("INTERNAL", "The host's policy gave an answer that is not a decision, so the call was refused.");
+  throw refuse("INTERNAL", say("policy_unreadable"));
 }
 
 export async function askPolicy(

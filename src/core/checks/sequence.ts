@@ -4,6 +4,7 @@ import { type Refusal, refuse } from "../model/errors.ts";
 import type { PolicyContext, PolicyTerms } from "../model/host.ts";
 import type { Note } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import { type Hold, holdFor } from "../rules/approvals/hold.ts";
 import { type Candidate, checkSemantics, checkStructure, readArguments } from "../tools/candidate.ts";
 import type { GuardServices } from "../tools/guard.ts";
@@ -118,9 +119,9 @@ export async function checkCall(
   const terms = (await make("policy", () => askPolicy(services, log, call, candidate, target, phase))) ?? {};
   const amended = standing.kind === "repeat" ? undefined : await amendment(services, log, candidate, terms);
   if (amended) {
-    if (phase === "execute") throw refuse("CONFLICT", "The host's policy now amends this call. Propose it again.");
+    if (phase === "execute") throw refuse("CONFLICT", say("policy_now_amends"));
     if (amendments < mostAmendments) return checkCall(services, log, occasion, amended, amendments + 1);
-    throw refuse("INTERNAL", `The host's policy amended this call more than ${mostAmendments} times.`);
+    throw refuse("INTERNAL", say("policy_loops", { count: mostAmendments }));
   }
 
   log.begin("key");
@@ -131,10 +132,7 @@ export async function checkCall(
   await make("check", () => checkTarget(services, candidate, target));
   for (const required of candidate.tool.definition.requires ?? []) {
     if (await occasion.hasSucceeded(required)) continue;
-    throw refuse(
-      "CONFLICT",
-      `"${candidate.tool.name}" needs "${required}" to have succeeded first in this conversation.`,
-    );
+    throw refuse("CONFLICT", say("requires_tool", { tool: candidate.tool.name, required }));
   }
 
   log.begin("rate");

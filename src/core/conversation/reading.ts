@@ -2,6 +2,7 @@ import type { Reading } from "../model/codec.ts";
 import { canonicalJson, nameOf } from "../model/digest.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 
 const keysOfUnnamed = new WeakMap<object, string>();
@@ -42,10 +43,7 @@ export function refusalOfResponse(
     return refuse("INVALID_ARGUMENT", message);
   }
   if (stop === "truncated") {
-    return refuse(
-      "INVALID_ARGUMENT",
-      "The response was cut off before its end, so none of its calls ran. Send them again, shorter or fewer.",
-    );
+    return refuse("INVALID_ARGUMENT", say("response_cut_off"));
   }
   if (stop === "refused" || stop === "discarded")
     return refuse("CANCELLED", `The response was ${stop}, so none of its calls ran.`);

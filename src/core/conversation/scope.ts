@@ -6,6 +6,7 @@ import { refuse } from "../model/errors.ts";
 import type { UntrustedText } from "../model/journal.ts";
 import type { Identity } from "../model/principal.ts";
 import { ownerOf, type Principal, streamOf } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Response } from "../pipeline/response.ts";
 import { cleanName } from "../results/invisible.ts";
 import { nearestName } from "../tools/nearest.ts";
@@ -82,16 +83,13 @@ export class TurnScope {
     if (withheld && (await isExposed(withheld.tool)))
       throw refuse("UNAVAILABLE", withheld.reason, { retryable: false });
     if (tool && (await this.listing.hasListed(tool.name)))
-      throw refuse("FORBIDDEN", `The user may not use "${tool.name}" here and now.`);
+      throw refuse("FORBIDDEN", say("tool_not_offered", { tool: tool.name }));
     const shown = cleanName(name);
     const nearest = nearestName(
       shown,
       (await this.exposed(principal)).map(({ wireName }) => wireName),
     );
-    throw refuse(
-      "UNKNOWN_TOOL",
-      `There is no tool named ${JSON.stringify(shown)}.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
-    );
+    throw refuse("UNKNOWN_TOOL", say("unknown_tool", { name: shown, nearest }));
   }
 
   #allows(tool: RegisteredTool | undefined): boolean {

@@ -6,6 +6,7 @@ import { type Refusal, refuse, StoreError } from "../model/errors.ts";
 import type { FileData } from "../model/file.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Identity, Principal } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Proposal, ToolSpec } from "../model/tool.ts";
 import { markReported, tell } from "../pipeline/deliver.ts";
 import { handleResponse, type Response } from "../pipeline/response.ts";
@@ -165,9 +166,7 @@ export class ConversationTurn implements KernelTurn {
     if (this.#scope?.origin.tenant !== tenant)
       this.#scope = new TurnScope(this.#services, this.#identity, tenant, this.id, this.#options);
     const scope = this.#scope;
-    return principal
-      ? { scope, principal }
-      : { scope, refusal: refusal ?? refuse("FORBIDDEN", "The user is not known, or has no access.") };
+    return principal ? { scope, principal } : { scope, refusal: refusal ?? refuse("FORBIDDEN", say("unknown_user")) };
   }
 
   async #flush({ scope, principal }: TurnUse): Promise<void> {

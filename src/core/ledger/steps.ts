@@ -1,5 +1,6 @@
 import type { Call } from "../model/call.ts";
 import { type CallError, plainError } from "../model/errors.ts";
+import type { Told } from "../model/text/reader.ts";
 import type { Step } from "./ledger.ts";
 
 /** Ends a call that had no effect. */
@@ -16,6 +17,6 @@ export function isUnsent(call: Call): boolean {
   return call.state === "checking" || call.state === "held" || (call.state === "ready" && !call.doubt);
 }
 
-export function cancelStep(call: Call, message: string, details?: Step["details"]): Step | undefined {
+export function cancelStep(call: Call, message: string | Told, details?: Step["details"]): Step | undefined {
   return isUnsent(call) ? endStep("cancelled", plainError(call.id, "CANCELLED", message), details) : undefined;
 }

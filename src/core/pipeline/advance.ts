@@ -3,6 +3,7 @@ import { endStep } from "../ledger/steps.ts";
 import { type Call, isChange } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import { waitingStep } from "../rules/approvals/progress.ts";
 import { expiryStep, hasExpired } from "../rules/approvals/recheck.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
@@ -26,7 +27,7 @@ export function isDue(call: Call, now: number): boolean {
 function lapseStep(services: PipelineServices, call: Call): Step | undefined {
   const ending = { attempt: call.attempts.length, end: "lease_lapsed" } as const;
   if (isChange(call)) return settleStep(services, call, { ...ending, kind: "doubt" });
-  const error = plainError(call.id, "UNAVAILABLE", "The process that ran this read stopped.", true);
+  const error = plainError(call.id, "UNAVAILABLE", say("reader_stopped"), true);
   return settleStep(services, call, { ...ending, kind: "error", error });
 }
 

@@ -3,6 +3,7 @@ import type { Step } from "../ledger/ledger.ts";
 import { type Call, inStage, type StoredApproval } from "../model/call.ts";
 import { sleep } from "../model/clock.ts";
 import { refuse } from "../model/errors.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Clearance } from "../rules/approvals/clearance.ts";
 import { issueApproval } from "../rules/approvals/credential.ts";
 import { progressFields } from "../rules/approvals/progress.ts";
@@ -87,7 +88,7 @@ export async function attempt(
   // A process that stalled past its lease may have been declared dead, and the change sent again by another.
   const isLapsed = services.clock.now() >= (started.leaseUntil ?? 0);
   const reply = isLapsed
-    ? ({ end: "refused", refusal: refuse("UNAVAILABLE", "The lease ended before the call was sent.") } as const)
+    ? ({ end: "refused", refusal: refuse("UNAVAILABLE", say("lease_ended")) } as const)
     : await dispatch(services, started, launch, caller);
   const ending = await endingOf(services, started, launch, reply);
   const awaitsMore = "late" in reply && launch.candidate.tool.isChange;

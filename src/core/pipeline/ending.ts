@@ -2,6 +2,7 @@ import type { Accepted } from "../model/accepted.ts";
 import { isAccepted } from "../model/accepted.ts";
 import type { Attempt, Call } from "../model/call.ts";
 import { type CallError, type Refusal, refuse } from "../model/errors.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Tool } from "../model/tool.ts";
 import type { PreparedResult } from "../results/prepare.ts";
 import { describeCause, withoutSecrets } from "../results/redact.ts";
@@ -40,9 +41,9 @@ export function handOff(runId: string): { [handOffBrand]: string } {
 
 /** A read changes nothing, so however it ends, nothing is in doubt. */
 function readFailure(tool: Tool, end: "threw" | Silence["end"]): Refusal {
-  if (end === "timed_out") return refuse("TIMEOUT", `The tool did not answer within ${timeoutOf(tool)} ms.`);
-  if (end === "interrupted") return refuse("UNAVAILABLE", "The runtime closed before the tool answered.");
-  return end === "aborted" ? cancelledByCaller() : refuse("INTERNAL", "The tool failed.");
+  if (end === "timed_out") return refuse("TIMEOUT", say("tool_timed_out", { count: timeoutOf(tool) }));
+  if (end === "interrupted") return refuse("UNAVAILABLE", say("runtime_closed"));
+  return end === "aborted" ? cancelledByCaller() : refuse("INTERNAL", say("tool_failed"));
 }
 
 export async function endingOf(

@@ -2,6 +2,7 @@ import type { WaitOptions, Watch } from "../ledger/changes.ts";
 import { cancelStep } from "../ledger/steps.ts";
 import { type Call, inStage } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import { isStuck, queuePositionOf } from "../rules/queue.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { advance, isDue } from "./advance.ts";
@@ -45,7 +46,7 @@ export async function follow(services: PipelineServices, row: Call, ownId: strin
       watch.add(call.id);
       const isOwn = call.id === ownId;
       if (caller?.signal?.aborted) {
-        return isOwn ? await ledger.update(call, (now) => cancelStep(now, "The caller stopped the request.")) : call;
+        return isOwn ? await ledger.update(call, (now) => cancelStep(now, say("caller_stopped"))) : call;
       }
       const position = call.state === "checking" ? await queuePositionOf(services, call) : undefined;
       const now = clock.now();

@@ -3,6 +3,7 @@ import type { Ledger, Move, Step } from "../ledger/ledger.ts";
 import { endStep, isUnsent } from "../ledger/steps.ts";
 import { type Call, isChange } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
+import { say } from "../model/text/phrase.ts";
 import type { PreparedResult } from "../results/prepare.ts";
 import { isIdentical, stands } from "../rules/keys.ts";
 import { successStep } from "./results.ts";
@@ -28,7 +29,7 @@ function supersededStep(retry: Call, late: Call): Step {
   if (retry.owner === late.owner && isIdentical(retry, late)) {
     return { to: { state: "repeated", repeatOf: late.id }, event: "repeated", details: { callId: late.id } };
   }
-  const message = "An earlier call with this key was taken as failed, and has turned out to have succeeded.";
+  const message = say("late_success");
   return endStep("denied", plainError(retry.id, "CONFLICT", message), { callId: late.id });
 }
 

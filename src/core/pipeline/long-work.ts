@@ -7,6 +7,7 @@ import { type ErrorCode, refuse } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { isOpen } from "../model/states.ts";
 import type { StoredRecord, Write } from "../model/store.ts";
+import type { Told } from "../model/text/reader.ts";
 import { toJson } from "../results/normalise.ts";
 import { errorFor } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
@@ -19,7 +20,7 @@ import type { PipelineServices } from "./services.ts";
 export const jobKind = "job";
 
 /** A completion as plain data, so that it can be kept and compared. */
-export type Report = { output: Json } | { refusal: { code: ErrorCode; message: string } };
+export type Report = { output: Json } | { refusal: Told & { code: ErrorCode } };
 
 /** Where a reference's calls and its completion find each other, whichever comes first. */
 export interface Job {
@@ -30,7 +31,8 @@ export interface Job {
 
 export function reportOf(completion: Completion): Report {
   if ("output" in completion) return { output: toJson(completion.output ?? null) };
-  return { refusal: { code: completion.refusal.code, message: completion.refusal.message } };
+  const { code, message, phrase } = completion.refusal;
+  return { refusal: { code, message, phrase } };
 }
 
 /** The record as it is stored, or at version 0 if it is not. */
@@ -53,7 +55,7 @@ function refusalStep(
   { refusal }: Extract<Report, { refusal: unknown }>,
   noted: Step,
 ): Step {
-  const error = errorFor(services, call.id, refuse(refusal.code, refusal.message));
+  const error = errorFor(services, call.id, refuse(refusal.code, refusal));
   const isOnlyRequest =
     attemptsThatMayHaveLanded(call).length === 1 || services.registry.of(call)?.definition.idempotent;
   const attempts = call.attempts.map((each) => (each.end === "accepted" ? { ...each, end: "refused" as const } : each));

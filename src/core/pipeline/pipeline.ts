@@ -1,6 +1,7 @@
 import { afterStep, type Step } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
 import { refuse, StoreError } from "../model/errors.ts";
+import { say } from "../model/text/phrase.ts";
 import { counting } from "../rules/rate.ts";
 import { Admission } from "./admission.ts";
 import { attempt, attemptRead } from "./attempt.ts";
@@ -70,7 +71,7 @@ async function afterLostRace(
   call: Call,
 ): Promise<Call | undefined> {
   if (replaces && (await ledger.get(replaces[0].id))?.version !== replaces[0].version) {
-    throw refuse("CONFLICT", "The call changed while it was being edited.", { retryable: true });
+    throw refuse("CONFLICT", say("changed_during_edit"), { retryable: true });
   }
   return call.version === 0 ? storedInPlaceOf(ledger, call) : ledger.get(call.id);
 }

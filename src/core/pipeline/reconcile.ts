@@ -3,6 +3,7 @@ import { endStep } from "../ledger/steps.ts";
 import type { Call, CallIn } from "../model/call.ts";
 import { type CallError, plainError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Tool } from "../model/tool.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { type Answer, askTarget } from "./ask-target.ts";
@@ -20,11 +21,11 @@ const defaultAttempts = 8;
 function reasonToStop(call: CallIn<"unknown">, tool: Tool): CallError | undefined {
   if (call.doubt.refusal) return call.doubt.refusal;
   if (call.attempts.some(({ end }) => end === "aborted")) {
-    return plainError(call.id, "CANCELLED", "The caller stopped the request, and it did not take effect.");
+    return plainError(call.id, "CANCELLED", say("stopped_without_effect"));
   }
-  if (erroredTwice(call)) return plainError(call.id, "CONFLICT", call.answer ?? "The target answered with an error.");
+  if (erroredTwice(call)) return plainError(call.id, "CONFLICT", call.answer ?? say("target_errored"));
   if (call.attempts.length < (tool.retry?.attempts ?? defaultAttempts)) return undefined;
-  return plainError(call.id, "UNAVAILABLE", `None of ${call.attempts.length} attempts took effect.`, true);
+  return plainError(call.id, "UNAVAILABLE", say("no_attempt_landed", { count: call.attempts.length }), true);
 }
 
 /** Given where neither "absent" nor the call's key proves that a resend is safe. */

@@ -1,6 +1,7 @@
 import { attemptsThatMayHaveLanded, type Call } from "../model/call.ts";
 import { canonicalJson } from "../model/digest.ts";
 import { refuse } from "../model/errors.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Tool } from "../model/tool.ts";
 import { keyWindowMs } from "../tools/fingerprint.ts";
 import { snapshotOf } from "../tools/target.ts";
@@ -38,5 +39,5 @@ export function targetAsItWas(call: Call, loaded: unknown): unknown {
   if (call.target === undefined || canonicalJson(snapshot ?? null) === canonicalJson(call.target)) return loaded;
   if (snapshot !== undefined && isPlain(loaded)) return call.target;
   if (call.doubt?.resend === "operator") return loaded;
-  throw refuse("CONFLICT", "The target has changed and is not plain JSON, so the same request cannot be made again.");
+  throw refuse("CONFLICT", say("target_not_repeatable"));
 }

@@ -9,6 +9,7 @@ import { inStage, isChange } from "../model/call.ts";
 import { plainError, type Refusal, StoreError } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Proposal } from "../model/tool.ts";
 import { provenanceOf } from "../provenance/index.ts";
 import { cleanName } from "../results/invisible.ts";
@@ -124,8 +125,7 @@ function unrecorded(services: PipelineServices, { id: callId, tool, runId, effec
   if (cause instanceof FailedCommit && cause.mayTakeEffect) {
     return { callId: cause.call.repeatOf ?? callId, tool, status: "unknown", safeToRepeat: true };
   }
-  const message =
-    "The store is unavailable, so this request sent nothing, though an earlier one may have. Making the same request again is safe.";
+  const message = say("store_unavailable");
   const error = plainError(callId, "UNAVAILABLE", message, true);
   if ((effect ?? services.registry.get(tool)?.definition.effect) !== "read") error.earlierMayStand = true;
   return { callId, tool, status: "failed", error };

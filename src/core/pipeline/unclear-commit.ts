@@ -3,6 +3,7 @@ import { endStep } from "../ledger/steps.ts";
 import { type Call, isChange } from "../model/call.ts";
 import { plainError, StoreError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import { keepTrying } from "../scheduling/persist.ts";
 import type { PipelineServices } from "./services.ts";
 
@@ -21,7 +22,7 @@ export class FailedCommit extends StoreError {
 
 /** Records the call as cancelled, if it is missing or has not been sent. */
 async function cancelUnsent({ ledger }: PipelineServices, proposed: Call, intended: Call): Promise<void> {
-  const message = "The store failed while this call was being recorded, and it was not sent.";
+  const message = say("store_failed_unsent");
   const step = endStep("cancelled", plainError(proposed.id, "CANCELLED", message, true));
   // Its id keeps the lost commit from landing later. It leaves its response's place free for that to be handled again.
   const facts = { response: `lost:${proposed.id}`, arguments: intended.arguments, keys: undefined };

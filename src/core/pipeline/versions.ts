@@ -4,6 +4,7 @@ import { attemptsThatMayHaveLanded, type Call } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
 import { plainError } from "../model/errors.ts";
 import type { StoredRecord } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Background } from "../scheduling/background.ts";
 import { hasFingerprint } from "../tools/fingerprint.ts";
 import type { RegisteredTool, Registry } from "../tools/registry.ts";
@@ -108,7 +109,7 @@ export class Versions {
 
   async #endHolds(tool: string, fingerprint: string): Promise<void> {
     const { ledger } = this.#services;
-    const message = "The tool's definition changed while the call waited, so it did not run. Propose it again.";
+    const message = say("tool_version_gone");
     for await (const held of ledger.scan({ states: ["held"], tool })) {
       await ledger.update(held, (call) =>
         isUnsent(call) && call.approval?.fingerprint === fingerprint

@@ -5,6 +5,7 @@ import { attemptsThatMayHaveLanded } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import type { Claim, StoredCall } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
 
 /** What a business key or a caller's key makes of a proposal. */
 export type KeyFinding = { kind: "join"; call: Call } | { kind: "conflict"; refusal: Refusal };
@@ -33,19 +34,19 @@ async function isSuperseded(ledger: Ledger, holder: StoredCall, { undoes }: Call
 
 async function byKey(ledger: Ledger, call: Call, claim: Claim): Promise<KeyFinding | undefined> {
   const isCallers = isCallerKey(claim.name);
-  const conflict = (reason: string): KeyFinding => ({
+  const conflict = (why: "key_forgotten" | "key_undid_another" | "key_taken"): KeyFinding => ({
     kind: "conflict",
-    refusal: refuse("CONFLICT", `${isCallers ? "This idempotency key" : "This operation's business key"} ${reason}`),
+    refusal: refuse("CONFLICT", say(why, { isCallers })),
   });
-  if (!claim.call) return conflict("was used by an earlier call, whose result is no longer kept.");
+  if (!claim.call) return conflict("key_forgotten");
   const holder = await ledger.final(claim.call);
   if (holder.id === call.id || holder.id === call.edit?.of || !(await stands(ledger, holder))) return undefined;
   if (!isCallers && (await isSuperseded(ledger, holder, call))) return undefined;
   // An edit that changed the business key has freed the old one.
   if (holder.id !== claim.callId && !isCallers && !holder.keys?.includes(claim.name)) return undefined;
-  if (holder.undoes && call.undoes && holder.undoes !== call.undoes) return conflict("was used to undo another call.");
+  if (holder.undoes && call.undoes && holder.undoes !== call.undoes) return conflict("key_undid_another");
   if (holder.owner === call.owner && isIdentical(call, holder)) return { kind: "join", call: holder };
-  return conflict("is taken by another call, with other arguments or from someone else.");
+  return conflict("key_taken");
 }
 
 /** Undefined if every key of the call is free. */

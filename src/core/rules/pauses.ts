@@ -5,6 +5,7 @@ import type { Clock } from "../model/clock.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Pause } from "../model/pause.ts";
 import type { Store, Write } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 
 export interface StoredPause extends Omit<Pause, "since"> {
@@ -38,8 +39,7 @@ function stops(pause: StoredPause, call: Call, tool: RegisteredTool | undefined)
 }
 
 export function pauseRefusal({ reason }: StoredPause, call: Call): Refusal {
-  const why = reason ? `: ${reason.replace(/[.。]$/, "")}` : "";
-  return refuse("UNAVAILABLE", `"${call.tool}" did not run, because an operator has paused it${why}.`);
+  return refuse("UNAVAILABLE", say("paused", { tool: call.tool, reason: reason?.replace(/[.。]$/, "") }));
 }
 
 /** All pauses are one record, so that a call is judged by one read, which a process shares for half a second. */
@@ -79,7 +79,7 @@ export class Pauses {
   async add(wanted: Omit<Pause, "since" | "by">, author: Author): Promise<StoredPause> {
     return this.#change((pauses, now) => {
       if (pauses.filter(({ until }) => until === undefined).length >= mostInForce) {
-        throw refuse("CONFLICT", `${mostInForce} pauses are in force already. Resume some, or make a wider one.`);
+        throw refuse("CONFLICT", say("too_many_pauses", { count: mostInForce }));
       }
       const { audit, write } = audited({ id: wanted.id, audit: emptyChain }, "paused", now, { ...wanted, ...author });
       return { pause: { ...wanted, by: author.by, since: now, audit }, write };
@@ -90,8 +90,8 @@ export class Pauses {
   async end(id: string, author: Author, tenant: string | undefined): Promise<StoredPause> {
     return this.#change((pauses, now) => {
       const pause = pauses.find((each) => each.id === id && (tenant === undefined || each.tenant === tenant));
-      if (!pause) throw refuse("FORBIDDEN", "There is no such pause, or it is not yours to end.");
-      if (pause.until !== undefined) throw refuse("CONFLICT", "That pause has already ended.");
+      if (!pause) throw refuse("FORBIDDEN", say("no_such_pause"));
+      if (pause.until !== undefined) throw refuse("CONFLICT", say("pause_ended"));
       const { audit, write } = audited(pause, "resumed", now, author);
       return { pause: { ...pause, until: now, audit }, write };
     });

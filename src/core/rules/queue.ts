@@ -4,6 +4,7 @@ import { isSameResponse, isWorkedOnElsewhere } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 
 /** The place of an operator's action, which sorts before every other. */
 export const firstPlace = "";
@@ -57,7 +58,7 @@ export async function queuePositionOf(
   const open: Call[] = found.filter((other) => other.id !== call.id && other.id !== call.edit?.of);
   open.sort((left, right) => Number(left.place) - Number(right.place));
   if (call.place === undefined && open.length >= resourceQueue) {
-    throw refuse("UNAVAILABLE", `${resourceQueue} changes already wait for this record (limits.resourceQueue).`);
+    throw refuse("UNAVAILABLE", say("queue_full", { count: resourceQueue }));
   }
   const place = call.place ?? String(Number(open.at(-1)?.place ?? 0) + 1);
   const isEarlier = (other: Call): boolean => place === firstPlace || Number(other.place) < Number(place);
@@ -87,5 +88,5 @@ export async function openForerunner(ledger: Ledger, call: Call): Promise<Call |
   const forerunner = await ledger.finalOf(call.follows);
   if (forerunner?.state === "succeeded") return undefined;
   if (forerunner && isOpen(forerunner.state)) return forerunner;
-  throw refuse("CANCELLED", "An earlier change to the same record in this response did not succeed.");
+  throw refuse("CANCELLED", say("earlier_change_failed"));
 }

@@ -4,6 +4,7 @@ import type { Clock } from "../model/clock.ts";
 import { nameOf } from "../model/digest.ts";
 import { refuse } from "../model/errors.ts";
 import type { Write } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Semaphores } from "../scheduling/semaphore.ts";
 import { asRefusal } from "../tools/guard.ts";
 
@@ -34,7 +35,7 @@ export async function countCall(
   const groups = (record?.body ?? []).filter((group) => group.last + limit.perMs > now);
   if (groups.reduce((sum, group) => sum + group.calls, 0) >= limit.calls) {
     const retryAfterMs = (groups[0]?.last ?? now) + limit.perMs - now;
-    const message = `"${call.tool}" allows ${limit.calls} calls in ${limit.perMs} ms for each user.`;
+    const message = say("rate_limited", { tool: call.tool, calls: limit.calls, perMs: limit.perMs });
     throw refuse("RATE_LIMITED", message, { retryAfterMs });
   }
   const newest = groups.at(-1);

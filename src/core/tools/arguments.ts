@@ -2,6 +2,7 @@ import { isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import { isRecord, type Json, type JsonObject, type JsonSchema } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 import { isLongNumber, parseExact } from "../model/numbers.ts";
+import { say } from "../model/text/phrase.ts";
 import { mendArguments } from "./arguments-mend.ts";
 import { scanJsonText } from "./arguments-text.ts";
 import { invalidArgument } from "./schema-issues.ts";
@@ -28,7 +29,7 @@ export function readJsonArguments(raw: unknown, schema: JsonSchema, limits: Limi
   try {
     return new ArgumentReader(schema, limits).read(raw);
   } catch (cause) {
-    throw isRefusal(cause) ? cause : refuse("INVALID_ARGUMENT", "The arguments could not be read.", { cause });
+    throw isRefusal(cause) ? cause : refuse("INVALID_ARGUMENT", say("unreadable_arguments"), { cause });
   }
 }
 

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from "../model/json.ts";
 import type { Mend } from "../model/mend.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Provenance } from "../model/provenance.ts";
+import { say } from "../model/text/phrase.ts";
 import { toJson } from "../results/normalise.ts";
 import { type ArgumentsReading, readAndMend } from "./arguments-read.ts";
 import type { GuardServices } from "./guard.ts";
@@ -30,7 +31,9 @@ export interface Candidate {
 
 function invalid(tool: RegisteredTool, issues: Issue[]): Refusal {
   const listed = issues.slice(0, 5).map(({ path, message }) => (path ? `${path}: ${message}` : message));
-  return refuse("INVALID_ARGUMENT", `The arguments for "${tool.name}" are not valid. ${listed.join("; ")}`, { issues });
+  return refuse("INVALID_ARGUMENT", say("invalid_arguments", { tool: tool.name, faults: listed.join("; ") }), {
+    issues,
+  });
 }
 
 export async function checkStructure(
@@ -63,7 +66,7 @@ export async function restoreCandidate(
     candidate = await checkStructure(services, tool, requester, call.input as JsonObject);
   }
   if (canonicalJson(candidate.inputJson ?? candidate.arguments) !== recorded) {
-    throw refuse("CONFLICT", "The tool now reads these arguments differently. Propose it again.");
+    throw refuse("CONFLICT", say("arguments_read_differently"));
   }
   return { ...candidate, arguments: call.arguments, inputJson: call.input, provenance: call.provenance };
 }

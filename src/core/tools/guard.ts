@@ -2,7 +2,7 @@ import type { Clock } from "../model/clock.ts";
 import { type CallError, isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import type { Awaitable } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
-import { messageOf } from "../model/text/phrase.ts";
+import { messageOf, say } from "../model/text/phrase.ts";
 import type { Phrase } from "../model/text/reader.ts";
 import type { Mask } from "../results/masks.ts";
 import { mapText, toJson } from "../results/normalise.ts";
@@ -24,8 +24,8 @@ const lookups = new Set(["load", "principal", "credentials"]);
 function refusalFor(name: string, cause: unknown): Refusal {
   if (isRefusal(cause)) return cause;
   return lookups.has(name)
-    ? refuse("UNAVAILABLE", `A lookup that this call needs ("${name}") failed.`, { cause })
-    : refuse("INTERNAL", `The "${name}" step failed, so the call was refused.`, { cause });
+    ? refuse("UNAVAILABLE", say("lookup_failed", { name }), { cause })
+    : refuse("INTERNAL", say("step_failed", { name }), { cause });
 }
 
 /** Runs one of the host's or a tool's functions. A refusal, a throw and a hang all end as a thrown refusal. */
@@ -54,7 +54,7 @@ function withinLimit<Value>(
 ): Promise<Value> {
   return new Promise((resolve, reject) => {
     const cancel = clock.after(limits.guardMs, () =>
-      reject(refuse("TIMEOUT", `The "${name}" step took longer than ${limits.guardMs} ms (limits.guardMs).`)),
+      reject(refuse("TIMEOUT", say("step_timed_out", { name, ms: limits.guardMs }))),
     );
     pending.then(resolve, reject).then(cancel);
   });
@@ -65,7 +65,7 @@ export async function passes(services: GuardServices, name: "validate" | "check"
   const answer = await guard(services, name, run);
   if (answer === undefined || answer === null || answer === true) return;
   const cause = `"${name}" returned ${typeof answer === "object" ? "an object" : String(answer)}, not refuse(...).`;
-  throw refuse(name === "validate" ? "INVALID_ARGUMENT" : "CONFLICT", `The tool's "${name}" refused it.`, { cause });
+  throw refuse(name === "validate" ? "INVALID_ARGUMENT" : "CONFLICT", say("step_refused", { name }), { cause });
 }
 
 /** Lets a refusal be handled as a value, and anything else go on up. */

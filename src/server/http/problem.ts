@@ -27,7 +27,7 @@ export class HttpProblem extends Error {
 
   constructor(code: Details["code"], message: string, more: Partial<Details> & { cause?: unknown } = {}) {
     super(message, { cause: more.cause });
-    this.details = { code, message, issues: more.issues, retryAfterMs: more.retryAfterMs };
+    this.details = { code, message, phrase: more.phrase, issues: more.issues, retryAfterMs: more.retryAfterMs };
   }
 }
 

@@ -14,7 +14,7 @@ import type { Outcome } from "../../core/model/outcome.ts";
 import type { Pause, PauseRequest } from "../../core/model/pause.ts";
 import type { CallState } from "../../core/model/states.ts";
 import type { Translations } from "../../core/model/text/language.ts";
-import type { DisplayNames } from "../../core/model/text/reader.ts";
+import type { DisplayNames, Phrase } from "../../core/model/text/reader.ts";
 import type { Effect } from "../../core/model/tool.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
 import type { Batch } from "../../reporting/batches.ts";
@@ -146,6 +146,7 @@ export interface Problem {
   error: {
     code: ErrorCode | "UNAUTHENTICATED" | "NOT_FOUND" | "TOO_LARGE";
     message: string;
+    phrase?: Phrase;
     issues?: Issue[];
     retryAfterMs?: number;
   };

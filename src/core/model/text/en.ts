@@ -1,3 +1,4 @@
+import { refusals } from "./en-refusals.ts";
 import type { Localized, Translations } from "./language.ts";
 import type { Reader, SourceName, Told } from "./reader.ts";
 
@@ -23,6 +24,7 @@ function repeated(what: string, tools: string[] = []): string {
 
 /** Each sentence that the runtime says to people, by its code. A stored call keeps the code, so never reuse one. */
 const phrases = {
+  ...refusals,
   /** A tool's or a policy's own words. */
   own_words: (words: Translations, read: Reader) => read.text(words),
 

@@ -1,5 +1,6 @@
 import type { Catalogue, Spent } from "./en.ts";
 import type { Reader, SourceName } from "./reader.ts";
+import { refusals } from "./zh-CN-refusals.ts";
 
 function sourceOf({ kind, name = "" }: SourceName, read: Reader): string {
   if (kind === "prompt") return "申请人自己的消息";
@@ -18,6 +19,7 @@ function repeated(what: string, tools: string[] = []): string {
 }
 
 const phrases: Catalogue["phrases"] = {
+  ...refusals,
   own_words: (words, read) => read.text(words),
 
   // Why a call is held

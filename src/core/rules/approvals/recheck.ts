@@ -4,6 +4,7 @@ import { endStep } from "../../ledger/steps.ts";
 import type { Call } from "../../model/call.ts";
 import { digestOf } from "../../model/digest.ts";
 import { plainError, refuse } from "../../model/errors.ts";
+import { say } from "../../model/text/phrase.ts";
 import type { Candidate } from "../../tools/candidate.ts";
 import { hasFingerprint } from "../../tools/fingerprint.ts";
 import type { RegisteredTool } from "../../tools/registry.ts";
@@ -17,17 +18,17 @@ export function hasExpired({ state, approval, attempts }: Call, now: number, exp
 }
 
 export function expiryStep(call: Call): Step {
-  return endStep("expired", plainError(call.id, "EXPIRED", "The approval expired before the call could run."));
+  return endStep("expired", plainError(call.id, "EXPIRED", say("expired")));
 }
 
 /** Refuses unless the stored call and its tool are what was signed. Nothing is loaded for a call that fails this. */
 export function checkSigned(services: ApprovalServices, call: Call, tool: RegisteredTool): void {
   const { approval } = call;
   if (!approvalsOf(call).every((each) => isIntact(services, call, each))) {
-    throw refuse("FORBIDDEN", "The stored call is not the one that was approved.");
+    throw refuse("FORBIDDEN", say("approved_call_altered"));
   }
   if (tool.definition.effect !== call.effect || (approval && !hasFingerprint(tool, approval.fingerprint))) {
-    throw refuse("CONFLICT", "The tool's definition changed while the call waited. Propose it again.");
+    throw refuse("CONFLICT", say("tool_changed"));
   }
 }
 
@@ -35,7 +36,7 @@ export function checkSigned(services: ApprovalServices, call: Call, tool: Regist
 export async function checkSigners(services: ApprovalServices, call: Call): Promise<void> {
   for (const approval of approvalsOf(call)) {
     if ((await tallySignatures(services, call, approval)).isMet) continue;
-    throw refuse("FORBIDDEN", "Someone who approved the call no longer has the right to.");
+    throw refuse("FORBIDDEN", say("signer_lost_right"));
   }
 }
 
@@ -50,5 +51,5 @@ export async function checkTargetUnchanged(
   const { digest, details, translations } = await viewTarget(services, candidate, target);
   // Translations that were added while the call waited were not shown, so they void no approval.
   if (targetDigest === (translations && !preview.wording?.details ? digestOf(details) : digest)) return;
-  throw refuse("CONFLICT", "The target changed after it was shown for approval. Read it again before proposing anew.");
+  throw refuse("CONFLICT", say("target_changed"));
 }

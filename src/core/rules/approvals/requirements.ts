@@ -1,6 +1,7 @@
 import type { ApprovalRule, ApprovalStep, ApprovalTiming, Escalation, Requirement } from "../../model/approval-rule.ts";
 import { canonicalJson } from "../../model/digest.ts";
 import { type Refusal, refuse } from "../../model/errors.ts";
+import { say } from "../../model/text/phrase.ts";
 
 /** What one rule asks for. */
 export interface Ask extends ApprovalTiming {
@@ -77,5 +78,5 @@ export function isRecentEnough(requirement: Requirement, signedInAt: number | un
 }
 
 export function needsMoreApproval(): Refusal {
-  return refuse("CONFLICT", "The call now needs more approval than it was given. Propose it again.");
+  return refuse("CONFLICT", say("needs_more_approval"));
 }

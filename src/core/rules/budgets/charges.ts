@@ -73,15 +73,15 @@ export function isOverBudget(refusal: Refusal): boolean {
   return overRefusals.has(refusal);
 }
 
-function overRefusal({ name, amount, limit }: Charge, portions: Portions, now: number): Refusal {
+function overRefusal({ name, title, amount, limit }: BudgetPreview, portions: Portions, now: number): Refusal {
   const left = leftOf(sumOf(portions), limit);
   const freeing = portions.find((_, index) => fits(sumOf(portions.slice(index + 1)), { amount, limit }));
-  const state = `The budget "${name}" has ${left} of ${limit} left, and this call needs ${amount}.`;
   const resetsAt = (freeing ?? portions.at(-1))?.until;
-  const reset = resetsAt === undefined ? "" : ` It resets at ${new Date(resetsAt).toISOString()}.`;
+  const at = resetsAt === undefined ? undefined : new Date(resetsAt).toISOString();
+  const why = say("budget_spent", { name, title, amount, limit, left, neverFits: !freeing, at });
   const refusal = freeing
-    ? refuse("RATE_LIMITED", state + reset, { retryAfterMs: Math.ceil(freeing.until - now) })
-    : refuse("RATE_LIMITED", `${state} That is more than the whole limit.${reset}`, { retryable: false });
+    ? refuse("RATE_LIMITED", why, { retryAfterMs: Math.ceil(freeing.until - now) })
+    : refuse("RATE_LIMITED", why, { retryable: false });
   overRefusals.add(refusal);
   return refusal;
 }
@@ -106,7 +106,7 @@ export async function spendingOf(
     left: leftOf(used, limit),
   };
   if (fits(used, charge)) return { charge, preview };
-  if (over === undefined) throw overRefusal(charge, portions, now);
+  if (over === undefined) throw overRefusal(preview, portions, now);
   const rule =
     typeof over === "function"
       ? checkedRule(await guard(services, "over", () => over(context)), `The budget "${name}"`, "over")

@@ -6,6 +6,7 @@ import { refuse } from "../../model/errors.ts";
 import type { GrantOffer, Remember } from "../../model/grant.ts";
 import { isRecord, type Json } from "../../model/json.ts";
 import type { Write } from "../../model/store.ts";
+import { say } from "../../model/text/phrase.ts";
 import { sinkValuesOf } from "../../provenance/sinks.ts";
 import { checkFields, count, type FieldRule, isPositive, isText, isTextList } from "../../tools/field-rules.ts";
 import type { RegisteredTool } from "../../tools/registry.ts";
@@ -53,7 +54,7 @@ function checkBounds({ same = [], under = {} }: Remember, { fields }: GrantOffer
   }
   for (const [path, folder] of Object.entries(under)) {
     if (liesUnder(input, path, folder)) continue;
-    throw refuse("INVALID_ARGUMENT", `remember: in this call, "${path}" is not a path under "${folder}".`);
+    throw refuse("INVALID_ARGUMENT", say("not_under_folder", { path, folder }));
   }
 }
 
@@ -67,8 +68,7 @@ export function makeGrant(
 ): { terms: GrantTerms; writes: Write[] } {
   const { offer, fingerprint, preview } = approval;
   if (!offer) {
-    const why = 'its tool lacks "remember" or cannot be undone, or it is not held for a reason that a grant lifts';
-    throw refuse("FORBIDDEN", `This approval cannot be remembered: ${why}. Approve it without "remember".`);
+    throw refuse("FORBIDDEN", say("not_rememberable"));
   }
   checkFields("remember", remember, rememberRules, []);
   const input = call.input ?? call.arguments;

@@ -133,7 +133,7 @@ export async function checkGrantsLast(
   for (const id of call.grants ?? []) {
     const terms = (await findSigned<GrantTerms>(services, grantKind, id))?.body.terms;
     if (!terms || !isBoundTo(terms, call, tool) || terms.revoked || services.clock.now() >= terms.expiresAt) {
-      throw refuse("FORBIDDEN", "The grant under which this call was first sent has been revoked or has lapsed.");
+      throw refuse("FORBIDDEN", say("grant_ended"));
     }
     // The values that it vouched for left the call's provenance at the first attempt, and it vouches for no others.
     for (const hold of terms.holds) if (hold !== influenceHold) lifted.add(hold);

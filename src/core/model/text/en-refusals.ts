@@ -1,0 +1,193 @@
+import { describeRequirement, type Requirement } from "../approval-rule.ts";
+import type { Localized } from "./language.ts";
+import type { Reader } from "./reader.ts";
+
+function signersOf({ role, people, ...rest }: Requirement, read: Reader): string {
+  return describeRequirement({ ...rest, role: role && read.role(role), people: people?.map(read.person) });
+}
+
+function keyName(isCallers: boolean): string {
+  return isCallers ? "This idempotency key" : "This operation's business key";
+}
+
+/** Why a call or a decision was refused, or how a call ended. */
+export const refusals = {
+  // Deciding
+  no_such_call: "There is no such call or approval, or it is not yours to see.",
+  approval_expired: "This approval has expired.",
+  was_replaced: "This call was replaced by an edit.",
+  was_cancelled: "This call was cancelled.",
+  already_decided: "This approval has already been decided.",
+  awaits_no_approval: "This call awaits no approval.",
+  stale_digest: "The digest is not that of this approval. Look at it again.",
+  not_your_turn: "It is not your turn to decide this call.",
+  not_an_approver: ({ requirements }: { requirements: Requirement[] }, read: Reader) =>
+    `This call must be decided by ${requirements.map((each) => signersOf(each, read)).join(" and ")}. Each must be signed in as themselves, and its requester or an editor cannot sign for a role.`,
+  awaits_another: "This approval does not await your signature; it awaits someone else's.",
+  needs_recent_sign_in: "This approval needs a recent sign-in. Sign in again, then approve.",
+  held_call_altered: "The stored call is not the one that was held, or it was signed with another secret.",
+  blank_reason: "The reason is blank. Write one, or leave it out.",
+  rejected: ({ reason }: { reason?: string }) => `A person rejected this call${reason ? `: ${reason}` : "."}`,
+  cancelled: ({ reason }: { reason?: string }) => `The call was cancelled${reason ? `: ${reason}` : "."}`,
+  not_yours_to_cancel: "Only the requester or an operator can cancel a call. An approver rejects it.",
+  too_late_to_cancel: "The call has been sent or has ended, so it cannot be cancelled.",
+  decision_unrecorded:
+    "The store is unavailable, and the decision may not have been recorded. Making it again is safe.",
+
+  // Editing
+  empty_edit: "The edit changes nothing. Approve or reject the call as it is.",
+  edit_lacks_arguments: "An edit must give the new arguments.",
+  replaced: "A person replaced this call with an edited one.",
+  changed_during_edit: "The call changed while it was being edited.",
+  edit_repeats: "With this edit, the call would repeat another. Reject it instead.",
+  edit_blocked: "Another change to that record is unresolved.",
+  edit_holds_hidden: "The edit holds [redacted], which stands for a hidden value. Type the value again.",
+
+  // Undoing and settling
+  not_undoable: ({ state }: { state: string }) => `Only a succeeded change can be undone, and this is ${state}.`,
+  no_undo: ({ tool }: { tool: string }, read: Reader) => `"${read.tool(tool)}" has no undo.`,
+  undo_tool_missing: ({ tool }: { tool: string }, read: Reader) =>
+    `The undo of "${read.tool(tool)}" names a tool that this runtime does not have.`,
+  undo_needs_result: ({ why }: { why: string }) => `The undo needs the result. ${why}`,
+  undo_not_kept: "The record of the compensating call is no longer kept.",
+  arguments_erased: "The call's arguments were erased, so it cannot be undone.",
+  undo_under_way: "The call's compensation is under way.",
+  undo_done: "The call's compensation has succeeded.",
+  not_unknown: ({ state }: { state: string }) => `The call is ${state}, not unknown.`,
+  found_absent: "An operator found that the call did not take effect.",
+  workflow_did_it: "A workflow did this call's work. Resolve the workflow's own calls.",
+  not_dismissable: "Only a failed compensation or a late result can be dismissed.",
+  not_yours_to_resolve: "Only an operator can resolve a call.",
+  sent_again: "The call has been sent again meanwhile.",
+
+  // Grants, cover and pauses
+  no_such_grant: "There is no such grant, or it is not yours to revoke.",
+  grant_revoked: "That grant has already been revoked.",
+  grant_ended: "The grant under which this call was first sent has been revoked or has lapsed.",
+  not_yours_to_remember: "Only its requester can have a call remembered.",
+  not_rememberable:
+    'This approval cannot be remembered: its tool lacks "remember" or cannot be undone, or it is not held for a reason that a grant lifts. Approve it without "remember".',
+  not_under_folder: ({ path, folder }: { path: string; folder: string }) =>
+    `remember: in this call, "${path}" is not a path under "${folder}".`,
+  cover_in_person: "Cover must be arranged in person.",
+  cover_needs_absent: 'An operator must say who is away, with "for".',
+  cover_for_self: "Nobody can cover for themselves.",
+  cover_for_another: "Only an operator can arrange cover for someone else.",
+  cover_by_self: "You cannot make yourself someone's cover. Ask them, or another operator.",
+  cover_strangers: "Both people must exist, in the same tenant.",
+  cover_period: '"until" must be after "from", in the future, and at most a year ahead.',
+  too_many_covers: ({ count }: { count: number }) =>
+    `${count} covers are arranged for that person already. End one first.`,
+  no_such_cover: "There is no such cover, or it is not yours to end.",
+  cover_ended: "That cover has already ended.",
+  not_yours_to_pause: "Only an operator can pause or resume.",
+  too_many_pauses: ({ count }: { count: number }) =>
+    `${count} pauses are in force already. Resume some, or make a wider one.`,
+  no_such_pause: "There is no such pause, or it is not yours to end.",
+  pause_ended: "That pause has already ended.",
+  paused: ({ tool, reason }: { tool: string; reason?: string }, read: Reader) =>
+    `"${read.tool(tool)}" did not run, because an operator has paused it${reason ? `: ${reason}` : ""}.`,
+
+  // Checks
+  unknown_tool: ({ name, nearest }: { name: string; nearest?: string }) =>
+    `There is no tool named ${JSON.stringify(name)}.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
+  unknown_user: "The user is not known, or has no access.",
+  tool_not_offered: ({ tool }: { tool: string }, read: Reader) =>
+    `The user may not use "${read.tool(tool)}" here and now.`,
+  tool_not_allowed: ({ tool }: { tool: string }, read: Reader) => `The requester may not use "${read.tool(tool)}".`,
+  requester_gone: "The requester no longer has access.",
+  unreadable_arguments: "The arguments could not be read.",
+  invalid_arguments: ({ tool, faults }: { tool: string; faults: string }, read: Reader) =>
+    `The arguments for "${read.tool(tool)}" are not valid. ${faults}`,
+  missing_or_forbidden: "The target does not exist, or the user is not allowed to do this to it.",
+  policy_denies: "The host's policy does not allow this call.",
+  policy_unreadable: "The host's policy gave an answer that is not a decision, so the call was refused.",
+  policy_loops: ({ count }: { count: number }) => `The host's policy amended this call more than ${count} times.`,
+  requires_tool: ({ tool, required }: { tool: string; required: string }, read: Reader) =>
+    `"${read.tool(tool)}" needs "${read.tool(required)}" to have succeeded first in this conversation.`,
+  lookup_failed: ({ name }: { name: string }) => `A lookup that this call needs ("${name}") failed.`,
+  step_failed: ({ name }: { name: string }) => `The "${name}" step failed, so the call was refused.`,
+  step_refused: ({ name }: { name: string }) => `The tool's "${name}" refused it.`,
+  step_timed_out: ({ name, ms }: { name: string; ms: number }) =>
+    `The "${name}" step took longer than ${ms} ms (limits.guardMs).`,
+  rate_limited: ({ tool, calls, perMs }: { tool: string; calls: number; perMs: number }, read: Reader) =>
+    `"${read.tool(tool)}" allows ${calls} calls in ${perMs} ms for each user.`,
+  budget_spent: (
+    {
+      name,
+      title,
+      amount,
+      limit,
+      left,
+      neverFits,
+      at,
+    }: {
+      name: string;
+      title?: Localized;
+      amount: string;
+      limit: string;
+      left: string;
+      neverFits: boolean;
+      at?: string;
+    },
+    read: Reader,
+  ) =>
+    `The budget "${read.text(title ?? name)}" has ${left} of ${limit} left, and this call needs ${amount}.${neverFits ? " That is more than the whole limit." : ""}${at ? ` It resets at ${read.time(at)}.` : ""}`,
+  key_forgotten: ({ isCallers }: { isCallers: boolean }) =>
+    `${keyName(isCallers)} was used by an earlier call, whose result is no longer kept.`,
+  key_undid_another: ({ isCallers }: { isCallers: boolean }) => `${keyName(isCallers)} was used to undo another call.`,
+  key_taken: ({ isCallers }: { isCallers: boolean }) =>
+    `${keyName(isCallers)} is taken by another call, with other arguments or from someone else.`,
+  repeats_forgotten: "This repeats an earlier call whose record is no longer kept.",
+  record_unresolved: "Another person's change to this record is unresolved.",
+  earlier_change_failed: "An earlier change to the same record in this response did not succeed.",
+  too_many_waiting: ({ count }: { count: number }) =>
+    `${count} calls already wait for this record (limits.queuedCalls).`,
+  queue_full: ({ count }: { count: number }) => `${count} changes already wait for this record (limits.resourceQueue).`,
+  busy: ({ count }: { count: number }) =>
+    `The runtime is busy: ${count} calls are already waiting (limits.queuedCalls).`,
+  response_cut_off:
+    "The response was cut off before its end, so none of its calls ran. Send them again, shorter or fewer.",
+
+  // After a wait
+  expired: "The approval expired before the call could run.",
+  moved_on: "The user moved on without approving this call.",
+  moved_on_before: "The user moved on without approving the call that this one waited for.",
+  approved_call_altered: "The stored call is not the one that was approved.",
+  tool_changed: "The tool's definition changed while the call waited. Propose it again.",
+  tool_version_gone: "The tool's definition changed while the call waited, so it did not run. Propose it again.",
+  arguments_read_differently: "The tool now reads these arguments differently. Propose it again.",
+  policy_now_amends: "The host's policy now amends this call. Propose it again.",
+  signer_lost_right: "Someone who approved the call no longer has the right to.",
+  target_changed: "The target changed after it was shown for approval. Read it again before proposing anew.",
+  needs_more_approval: "The call now needs more approval than it was given. Propose it again.",
+  tool_missing: ({ tool }: { tool: string }, read: Reader) =>
+    `This process does not have the tool "${read.tool(tool)}".`,
+  tool_removed: ({ tool }: { tool: string }, read: Reader) =>
+    `This process no longer has the tool "${read.tool(tool)}".`,
+
+  // Running
+  caller_stopped: "The caller stopped the request.",
+  stopped_without_effect: "The caller stopped the request, and it did not take effect.",
+  tool_failed: "The tool failed.",
+  tool_timed_out: ({ count }: { count: number }) => `The tool did not answer within ${count} ms.`,
+  breaker_open: ({ tool }: { tool: string }, read: Reader) => `"${read.tool(tool)}" is paused after repeated faults.`,
+  runtime_closed: "The runtime closed before the tool answered.",
+  reader_stopped: "The process that ran this read stopped.",
+  lease_ended: "The lease ended before the call was sent.",
+  no_attempt_landed: ({ count }: { count: number }) => `None of ${count} attempts took effect.`,
+  target_errored: "The target answered with an error.",
+  key_too_old: "The target may have forgotten the call's key, so it was not sent again.",
+  target_not_repeatable: "The target has changed and is not plain JSON, so the same request cannot be made again.",
+  late_success: "An earlier call with this key was taken as failed, and has turned out to have succeeded.",
+  store_failed_unsent: "The store failed while this call was being recorded, and it was not sent.",
+  store_unavailable:
+    "The store is unavailable, so this request sent nothing, though an earlier one may have. Making the same request again is safe.",
+
+  // Runs
+  run_ended: "The run has already ended, or is compensating.",
+  run_takes_no_events: "The run has ended, and takes no more events.",
+  too_many_messages: ({ count }: { count: number }) =>
+    `This conversation has ${count} messages that are not answered yet.`,
+  closing: "The runtime is closing.",
+};

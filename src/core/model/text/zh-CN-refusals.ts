@@ -1,0 +1,156 @@
+import type { Requirement } from "../approval-rule.ts";
+import type { refusals as english } from "./en-refusals.ts";
+import type { Reader } from "./reader.ts";
+
+function signersOf({ role, people, count, step }: Requirement, read: Reader): string {
+  const named = people?.map(read.person).join("、");
+  const some = named && (people?.length === count ? named : `${named}中的 ${count} 位`);
+  const who = role === undefined ? (some ?? "申请人") : ` ${count} 位${read.role(role)}`;
+  return step === undefined ? who : `${who}（第 ${step} 步）`;
+}
+
+function keyName(isCallers: boolean): string {
+  return isCallers ? "此幂等键" : "此操作的业务键";
+}
+
+export const refusals: typeof english = {
+  // Deciding
+  no_such_call: "该调用或审批不存在，或你无权查看。",
+  approval_expired: "此审批已过期。",
+  was_replaced: "此调用已被修改后的调用取代。",
+  was_cancelled: "此调用已取消。",
+  already_decided: "此审批已有结论。",
+  awaits_no_approval: "此调用无需审批。",
+  stale_digest: "审批内容与你看到的不一致，请重新查看。",
+  not_your_turn: "还没有轮到你审批此调用。",
+  not_an_approver: ({ requirements }, read) =>
+    `此调用须由${requirements.map((each) => signersOf(each, read)).join("和")}审批。审批人须以本人身份登录；申请人和修改人不能以角色身份签署。`,
+  awaits_another: "此审批等待的是其他人的签署，不是你的。",
+  needs_recent_sign_in: "此审批要求近期登录。请重新登录后再批准。",
+  held_call_altered: "存储的调用与送审时不一致，或由其他密钥签名。",
+  blank_reason: "原因不能只有空白。请填写内容，或者留空。",
+  rejected: ({ reason }) => `此调用已被驳回${reason ? `：${reason}` : "。"}`,
+  cancelled: ({ reason }) => `此调用已被取消${reason ? `：${reason}` : "。"}`,
+  not_yours_to_cancel: "只有申请人或运维人员可以取消调用。审批人请使用驳回。",
+  too_late_to_cancel: "此调用已发出或已结束，无法取消。",
+  decision_unrecorded: "存储不可用，你的决定可能没有被记录。可以放心地再操作一次。",
+
+  // Editing
+  empty_edit: "没有任何改动。请直接批准或驳回此调用。",
+  edit_lacks_arguments: "修改时必须提供新的参数。",
+  replaced: "此调用已被人工修改后的调用取代。",
+  changed_during_edit: "在你修改期间，此调用发生了变化。",
+  edit_repeats: "这样修改会与另一次调用重复，请改为驳回。",
+  edit_blocked: "该记录还有另一项变更尚无结果。",
+  edit_holds_hidden: "修改内容含有 [redacted]，它只是隐藏值的占位符。请重新输入该值。",
+
+  // Undoing and settling
+  not_undoable: () => `只有已成功的变更才能撤销，此调用并未成功。`,
+  no_undo: ({ tool }, read) => `“${read.tool(tool)}”不支持撤销。`,
+  undo_tool_missing: ({ tool }, read) => `撤销“${read.tool(tool)}”所需的工具不存在。`,
+  undo_needs_result: ({ why }) => `撤销需要原调用的结果，但该结果不可用：${why}`,
+  undo_not_kept: "撤销调用的记录已不再保留。",
+  arguments_erased: "此调用的参数已被清除，无法撤销。",
+  undo_under_way: "此调用正在撤销。",
+  undo_done: "此调用已撤销。",
+  not_unknown: () => `此调用当前并非“结果未知”。`,
+  found_absent: "运维人员已核实：此调用没有生效。",
+  workflow_did_it: "此调用由工作流执行，请处理该工作流自己的调用。",
+  not_dismissable: "只有撤销失败或结果迟到的事项可以忽略。",
+  not_yours_to_resolve: "只有运维人员可以了结调用。",
+  sent_again: "此调用在此期间已被重新发送。",
+
+  // Grants, cover and pauses
+  no_such_grant: "该授权不存在，或你无权收回。",
+  grant_revoked: "该授权已被收回。",
+  grant_ended: "此调用首次发出时依据的授权已被收回或已过期。",
+  not_yours_to_remember: "只有申请人本人可以选择不再询问。",
+  not_rememberable: "此审批不能设为不再询问：工具未开放该功能或无法撤销，或送审原因不适用。请只批准这一次。",
+  not_under_folder: ({ path, folder }) => `此调用的“${path}”不在“${folder}”之下。`,
+  cover_in_person: "代审须由本人安排。",
+  cover_needs_absent: "运维人员须指明由谁委托代审。",
+  cover_for_self: "不能指定自己为自己代审。",
+  cover_for_another: "只有运维人员可以替他人安排代审。",
+  cover_by_self: "不能把自己设为他人的代审人。请对方本人或其他运维人员来安排。",
+  cover_strangers: "双方都必须存在，且属于同一租户。",
+  cover_period: "结束时间须晚于开始时间和当前时间，且不超过一年。",
+  too_many_covers: ({ count }) => `此人已有 ${count} 项代审安排，请先结束一项。`,
+  no_such_cover: "该代审安排不存在，或你无权结束。",
+  cover_ended: "该代审安排已结束。",
+  not_yours_to_pause: "只有运维人员可以暂停或恢复。",
+  too_many_pauses: ({ count }) => `已有 ${count} 项暂停生效。请先恢复一些，或改用范围更大的暂停。`,
+  no_such_pause: "该暂停不存在，或你无权结束。",
+  pause_ended: "该暂停已结束。",
+  paused: ({ tool, reason }, read) => `“${read.tool(tool)}”已被运维人员暂停，没有执行${reason ? `：${reason}` : ""}。`,
+
+  // Checks
+  unknown_tool: ({ name, nearest }) => `没有名为“${name}”的工具。${nearest ? `是否是指“${nearest}”？` : ""}`,
+  unknown_user: "用户不存在，或没有访问权限。",
+  tool_not_offered: ({ tool }, read) => `用户目前不能在此使用“${read.tool(tool)}”。`,
+  tool_not_allowed: ({ tool }, read) => `申请人无权使用“${read.tool(tool)}”。`,
+  requester_gone: "申请人已没有访问权限。",
+  unreadable_arguments: "无法读取参数。",
+  invalid_arguments: ({ tool, faults }, read) => `“${read.tool(tool)}”的参数无效。${faults}`,
+  missing_or_forbidden: "操作对象不存在，或用户无权对它执行此操作。",
+  policy_denies: "系统策略不允许此调用。",
+  policy_unreadable: "系统策略没有给出有效的结论，调用已被拒绝。",
+  policy_loops: ({ count }) => `系统策略对此调用的改写超过了 ${count} 次。`,
+  requires_tool: ({ tool, required }, read) =>
+    `须先在本对话中成功执行“${read.tool(required)}”，才能执行“${read.tool(tool)}”。`,
+  lookup_failed: ({ name }) => `此调用所需的查询（${name}）失败。`,
+  step_failed: ({ name }) => `校验步骤（${name}）出错，调用已被拒绝。`,
+  step_refused: ({ name }) => `工具的校验（${name}）没有通过。`,
+  step_timed_out: ({ name, ms }) => `校验步骤（${name}）耗时超过 ${ms} 毫秒。`,
+  rate_limited: ({ tool, calls, perMs }, read) =>
+    `每位用户在 ${perMs / 1000} 秒内最多可执行 ${calls} 次“${read.tool(tool)}”。`,
+  budget_spent: ({ name, title, amount, limit, left, neverFits, at }, read) =>
+    `额度“${read.text(title ?? name)}”总额 ${limit}，剩余 ${left}，本次需要 ${amount}。${neverFits ? "这已超过总额。" : ""}${at ? `额度将于 ${read.time(at)} 恢复。` : ""}`,
+  key_forgotten: ({ isCallers }) => `${keyName(isCallers)}已被先前的调用使用，其结果已不再保留。`,
+  key_undid_another: ({ isCallers }) => `${keyName(isCallers)}已被用于撤销另一次调用。`,
+  key_taken: ({ isCallers }) => `${keyName(isCallers)}已被另一次调用占用，其参数或申请人与本次不同。`,
+  repeats_forgotten: "此调用与先前的一次调用重复，但那次调用的记录已不再保留。",
+  record_unresolved: "他人对该记录的变更尚无结果。",
+  earlier_change_failed: "同一次回复中对该记录的前一项变更没有成功。",
+  too_many_waiting: ({ count }) => `已有 ${count} 次调用在等待该记录。`,
+  queue_full: ({ count }) => `已有 ${count} 项变更在等待该记录。`,
+  busy: ({ count }) => `系统繁忙，已有 ${count} 次调用在排队。`,
+  response_cut_off: "模型的回复被截断，其中的调用均未执行。",
+
+  // After a wait
+  expired: "调用尚未执行，审批已过期。",
+  moved_on: "用户没有批准此调用，已转向其他事项。",
+  moved_on_before: "用户没有批准此调用所等待的前一次调用，已转向其他事项。",
+  approved_call_altered: "存储的调用与获批的调用不一致。",
+  tool_changed: "等待期间工具的定义发生了变化，请重新发起。",
+  tool_version_gone: "等待期间工具的定义发生了变化，调用没有执行。请重新发起。",
+  arguments_read_differently: "工具对这些参数的解读已经改变，请重新发起。",
+  policy_now_amends: "系统策略现在会改写此调用，请重新发起。",
+  signer_lost_right: "有审批人已不再具备审批权限。",
+  target_changed: "操作对象在送审之后发生了变化。请重新查看后再发起。",
+  needs_more_approval: "此调用现在需要更多审批，请重新发起。",
+  tool_missing: ({ tool }, read) => `当前进程没有工具“${read.tool(tool)}”。`,
+  tool_removed: ({ tool }, read) => `当前进程已没有工具“${read.tool(tool)}”。`,
+
+  // Running
+  caller_stopped: "调用方已停止请求。",
+  stopped_without_effect: "调用方已停止请求，调用没有生效。",
+  tool_failed: "工具执行出错。",
+  tool_timed_out: ({ count }) => `工具在 ${count} 毫秒内没有应答。`,
+  breaker_open: ({ tool }, read) => `“${read.tool(tool)}”连续出错，已暂停使用。`,
+  runtime_closed: "工具尚未应答，服务已关闭。",
+  reader_stopped: "执行此次读取的进程已停止。",
+  lease_ended: "调用尚未发出，执行期限已到。",
+  no_attempt_landed: ({ count }) => `${count} 次尝试均未生效。`,
+  target_errored: "目标系统返回了错误。",
+  key_too_old: "目标系统可能已不记得此调用的幂等键，因此没有重发。",
+  target_not_repeatable: "操作对象已经改变且无法还原，不能再次发出相同的请求。",
+  late_success: "使用同一个键的先前调用曾被记为失败，现已证实成功。",
+  store_failed_unsent: "记录此调用时存储出错，调用没有发出。",
+  store_unavailable: "存储不可用，本次请求没有发出任何内容，但先前的请求可能已发出。可以放心地重发同一请求。",
+
+  // Runs
+  run_ended: "该运行已结束，或正在撤销。",
+  run_takes_no_events: "该运行已结束，不再接收事件。",
+  too_many_messages: ({ count }) => `本对话还有 ${count} 条消息没有得到回复。`,
+  closing: "服务正在关闭。",
+};
