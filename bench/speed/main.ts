@@ -1,4 +1,4 @@
-// npm run bench -- [peers] [changes] [growth] [idle] [postgres] [million] [soak] [imports] [stall] [--rounds 5]
+// npm run bench -- [peers] [changes] [growth] [idle] [postgres] [million] [soak] [imports] [stall] [load] [--rounds 5]
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { startPostgres } from "../../test/support/postgres.ts";
 import { bytesAfter } from "./growth.ts";
 import { importTimesMs } from "./imports.ts";
+import { loadRows, measureLoad } from "./load.ts";
 import { interleaved, startWorker, stopAll, type Worker } from "./rounds.ts";
 import { slowDisk } from "./slow-disk.ts";
 
@@ -121,6 +122,15 @@ async function stall(): Promise<void> {
   );
 }
 
+async function load(): Promise<void> {
+  for (const [name, size, row] of loadRows) {
+    const [small, large] = [await measureLoad(row, size / 10, newFile()), await measureLoad(row, size, newFile())];
+    console.log(
+      `${name}: ${small.toFixed(2)} at ${size / 10}, ${large.toFixed(2)} at ${size}; ${ratio(large, small)} times.`,
+    );
+  }
+}
+
 async function soak(): Promise<void> {
   const worker = await startWorker("countersign", "agentRun", newFile(), ["--expose-gc"]);
   for (let minute = 1; minute <= 10; minute++) {
@@ -147,12 +157,13 @@ const parts: Record<string, () => Promise<void>> = {
   soak,
   imports,
   stall,
+  load,
 };
 try {
   const unknown = positionals.find((name) => !parts[name]);
   if (unknown) throw new Error(`There is no part "${unknown}". Choose from ${Object.keys(parts).join(", ")}.`);
   console.log(`Node.js ${process.version}; medians of ${rounds} rounds of 2 s; the model is scripted.`);
-  for (const name of positionals.length > 0 ? positionals : ["peers", "changes", "growth", "idle"])
+  for (const name of positionals.length > 0 ? positionals : ["peers", "changes", "growth", "idle", "load"])
     await parts[name]?.();
 } finally {
   rmSync(folder, { recursive: true, force: true });

@@ -1,4 +1,5 @@
 import { addBuiltIns } from "../core/conversation/built-ins.ts";
+import { Outlines } from "../core/conversation/outlines.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
 import { Toolsets } from "../core/conversation/toolsets.ts";
 import { Changes } from "../core/ledger/changes.ts";
@@ -48,6 +49,7 @@ export function createServices(
     ledger,
     pauses: new Pauses(store, clock),
     registry,
+    outlines: new Outlines(store),
     toolsets: new Toolsets(store, registry),
     signer: new Signer(),
     dataKey: new DataKey(),
@@ -56,7 +58,7 @@ export function createServices(
     slots: new Slots(limits),
     breakers: new Breakers(clock, limits),
     locks: new Semaphores(),
-    local: { inFlight: new Set(), unclear: new Map() },
+    local: { inFlight: new Set(), unclear: new Map(), succeeded: new Set() },
     versions: new Versions({ ledger, registry, background, clock, newId }),
     ...rulesOf(options),
     limits,

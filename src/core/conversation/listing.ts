@@ -3,14 +3,11 @@ import type { Origin } from "../model/call.ts";
 import { nameOf } from "../model/digest.ts";
 import type { JournalBodies } from "../model/journal.ts";
 import type { Outcome } from "../model/outcome.ts";
-import type { Entry } from "../model/store.ts";
 import type { ToolSpec } from "../model/tool.ts";
 import { offer, type RegisteredTool } from "../tools/registry.ts";
 import { readResultName, searchToolsName } from "./built-ins.ts";
 import type { ConversationServices } from "./services.ts";
 import { specOf, type Toolset } from "./toolsets.ts";
-
-const mostEntries = 10_000;
 
 /** One turn's view of its conversation's tool list: fixed at first use, then only added to, unless a schema changes. */
 export class Listing {
@@ -118,19 +115,10 @@ export class Listing {
   }
 
   async #read(): Promise<void> {
-    const {
-      ledger: { store },
-      toolsets,
-    } = this.#services;
-    const entries = await store.entries({
-      stream: this.#origin.stream,
-      kinds: ["listing", "discovered"],
-      limit: mostEntries,
-    });
-    const bodies = <Kind extends keyof JournalBodies>(kind: Kind): JournalBodies[Kind][] =>
-      (entries as Entry<JournalBodies[Kind]>[]).filter((entry) => entry.kind === kind).map(({ body }) => body);
-    const fixed = bodies("listing").find(({ name }) => name === this.#name);
+    const { outlines, toolsets } = this.#services;
+    const { listings, discovered } = await outlines.of(this.#origin.stream);
+    const fixed = listings.find(({ name }) => name === this.#name);
+    this.#discovered = [...discovered];
     this.#toolset = fixed && (await toolsets.get(fixed.toolset));
-    this.#discovered = bodies("discovered");
   }
 }

@@ -4,14 +4,18 @@ import { isRequesters } from "../model/approval-rule.ts";
 import type { Call, Origin } from "../model/call.ts";
 import { isSameResponse } from "../model/call.ts";
 import type { Outcome } from "../model/outcome.ts";
+import type { CallState } from "../model/states.ts";
 import { markReported } from "../pipeline/deliver.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
+import type { ConversationServices } from "./services.ts";
 
-const pageSize = 1000;
-
-async function unreportedIn({ ledger }: PipelineServices, stream: string): Promise<{ row: Call; final: Call }[]> {
+async function unreportedIn(
+  { ledger }: PipelineServices,
+  stream: string,
+  states?: readonly CallState[],
+): Promise<{ row: Call; final: Call }[]> {
   const found: { row: Call; final: Call }[] = [];
-  for await (const row of ledger.scan({ stream, unreported: true }))
+  for await (const row of ledger.scan({ stream, unreported: true, states }))
     found.push({ row, final: await ledger.final(row) });
   return found;
 }
@@ -25,42 +29,27 @@ export async function takeUpdates(services: PipelineServices, { stream, turnKey 
   return [...outcomes.values()];
 }
 
-/** The turns that were opened before this one. */
-async function turnsBefore(
-  { ledger: { store } }: PipelineServices,
-  { stream, turnKey }: Origin,
-): Promise<Set<string | undefined>> {
-  const earlier = new Set<string | undefined>();
-  for (let afterSequence: number | undefined; ; ) {
-    const page = await store.entries({ stream, kinds: ["turn"], afterSequence, limit: pageSize });
-    for (const { turn } of page) {
-      if (turn === turnKey) return earlier;
-      earlier.add(turn);
-    }
-    if (page.length < pageSize) return earlier;
-    afterSequence = page.at(-1)?.sequence;
-  }
-}
-
 function awaitsRequesterAlone({ state, approval, detached }: Call): boolean {
   return state === "held" && !detached && !approval.earlier && approval.requirements.every(isRequesters);
 }
 
 /** The user has moved on from what earlier turns left waiting for them, unless it was proposed again since. */
-export async function withdrawEarlierHolds(services: PipelineServices, origin: Origin): Promise<void> {
-  const all = await unreportedIn(services, origin.stream);
+export async function withdrawEarlierHolds(services: ConversationServices, origin: Origin): Promise<void> {
+  const all = await unreportedIn(services, origin.stream, ["checking", "held", "repeated"]);
   const open = all.filter(({ final }) => awaitsRequesterAlone(final));
   if (open.every(({ row }) => row.turnKey === origin.turnKey)) return;
-  const earlier = await turnsBefore(services, origin);
+  const { turns } = await services.outlines.of(origin.stream);
+  const isEarlier = (turnKey: string): boolean =>
+    (turns.get(turnKey) ?? turns.size) < (turns.get(origin.turnKey) ?? turns.size);
   const isLeft = ({ id }: Call): boolean =>
-    all.every(({ row, final }) => final.id !== id || (!row.detached && earlier.has(row.turnKey)));
+    all.every(({ row, final }) => final.id !== id || (!row.detached && isEarlier(row.turnKey)));
   const withdraw = (known: Call, isStillSo: (call: Call) => boolean, message: string): Promise<Call> =>
     services.ledger.update(known, (call) =>
       isStillSo(call) ? cancelStep(call, message, { reason: message }) : undefined,
     );
   for (const { row, final: held } of open) {
     // Nobody can have moved on from a hold that they had not been shown before this turn.
-    const wasShown = held.shownIn === undefined || (held.shownIn !== null && earlier.has(held.shownIn));
+    const wasShown = held.shownIn === undefined || (held.shownIn !== null && isEarlier(held.shownIn));
     if (row.id !== held.id || !isLeft(held) || !wasShown) continue;
     // These go first, or the hold's end would set them running.
     for (const { row: queued } of all) {

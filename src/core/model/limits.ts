@@ -11,7 +11,7 @@ export interface Limits {
   storedResultBytes: number;
   /** The files of one result together, and the attachments of one message. */
   fileBytes: number;
-  /** Calls that one process works on at once. */
+  /** Calls that one process works on at once. The last third is kept from whoever already has half. */
   concurrency: number;
   /** Calls that may wait for a place among those. */
   queuedCalls: number;
@@ -23,7 +23,7 @@ export interface Limits {
   guardMs: number;
   /** Text that the provenance index takes from one conversation. Past it, `"if-influenced"` calls are held. */
   provenanceBytes: number;
-  /** Faults in a row after which a tool is paused, and for how long. */
+  /** Faults in a row after which a tool is paused for that principal, and for how long. */
   breakerFaults: number;
   breakerPauseMs: number;
 }
@@ -36,7 +36,7 @@ export const defaultLimits: Limits = {
   resultBytes: 32 * 1024,
   storedResultBytes: 16 * 1024 * 1024,
   fileBytes: 16 * 1024 * 1024,
-  concurrency: 64,
+  concurrency: 96,
   queuedCalls: 4096,
   resourceQueue: 128,
   resourceWaitMs: 60_000,

@@ -91,13 +91,17 @@ export class Admission implements Planner, Occasion {
   }
 
   async target(candidate: Candidate): Promise<unknown> {
-    this.#releaseSlot ??= await this.#services.slots.acquire(candidate.tool, this.#request.caller?.signal);
+    this.#releaseSlot ??= await this.#services.slots.acquire(
+      this.call,
+      candidate.tool.definition.concurrency,
+      this.#request.caller?.signal,
+    );
     const earlier = this.#finding?.kind === "repeat" ? this.#finding.earlier : undefined;
     return loadTarget(this.#services, candidate, earlier?.attempts.length ? earlier.target : undefined);
   }
 
   hasSucceeded(tool: string): Promise<boolean> {
-    return hasSucceeded(this.#services.ledger, this.call.stream, tool);
+    return hasSucceeded(this.#services, this.call.stream, tool);
   }
 
   async checkRate({ tool }: Candidate): Promise<void> {

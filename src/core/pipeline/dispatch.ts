@@ -44,7 +44,7 @@ export async function launchOf(
   candidate: Candidate,
   target: unknown,
 ): Promise<Launch> {
-  const retryAfterMs = services.breakers.claim(call.tool);
+  const retryAfterMs = services.breakers.claim(call);
   if (retryAfterMs > 0)
     throw refuse("UNAVAILABLE", `"${call.tool}" is paused after repeated faults.`, { retryAfterMs });
   return { candidate, target, credentials: await credentialsFor(services, call, candidate) };
@@ -139,7 +139,7 @@ export async function dispatch(
   const ending = await invoke(services, definition, execute, { callId: call.id, callerSignal: caller?.signal });
   if (ending.end !== "aborted" && ending.end !== "interrupted") {
     const isDown = ending.end === "refused" && ["UNAVAILABLE", "TIMEOUT"].includes(ending.refusal.code);
-    services.breakers.record(call.tool, isDown || ending.end === "threw" || ending.end === "timed_out");
+    services.breakers.record(call, isDown || ending.end === "threw" || ending.end === "timed_out");
   }
   return ending;
 }

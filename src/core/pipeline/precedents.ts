@@ -21,7 +21,22 @@ export type Finding = (
   | Exclude<Standing, { kind: "queued" | "repeat" }>
 ) & { passes?: Call[] };
 
-export async function hasSucceeded(ledger: Ledger, stream: string, tool: string): Promise<boolean> {
+const mostSuccessesKept = 10_000;
+
+/** A success is for good, so it is looked for once: the search takes longer as the conversation grows. */
+export async function hasSucceeded(
+  { ledger, local }: Pick<PipelineServices, "ledger" | "local">,
+  stream: string,
+  tool: string,
+): Promise<boolean> {
+  if (local.succeeded.has(stream + tool)) return true;
+  if (!(await findsSuccess(ledger, stream, tool))) return false;
+  if (local.succeeded.size >= mostSuccessesKept) local.succeeded.clear();
+  local.succeeded.add(stream + tool);
+  return true;
+}
+
+async function findsSuccess(ledger: Ledger, stream: string, tool: string): Promise<boolean> {
   if ((await ledger.store.findCalls({ stream, tool, states: ["succeeded"], limit: 1 })).length > 0) return true;
   for await (const repeat of ledger.scan({ stream, tool, states: ["repeated"] })) {
     if ((await ledger.final(repeat)).state === "succeeded") return true;

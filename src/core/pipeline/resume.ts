@@ -111,7 +111,7 @@ export class Resumption implements Planner, Occasion {
   }
 
   hasSucceeded(tool: string): Promise<boolean> {
-    return hasSucceeded(this.#services.ledger, this.call.stream, tool);
+    return hasSucceeded(this.#services, this.call.stream, tool);
   }
 
   /** It was counted when it was admitted. */
@@ -130,7 +130,7 @@ export class Resumption implements Planner, Occasion {
     const pause = await services.pauses.stopping(call, tool);
     if (pause) return { step: pausedStep(services, call, pause) };
     this.#expiresAt = await expiryOf(services, call);
-    this.#releaseSlot ??= await slots.acquire(tool);
+    this.#releaseSlot ??= await slots.acquire(call, tool.definition.concurrency);
     const { behind, passes } = call.resource ? await queuePositionOf(services, call) : emptyQueue;
     if (behind) {
       const wake: Move = [behind, wakeStep(behind, { kind: "call", id: call.id })];

@@ -18,6 +18,8 @@ export interface LocalState {
   inFlight: Set<{ callId?: string; interrupt: () => void }>;
   /** By call, what brings the store level after a commit whose fate is unclear. */
   unclear: Map<string, () => Promise<void>>;
+  /** Conversations and tools, joined, for which `requires` has found a success. */
+  succeeded: Set<string>;
   /** The newest call that the store held when this process started. */
   newestAtStart?: string;
 }

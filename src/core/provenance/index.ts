@@ -13,7 +13,7 @@ import type { JudgedTool } from "./sinks.ts";
 
 const mostConversations = 2000;
 /** The text kept for all conversations together, as a multiple of the limit for one. */
-const conversationsAtTheLimit = 2;
+const conversationsAtTheLimit = 8;
 
 /**
  * Says where a call's arguments came from. The journal is the record: this is only a cache of it, for the conversations

@@ -1,11 +1,18 @@
 import type { Clock } from "../model/clock.ts";
 import type { Limits } from "../model/limits.ts";
+import type { Claimant } from "./shares.ts";
 
-/** For each tool in this process: after a run of faults, lets one attempt through in each pause until one works. */
+const mostBreakers = 10_000;
+
+/**
+ * For each principal and tool in this process: after a run of faults, lets one attempt through in each pause until one
+ * works. One principal's faults say nothing of another's calls, which may go to other records or accounts.
+ */
 export class Breakers {
   readonly #clock: Clock;
   readonly #limits: Limits;
-  readonly #byTool = new Map<string, { faults: number; pausedUntil: number }>();
+  /** The one that failed longest ago comes first. */
+  readonly #byName = new Map<string, { faults: number; pausedUntil: number }>();
 
   constructor(clock: Clock, limits: Limits) {
     this.#clock = clock;
@@ -13,8 +20,8 @@ export class Breakers {
   }
 
   /** How long the tool stays paused. With 0, the caller may make an attempt. */
-  claim(tool: string): number {
-    const breaker = this.#byTool.get(tool);
+  claim({ owner, tool }: Claimant): number {
+    const breaker = this.#byName.get(owner + tool);
     if (!breaker || breaker.faults < this.#limits.breakerFaults) return 0;
     const now = this.#clock.now();
     if (breaker.pausedUntil > now) return breaker.pausedUntil - now;
@@ -22,12 +29,12 @@ export class Breakers {
     return 0;
   }
 
-  record(tool: string, isFault: boolean): void {
-    if (!isFault) {
-      this.#byTool.delete(tool);
-      return;
-    }
-    const faults = (this.#byTool.get(tool)?.faults ?? 0) + 1;
-    this.#byTool.set(tool, { faults, pausedUntil: this.#clock.now() + this.#limits.breakerPauseMs });
+  record({ owner, tool }: Claimant, isFault: boolean): void {
+    const name = owner + tool;
+    const faults = (this.#byName.get(name)?.faults ?? 0) + 1;
+    this.#byName.delete(name);
+    if (!isFault) return;
+    this.#byName.set(name, { faults, pausedUntil: this.#clock.now() + this.#limits.breakerPauseMs });
+    if (this.#byName.size > mostBreakers) this.#byName.delete(this.#byName.keys().next().value as string);
   }
 }

@@ -39,6 +39,8 @@ create index countersign_changes_tool on countersign_calls (owner, tool, ${lates
 create index countersign_changes_resource on countersign_calls (resource, ${latestOrder})
   where is_change = 1 and resource is not null;
 
+drop index countersign_calls_unreported;
+create index countersign_calls_unreported on countersign_calls (stream, state, id) where unreported = 1;
 drop index countersign_calls_due;
 create index countersign_calls_due on countersign_calls (due_at, id, tool) where due_at is not null;
 
