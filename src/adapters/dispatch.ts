@@ -1,6 +1,7 @@
 import type { ToolSpec } from "../core/model/tool.ts";
 import { argumentsObject, distinctIds, isCutShort } from "../providers/reading.ts";
-import type { Answer, FrameworkCall, FrameworkResponse, Relay } from "./relay.ts";
+import { reissuedId } from "./reissue.ts";
+import type { Answer, Asking, FrameworkCall, FrameworkResponse, Relay } from "./relay.ts";
 
 /** What the model reads when a framework asks for a call that is in neither a response nor the ledger. */
 export const strayCallText: string = JSON.stringify({
@@ -45,6 +46,8 @@ export class Dispatch {
   readonly #offer: (spec: ToolSpec) => void;
   readonly #offered = new Set<string>();
   readonly #expected = new Map<string, () => Promise<Map<string, Answer>>>();
+  /** The expected calls for which the framework has not yet asked whether to pause. */
+  readonly #unasked = new Set<string>();
 
   /** `offer` adds a tool to the framework's list. It is called once for each, also for those discovered later. */
   constructor(relay: Relay, offer: (spec: ToolSpec) => void) {
@@ -84,7 +87,7 @@ export class Dispatch {
       return answers;
     };
     const ours = calls.filter(isOurs);
-    for (const { id } of ours) this.#expected.set(id, handle);
+    for (const { id } of ours) this.#expect(id, handle);
     // The framework will not ask about such a response. One whose calls were all left out must not end the turn.
     const isAllLeftOut = calls.length > 0 && proposals.length === 0;
     if ((isCutShort(response.stop) || ours.length === 0) && !isAllLeftOut) await handle();
@@ -94,12 +97,42 @@ export class Dispatch {
     }));
   }
 
-  async answer(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
+  /**
+   * Of the results that the model is about to read, those that are out of date, as calls to give the framework in
+   * place of a response. `told` is each result's text.
+   */
+  async reissue(
+    results: readonly { call: FrameworkCall; told: unknown }[],
+    { listed, signal }: Request,
+  ): Promise<(FrameworkCall & { arguments: string; text: string })[]> {
+    const reissued = [];
+    for (const { call, told } of results) {
+      if (!this.has(call.name) || !listed.includes(call.name)) continue;
+      const answer = await this.#relay.newsOf(call, argumentsObject(told) ?? {}, signal);
+      if (!answer) continue;
+      const id = reissuedId(call.id);
+      this.#expect(id, async () => new Map([[id, answer]]));
+      reissued.push({ id, name: call.name, arguments: passableArguments(call.arguments), text: answer.result.text });
+    }
+    return reissued;
+  }
+
+  /** For the framework's question whether to pause. When it resumes it asks again, but then takes no notice. */
+  ask(call: FrameworkCall): Promise<Answer | undefined> {
+    return this.answer(call, { shows: this.#unasked.delete(call.id) });
+  }
+
+  async answer(call: FrameworkCall, asking: Asking): Promise<Answer | undefined> {
     const first = (await this.#expected.get(call.id)?.())?.get(call.id);
     const answer = await (first?.result.name === call.name
-      ? this.#relay.refresh(call, first, signal)
-      : this.#relay.resume(call, signal));
+      ? this.#relay.refresh(call, first, asking)
+      : this.#relay.resume(call, asking));
     if (answer?.result.reveals) await this.offerTools();
     return answer;
+  }
+
+  #expect(id: string, answers: () => Promise<Map<string, Answer>>): void {
+    this.#expected.set(id, answers);
+    this.#unasked.add(id);
   }
 }

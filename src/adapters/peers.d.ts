@@ -19,6 +19,7 @@ declare module "@openai/agents" {
   export type StreamEvent = any;
   export type Tool<_Context = any> = any;
   export const RunContext: any;
+  export const Usage: any;
 }
 
 declare module "@langchain/core/messages" {

@@ -8,9 +8,11 @@ import type { Outcome } from "../core/model/outcome.ts";
 import { ownerOf, streamOf } from "../core/model/principal.ts";
 import type { Proposal, ToolSpec } from "../core/model/tool.ts";
 import { cleanName } from "../core/results/invisible.ts";
-import { argumentsObject } from "../providers/reading.ts";
+import { argumentsObject, type Wire } from "../providers/reading.ts";
 import { looseForm } from "../providers/schema/loose.ts";
 import { type Internals, identityKey, internalsKey } from "../runtime/internals.ts";
+import { originalIdOf } from "./reissue.ts";
+import { atRest } from "./waiting.ts";
 
 /** What a framework's pause shows. Quote `id` and `digest` to `approve`. */
 export type ShownApproval = Extract<Outcome, { status: "held" }>["approval"];
@@ -23,8 +25,12 @@ export interface Answer {
   result: ModelResult;
 }
 
-/** How long a resumed framework waits for an approved call, before the model is told that it is in progress. */
-const approvedWaitMs = 30_000;
+export interface Asking {
+  signal?: AbortSignal;
+  /** The framework will pause if the answer is a hold. Otherwise a hold that nobody has seen is left as unseen. */
+  shows?: boolean;
+}
+
 /** How many of a conversation's latest calls to one tool are searched for the one that a pause stands for. */
 const pauseSearchDepth = 1000;
 
@@ -42,6 +48,11 @@ const bareCodec: Codec<never, never, ModelResult> = {
 /** Reports, once, the calls that have settled since the model was told that they were open. Put it before the prompt. */
 export async function updates(turn: Turn): Promise<{ role: "user"; content: string }[]> {
   return (await turn.updates(bareCodec)).map(({ text }) => ({ role: "user", content: text }));
+}
+
+/** The requester's own call that a queued one waits for. */
+export function blockerOf(outcome: Outcome): string | undefined {
+  return outcome.status === "pending" ? outcome.waitsFor?.callId : undefined;
 }
 
 /**
@@ -96,6 +107,11 @@ export class Relay {
       { ...response, messages: [] },
       { ...rest, response: key, isResumed: true },
     );
+    // A change may be queued behind an earlier turn's hold. Were that withdrawn only by the model's last answer, this
+    // change would be held when the framework can no longer pause.
+    const own = handled.outcomes.map(({ callId }) => callId);
+    const blockers = handled.outcomes.flatMap((outcome) => blockerOf(outcome) ?? []);
+    if (blockers.some((callId) => !own.includes(callId))) await this.#turn.end();
     return new Map(
       handled.messages.map((result, position) => [
         result.id,
@@ -104,17 +120,29 @@ export class Relay {
     );
   }
 
-  /** An answer as the ledger now has it. A call that was approved is given time to finish. */
-  async refresh(call: FrameworkCall, answer: Answer, signal?: AbortSignal): Promise<Answer> {
+  /** An answer as the ledger now has it. A call that was approved, or has left its queue, is given time to finish. */
+  async refresh(call: FrameworkCall, answer: Answer, asking: Asking = {}): Promise<Answer> {
     const { status } = answer.outcome;
-    const [stored] = status === "held" || status === "pending" ? await this.#storedAs(call) : [];
-    return (stored && (await this.#deliver(call, stored, signal))) ?? answer;
+    const [stored] = status === "held" || status === "pending" ? await this.storedAs(call) : [];
+    if (!stored) return answer;
+    // The pipeline has already waited as long as it should for a call that nothing held up.
+    const waits = blockerOf(answer.outcome) !== undefined || (await this.#wasHeld(stored));
+    return (await this.deliver(call, stored, { ...asking, waits })) ?? answer;
   }
 
   /** The answer to a call for which the framework paused, perhaps in another process. It proposes nothing. */
-  async resume(call: FrameworkCall, signal?: AbortSignal): Promise<Answer | undefined> {
+  async resume(call: FrameworkCall, asking: Asking = {}): Promise<Answer | undefined> {
     const stored = await this.#findPaused(call);
-    return stored && this.#deliver(call, stored, signal);
+    return stored && this.deliver(call, stored, asking);
+  }
+
+  /** The answer that takes the place of `told`, if that has a call as queued or held and it has moved on since. */
+  async newsOf(call: FrameworkCall, told: Wire, signal?: AbortSignal): Promise<Answer | undefined> {
+    const [stored] = told.status === "held" || told.waitsFor ? await this.storedAs(call) : [];
+    const now = stored && (await atRest(this.#kernel, stored.id, { signal }));
+    if (!stored || !now || now.state === "checking") return undefined;
+    const isKnown = now.state === "held" && told.status === "held" && now.shownIn !== null;
+    return isKnown ? undefined : this.deliver(call, stored, { shows: true, waits: false });
   }
 
   /** The files of a call that a framework's history names. The history may have been edited, so the call must be the user's own. */
@@ -139,16 +167,18 @@ export class Relay {
     // A rejection also stops the model from asking again in this turn, but only those who may approve can reject.
     const isRejected = outcome?.status === "held" && (await actor.reject(outcome.approval.id, { reason })).accepted;
     if (!isRejected) await actor.cancel(outcome?.status === "held" ? outcome.approval.id : stored.id, { reason });
-    return this.#deliver(call, stored);
+    return this.deliver(call, stored);
   }
 
-  async #deliver(call: FrameworkCall, stored: Call, signal?: AbortSignal): Promise<Answer | undefined> {
-    if (await this.#wasHeld(stored)) {
-      // `held` and `unknown` end the wait too, since the model should hear of them at once.
-      const until = ({ status }: Outcome): boolean => status !== "pending";
-      await this.#kernel.outcome(stored.id, { until, timeoutMs: approvedWaitMs, signal });
-    }
-    const outcome = await this.#turn.deliver(stored.id);
+  /** Gives the model a stored call's outcome, by default once the call has come to rest. */
+  async deliver(
+    call: FrameworkCall,
+    { id }: Pick<Call, "id">,
+    { signal, shows, waits = true }: Asking & { waits?: boolean } = {},
+  ): Promise<Answer | undefined> {
+    const now = await atRest(this.#kernel, id, { signal, ...(!waits && { timeoutMs: 0 }) });
+    const staysUnseen = now?.shownIn === null && !shows;
+    const outcome = await (staysUnseen ? this.#kernel.outcome(id) : this.#turn.deliver(id));
     return outcome && { outcome, result: await this.#turn.resultFor(call, outcome) };
   }
 
@@ -158,19 +188,19 @@ export class Relay {
   }
 
   /** The conversation's calls with this id from the provider, newest first. Some providers reuse their ids. */
-  async #storedAs({ id, name }: FrameworkCall): Promise<Call[]> {
+  async storedAs({ id, name }: FrameworkCall): Promise<Call[]> {
     const principal = await this.#kernel.principal(this.#identity.id);
     const tool = this.#kernel.tools.get(name)?.definition.name;
     if (!principal || tool === undefined) return [];
     const stream = streamOf(ownerOf(principal), this.#turn.conversation);
     const calls = await this.#kernel.store.findCalls({ stream, tool, order: "newest", limit: pauseSearchDepth });
-    const storedId = cleanName(id);
+    const storedId = cleanName(originalIdOf(id) ?? id);
     return calls.filter((call) => call.providerCallId === storedId && !call.edit);
   }
 
   async #findPaused(call: FrameworkCall): Promise<Call | undefined> {
     const paused: Call[] = [];
-    for (const stored of await this.#storedAs(call)) if (await this.#wasHeld(stored)) paused.push(stored);
+    for (const stored of await this.storedAs(call)) if (await this.#wasHeld(stored)) paused.push(stored);
     if (paused.length < 2) return paused[0];
     // The arguments only choose between calls. Whatever they are now, what runs is what the ledger has.
     const wanted = JSON.stringify(argumentsObject(call.arguments));

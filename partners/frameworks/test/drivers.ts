@@ -54,7 +54,8 @@ function openaiAgents(provider, stream, picture) {
     });
     const state = answer && (await agents.RunState.fromString(agent, stored));
     for (const [position, item] of (state?.getInterruptions() ?? []).entries()) {
-      state[answer(shown[position]) ? "approve" : "reject"](item);
+      const decision = answer(shown[position]);
+      if (decision !== undefined) state[decision ? "approve" : "reject"](item);
     }
     const result = await agents.run(agent, state ?? [opening(picture && [{ type: "input_image", image: picture }])], {
       stream,

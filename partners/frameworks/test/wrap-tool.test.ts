@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as agents from "@openai/agents";
 import * as ai from "ai";
-import { refuse } from "countersign";
+import { accepted, answeredError, refuse } from "countersign";
 import * as forAiSdk from "countersign/ai-sdk";
 import * as forLangchain from "countersign/langchain";
 import * as forAgents from "countersign/openai-agents";
@@ -85,11 +85,35 @@ for (const [name, wrap] of Object.entries(wrappers)) {
       assert.deepEqual((await propose(t, tool, { id: "p1" })).states, ["CONFLICT"]);
     });
 
+    test("lets the tool answer with an error, or take the work on", async (t) => {
+      const work = ({ id }) => (id === "p1" ? answeredError("No label.") : accepted({ reference: "job-1" }));
+      const { outcomes, runtime } = await propose(t, wrap(work, write), { id: "p1" }, { id: "p2" });
+      assert.deepEqual([outcomes[0].answer, outcomes[0].final, outcomes[1].status], ["No label.", true, "pending"]);
+      await runtime.complete("ship", "job-1", { output: "shipped" });
+      assert.equal((await runtime.as("alice").wait(outcomes[1].callId)).output, "shipped");
+    });
+
+    test("holds a second change to one record only when the first has run", async (t) => {
+      const seen = [];
+      const tool = wrap(({ id }) => seen.push(id), { ...write, approval: "self", resource: () => "order" });
+      const { outcomes, runtime } = await propose(t, tool, { id: "p1" }, { id: "p2" });
+      assert.deepEqual(outcomes[1].waitsFor, { tool: "ship", callId: outcomes[0].callId });
+      const held = new Promise((resolve) => runtime.on("held", resolve));
+      await runtime.as("alice").approve(outcomes[0].approval.id, outcomes[0].approval);
+      assert.deepEqual([(await held).approval.preview.arguments, seen], [{ id: "p2" }, ["p1"]]);
+    });
+
     test("insists on the rules of a write", () => {
       assert.throws(() => wrap(() => {}, { effect: "write" }), /"ship": "authorize" is required/);
     });
   });
 }
+
+test("a LangChain tool's error message is an answered error", async (t) => {
+  const work = () => new langchain.ToolMessage({ tool_call_id: "k", status: "error", content: "No label." });
+  const [outcome] = (await propose(t, wrappers.langchain(work, write), { id: "p1" })).outcomes;
+  assert.deepEqual([outcome.status, outcome.answer], ["unknown", "No label."]);
+});
 
 test("a bare JSON Schema, which the AI SDK does not enforce, is enforced", async (t) => {
   const schema = ai.jsonSchema({ type: "object", properties: { id: { type: "string" } }, required: ["id"] });

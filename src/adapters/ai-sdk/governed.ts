@@ -1,13 +1,11 @@
 import type { LanguageModel, ModelMessage, ToolApprovalStatus, ToolSet } from "ai";
 import type { Turn } from "../../core/model/api.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
-import { holdsFiles } from "../../providers/files.ts";
 import { argumentsObject, recordsOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
-import { withResultFiles } from "../files.ts";
-import { type FrameworkCall, Relay, type ShownApproval } from "../relay.ts";
-import { partFormat } from "./parts.ts";
-import { checkModel, isClientCall, type ModelV4, readResult, StreamAssembly } from "./response.ts";
+import { Relay, type ShownApproval } from "../relay.ts";
+import { ObservedModel } from "./observed-model.ts";
+import { callOf, checkModel } from "./response.ts";
 
 type ApprovalQuestion = { toolCall: { toolCallId: string; toolName: string; input: unknown } };
 
@@ -44,7 +42,7 @@ export async function governed(
   async function toolApproval(question: ApprovalQuestion): Promise<ToolApprovalStatus> {
     const { toolName } = question.toolCall;
     if (dispatch.has(toolName)) {
-      const answer = await dispatch.answer(callOf(question.toolCall));
+      const answer = await dispatch.ask(callOf(question.toolCall));
       if (!answer) return { type: "denied", reason: strayCallText };
       // The SDK executes nothing from a response that was cut short, and would leave the call without a result.
       if (observed.isCutShort) return { type: "denied", reason: answer.result.text };
@@ -71,10 +69,6 @@ export function approvalOf(request: { reason?: string }): ShownApproval | undefi
   return typeof shown?.digest === "string" ? (shown as ShownApproval) : undefined;
 }
 
-function callOf({ toolCallId, toolName, input }: Wire): FrameworkCall {
-  return { id: toolCallId, name: toolName, arguments: input };
-}
-
 function sdkTool({ name, description, inputSchema }: ToolSpec, dispatch: Dispatch): Wire {
   return {
     type: "dynamic",
@@ -82,7 +76,7 @@ function sdkTool({ name, description, inputSchema }: ToolSpec, dispatch: Dispatc
     // What `jsonSchema()` returns. It has no validator, since the pipeline answers for bad arguments.
     inputSchema: { [Symbol.for("vercel.ai.schema")]: true, jsonSchema: inputSchema, validate: undefined },
     async execute(input: unknown, { toolCallId, abortSignal }: Wire): Promise<unknown> {
-      const answer = await dispatch.answer({ id: toolCallId, name, arguments: input }, abortSignal);
+      const answer = await dispatch.answer({ id: toolCallId, name, arguments: input }, { signal: abortSignal });
       return JSON.parse(answer?.result.text ?? strayCallText);
     },
     toModelOutput: ({ output }: Wire): Wire => ({
@@ -112,71 +106,4 @@ async function withDenialsRecorded(messages: ModelMessage[], relay: Relay): Prom
       .map((part) => (part === denial ? { ...denial, approved: true } : part));
   }
   return [...messages.slice(0, -1), { ...last, content } as ModelMessage];
-}
-
-/** Shows each response to `dispatch` as the model gave it, before the SDK parses it. */
-class ObservedModel {
-  readonly specificationVersion = "v4";
-  readonly provider: string;
-  readonly modelId: string;
-  isCutShort = false;
-  readonly #model: ModelV4;
-  readonly #relay: Relay;
-  readonly #dispatch: Dispatch;
-
-  constructor(model: ModelV4, relay: Relay, dispatch: Dispatch) {
-    this.provider = model.provider;
-    this.modelId = model.modelId;
-    this.#model = model;
-    this.#relay = relay;
-    this.#dispatch = dispatch;
-  }
-
-  get supportedUrls(): ModelV4["supportedUrls"] {
-    return this.#model.supportedUrls;
-  }
-
-  async doGenerate(request: Parameters<ModelV4["doGenerate"]>[0]): Promise<Awaited<ReturnType<ModelV4["doGenerate"]>>> {
-    const result: Wire = await this.#model.doGenerate(await this.#withFiles(request as Wire));
-    const calls = await this.#receive(result, request as Wire);
-    return {
-      ...result,
-      content: result.content.map((part: Wire) => (isClientCall(part) ? calls.shift() : part)),
-    } as never;
-  }
-
-  /** Calls are kept back until the stream has finished, since the SDK asks about each as soon as it sees it. */
-  async doStream(request: Parameters<ModelV4["doStream"]>[0]): Promise<Awaited<ReturnType<ModelV4["doStream"]>>> {
-    const { stream, ...rest }: Wire = await this.#model.doStream(await this.#withFiles(request as Wire));
-    const assembly = new StreamAssembly();
-    const keepingCallsBack = new TransformStream<Wire, Wire>({
-      transform: async (part, controller) => {
-        assembly.add(part);
-        if (part.type === "finish") {
-          for (const call of await this.#receive(assembly.result, request as Wire)) controller.enqueue(call);
-        }
-        if (!isClientCall(part)) controller.enqueue(part);
-      },
-    });
-    return { ...rest, stream: stream.pipeThrough(keepingCallsBack) } as never;
-  }
-
-  async #withFiles(request: Wire): Promise<never> {
-    const prompt = await withResultFiles(request.prompt as Wire[], this.#relay, {
-      parts: partFormat,
-      resultsIn: ({ role, content }) =>
-        role === "tool" ? recordsOf(content).map(({ output }) => output?.value) : undefined,
-    });
-    return { ...request, prompt } as never;
-  }
-
-  async #receive(result: Wire, { prompt, tools, toolChoice, abortSignal }: Wire): Promise<Wire[]> {
-    const response = { ...readResult(result), sawFiles: holdsFiles(prompt) };
-    this.isCutShort = response.stop === "truncated" || response.stop === "refused";
-    const listed = toolChoice?.type === "none" ? [] : recordsOf(tools).map(({ name }) => name);
-    const passed = await this.#dispatch.receive(response, { listed, signal: abortSignal });
-    return recordsOf(result.content)
-      .filter(isClientCall)
-      .map((part, position) => ({ ...part, toolCallId: passed[position]?.id, input: passed[position]?.arguments }));
-  }
 }

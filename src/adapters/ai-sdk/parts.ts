@@ -11,3 +11,12 @@ export const partFormat: PartFormat<Wire> = {
   image: filePart,
   pdf: (file) => ({ ...filePart(file), filename: file.filename }),
 };
+
+export function streamOf<Part>(parts: readonly Part[]): ReadableStream<Part> {
+  return new ReadableStream({
+    start(controller) {
+      for (const part of parts) controller.enqueue(part);
+      controller.close();
+    },
+  });
+}

@@ -2,7 +2,7 @@ import type { LanguageModel } from "ai";
 import type { Stop } from "../../core/model/codec.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
 import { countOf, textOf, type Wire } from "../../providers/reading.ts";
-import type { FrameworkResponse } from "../relay.ts";
+import type { FrameworkCall, FrameworkResponse } from "../relay.ts";
 
 export type ModelV4 = Extract<LanguageModel, { specificationVersion: "v4" }>;
 
@@ -15,6 +15,10 @@ export function checkModel(caller: string, model: LanguageModel): ModelV4 {
 
 export function isClientCall(part: Wire): boolean {
   return part.type === "tool-call" && !part.providerExecuted;
+}
+
+export function callOf({ toolCallId, toolName, input }: Wire): FrameworkCall {
+  return { id: toolCallId, name: toolName, arguments: input };
 }
 
 const stops = new Map<unknown, Stop>([

@@ -1,12 +1,11 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { AgentMiddleware } from "langchain";
 import type { Turn } from "../../core/model/api.ts";
-import type { ModelResult } from "../../core/model/codec.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import { holdsFiles } from "../../providers/files.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { withResultFiles } from "../files.ts";
-import { type Answer, type FrameworkCall, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
+import { type Answer, blockerOf, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
 import { humanMessage, langchainMessages, partFormat, readMessage, toolMessage } from "./codec.ts";
 
 /** A turn, or for a graph that serves many, a function of the invocation's `context` and `configurable`. */
@@ -37,23 +36,47 @@ function openResponse(messages: BaseMessage[]): { message: AIMessage; response: 
   return { message: message as AIMessage, response: { ...response, proposals, sawFiles: holdsFiles(messages) }, key };
 }
 
+/** Takes a response through the pipeline, or looks at it again, and lets what has been approved finish. */
+async function answersTo(
+  relay: Relay,
+  response: FrameworkResponse,
+  options: Parameters<Relay["handle"]>[1],
+): Promise<Map<string, Answer>> {
+  const answers = await relay.handle(response, options);
+  const refreshing = response.proposals.map(async (call) => {
+    const first = answers.get(call.id);
+    if (first) answers.set(call.id, await relay.refresh(call, first, { signal: options?.signal, shows: true }));
+  });
+  await Promise.all(refreshing);
+  return answers;
+}
+
+/** The hold that a call waits for: its own, or that of a call before it in the same response. */
+function holdOf(answer: Answer | undefined, answers: Map<string, Answer>): ShownApproval | undefined {
+  if (!answer) return undefined;
+  if (answer.outcome.status === "held") return answer.outcome.approval;
+  const blocker = blockerOf(answer.outcome);
+  const before = [...answers.values()].find(({ outcome }) => outcome.callId === blocker);
+  return holdOf(before, answers);
+}
+
 /**
- * Interrupts the graph for as long as the ledger holds the call. Whatever the graph is resumed with, it only makes
- * this look again. A graph with no checkpointer cannot pause, and its model is told that the call is waiting.
+ * Interrupts the graph if the call waits for a hold. The graph's step then runs again when it is resumed, and looks at
+ * the ledger afresh. A graph with no checkpointer cannot pause, and its model is told that the call is waiting.
  */
-async function whenDecided(relay: Relay, call: FrameworkCall, given: Answer, invocation: Wire): Promise<ModelResult> {
-  const { interrupt, signal } = invocation;
-  let answer = await relay.refresh(call, given, signal);
-  while (answer.outcome.status === "held" && interrupt) {
-    try {
-      interrupt({ type: interruptType, tool_call_id: call.id, approval: answer.outcome.approval });
-    } catch (error) {
-      if (Object(error).lc_error_code === "MISSING_CHECKPOINTER") break;
-      throw error;
-    }
-    answer = await relay.refresh(call, answer, signal);
+function pauseIfHeld(id: string, answers: Map<string, Answer>, { interrupt }: Wire): void {
+  const answer = answers.get(id);
+  const approval = holdOf(answer, answers);
+  if (!approval || !interrupt) return;
+  try {
+    // It returns once for each value that the graph has been resumed with, and then throws.
+    for (;;) interrupt({ type: interruptType, tool_call_id: id, approval });
+  } catch (error) {
+    if (Object(error).lc_error_code === "MISSING_CHECKPOINTER") return;
+    // A queued call must stay unanswered too, but has nothing to show until its own turn comes.
+    if (answer?.outcome.status !== "held") Object(error).interrupts = [];
+    throw error;
   }
-  return answer.result;
 }
 
 /** The messages for a model's request, with the files that tools' results describe. `governed` does this itself. */
@@ -95,16 +118,17 @@ export function governed(source: TurnSource): AgentMiddleware {
     const { response, key } = openResponse(request.state.messages);
     const shared = `${relay.scope}/${key}`;
     if (!handling.has(shared)) {
-      const work = relay.handle(response, { key, signal: request.runtime.signal, unregistered: "return" });
+      const work = answersTo(relay, response, { key, signal: request.runtime.signal, unregistered: "return" });
       handling.set(
         shared,
         work.finally(() => handling.delete(shared)),
       );
     }
-    const answer = (await handling.get(shared))?.get(request.toolCall.id);
-    const call = response.proposals.find(({ id }) => id === request.toolCall.id);
-    if (!answer || !call) return handler(request as never) as never;
-    return toolMessage(await whenDecided(relay, call, answer, request.runtime)) as never;
+    const answers = await handling.get(shared);
+    const answer = answers?.get(request.toolCall.id);
+    if (!answers || !answer) return handler(request as never) as never;
+    pauseIfHeld(request.toolCall.id, answers, request.runtime);
+    return toolMessage(answer.result) as never;
   }
   return { name: "Countersign", wrapModelCall, wrapToolCall };
 }
@@ -116,12 +140,13 @@ export function toolNode(
   return async (state, config: Wire) => {
     const relay = new Relay(turnOf(source, config));
     const { message, response, key } = openResponse(state.messages);
-    const answers = await relay.handle(response, { key, signal: config.signal });
+    const answers = await answersTo(relay, response, { key, signal: config.signal });
     // A mended message has the id of the original, so it takes its place in the state.
     const messages: BaseMessage[] = state.messages.includes(message) ? [] : [message];
     // Files are left to `withFiles`: a graph goes back to its model only if the last message is a tool's.
     for (const call of response.proposals) {
-      messages.push(toolMessage(await whenDecided(relay, call, answers.get(call.id) as Answer, config)));
+      pauseIfHeld(call.id, answers, config);
+      messages.push(toolMessage((answers.get(call.id) as Answer).result));
     }
     return { messages };
   };

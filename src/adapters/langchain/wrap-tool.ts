@@ -1,6 +1,7 @@
 import { ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
+import { answeredError } from "../../core/model/errors.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { givesJsonSchema, unwrappable, type WrapRules, wrapForeignTool } from "../wrapping.ts";
@@ -31,8 +32,7 @@ export function wrapTool<Input = Wire, Target = undefined>(
         // Given a `toolCall`, the tool would turn its result into text, and `output` could not select from it.
         const result = await tool.invoke(input as never, { signal, context, toolCallId: idempotencyKey } as never);
         if (!ToolMessage.isInstance(result)) return result;
-        if (result.status === "error") throw new Error(result.text);
-        return result.content;
+        return result.status === "error" ? answeredError(result.text) : result.content;
       },
     },
     rules,

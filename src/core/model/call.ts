@@ -368,3 +368,9 @@ export function noticeIn(call: Call, before: Call | undefined): AwaitingReason |
 export function isWorkedOnElsewhere(call: Call): boolean {
   return call.handedTo !== undefined || call.asks !== undefined;
 }
+
+/** Whether the call waits for something slower than an attempt. */
+export function isStuck(call: Call): boolean {
+  const isPutOff = call.notBefore !== undefined || call.postponed !== undefined || call.pausedBy !== undefined;
+  return call.state === "held" || isPutOff || call.doubt !== undefined || isWorkedOnElsewhere(call);
+}

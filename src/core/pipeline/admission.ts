@@ -3,13 +3,12 @@ import { checkCall, type Occasion, type Passed, type Standing } from "../checks/
 import { isCallerKey } from "../ledger/claims.ts";
 import { type Move, type Step, wakeStep } from "../ledger/ledger.ts";
 import { checkNoStandIns } from "../ledger/stand-ins.ts";
-import type { Call } from "../model/call.ts";
+import { type Call, isStuck } from "../model/call.ts";
 import { type ErrorCode, passingCodes, type Refusal, refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import { carriesRedaction } from "../results/redact.ts";
 import { type Clearance, clearanceFor, cleared, isStale } from "../rules/approvals/clearance.ts";
 import { pauseRefusal, type StoredPause } from "../rules/pauses.ts";
-import { isStuck } from "../rules/queue.ts";
 import { chargeRead, countCall } from "../rules/rate.ts";
 import type { Release } from "../scheduling/semaphore.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";

@@ -1,9 +1,9 @@
 import type { WaitOptions, Watch } from "../ledger/changes.ts";
 import { cancelStep } from "../ledger/steps.ts";
-import { type Call, inStage } from "../model/call.ts";
+import { type Call, inStage, isStuck } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
-import { isStuck, queuePositionOf } from "../rules/queue.ts";
+import { queuePositionOf } from "../rules/queue.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { advance, isDue } from "./advance.ts";
 import type { Caller } from "./request.ts";

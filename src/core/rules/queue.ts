@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
-import { isSameResponse, isWorkedOnElsewhere } from "../model/call.ts";
+import { isSameResponse, isStuck, isWorkedOnElsewhere } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
 import { isOpen } from "../model/states.ts";
@@ -23,12 +23,6 @@ export interface QueuePosition {
 }
 
 export const emptyQueue: QueuePosition = { place: "1", ahead: [], passes: [] };
-
-/** Whether the call waits for something slower than an attempt. */
-export function isStuck(call: Call): boolean {
-  const isPutOff = call.notBefore !== undefined || call.postponed !== undefined || call.pausedBy !== undefined;
-  return call.state === "held" || isPutOff || call.doubt !== undefined || isWorkedOnElsewhere(call);
-}
 
 /**
  * The calls that wait for a person or a date, themselves or behind one that does. Nothing of theirs is at the target,
