@@ -68,21 +68,24 @@ test.each([true, false])(
   },
 );
 
-test("an undo and a workflow's step wait", async () => {
+test("an undo and a workflow's step wait, past the step's time limit", async () => {
   const workflows = [
     defineWorkflow({
       name: "payout",
       description: "Pays.",
       input: z.object({}),
-      run: ({ step }) => step.call("pay", "pay", { to: "flow", cents: 1 }),
+      run: ({ step }) => step.call("pay", "pay", { to: "flow", cents: 1 }, { timeoutMs: hour }),
     }),
   ];
   const undo = ({ input }) => ({ name: "pay", arguments: { to: "back", cents: input.cents } });
-  const { pay, ops, as, effects } = await office({ pay: { undo }, workflows });
+  const { pay, ops, as, effects, clock } = await office({ pay: { undo }, workflows });
   const paid = await pay(1, { to: "a" });
   const { id } = await ops.pause({});
   expect(gist(await as("alice").undo(paid.callId))).toBe("pending");
-  expect((await as("alice").run("payout", { input: {} })).status).toBe("waiting");
+  const { runId, status } = await as("alice").run("payout", { input: {} });
+  await clock.jump(day);
+  await clock.advance(1000);
+  expect([status, (await as("alice").waitForRun(runId, { timeoutMs: 0 })).status]).toEqual(["waiting", "waiting"]);
   expect(effects).toEqual(["a:1"]);
   await ops.resume(id);
   await expect.poll(() => effects.toSorted()).toEqual(["a:1", "back:1", "flow:1"]);

@@ -28,7 +28,9 @@ export async function attemptCall(
   let outcome = await propose(lease, request, step);
   for (;;) {
     const isLate = kernel.clock.now() >= deadline;
-    if (isLate && !isFinal(outcome)) outcome = await giveUp(lease, outcome);
+    // An operator's pause is no slowness of the step's, and running out of time would undo the steps before it.
+    const isPaused = outcome.status === "pending" && outcome.pausedBy !== undefined;
+    if (isLate && !isFinal(outcome) && !isPaused) outcome = await giveUp(lease, outcome);
     if (isLate && outcome.status === "failed" && outcome.error.code === "CANCELLED") {
       return { outcome, error: { code: "TIMEOUT", message: "The step ran out of time, and its call was withdrawn." } };
     }
