@@ -3,7 +3,7 @@ import { startPostgres } from "../../test/support/postgres.ts";
 import { systemClock } from "../core/model/clock.ts";
 import { postgres } from "../stores/postgres/index.ts";
 import { Finance, gist } from "./harness.fixture.ts";
-import { office } from "./rules.fixture.ts";
+import { day, office } from "./rules.fixture.ts";
 
 const database = await startPostgres();
 afterAll(() => database.stop());

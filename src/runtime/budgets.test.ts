@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { createRuntime, refuse } from "../index.ts";
 import { sqlite } from "../stores/sqlite/index.ts";
 import { deferred, Finance, gist, readTool, tempFile } from "./harness.fixture.ts";
-import { answer, office } from "./rules.fixture.ts";
+import { answer, day, hour, minute, office } from "./rules.fixture.ts";
 
 const budget = (more) => ({
   name: "daily",

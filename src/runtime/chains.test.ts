@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { Finance, gist, readTool } from "./harness.fixture.ts";
 import { kernelOf } from "./internals.ts";
-import { answer, office } from "./rules.fixture.ts";
+import { answer, day, hour, office } from "./rules.fixture.ts";
 
 const twoSteps = { steps: [{ people: ["bob"] }, { role: "finance", count: 2 }] };
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { isUnder } from "../core/rules/grants/folders.ts";
 import { Finance, gist, tempFile } from "./harness.fixture.ts";
 import { kernelOf } from "./internals.ts";
-import { answer, office } from "./rules.fixture.ts";
+import { answer, day, hour, minute, office } from "./rules.fixture.ts";
 
 const remembering = { approval: "self", remember: true };
 

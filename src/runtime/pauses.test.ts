@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { defineWorkflow } from "../index.ts";
 import { Finance, gist, readTool, tempFile } from "./harness.fixture.ts";
-import { answer, office } from "./rules.fixture.ts";
+import { answer, day, hour, office } from "./rules.fixture.ts";
 
 test("a pause refuses new calls on every node within a second, answers repeats, and is audited", async () => {
   const path = tempFile();

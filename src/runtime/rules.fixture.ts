@@ -4,7 +4,9 @@ import { fakeClock } from "../quality/testing/fake-clock.ts";
 import { directory, Finance, started } from "./harness.fixture.ts";
 import { kernelOf } from "./internals.ts";
 
-export const [minute, hour, day] = [60_000, 3_600_000, 86_400_000];
+export const minute = 60_000;
+export const hour = 60 * minute;
+export const day = 24 * hour;
 
 export function company() {
   const people = directory();

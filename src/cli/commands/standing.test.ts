@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { systemClock } from "../../core/model/clock.ts";
 import { gist, tempFile } from "../../runtime/harness.fixture.ts";
-import { office } from "../../runtime/rules.fixture.ts";
+import { day, office } from "../../runtime/rules.fixture.ts";
 import * as approvals from "./approvals.ts";
 import * as budgets from "./budgets.ts";
 import * as cover from "./cover.ts";

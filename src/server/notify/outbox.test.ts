@@ -7,7 +7,7 @@ import { SMTPServer } from "smtp-server";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { nameOf } from "../../core/model/digest.ts";
 import { fakeClock } from "../../quality/testing/index.ts";
-import { office } from "../../runtime/rules.fixture.ts";
+import { hour, office } from "../../runtime/rules.fixture.ts";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
 import { notify, verifyWebhook } from "../index.ts";
