@@ -3,7 +3,8 @@ import type { KernelTurn, KernelTurnOptions } from "./conversation/contract.ts";
 import type { Changes, WaitOptions } from "./ledger/changes.ts";
 import type { DataKey } from "./ledger/data-key.ts";
 import type { WholeResult } from "./ledger/originals.ts";
-import type { Approval, CallActor, CallView } from "./model/api.ts";
+import type { Approval, CallActor, CallView, Decision } from "./model/api.ts";
+import type { Requirement } from "./model/approval-rule.ts";
 import type { Budget } from "./model/budget.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { Clock } from "./model/clock.ts";
@@ -15,6 +16,7 @@ import type { Outcome } from "./model/outcome.ts";
 import type { Identity, Principal } from "./model/principal.ts";
 import type { RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
 import type { DisplayNames } from "./model/text/reader.ts";
+import type { Proposal } from "./model/tool.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
 import type { Catalogue, ListedTool } from "./tools/registry.ts";
 
@@ -71,6 +73,8 @@ export interface Kernel {
   outcome(callId: string, wait?: WaitOptions & { until(outcome: Outcome): boolean }): Promise<Outcome | undefined>;
   /** `CallActor.undo`, which goes on after the principal has left, so that its failure reaches an operator. */
   undo(callId: string): Promise<Outcome>;
+  /** Who would have to sign a proposal, by its tool's rule and the policy. It stores and runs nothing. */
+  tryCall(identity: Identity, proposal: Proposal): Promise<Decision<{ requirements: Requirement[] }>>;
   view(call: Call, audience: "owner" | "operator"): CallView;
   /** Cancels every unsent call of this client or tool, and says how many there were. */
   withdraw(which: { client: string } | { tool: string }, reason: string): Promise<number>;

@@ -33,7 +33,7 @@ function currencyOf({ preview }: Approval): string | undefined {
   return found && String(found[1]);
 }
 
-function amountsOf({ preview }: Approval): Batch["totals"] {
+export function amountsOf({ preview }: Approval): Batch["totals"] {
   const named = (["arguments", "details"] as const).flatMap((from) =>
     fieldsIn(preview[from])
       .filter(([path]) => isAmountName(path.split(".").at(-1) ?? ""))

@@ -69,11 +69,12 @@ function rounded(durationMs: number): number {
   return Math.max(0, Math.round(durationMs / step) * step);
 }
 
-function countCall(counts: Counts, { from, to, code, latencyMs, approvalMs }: CallTally): void {
+function countCall(counts: Counts, { from, to, code, fromCode, latencyMs, approvalMs }: CallTally): void {
   if (from) add(counts.states, from, -1);
   add(counts.states, to, 1);
   if (to === "held") counts.approvals += 1;
   if (code) add(counts.refusals, code, 1);
+  if (fromCode) add(counts.refusals, fromCode, -1);
   if (latencyMs !== undefined) add(counts.latencyMs, rounded(latencyMs), 1);
   if (approvalMs !== undefined) add(counts.approvalMs, rounded(approvalMs), 1);
 }

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { Kernel } from "../core/kernel.ts";
 import type { Labels, StaleLabels } from "../core/model/archive.ts";
+import { namesFinder } from "./names.ts";
 import { sealPending } from "./sealing.ts";
 import { wordsOf } from "./words.ts";
 
@@ -9,15 +10,18 @@ const callsPerCommit = 250;
 /** A search brings this many calls into the index itself. A longer backlog is left to background work. */
 const mostAwaited = 2500;
 
-type Source = Pick<Kernel, "store" | "view">;
+type Source = Pick<Kernel, "store" | "view" | "principal">;
 
 /** `stale` was read before the calls are, so the store can tell if one has changed or been erased since. */
-async function label({ store, view }: Source, stale: readonly StaleLabels[]): Promise<void> {
+async function label(source: Source, stale: readonly StaleLabels[]): Promise<void> {
+  const { store } = source;
+  const namesIn = namesFinder(source);
   let labels: Labels[] = [];
   for (let start = 0; start < stale.length; start += callsPerTurn) {
     const marksOf = new Map(stale.slice(start, start + callsPerTurn).map(({ id, marks }) => [id, marks]));
     for (const call of await store.calls([...marksOf.keys()])) {
-      labels.push({ call, marks: marksOf.get(call.id) as number, words: wordsOf(view(call, "owner")) });
+      const view = source.view(call, "owner");
+      labels.push({ call, marks: marksOf.get(call.id) as number, words: wordsOf(view, await namesIn(view)) });
     }
     await setImmediate();
     if (labels.length < callsPerCommit && start + callsPerTurn < stale.length) continue;

@@ -1,17 +1,9 @@
-import { pagesOfRecords } from "../core/audit/paging.ts";
 import type { Kernel } from "../core/kernel.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
 import type { CallState } from "../core/model/states.ts";
-import {
-  addCounts,
-  type Counts,
-  figuresId,
-  figuresKind,
-  type Histogram,
-  noCounts,
-  periodsMs,
-  Table,
-} from "./figures.ts";
+import type { Store } from "../core/model/store.ts";
+import { bucketsOf, periodsIn, type Span } from "./buckets.ts";
+import { addCounts, type Counts, figuresId, figuresKind, type Histogram, noCounts, Table } from "./figures.ts";
 import { sealPending } from "./sealing.ts";
 
 /** Durations are within 5%. A figure with no data is null. */
@@ -19,6 +11,7 @@ export interface Figures {
   calls: number;
   /** `repeated` counts replays. */
   states: Partial<Record<CallState, number>>;
+  /** The calls that are now `denied` or `failed`, by their code. */
   refusals: Partial<Record<ErrorCode, number>>;
   approvals: number;
   medianApprovalMs: number | null;
@@ -33,8 +26,10 @@ export interface Overview {
   total: Figures;
   /** Every bucket, oldest first, empty ones included. */
   buckets: { at: string; calls: number; states: Figures["states"] }[];
-  /** Busiest first. `variants` is empty for a tool that has none. */
+  /** Busiest first. `variants` is empty for a tool that has none. Calls made with no variant have the name "". */
   tools: (Figures & { tool: string; variants: (Figures & { variant: string })[] })[];
+  /** The rest of `total`: calls to tools that do not exist, and the cost of responses that proposed none. */
+  other: Figures;
 }
 
 export interface OverviewQuery {
@@ -43,16 +38,9 @@ export interface OverviewQuery {
   from: number;
   before: number;
   tool?: string;
+  /** Whose hours and midnights the buckets follow. Default: UTC. */
+  timeZone?: string;
 }
-
-const [fiveMinutesMs, hourMs, dayMs] = periodsMs;
-const mostDays = 400;
-const scales = [
-  { upToMs: 6 * hourMs, bucketMs: fiveMinutesMs, periodMs: fiveMinutesMs },
-  { upToMs: 3 * dayMs, bucketMs: hourMs, periodMs: hourMs },
-  { upToMs: 15 * dayMs, bucketMs: 6 * hourMs, periodMs: hourMs },
-  { upToMs: mostDays * dayMs, bucketMs: dayMs, periodMs: dayMs },
-];
 
 function sum(amounts: object): number {
   return Object.values(amounts).reduce((total, amount) => total + amount, 0);
@@ -67,15 +55,19 @@ function percentile(histogram: Histogram, share: number): number | null {
   return null;
 }
 
+/** A count is negative when a call moved on after retention had deleted its period. */
+function aboveZero<Key extends string>(counts: Partial<Record<Key, number>>): Partial<Record<Key, number>> {
+  return Object.fromEntries(Object.entries(counts).filter(([, count]) => Number(count) > 0)) as typeof counts;
+}
+
 function figuresOf(rows: readonly Counts[]): Figures {
   const counts = noCounts("");
   for (const row of rows) addCounts(counts, row);
-  // A count is negative when a call moved on after retention had deleted its period.
-  const states = Object.fromEntries(Object.entries(counts.states).filter(([, count]) => count > 0));
+  const states = aboveZero(counts.states);
   return {
     calls: sum(states),
     states,
-    refusals: counts.refusals,
+    refusals: aboveZero(counts.refusals),
     approvals: counts.approvals,
     medianApprovalMs: percentile(counts.approvalMs, 0.5),
     p95LatencyMs: percentile(counts.latencyMs, 0.95),
@@ -87,9 +79,8 @@ function toolsOf(rows: readonly Counts[]): Overview["tools"] {
   const byTool = new Map<string, Counts[]>();
   for (const row of rows) if (row.tool) byTool.set(row.tool, [...(byTool.get(row.tool) ?? []), row]);
   const tools = [...byTool].map(([tool, own]) => {
-    const variants = own.flatMap((row) =>
-      row.variant === undefined ? [] : { variant: row.variant, ...figuresOf([row]) },
-    );
+    const varies = own.some(({ variant }) => variant !== undefined);
+    const variants = varies ? own.map((row) => ({ variant: row.variant ?? "", ...figuresOf([row]) })) : [];
     return {
       tool,
       ...figuresOf(own),
@@ -99,46 +90,42 @@ function toolsOf(rows: readonly Counts[]): Overview["tools"] {
   return tools.sort((left, right) => right.calls - left.calls || left.tool.localeCompare(right.tool));
 }
 
+async function countsIn(store: Store, { tenant, tool }: OverviewQuery, span: Span): Promise<Counts[]> {
+  const table = new Table();
+  for (const { periodMs, first, count } of periodsIn(span)) {
+    const [cursor, end] = [figuresId(tenant, periodMs, first - 1), figuresId(tenant, periodMs, first + count)];
+    for (const { id, body } of await store.findRecords<Counts[]>({ kind: figuresKind, cursor, limit: count })) {
+      if (id < end) table.add(body.filter((row) => tool === undefined || row.tool === tool));
+    }
+  }
+  return table.rows;
+}
+
 /**
- * One tenant's calls in a period, which is widened to whole buckets. It reads the figures that the sealer keeps,
- * so its cost does not grow with the number of calls.
+ * The calls that one tenant made in a period, which is widened to whole five minutes, by their present states.
+ * It reads the figures that the sealer keeps, so its cost does not grow with the number of calls.
  */
 export async function overviewOf(
   kernel: Pick<Kernel, "store" | "clock" | "secrets">,
   query: OverviewQuery,
 ): Promise<Overview> {
-  const scale = scales.find(({ upToMs }) => query.before - query.from <= upToMs);
-  if (!scale || query.from < 0 || query.before <= query.from) {
-    throw new RangeError(`The period must start after 1970, end after it starts, and last at most ${mostDays} days.`);
-  }
-  const { bucketMs, periodMs } = scale;
-  const from = Math.floor(query.from / bucketMs) * bucketMs;
-  const before = Math.ceil(query.before / bucketMs) * bucketMs;
+  const { bucketMs, spans } = bucketsOf(query, query.timeZone ?? "UTC");
   await sealPending(kernel.store, kernel.secrets(), kernel.clock.now());
-
   const whole = new Table();
-  const buckets = Array.from({ length: (before - from) / bucketMs }, () => noCounts(""));
-  const cursor = figuresId(query.tenant, periodMs, from / periodMs - 1);
-  const end = figuresId(query.tenant, periodMs, before / periodMs);
-  for await (const page of pagesOfRecords<Counts[]>(kernel.store, { kind: figuresKind, cursor })) {
-    const within = page.filter(({ id }) => id < end);
-    for (const { closedAt = 0, body } of within) {
-      const rows = body.filter(({ tool }) => query.tool === undefined || tool === query.tool);
-      const bucket = buckets[Math.floor((closedAt - periodMs - from) / bucketMs)] as Counts;
-      for (const { states } of rows) addCounts(bucket, { ...noCounts(""), states });
-      whole.add(rows);
-    }
-    if (within.length < page.length) break;
+  const buckets: Overview["buckets"] = [];
+  for (const span of spans) {
+    const rows = await countsIn(kernel.store, query, span);
+    const { calls, states } = figuresOf(rows);
+    whole.add(rows);
+    buckets.push({ at: new Date(span.from).toISOString(), calls, states });
   }
   return {
-    from: new Date(from).toISOString(),
-    before: new Date(before).toISOString(),
+    from: new Date(spans[0]?.from ?? query.from).toISOString(),
+    before: new Date(spans.at(-1)?.before ?? query.before).toISOString(),
     bucketMs,
     total: figuresOf(whole.rows),
-    buckets: buckets.map((counts, place) => {
-      const { calls, states } = figuresOf([counts]);
-      return { at: new Date(from + place * bucketMs).toISOString(), calls, states };
-    }),
+    buckets,
     tools: toolsOf(whole.rows),
+    other: figuresOf(whole.rows.filter(({ tool }) => tool === "")),
   };
 }

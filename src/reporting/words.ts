@@ -25,9 +25,8 @@ function* valuesIn(value: Json | undefined): Generator<string> {
 }
 
 /** What a call can be found by. It comes from the requester's view, so no search can probe for what was removed. */
-function textsOf(call: CallView): string[] {
+function textsOf(call: CallView, people: readonly string[]): string[] {
   const { approval } = call;
-  const people = [call.principal, call.delegate, ...(approval?.signedBy ?? [])];
   const names = [call.tool, ...people, call.conversation, call.runId, approval?.preview.resource];
   const results: string[] = [];
   for (const value of valuesIn(call.output)) {
@@ -49,9 +48,9 @@ function shortened(word: string): string {
 }
 
 /** The words under which the store indexes a call. "INV2003" is also found as "2003". */
-export function wordsOf(call: CallView): string[] {
+export function wordsOf(call: CallView, people: readonly string[]): string[] {
   const words = new Set<string>();
-  for (const text of textsOf(call)) {
+  for (const text of textsOf(call, people)) {
     for (const [run, isUnspaced] of text.matchAll(runs)) {
       for (const word of isUnspaced ? pairsOf(run) : [run, ...(run.match(/(?<=^\p{L}+)\d{2,}/u) ?? [])]) {
         if (words.add(shortened(word)).size === mostWords) return [...words];
@@ -64,7 +63,7 @@ export function wordsOf(call: CallView): string[] {
 export interface TextSearch {
   /** The index has all of these for any call that should be found. With none, the index can't help. */
   words: SearchWord[];
-  matches(call: CallView): boolean;
+  matches(call: CallView, people: readonly string[]): boolean;
 }
 
 /** Each space-separated part of `text` must be in one of a call's values. Its last word may be only a beginning. */
@@ -80,8 +79,8 @@ export function searchFor(text: string): TextSearch {
   return {
     // A pasted paragraph is narrowed down well enough by its first words.
     words: words.slice(0, 16),
-    matches(call: CallView): boolean {
-      const texts = textsOf(call);
+    matches(call, people): boolean {
+      const texts = textsOf(call, people);
       return parts.every((part) => texts.some((each) => each.includes(part)));
     },
   };

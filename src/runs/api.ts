@@ -175,6 +175,8 @@ export interface Runnable {
   kind: RunKind;
   name: string;
   description?: string;
+  /** The tools that an agent is held to. Absent if it is offered all of its user's. */
+  tools?: readonly string[];
   model?: { provider: string; name: string };
   inputSchema?: JsonSchema;
 }

@@ -59,6 +59,6 @@ export function describeRunnable(definition: Definition): Runnable {
   const { name, description } = definition.source;
   if (definition.kind === "workflow")
     return { kind: "workflow", name, description, inputSchema: definition.input?.json };
-  const { model } = definition.source;
-  return { kind: "agent", name, description, model: { provider: model.provider, name: model.name } };
+  const { model, tools } = definition.source;
+  return { kind: "agent", name, description, tools, model: { provider: model.provider, name: model.name } };
 }

@@ -1,9 +1,10 @@
 import type { Gate, Identity, Kernel } from "../core/kernel.ts";
+import type { Principal } from "../core/model/principal.ts";
 import { cancelRunsOf, runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";
-import type { RunActor } from "./api.ts";
+import type { RunActor, Runnable } from "./api.ts";
 import { wakeForPerson } from "./calls.ts";
-import { collectDefinitions } from "./definitions.ts";
+import { collectDefinitions, describeRunnable, mayRun } from "./definitions.ts";
 import type { Engine } from "./engine.ts";
 import { Runner } from "./runner.ts";
 import type { PassObserver } from "./worker.ts";
@@ -23,6 +24,8 @@ export interface RunOptions {
 export interface Runs {
   /** Each use goes through `gate`. */
   actor(identity: Identity, gate: Gate): RunActor;
+  /** What a principal with these roles may run. */
+  openTo(principal: Principal): Runnable[];
   /** Cancels the open runs of an API key or OAuth client. It checks no rights. */
   cancelFor(client: string, reason: string): Promise<void>;
   /** Call it once the store is open, and before background work begins. */
@@ -42,6 +45,7 @@ export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOpt
   kernel.beforeCommit((call, before) => wakeAfterOperator(kernel, call, before));
   return {
     actor: (identity, gate) => runActor(runner, identity, gate),
+    openTo: (principal) => [...definitions.values()].filter((each) => mayRun(each, principal)).map(describeRunnable),
     cancelFor: (client, reason) => cancelRunsOf(runner, client, reason),
     start: ({ background }) => runner.start(background),
     close: () => runner.close(),

@@ -3,6 +3,7 @@ import { exposedAmong, findPrincipal } from "../core/access/identity.ts";
 import { accessRules } from "../core/access/person.ts";
 import { outcomeOf, viewOf } from "../core/access/views.ts";
 import { withdrawAll } from "../core/actions/decide.ts";
+import { tryCall } from "../core/actions/try-call.ts";
 import { undo } from "../core/actions/undo.ts";
 import type { Gate } from "../core/conversation/contract.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
@@ -65,6 +66,7 @@ export function createKernel(services: ConversationServices): Kernel {
       return tell(ledger, final, row.repeatOf !== undefined);
     },
     view: viewOf,
+    tryCall: (identity, proposal) => gate(() => tryCall(services, identity, proposal)),
     withdraw: (which, reason) => gate(() => withdrawAll(services, which, reason)),
     undo: (callId) => gate(() => undo(services, undefined, callId)),
     async fullOutput(callId) {

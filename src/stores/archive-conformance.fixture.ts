@@ -149,7 +149,11 @@ export function archiveConformance(make: StoreMaker): void {
   });
 
   describe("the search index", () => {
-    const source = () => ({ store: the.store, view: (call: Call) => viewOf(call, "owner") });
+    const source = () => ({
+      store: the.store,
+      view: (call: Call) => viewOf(call, "owner"),
+      principal: async () => undefined,
+    });
     async function catchUp(): Promise<void> {
       await sealPending(the.store, secrets, noon);
       await labelBacklog(source());

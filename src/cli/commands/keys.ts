@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { storeOption, withStore } from "../open-store.ts";
+import type { Config } from "../../server/config/file.ts";
+import { defaultStore, withStore } from "../open-store.ts";
 import { printJson } from "../terminal.ts";
 
 interface CreateFlags {
@@ -12,7 +13,7 @@ interface CreateFlags {
   json?: true;
 }
 
-interface RevokeFlags {
+interface ServerFlags {
   config?: string;
   store?: string;
   json?: true;
@@ -20,17 +21,25 @@ interface RevokeFlags {
 
 const usualConfig = "countersign.yaml";
 
-/** It needs no secret, so that nothing stands between an operator and a leaked key. The servers do the rest. */
-async function revoke(name: string, flags: RevokeFlags): Promise<void> {
-  const [{ readConfig }, { storeLocation }, { suggest }, { keyNames, revokeKeys }] = await Promise.all([
+/** The server's config and store: as given, or else by the config in this folder. */
+async function serverOf(flags: ServerFlags): Promise<{ config?: Config; location?: string }> {
+  const file = flags.config ?? (!flags.store && existsSync(usualConfig) ? usualConfig : undefined);
+  if (file === undefined) return { location: flags.store };
+  const [{ readConfig }, { storeLocation }] = await Promise.all([
     import("../../server/config/file.ts"),
     import("../../server/config/runtime-settings.ts"),
+  ]);
+  const config = await readConfig(file);
+  return { config, location: storeLocation(config) };
+}
+
+/** It needs no secret, so that nothing stands between an operator and a leaked key. The servers do the rest. */
+async function revoke(name: string, flags: ServerFlags): Promise<void> {
+  const [{ config, location }, { suggest }, { keyNames, revokeKeys }] = await Promise.all([
+    serverOf(flags),
     import("../../server/config/place.ts"),
     import("../../server/auth/stored-keys.ts"),
   ]);
-  const file = flags.config ?? (!flags.store && existsSync(usualConfig) ? usualConfig : undefined);
-  const config = file === undefined ? undefined : await readConfig(file);
-  const location = config ? storeLocation(config) : flags.store;
   if (!location) throw new Error(`There is no ${usualConfig} here. Give the server's --config, or its --store.`);
   const listed = config?.settings.auth.apiKeys ?? [];
   const keys = await withStore(location, async (store) => {
@@ -86,9 +95,13 @@ export function register(program: Command): void {
     .command("link")
     .description("print a link that signs one browser in to the console, once, within 15 minutes")
     .argument("<principal>", "whom it signs in")
-    .addOption(storeOption())
+    .option("--config <file>", `the server's config, which names its store (default: ${usualConfig})`)
+    .addOption(
+      new Option("--store <file|url>", "the store; with no config here, the gateway's").env("COUNTERSIGN_STORE"),
+    )
     .option("--url <url>", "the console's address", "http://127.0.0.1:8787")
-    .action(async (principal: string, { store: location, url }: { store: string; url: string }) => {
+    .action(async (principal: string, { url, ...flags }: ServerFlags & { url: string }) => {
+      const { location = defaultStore() } = await serverOf(flags);
       const { issueSignInLink } = await import("../../server/auth/tickets.ts");
       console.log(await withStore(location, (store, now) => issueSignInLink(store, { url, principal, now })));
     });

@@ -1,9 +1,9 @@
 import { type Asker, operates, type Person } from "../access/person.ts";
 import type { Step } from "../ledger/ledger.ts";
 import type { Decision, Resolution } from "../model/api.ts";
-import type { Call } from "../model/call.ts";
+import { type Call, hasTargetsResult } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
-import { compensationStep } from "../pipeline/compensate.ts";
+import { checkUndoWorksFrom, compensationStep } from "../pipeline/compensate.ts";
 import { reportedResultOf, successStep } from "../pipeline/results.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { cleanReason, deciding } from "./deciding.ts";
@@ -14,9 +14,24 @@ function checkUnknown(call: Call): void {
   if (call.state !== "unknown") throw refuse("CONFLICT", `The call is ${call.state}, not unknown.`);
 }
 
+/** A result that would be withheld is refused, so that the operator can put it right. */
 async function appliedStep(services: PipelineServices, call: Call, output: unknown): Promise<Step> {
-  checkUnknown(call);
-  return successStep(services, call, await reportedResultOf(services, call, output), {});
+  const result = await reportedResultOf(services, call, output);
+  if (output !== undefined && result.withheld !== undefined) {
+    throw refuse("INVALID_ARGUMENT", `Nothing was recorded, since this result can't be used. ${result.withheld}`);
+  }
+  return successStep(services, call, result, {});
+}
+
+/** Puts another result in the place of one that was reported or lost, for an undo that could not work from it. */
+async function restatedStep(services: PipelineServices, call: Call, output: unknown): Promise<Step> {
+  if (hasTargetsResult(call)) throw refuse("CONFLICT", "The call has the target's own result. Leave the result out.");
+  const step = await appliedStep(services, call, output);
+  for (const write of step.writes ?? []) {
+    if (write.type !== "record" || write.record.id !== call.id) continue;
+    write.record.version += (await services.ledger.store.record(write.record.kind, call.id))?.version ?? 0;
+  }
+  return step;
 }
 
 /** A process without the tool cannot tell, and leaves it to the one that makes the compensating call. */
@@ -30,6 +45,7 @@ export function checkUndoable({ registry }: PipelineServices, call: Call): void 
 async function stepFor(services: PipelineServices, person: Person, call: Call, resolution: Resolution): Promise<Step> {
   switch (resolution.action) {
     case "applied":
+      checkUnknown(call);
       return appliedStep(services, call, resolution.output);
     case "absent": {
       checkUnknown(call);
@@ -51,9 +67,19 @@ async function stepFor(services: PipelineServices, person: Person, call: Call, r
           `The call's compensation ${call.compensation.state === "open" ? "is under way" : "has succeeded"}.`,
         );
       }
-      const applied = call.state === "succeeded" ? undefined : await appliedStep(services, call, resolution.output);
+      const { output } = resolution;
+      let applied: Step | undefined;
+      if (call.state !== "succeeded") {
+        checkUnknown(call);
+        applied = await appliedStep(services, call, output);
+      } else if (output !== undefined) applied = await restatedStep(services, call, output);
+      if (applied) await checkUndoWorksFrom(services, call, output ?? null);
       const { set, details } = compensationStep(services, person.name, true);
-      return { ...applied, set: { ...applied?.set, ...set }, details: { callId: details?.callId } };
+      return {
+        ...applied,
+        set: { ...applied?.set, ...set },
+        details: { ...applied?.details, callId: details?.callId },
+      };
     }
     case "dismiss":
       if (call.attention === undefined || call.attention === "unknown") {

@@ -1,9 +1,11 @@
 import { type AuditEvent, eventHash, payloadDigest } from "../model/audit-event.ts";
 import type { Checkpoint } from "../model/checkpoint.ts";
+import { callIdOf } from "../model/ids.ts";
 import type { Store } from "../model/store.ts";
 import { Attestations, type Attested } from "./attestations.ts";
 import { checkpointHash, isSignedBy } from "./checkpoint.ts";
 import { pagesOfCheckpoints, pagesOfEvents } from "./paging.ts";
+import { rowMismatchOf } from "./rows.ts";
 
 export interface AuditVerdict {
   intact: boolean;
@@ -21,6 +23,7 @@ export interface VerifyOptions {
 }
 
 const mostProblems = 100;
+const rowsPerRead = 250;
 
 class Problems {
   readonly #listed: string[] = [];
@@ -149,7 +152,17 @@ async function judgeSuspects(
   }
 }
 
-/** Finds edited, removed, reordered and added events. It only reads, and other processes may go on writing. */
+/** Compares the calls that pages and lists show with their sound chains, and empties `chains`. */
+async function judgeRows(store: Store, chains: Map<string, AuditEvent[]>, problems: Problems): Promise<void> {
+  const calls = new Map((await store.calls([...chains.keys()])).map((call) => [call.id, call]));
+  for (const [id, events] of chains) {
+    const field = await rowMismatchOf(store, id, { call: calls.get(id), events });
+    if (field) problems.add(`${id}: the stored call differs from its audit chain in its ${field}.`);
+  }
+  chains.clear();
+}
+
+/** Finds edited, removed, reordered and added events, and edited calls. It only reads, and other processes may go on writing. */
 export async function verifyAudit(
   store: Store,
   secrets: readonly string[],
@@ -163,11 +176,15 @@ export async function verifyAudit(
     const known: Attestations = new Attestations((chain) => chain >= from, chainsPerPass);
     await known.read(store, 0);
     const suspects = new Map<string, AuditEvent[]>();
+    const sound = new Map<string, AuditEvent[]>();
     for await (const [chain, events] of chainsIn(store, from, known.until)) {
       count += events.length;
       if (faultOf(events, known.chains.get(chain) ?? unattested)) suspects.set(chain, events);
       else known.chains.delete(chain);
+      if (suspects.has(chain) || callIdOf(chain) !== chain) continue;
+      if (sound.set(chain, events).size === rowsPerRead) await judgeRows(store, sound, problems);
     }
+    await judgeRows(store, sound, problems);
     for (const chain of known.chains.keys()) if (!suspects.has(chain)) suspects.set(chain, []);
     if (suspects.size > 0) await judgeSuspects(store, suspects, known, problems);
     next = known.until;

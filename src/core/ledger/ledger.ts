@@ -191,7 +191,7 @@ export class Ledger {
       call.audit = { count: event.index + 1, head: event.hash };
       writes.push({ type: "event", event });
     }
-    writes.push({ type: "call", call, from: before.state });
+    writes.push({ type: "call", call, from: before.state, fromCode: before.error?.code });
     for (const writesFor of this.writers) writes.push(...writesFor(call, before.version ? before : undefined));
     return call;
   }

@@ -374,3 +374,8 @@ export function isStuck(call: Call): boolean {
   const isPutOff = call.notBefore !== undefined || call.postponed !== undefined || call.pausedBy !== undefined;
   return call.state === "held" || isPutOff || call.doubt !== undefined || isWorkedOnElsewhere(call);
 }
+
+/** Whether its result is an attempt's own reply, and not one that was reported afterwards, lost or withheld. */
+export function hasTargetsResult({ state, withheld, attempts }: Call): boolean {
+  return state === "succeeded" && withheld === undefined && attempts.some(({ end }) => end === "succeeded");
+}

@@ -66,9 +66,9 @@ export interface Claim {
 export type Write =
   /**
    * Version 1 inserts, and conflicts on the id or on (stream, turnKey, response, position). Version n needs n - 1,
-   * and `from` is the state that it had then, for the figures.
+   * and `from` and `fromCode` are the state and error that it had then, for the figures.
    */
-  | { type: "call"; call: Call; from?: CallState }
+  | { type: "call"; call: Call; from?: CallState; fromCode?: ErrorCode }
   /** Points the claim at `callId`, if it still points at `previous` (or, with none, does not exist). */
   | { type: "claim"; name: string; callId: string; previous?: string }
   | { type: "event"; event: AuditEvent }

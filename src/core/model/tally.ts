@@ -13,9 +13,13 @@ export interface CallTally {
   variant?: string;
   from?: CallState;
   to: CallState;
+  /** Why it was refused or failed. An expiry or a withdrawal is no refusal. */
   code?: ErrorCode;
-  /** From its first attempt's start to its last one's end. */
+  /** The failure that a late success has proved wrong. */
+  fromCode?: ErrorCode;
+  /** The time that its attempts took, without the waits between them. */
   latencyMs?: number;
+  /** From its hold to its last signature. */
   approvalMs?: number;
 }
 
@@ -31,24 +35,23 @@ export interface CostTally {
 /** What a write adds to the figures. It waits beside the unsealed links, so that writers share no counter. */
 export type Tally = CallTally | CostTally;
 
-function tallyOfCall(call: Call, from: CallState | undefined): CallTally {
+function tallyOfCall(call: Call, from?: CallState, fromCode?: ErrorCode): CallTally {
   const { createdAt: at, tenant, variant, state: to, approval, attempts } = call;
-  const tally: CallTally = { at, tenant, tool: call.effect ? call.tool : "", variant, from, to };
-  if (from === "held" && approval?.decidedAt !== undefined)
+  const tally: CallTally = { at, tenant, tool: call.effect ? call.tool : "", variant, from, to, fromCode };
+  if (from === "held" && to === "ready" && approval?.decidedAt !== undefined)
     tally.approvalMs = approval.decidedAt - approval.requestedAt;
   if (isOpen(to)) return tally;
-  tally.code = call.error?.code;
-  const [first] = attempts;
-  const endedAt = attempts.at(-1)?.endedAt;
-  if (first && endedAt !== undefined && from !== "failed") tally.latencyMs = endedAt - first.startedAt;
+  if (to === "denied" || to === "failed") tally.code = call.error?.code;
+  const durations = attempts.flatMap(({ startedAt, endedAt }) => (endedAt === undefined ? [] : endedAt - startedAt));
+  if (durations.length > 0 && from !== "failed") tally.latencyMs = durations.reduce((sum, each) => sum + each);
   return tally;
 }
 
 export function tallyOf(write: Write): Tally | undefined {
   if (write.type === "call") {
     const { call, from = call.state } = write;
-    if (call.version === 1) return tallyOfCall(call, undefined);
-    return from === call.state ? undefined : tallyOfCall(call, from);
+    if (call.version === 1) return tallyOfCall(call);
+    return from === call.state ? undefined : tallyOfCall(call, from, write.fromCode);
   }
   if (write.type !== "append" || write.entry.kind !== "response") return undefined;
   const { at, stream, turn: turnKey, body } = write.entry;

@@ -1,4 +1,4 @@
-import { checkStillExposed, requesterOf } from "../access/identity.ts";
+import { checkStillExposed, findPrincipal, requesterOf } from "../access/identity.ts";
 import { outcomeOf } from "../access/views.ts";
 import { CheckLog } from "../checks/check-log.ts";
 import type { ProposalSource } from "../checks/sequence.ts";
@@ -8,15 +8,16 @@ import { type Step, wakeStep } from "../ledger/ledger.ts";
 import { wholeResultOf } from "../ledger/originals.ts";
 import type { Call, Compensation } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
-import type { Json } from "../model/json.ts";
+import { isRecord, type Json } from "../model/json.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
 import type { Proposal } from "../model/tool.ts";
 import { firstPlace } from "../rules/queue.ts";
 import { restoreCandidate } from "../tools/candidate.ts";
-import { guard } from "../tools/guard.ts";
+import { asRefusal, guard } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
+import { resultFieldsReadByUndo } from "../tools/undo-reads.ts";
 import { newCall } from "./new-call.ts";
 import { processCall } from "./pipeline.ts";
 import type { PipelineServices } from "./services.ts";
@@ -50,6 +51,32 @@ async function undoProposalOf(
     },
   };
   return guard(services, "undo", () => undo(context));
+}
+
+/** Refuses a result that the tool's `undo` reads and can make no valid call of, while its author can still mend it. */
+export async function checkUndoWorksFrom(services: PipelineServices, original: Call, output: unknown): Promise<void> {
+  const tool = services.registry.of(original);
+  const undo = tool?.definition.undo;
+  const principal = undo && (await findPrincipal(services, original.principal));
+  if (!tool || !undo || !principal) return;
+  const { input, client } = await restoreCandidate(services, original, tool, principal);
+  const context = { input, principal, client, target: original.target };
+  const fields = await resultFieldsReadByUndo(tool.definition, context);
+  if (fields.length === 0) return;
+  const missing = fields.filter((name) => !isRecord(output) || output[name] === undefined);
+  let fault = "";
+  try {
+    const proposal = await guard(services, "undo", () => undo({ ...context, output }));
+    const undoing = services.registry.get(proposal.name);
+    if (undoing) await reading(services, proposal.arguments, client)(undoing, principal);
+    // A missing field that was put into a text passes any schema.
+    if (missing.length === 0 || !JSON.stringify(proposal.arguments).includes("undefined")) return;
+  } catch (error) {
+    if (missing.length === 0) fault = ` ${asRefusal(error).message}`;
+  }
+  const issues = missing.map((path) => ({ path, message: "The undo needs this." }));
+  const message = `Nothing was recorded. To take it back, the result must give ${fields.join(", ")}.${fault}`;
+  throw refuse("INVALID_ARGUMENT", message, { issues });
 }
 
 /** Makes the compensating call, for the original's requester and through the whole pipeline. */

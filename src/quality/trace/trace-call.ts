@@ -57,6 +57,7 @@ export function traceCall(call: Call, chain: readonly AuditEvent[], audience: Au
     repeatOf: call.repeatOf,
     replacedBy: call.replacedBy,
     undoes: call.undoes,
+    compensation: call.compensation && { state: call.compensation.state },
     erased: call.erased,
   };
 }

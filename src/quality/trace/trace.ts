@@ -1,6 +1,6 @@
 import type { Requirement } from "../../core/model/approval-rule.ts";
 import type { CallEventDetails } from "../../core/model/audit-details.ts";
-import type { Attempt } from "../../core/model/call.ts";
+import type { Attempt, Compensation } from "../../core/model/call.ts";
 import type { Usage } from "../../core/model/codec.ts";
 import type { CallError } from "../../core/model/errors.ts";
 import type { Json } from "../../core/model/json.ts";
@@ -87,6 +87,8 @@ export interface TraceCall {
   repeatOf?: string;
   replacedBy?: string;
   undoes?: string;
+  /** How the taking back of it stands. */
+  compensation?: Pick<Compensation, "state">;
   /** Its payloads were erased on request. */
   erased?: true;
 }

@@ -20,7 +20,7 @@ test("a link signs one browser in, once, and leads to its page", async () => {
   const pages = await Promise.all(browsers.map((each) => each.step(link)));
   expect(pages.map(({ next }) => next).sort()).toEqual([
     `${url}/#/inbox/apr_1`,
-    ...Array(2).fill(`${url}/#/sign-in?error=link`),
+    ...Array(2).fill(`${url}/#/sign-in?error=link&next=%2Finbox%2Fapr_1`),
   ]);
   const users = await Promise.all(browsers.map(async (each) => (await each.page(url)).session.user));
   expect(users.filter(Boolean)).toMatchObject([{ id: "bob", can: { approve: true, signOut: true } }]);

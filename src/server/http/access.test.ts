@@ -94,6 +94,7 @@ async function furnished() {
     traceRun: [`GET api/runs/${run.runId}/trace`],
     streamChanges: ["GET api/events"],
     getCatalogue: ["GET api/catalogue"],
+    tryCall: ["POST api/catalogue/try", { name: "get_balance", arguments: {} }],
     listAttention: ["GET api/attention"],
     acceptDefinition: ["POST api/definitions/accept", { tool: "far", digest: "new" }],
     getOverview: ["GET api/overview"],

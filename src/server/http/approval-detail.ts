@@ -7,6 +7,8 @@ import { revealInvisibleText } from "../../core/results/invisible.ts";
 import { redactText } from "../../core/results/redact.ts";
 import { clip } from "../../core/results/text.ts";
 import type { Visitor } from "../auth/visitors.ts";
+import { historyOf } from "./approval-history.ts";
+import { describeCall } from "./call-detail.ts";
 import { personOf, principalsOf } from "./people.ts";
 import type { ApprovalDetail } from "./wire.ts";
 
@@ -59,7 +61,8 @@ export function approvalDescriber(
     const tool = kernel.tools.get(call.tool);
     return {
       ...view.approval,
-      call: view,
+      call: await describeCall(kernel, visitor, view, principalOf),
+      ...(await historyOf(kernel, visitor, call, principalOf)),
       names: Object.fromEntries(people.map((each) => [each.id, personOf(each).name])),
       displayNames: await kernel.displayNames(view.approval),
       said: await promptOf(kernel, call),

@@ -23,3 +23,13 @@ export function principalsOf(kernel: Kernel): (id: string) => Promise<Principal>
     return principal;
   };
 }
+
+/** Those of these ids that are people of the visitor's own tenant. Any other id is shown as it is. */
+export async function peopleAmong(
+  principalOf: (id: string) => Promise<Principal>,
+  { principal: { tenant = "" } }: { principal: Principal },
+  ids: readonly (string | undefined)[],
+): Promise<Person[]> {
+  const found = await Promise.all([...new Set(ids)].flatMap((id) => (id === undefined ? [] : principalOf(id))));
+  return found.filter((each) => (each.tenant ?? "") === tenant).map(personOf);
+}

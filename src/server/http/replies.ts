@@ -244,6 +244,7 @@ export const catalogue = named(
     ),
   }),
 );
+export const trial = named("Trial", object({ requirements: signers.optional(), error: callError.optional() }));
 export const overview = named(
   "Overview",
   object({

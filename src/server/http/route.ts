@@ -102,6 +102,13 @@ export const storedId = z.string().regex(/^[\x21-\x7e]{1,200}$/, "Expected an id
 export const instant = isoTime.transform((text) => new Date(text));
 export const why = z.strictObject({ reason: z.string().max(2000).optional() });
 
+export const withinMs = z.coerce
+  .number()
+  .int()
+  .positive()
+  .max(400 * 86_400_000)
+  .describe("In place of from: the last so many milliseconds, widened to whole five minutes, by the server's clock.");
+
 export const waitMs = z.coerce.number().int().min(0).max(120_000).default(0).describe("How long to wait for its end.");
 
 export const paging = {

@@ -7,7 +7,7 @@ import { HttpProblem } from "./problem.ts";
 import { type BrowserPage, publicRoute, type Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
-import { catalogueRoute } from "./routes/catalogue.ts";
+import { catalogueRoute, trialRoute } from "./routes/catalogue.ts";
 import { completionRoute } from "./routes/completions.ts";
 import { connectionPages, connectionRoutes } from "./routes/connections.ts";
 import { fileRoute } from "./routes/files.ts";
@@ -32,6 +32,7 @@ export const routes: readonly Route[] = [
   ...runRoutes,
   liveRoute,
   catalogueRoute,
+  trialRoute,
   ...operationRoutes,
   ...probeRoutes,
   ...sessionRoutes,

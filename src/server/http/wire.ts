@@ -4,10 +4,11 @@
  * signed in with a cookie, `x-csrf-token: Session.csrfToken`. Any status but 2xx carries a `Problem`.
  */
 
+import type { RowField } from "../../core/audit/rows.ts";
 import type { Approval, CallView, Decision, Resolution } from "../../core/model/api.ts";
 import type { BudgetView } from "../../core/model/budget.ts";
 import type { Cover } from "../../core/model/cover.ts";
-import type { ErrorCode, Issue } from "../../core/model/errors.ts";
+import type { CallError, ErrorCode, Issue } from "../../core/model/errors.ts";
 import type { Grant, Remember } from "../../core/model/grant.ts";
 import type { Json, JsonSchema } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
@@ -17,6 +18,7 @@ import type { Translations } from "../../core/model/text/language.ts";
 import type { DisplayNames, Phrase } from "../../core/model/text/reader.ts";
 import type { Effect } from "../../core/model/tool.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
+import type { Act } from "../../reporting/acts.ts";
 import type { Batch } from "../../reporting/batches.ts";
 import type { Overview } from "../../reporting/overview.ts";
 import type { Run, RunEvent, RunFilter, Runnable, RunRequest, RunSummary } from "../../runs/api.ts";
@@ -29,6 +31,7 @@ export type { TraceCall, TraceEvent, TraceStep, TraceTurn } from "../../quality/
 export type { Figures, Overview } from "../../reporting/overview.ts";
 export type { RunStatus, RunStep, RunWait } from "../../runs/api.ts";
 export type {
+  Act,
   Approval,
   Batch,
   BudgetView,
@@ -69,7 +72,7 @@ export interface Routes {
     reply: Accepted & { grant?: Grant };
   };
   /** The oldest 200 that one may decide, with like ones together. A flagged one has a warning to be read by itself. */
-  "GET api/approvals/batches": { reply: { items: Batch<Approval & { isFlagged: boolean }>[]; hasMore: boolean } };
+  "GET api/approvals/batches": { reply: Listed<Batch<BatchItem>> & { hasMore: boolean } };
   /** One decision for each, in order. */
   "POST api/approvals/approve": {
     body: { approvals: { id: string; digest: string }[] };
@@ -79,10 +82,10 @@ export interface Routes {
   "POST api/approvals/:id/edit": { body: { arguments: Json; digest: string }; reply: Accepted & { outcome: Outcome } };
 
   /** These four lists hold one's own, or for an operator the tenant's. */
-  "GET api/grants": { reply: { items: Grant[] } };
-  "GET api/covers": { reply: { items: Cover[] } };
-  "GET api/pauses": { reply: { items: Pause[] } };
-  "GET api/budgets": { reply: { items: BudgetView[] } };
+  "GET api/grants": { reply: Listed<Grant> };
+  "GET api/covers": { reply: Listed<Cover> };
+  "GET api/pauses": { reply: Listed<Pause> };
+  "GET api/budgets": { reply: Listed<BudgetView> };
   "POST api/grants/:id/revoke": { reply: Accepted };
   /** `for` needs `can.operate`. */
   "POST api/covers": { body: { by: string; for?: string; from?: string; until: string }; reply: Accepted & Cover };
@@ -93,10 +96,10 @@ export interface Routes {
   "POST api/pauses/:id/resume": { reply: Accepted };
 
   /** Newest first. One's own, or for an operator the tenant's. */
-  "GET api/calls": { query: CallsQuery & PageQuery; reply: Page<CallView> };
+  "GET api/calls": { query: CallsQuery & PageQuery; reply: Page<CallView> & Listed<CallView> };
   /** A download; link to it. At most 100,000 rows. */
   "GET api/calls.csv": { query: CallsQuery };
-  "GET api/calls/:id": { reply: CallView };
+  "GET api/calls/:id": { reply: CallDetail };
   /** The content of one of a call's `files`; link to it. */
   "GET api/calls/:id/files/:file": { query: Record<string, never> };
   "GET api/calls/:id/trace": { reply: Trace };
@@ -114,10 +117,15 @@ export interface Routes {
   "GET api/audit": { reply: AuditStatus };
   /** Needs `can.administer`. Reads the whole ledger. */
   "POST api/audit/verify": { reply: AuditVerdict };
-  /** Needs `can.operate`. The default is the last 24 hours. The period is widened to whole buckets. */
-  "GET api/overview": { query: { from?: string; before?: string; tool?: string }; reply: Overview };
+  /** Needs `can.operate`. The default is the last 24 hours. The period is widened to whole five minutes. */
+  "GET api/overview": {
+    query: { from?: string; before?: string; withinMs?: number; tool?: string; timeZone?: string };
+    reply: Overview;
+  };
   /** As oneself; an operator may give `role` (empty for someone with none). */
   "GET api/catalogue": { query: { role?: string; context?: string }; reply: Catalogue };
+  /** Who would have to sign this call of one's own. Nothing is stored or run. */
+  "POST api/catalogue/try": { body: { name: string; arguments: Json }; reply: Trial };
 
   "GET api/agents": { reply: { agents: Runnable[]; workflows: Runnable[] } };
   /**
@@ -168,6 +176,26 @@ export interface Page<Item> {
   nextCursor?: string;
 }
 
+/** `people` gives the names of those whom the items mention by id. */
+export interface Listed<Item> {
+  items: Item[];
+  people: Person[];
+}
+
+/** A flagged one has a warning to be read by itself. `amounts` are its own part of its batch's totals. */
+export type BatchItem = Approval & { isFlagged: boolean; amounts: Batch["totals"] };
+
+export interface CallDetail extends CallView {
+  /** Oldest first. Signatures are in `approval`. */
+  acts: Act[];
+  people: Person[];
+  /** For its requester: the call waits until they have followed this link. */
+  connect?: { source: string; url: string };
+  /** The stored call differs from its own audit chain in this. */
+  mismatch?: RowField;
+  canUndo: boolean;
+}
+
 /** One's own account at a source. */
 export interface Connection {
   source: string;
@@ -192,7 +220,7 @@ export interface Person {
   names?: Translations;
 }
 
-/** Always 200. A failed sign-in returns to `#/sign-in?error=link` or `#/sign-in?error=provider`. */
+/** Always 200. A failed sign-in returns to `#/sign-in?error=…`: "link", "person" or "provider". */
 export interface Session {
   user:
     | (Person & {
@@ -210,12 +238,18 @@ export interface Session {
   people?: (Person & { roles: string[] })[];
   /** Whether the host added routes under `api/extra/`, as the demonstration does. */
   extra: boolean;
+  /** A demonstration keeps its store in memory, so no command can make a sign-in link for it. */
+  isDemo?: boolean;
   /** Whether the user has, or may make, connections to other systems. */
   connections?: boolean;
 }
 
 export interface ApprovalDetail extends Approval {
-  call: CallView;
+  call: CallDetail;
+  /** For an edit's replacement: the arguments that it replaced. */
+  edited?: { by: Person; callId: string; before: Json };
+  /** A like call by this requester that was rejected before. `act` is given to those who may see that call. */
+  rejectedBefore?: { callId: string; at: string; act?: Act; by?: Person };
   /** Names for the requester, the delegate, the signers and the people who are to sign, by id. */
   names: Record<string, string>;
   /** Names in every language for its people, roles and tools, as `renderApproval` takes them. */
@@ -238,13 +272,17 @@ export interface CallsQuery {
   code?: ErrorCode;
   from?: string;
   before?: string;
+  /** In place of `from`: the same period as the overview's. */
+  withinMs?: number;
 }
 
 export interface AttentionItem {
   /** The evidence is in `attention`, `attempts`, `lastAnswer`, `idempotencyKey` and `compensation`. */
-  call: CallView;
+  call: CallDetail;
   requester: Person;
   actions: Resolution["action"][];
+  /** Given where an operator may state the result: its schema, and the fields of it that the tool's `undo` reads. */
+  result?: { schema?: JsonSchema; undoReads: string[] };
 }
 
 export interface Attention extends Page<AttentionItem> {
@@ -290,9 +328,13 @@ export interface CatalogueTool {
     rateLimit?: { calls: number; perMs: number };
     variants: string[];
   };
+  /** The agents whose models are offered it. Absent for someone who may run no agent or workflow. */
+  agents?: string[];
   /** For operators. */
   findings: Finding[];
 }
+
+export type Trial = { requirements: Approval["requirements"]; people: Person[] } | { error: CallError };
 
 export interface Finding {
   rule: string;

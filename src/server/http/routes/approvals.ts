@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { ownerOf } from "../../../core/model/principal.ts";
-import { batchesOf, isFlagged } from "../../../reporting/batches.ts";
+import { amountsOf, batchesOf, isFlagged } from "../../../reporting/batches.ts";
 import { approvalDescriber } from "../approval-detail.ts";
+import { peopleAmong, principalsOf } from "../people.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { label, pageOf, paging, type Route, type RouteInput, route, storedId, why } from "../route.ts";
@@ -81,10 +82,14 @@ export const approvalRoutes: Route[] = [
       summary: `The oldest ${mostInBatch} approvals that you may decide, with like ones together and their totals.`,
       reply: replies.batches,
     },
-    async ({ visitor }) => {
+    async ({ service, visitor }) => {
       const approvals = await visitor.actor.approvals({ limit: mostInBatch + 1 });
-      const listed = approvals.slice(0, mostInBatch).map((each) => ({ ...each, isFlagged: isFlagged(each) }));
-      return { items: batchesOf(listed), hasMore: approvals.length > mostInBatch };
+      const listed = approvals
+        .slice(0, mostInBatch)
+        .map((each) => ({ ...each, isFlagged: isFlagged(each), amounts: amountsOf(each) }));
+      const requesters = listed.map(({ requester }) => requester);
+      const people = await peopleAmong(principalsOf(service.kernel), visitor, requesters);
+      return { items: batchesOf(listed), people, hasMore: approvals.length > mostInBatch };
     },
   ),
   route(

@@ -5,11 +5,24 @@ import { callIdOf } from "../../../core/model/ids.ts";
 import { callStates } from "../../../core/model/states.ts";
 import { readTrace } from "../../../quality/trace/index.ts";
 import { requirePerson } from "../admission.ts";
+import { describeCall } from "../call-detail.ts";
 import { searchCalls } from "../call-search.ts";
 import { callsAsCsv } from "../csv.ts";
+import { peopleAmong, principalsOf } from "../people.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
-import { instant, label, paging, type Route, type RouteInput, route, untilLeft, waitMs, why } from "../route.ts";
+import {
+  instant,
+  label,
+  paging,
+  type Route,
+  type RouteInput,
+  route,
+  untilLeft,
+  waitMs,
+  why,
+  withinMs,
+} from "../route.ts";
 
 const filters = z.strictObject({
   q: z
@@ -28,6 +41,7 @@ const filters = z.strictObject({
   code: z.enum(errorCodes).optional(),
   from: instant.optional(),
   before: instant.optional(),
+  withinMs: withinMs.optional(),
 });
 
 const grounds = {
@@ -65,7 +79,11 @@ export const callRoutes: Route[] = [
       query: filters.extend(paging),
       reply: replies.calls,
     },
-    ({ visitor, query, service }) => searchCalls(service.kernel, visitor.actor, query),
+    async ({ visitor, query, service: { kernel } }) => {
+      const page = await searchCalls(kernel, visitor.actor, query);
+      const requesters = page.items.map(({ principal }) => principal);
+      return { ...page, people: await peopleAmong(principalsOf(kernel), visitor, requesters) };
+    },
   ),
   route(
     {
@@ -92,7 +110,7 @@ export const callRoutes: Route[] = [
   ),
   route(
     { name: "getCall", method: "GET", path: "/api/calls/:id", summary: "A stored call.", reply: replies.call },
-    (input) => visibleCall(input),
+    async (input) => describeCall(input.service.kernel, input.visitor, await visibleCall(input)),
   ),
   route(
     {

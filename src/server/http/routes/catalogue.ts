@@ -1,11 +1,17 @@
 import { z } from "zod";
 import { asksOf, requirementsOf } from "../../../core/dry-run.ts";
 import type { ListedTool } from "../../../core/kernel.ts";
+import type { Requirement } from "../../../core/model/approval-rule.ts";
+import type { Budget } from "../../../core/model/budget.ts";
+import type { Principal } from "../../../core/model/principal.ts";
 import type { Tool } from "../../../core/model/tool.ts";
+import { internalsOf } from "../../../runtime/internals.ts";
+import { peopleAmong, principalsOf } from "../people.ts";
 import { HttpProblem } from "../problem.ts";
 import * as replies from "../replies.ts";
 import { label, type Route, route } from "../route.ts";
-import type { Catalogue, CatalogueTool, Finding } from "../wire.ts";
+import type { Service } from "../service.ts";
+import type { Catalogue, CatalogueTool, Finding, Runnable, Trial } from "../wire.ts";
 
 const functions = [
   "validate",
@@ -28,11 +34,15 @@ function approvalOf({ approval = "never" }: Tool): CatalogueTool["rules"]["appro
     : "computed";
 }
 
-function describe({ definition: tool, inputSchema, outputSchema }: ListedTool, findings: Finding[]): CatalogueTool {
+function describe(
+  { definition: tool, inputSchema, outputSchema }: ListedTool,
+  runnables: readonly Runnable[],
+  findings: Finding[] = [],
+): CatalogueTool {
   const { name, description, effect, trusted = false, timeoutMs, rateLimit } = tool;
   const rules = {
     approval: approvalOf(tool),
-    signers: typeof tool.approval === "object" ? requirementsOf(asksOf(tool.approval, false)) : undefined,
+    signers: signersOf(tool.approval),
     remember: tool.remember === true,
     roles: [...(tool.roles ?? [])],
     contexts: [...(tool.contexts ?? [])],
@@ -46,13 +56,53 @@ function describe({ definition: tool, inputSchema, outputSchema }: ListedTool, f
     rateLimit,
     variants: Object.keys(tool.variants ?? {}),
   };
-  return { name, description, effect, inputSchema, outputSchema, rules, findings };
+  const offering = runnables.filter(({ kind, tools }) => kind === "agent" && (tools?.includes(name) ?? true));
+  const agents = runnables.length > 0 ? offering.map((agent) => agent.name) : undefined;
+  return { name, description, effect, inputSchema, outputSchema, rules, agents, findings };
+}
+
+function rolesIn(requirements: readonly Requirement[]): string[] {
+  return requirements.flatMap(({ role, escalate }) => [role ?? [], escalate?.to.role ?? []].flat());
+}
+
+function signersOf(rule: Tool["approval"] | Budget["over"]): Requirement[] | undefined {
+  return typeof rule === "object" ? requirementsOf(asksOf(rule, false)) : undefined;
 }
 
 function rolesNamedBy({ definition }: ListedTool): string[] {
-  const approval = approvalOf(definition);
-  return [...(definition.roles ?? []), ...(typeof approval === "object" ? [approval.role] : [])];
+  return [...(definition.roles ?? []), ...rolesIn(signersOf(definition.approval) ?? [])];
 }
+
+/** A rule that is a function names its roles only when it runs, so the people and the held calls are asked too. */
+async function rolesInUse({ kernel, options }: Service, { tenant }: Principal): Promise<string[]> {
+  const listed = Object.values(options.directory?.rules.principals ?? {});
+  const shown = await Promise.all((options.switchBetween ?? []).map(principalsOf(kernel)));
+  const held = await kernel.store.findCalls({ tenant: tenant ?? "", states: ["held"], order: "newest", limit: 100 });
+  return [
+    kernel.operatorRole,
+    ...[...listed, ...shown].flatMap((each) => (each.tenant === tenant && each.roles) || []),
+    ...rolesIn(held.flatMap(({ approval }) => approval?.requirements ?? [])),
+    ...rolesIn(kernel.budgets().flatMap(({ over }) => signersOf(over) ?? [])),
+  ];
+}
+
+export const trialRoute: Route = route(
+  {
+    name: "tryCall",
+    method: "POST",
+    path: "/api/catalogue/try",
+    summary: "Who would have to sign this call of yours, by its tool's rule and the policy. Nothing is stored or run.",
+    decides: true,
+    body: z.strictObject({ name: label, arguments: z.looseObject({}) }),
+    reply: replies.trial,
+  },
+  async ({ service: { kernel }, visitor, body }): Promise<Trial> => {
+    const trial = await kernel.tryCall({ id: visitor.principal.id }, body);
+    if (!trial.accepted) return { error: trial.error };
+    const named = trial.requirements.flatMap(({ people = [] }) => people);
+    return { requirements: trial.requirements, people: await peopleAmong(principalsOf(kernel), visitor, named) };
+  },
+);
 
 export const catalogueRoute: Route = route(
   {
@@ -66,16 +116,15 @@ export const catalogueRoute: Route = route(
     }),
     reply: replies.catalogue,
   },
-  async ({
-    service: { kernel, options },
-    visitor: { principal, operates, administers },
-    query: { role, context },
-  }): Promise<Catalogue> => {
+  async ({ service, visitor: { principal, operates, administers }, query: { role, context } }): Promise<Catalogue> => {
+    const { kernel } = service;
     if (role !== undefined && !operates)
       throw new HttpProblem("FORBIDDEN", "Only an operator may see another role's tools.");
     const viewer = role === undefined ? principal : { ...principal, roles: role ? [role] : [] };
     const offered = await kernel.exposed(viewer, context ? [context] : []);
-    if (!operates) return { roles: [], tools: offered.map((tool) => describe(tool, [])), hidden: [], findings: [] };
+    const runnables = internalsOf(service.options.runtime).runs.openTo(viewer);
+    if (!operates)
+      return { roles: [], tools: offered.map((tool) => describe(tool, runnables)), hidden: [], findings: [] };
 
     // A tenant's operator learns nothing of tools that the host offers to other tenants only.
     const everything = kernel.tools.list();
@@ -86,10 +135,7 @@ export const catalogueRoute: Route = route(
           everyRole,
           everything.flatMap(({ definition }) => definition.contexts ?? []),
         );
-    const listed = Object.values(options.directory?.rules.principals ?? {}).filter(
-      ({ tenant }) => tenant === principal.tenant,
-    );
-    const roles = [kernel.operatorRole, ...known.flatMap(rolesNamedBy), ...listed.flatMap((each) => each.roles ?? [])];
+    const roles = [...known.flatMap(rolesNamedBy), ...(await rolesInUse(service, principal))];
     const { lintCatalogue } = await import("../../../quality/lint/index.ts");
     const findings = lintCatalogue(offered, {
       discoveryThreshold: kernel.discoveryThreshold,
@@ -101,6 +147,7 @@ export const catalogueRoute: Route = route(
       tools: offered.map((tool) =>
         describe(
           tool,
+          runnables,
           findings.filter((each) => each.tool === tool.definition.name),
         ),
       ),

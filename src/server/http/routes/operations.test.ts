@@ -108,3 +108,55 @@ test("metrics count calls, requests and the backlog, and hold nobody's text", as
   );
   expect(text).not.toMatch(/invented|alice|acme/);
 });
+
+test("a call whose stored row was edited fails verification, and says so itself", async () => {
+  const { as, store } = await serve({ homeTenant: "acme" });
+  const edits = {
+    arguments: { arguments: { to: "x", amount: 1 } },
+    result: { output: { reference: "forged" } },
+    requester: { principal: "dave" },
+    state: { state: "failed", error: { code: "CONFLICT", message: "Never ran." } },
+  };
+  const expected = [];
+  for (const [field, edit] of Object.entries(edits)) {
+    const { callId } = await as("alice").call("send_payment", { to: field, amount: 5 });
+    expect((await as("olga").ok(`GET api/calls/${callId}`)).mismatch).toBeUndefined();
+    await eventually(async () => {
+      const [call] = await store.calls([callId]);
+      expect(await store.commit([{ type: "call", call: { ...call, ...edit, version: call.version + 1 } }])).toBe(true);
+    });
+    expect((await as("olga").ok(`GET api/calls/${callId}`)).mismatch).toBe(field);
+    expected.push(`${callId}: the stored call differs from its audit chain in its ${field}.`);
+  }
+  expect(await as("olga").ok("POST api/audit/verify")).toMatchObject({ intact: false, problems: expected });
+});
+
+test("a rule is tried on sample arguments, and nothing is stored or run", async () => {
+  const { as, bank } = await serve();
+  const attempt = (name, given) => as("alice").ok("POST api/catalogue/try", { name, arguments: given });
+  expect((await attempt("send_payment", { to: "x", amount: 5 })).requirements).toEqual([]);
+  expect((await attempt("send_payment", { to: "x", amount: 20_000 })).requirements).toEqual([
+    { role: "manager", count: 2 },
+  ]);
+  expect((await attempt("send_payment", { to: "x", amount: -1 })).error.code).toBe("INVALID_ARGUMENT");
+  expect((await attempt("close_books", {})).error.code).toBe("UNKNOWN_TOOL");
+  expect([bank.transfers, (await as("alice").ok("GET api/calls")).items]).toEqual([[], []]);
+});
+
+test("a rejection names who gave it: on the call, in a search, and on the next proposal like it", async () => {
+  const { as } = await serve();
+  const payment = { to: "x", amount: 500 };
+  const first = await as("alice").call("send_payment", payment, { conversation: "one" });
+  await as("bob").ok(`POST api/approvals/${first.approval.id}/reject`, { reason: "No receipt" });
+  const rejection = { type: "rejected", by: "bob", reason: "No receipt" };
+  expect((await as("alice").ok(`GET api/calls/${first.callId}`)).acts).toMatchObject([rejection]);
+  expect((await as("olga").ok("GET api/calls?q=Bob")).items).toMatchObject([{ id: first.callId }]);
+
+  const { approval } = await as("alice").call("send_payment", payment, { conversation: "two" });
+  const { rejectedBefore } = await as("carol").ok(`GET api/approvals/${approval.id}`);
+  expect(rejectedBefore).toMatchObject({ callId: first.callId, act: rejection, by: { name: "Bob" } });
+  const change = { arguments: { ...payment, amount: 400 }, digest: approval.digest };
+  const { outcome } = await as("bob").ok(`POST api/approvals/${approval.id}/edit`, change);
+  const { edited } = await as("carol").ok(`GET api/approvals/${outcome.approval.id}`);
+  expect(edited).toMatchObject({ by: { name: "Bob" }, before: payment });
+});

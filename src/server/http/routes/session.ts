@@ -17,6 +17,7 @@ async function sessionOf(service: Service, visitor: Visitor | undefined): Promis
   const open = {
     providers: providers.map(({ label }, index) => ({ label, url: `auth/login?provider=${index}` })),
     extra: options.extra !== undefined,
+    isDemo: options.switchBetween && true,
   };
   if (!visitor || visitor.anonymous) return { ...open, user: null };
 

@@ -17,8 +17,13 @@ async function link(exchange: Exchange): Promise<Onward> {
   const now = service.kernel.clock.now();
   const ticket = await spendTicket(service.kernel.store, "sign-in-link", url.searchParams.get("token") ?? "", now);
   const next = nextOf(exchange);
-  if (!ticket) return (await service.sessions.read(request)) ? { next } : { next: "/sign-in?error=link" };
+  const failed = (error: string): Onward => ({
+    next: `/sign-in?${new URLSearchParams({ error, ...(next && { next }) })}`,
+  });
+  if (!ticket) return failed("link");
   exchange.principal = ticket.principal;
+  // The command that makes a link has no directory, so a mistyped id shows only now.
+  if (!(await service.kernel.principal(ticket.principal))) return failed("person");
   const { cookie } = await service.sessions.open(request, { principal: ticket.principal, signedInAt: now });
   return { next, cookies: [cookie] };
 }

@@ -1,7 +1,12 @@
 import { z } from "zod";
+import { peopleAmong, principalsOf } from "../people.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
-import { instant, label, type Route, route } from "../route.ts";
+import { instant, label, type Route, type RouteInput, route } from "../route.ts";
+import type { Listed } from "../wire.ts";
+
+/** A budget's key is often a person's id. */
+const mostNamedUses = 50;
 
 /** What is someone else's gets the same answer as what does not exist. */
 function listed(items: readonly { id: string }[], id: string, what: string): string {
@@ -9,6 +14,14 @@ function listed(items: readonly { id: string }[], id: string, what: string): str
     items.find((item) => item.id === id),
     what,
   ).id;
+}
+
+async function withPeople<Item>(
+  { service, visitor }: RouteInput,
+  items: Item[],
+  idsIn: (item: Item) => (string | undefined)[],
+): Promise<Listed<Item>> {
+  return { items, people: await peopleAmong(principalsOf(service.kernel), visitor, items.flatMap(idsIn)) };
 }
 
 /** What stands apart from any one call: grants, cover, pauses and budgets. */
@@ -21,7 +34,7 @@ export const standingRoutes: Route[] = [
       summary: "The grants in force, newest first: your own, or for an operator the tenant's.",
       reply: replies.grants,
     },
-    async ({ visitor }) => ({ items: await visitor.actor.grants() }),
+    async (input) => withPeople(input, await input.visitor.actor.grants(), (grant) => [grant.principal]),
   ),
   route(
     {
@@ -42,7 +55,7 @@ export const standingRoutes: Route[] = [
       summary: "The covers for you and by you that have not ended, or for an operator the tenant's.",
       reply: replies.covers,
     },
-    async ({ visitor }) => ({ items: await visitor.actor.covers() }),
+    async (input) => withPeople(input, await input.visitor.actor.covers(), (cover) => [cover.for, cover.by]),
   ),
   route(
     {
@@ -80,7 +93,7 @@ export const standingRoutes: Route[] = [
       summary: "The pauses that may stop your calls, or for an operator the tenant's.",
       reply: replies.pauses,
     },
-    async ({ visitor }) => ({ items: await visitor.actor.pauses() }),
+    async (input) => withPeople(input, await input.visitor.actor.pauses(), (pause) => [pause.by, pause.principal]),
   ),
   route(
     {
@@ -121,6 +134,9 @@ export const standingRoutes: Route[] = [
       summary: "Each budget, with your own use of it, or for an operator the tenant's.",
       reply: replies.budgets,
     },
-    async ({ visitor }) => ({ items: await visitor.actor.budgets() }),
+    async (input) =>
+      withPeople(input, await input.visitor.actor.budgets(), ({ uses }) =>
+        uses.slice(0, mostNamedUses).map(({ key }) => key),
+      ),
   ),
 ];
