@@ -5,24 +5,33 @@ import { StateBadge, tones } from "../parts/marks.tsx";
 import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
+import { useMessage } from "../text/reader.ts";
+
+/** A code that this console has no word for is shown as it is. */
+function wordFor(words: Record<string, string>, code: string): string {
+  return (Object.hasOwn(words, code) && words[code]) || code;
+}
 
 function EventLine({ event }: { event: TraceEvent }): ReactNode {
   const { trace } = useText();
   const format = useFormat();
+  const messageOf = useMessage();
   const { type, at, by, answer, passed, failedCheck, policy = [] } = event;
   const remarks = new Set([
     passed?.length && `${trace.passed}: ${passed.map((check) => trace.checks[check]).join(", ")}`,
     failedCheck && `${trace.stoppedBy}: ${trace.checks[failedCheck]}`,
-    ...policy.map(({ decision, reason }) => `${trace.policy}: ${decision}${reason ? ` (${reason})` : ""}`),
-    answer,
-    event.error?.message ?? event.reason,
+    ...policy.map(
+      ({ decision, reason }) => `${trace.policy}: ${wordFor(trace.decisions, decision)}${reason ? ` (${reason})` : ""}`,
+    ),
+    answer && wordFor(trace.answers, answer),
+    event.error ? messageOf(event.error) : event.reason,
     event.cause,
   ]);
   return (
     <li className={event.state && tones[event.state]}>
       <div className="row spread">
         <span>
-          <Plain>{[trace.events.get(type) ?? type, by].filter(Boolean).join(" · ")}</Plain>
+          <Plain>{[wordFor(trace.events, type), by].filter(Boolean).join(" · ")}</Plain>
         </span>
         <time dateTime={at} title={format.moment(at)}>
           {format.second(at)}

@@ -1,12 +1,14 @@
+import { renderApproval, type ShownApproval } from "countersign/text";
 import { Check, CircleDashed, Clock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api/queries.ts";
 import type { ApprovalDetail } from "../api/wire.ts";
 import { Ago, Avatar, Badge, EffectBadge, StateBadge, useNow } from "../parts/marks.tsx";
 import { Loaded } from "../parts/states.tsx";
-import { inWords, Plain, Value } from "../parts/values.tsx";
+import { Fields, Plain, Shown, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
+import { useLanguage } from "../text/reader.ts";
 import { Decision } from "./decision.tsx";
 import { OriginMark, Warnings } from "./warnings.tsx";
 
@@ -26,31 +28,30 @@ function TimeLeft({ until }: { until: string }): ReactNode {
   );
 }
 
-function Signatures({ approval }: { approval: ApprovalDetail }): ReactNode {
-  const t = useText();
-  const { names, requester } = approval;
-  const awaiting = approval.call.state === "held" ? approval.awaiting : [];
-  if (awaiting.length + approval.signedBy.length === 0) return null;
+function Signatures({ shown, isHeld }: { shown: ShownApproval; isHeld: boolean }): ReactNode {
+  const awaited = isHeld ? shown.awaited : [];
+  if (awaited.length + shown.signed.length === 0) return null;
   return (
     <section>
-      <h3>{t.approval.signatures}</h3>
+      <h3>{shown.labels.signatures}</h3>
       <ul className="signatures">
-        {approval.signedBy.map((id) => (
-          <li key={id} className="good">
-            <Check /> <Plain>{t.approval.signed(names[id] ?? id)}</Plain>
+        {Object.entries(shown.signed).map(([position, text]) => (
+          <li key={position} className="good">
+            <Check /> <Plain>{text}</Plain>
           </li>
         ))}
-        {awaiting.map(({ role, count }) => (
-          <li key={role ?? ""}>
-            <CircleDashed />
-            <Plain>
-              {role ? t.approval.awaitsRole(role, count) : t.approval.awaitsSelf(names[requester] ?? requester)}
-            </Plain>
+        {Object.entries(awaited).map(([position, { text, state }]) => (
+          <li key={position} className={state === "later" ? "faint" : undefined}>
+            <CircleDashed /> <Plain>{text}</Plain>
           </li>
         ))}
       </ul>
     </section>
   );
+}
+
+export function useShown(approval: ApprovalDetail): ShownApproval {
+  return renderApproval(approval, useLanguage(), { names: approval.displayNames });
 }
 
 interface Placement {
@@ -63,13 +64,16 @@ interface Placement {
 function ApprovalDocument({ approval, inline, next }: Placement & { approval: ApprovalDetail }): ReactNode {
   const t = useText();
   const [seenDigest, setSeenDigest] = useState(approval.digest);
-  const { preview, names, call, about, delegate } = approval;
-  const requester = names[approval.requester] ?? approval.requester;
+  const { preview, call, about } = approval;
+  const shown = useShown(approval);
+  const { heading, requester, delegate, labels } = shown;
   return (
-    <article className={`approval ${inline ? "inline" : ""}`} aria-label={inWords(approval.tool)}>
+    <article className={`approval ${inline ? "inline" : ""}`} aria-label={heading}>
       <header>
         <div className="row spread wrap">
-          <h2>{inWords(approval.tool)}</h2>
+          <h2>
+            <Plain>{heading}</Plain>
+          </h2>
           {call.state === "held" ? <TimeLeft until={approval.expiresAt} /> : <StateBadge state={call.state} />}
         </div>
         <div className="row wrap faint">
@@ -93,7 +97,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
                 <Plain>{requester}</Plain>
               </strong>{" "}
               <span className="faint">
-                {delegate && <Plain>{`${t.approval.through(names[delegate] ?? delegate)} · `}</Plain>}
+                {delegate && <Plain>{`${t.approval.through(delegate)} · `}</Plain>}
                 <Ago at={approval.requestedAt} />
               </span>
             </p>
@@ -106,23 +110,24 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
         </div>
       )}
 
-      <Warnings preview={preview} />
+      <Warnings warnings={shown.warnings} />
 
       <section>
-        <h3>{t.approval.willRun}</h3>
+        <h3>{labels.arguments}</h3>
         <div className="sheet">
-          <Value value={preview.arguments} beside={(name) => <OriginMark origins={preview.origins} name={name} />} />
+          {shown.arguments.length === 0 && <Value value={{}} />}
+          <Fields fields={shown.arguments} beside={({ origin }) => <OriginMark origin={origin} />} />
         </div>
       </section>
-      {preview.details !== null && (
+      {shown.details && (
         <section>
-          <h3>{t.approval.targetAndScope}</h3>
+          <h3>{labels.details}</h3>
           <div className="sheet">
-            <Value value={preview.details} />
+            <Shown value={shown.details} />
           </div>
         </section>
       )}
-      {!(inline && approval.can.decide) && <Signatures approval={approval} />}
+      {!(inline && approval.can.decide) && <Signatures shown={shown} isHeld={call.state === "held"} />}
 
       {!inline && (
         <p className="row wrap faint small">

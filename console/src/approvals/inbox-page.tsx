@@ -5,10 +5,10 @@ import type { ApprovalDetail } from "../api/wire.ts";
 import { Back, Segments } from "../parts/layout.tsx";
 import { Ago, Badge } from "../parts/marks.tsx";
 import { Empty, Loaded, More } from "../parts/states.tsx";
-import { inWords, Plain, summaryOf } from "../parts/values.tsx";
+import { Plain, summaryOf } from "../parts/values.tsx";
 import { linkTo, usePlace } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
-import { ApprovalById } from "./approval.tsx";
+import { ApprovalById, useShown } from "./approval.tsx";
 
 type View = "decide" | "requested";
 
@@ -18,12 +18,15 @@ function inboxLink(view: View, ...id: string[]): string {
 
 function Row({ approval, view, open }: { approval: ApprovalDetail; view: View; open: boolean }): ReactNode {
   const t = useText();
-  const { preview, names, requester, said } = approval;
+  const { preview, said } = approval;
+  const { heading, requester } = useShown(approval);
   const suspicious = preview.origins.some((origin) => origin.suspicious);
   return (
     <a href={inboxLink(view, approval.id)} aria-current={open ? "true" : undefined}>
       <span className="row spread">
-        <strong className="clip">{inWords(approval.tool)}</strong>
+        <strong className="clip">
+          <Plain>{heading}</Plain>
+        </strong>
         <Ago at={approval.requestedAt} />
       </span>
       <span className="clip muted">
@@ -31,7 +34,7 @@ function Row({ approval, view, open }: { approval: ApprovalDetail; view: View; o
       </span>
       <span className="row">
         <span className="clip faint">
-          <Plain>{names[requester] ?? requester}</Plain>
+          <Plain>{requester}</Plain>
           {said && !suspicious && <Plain>{`: ${said}`}</Plain>}
         </span>
         {suspicious && (

@@ -1,5 +1,5 @@
+import type { ShownArgument, ShownWarning } from "countersign/text";
 import type { ReactNode } from "react";
-import type { Preview, ValueOrigin } from "../api/wire.ts";
 import { Badge, Notice } from "../parts/marks.tsx";
 import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
@@ -20,50 +20,49 @@ function Excerpt({ excerpt, value }: { excerpt: string; value: string }): ReactN
 }
 
 /** Says, beside an argument, where its least trustworthy value came from. */
-export function OriginMark({ origins, name }: { origins: ValueOrigin[]; name: string }): ReactNode {
-  const t = useText();
-  const within = origins.filter(({ path }) => path === name || path.startsWith(`${name}.`));
-  // A known address inside a longer text says nothing for the rest of that text.
-  const worst = within.find((origin) => origin.suspicious) ?? (within.length === 1 ? within[0] : undefined);
-  if (!worst) return null;
-  const label = t.approval.origins[worst.origin];
+export function OriginMark({ origin }: Pick<ShownArgument, "origin">): ReactNode {
+  if (!origin) return null;
+  const { label, text, suspicious } = origin;
   return (
-    <span title={t.approval.origin(worst)}>
-      {worst.suspicious ? <Badge tone="bad">{label}</Badge> : <small className="faint number">{label}</small>}
+    <span title={text}>
+      {suspicious ? <Badge tone="bad">{label}</Badge> : <small className="faint number">{label}</small>}
     </span>
   );
 }
 
-/** All that should give the approver pause, gravest first. */
-export function Warnings({ preview }: { preview: Preview }): ReactNode {
+function Explanation({ warning: { text, excerpt, value = "", callId } }: { warning: ShownWarning }): ReactNode {
   const t = useText();
-  const suspicious = preview.origins.filter((origin) => origin.suspicious);
-  const notes = preview.notes.filter(({ kind }) => kind !== "influenced" || suspicious.length === 0);
-  if (suspicious.length + notes.length === 0 && !preview.irreversible) return null;
+  return (
+    <div>
+      <p>
+        <Plain>{text ?? ""}</Plain> {callId && <a href={linkTo("activity", "calls", callId)}>{t.approval.seeCall}</a>}
+      </p>
+      {excerpt && (
+        <blockquote>
+          <Excerpt excerpt={excerpt} value={value} />
+        </blockquote>
+      )}
+    </div>
+  );
+}
+
+/** All that should give the approver pause, gravest first. The suspicious origins share one notice. */
+export function Warnings({ warnings }: { warnings: ShownWarning[] }): ReactNode {
+  if (warnings.length === 0) return null;
+  const origins = warnings.filter(({ kind }) => kind === "origin");
+  const others = warnings.filter(({ kind }) => kind !== "origin");
   return (
     <div className="stack">
-      {suspicious.length > 0 && (
-        <Notice tone="bad" title={t.approval.suspicious}>
-          {suspicious.map((origin) => (
-            <div key={origin.path + origin.value}>
-              <p>
-                <Plain>{t.approval.origin(origin)}</Plain>
-              </p>
-              {origin.excerpt && (
-                <blockquote>
-                  <Excerpt excerpt={origin.excerpt} value={origin.value} />
-                </blockquote>
-              )}
-            </div>
+      {origins[0] && (
+        <Notice tone="bad" title={origins[0].title}>
+          {Object.entries(origins).map(([position, warning]) => (
+            <Explanation key={position} warning={warning} />
           ))}
         </Notice>
       )}
-      {preview.irreversible && <Notice tone="warn" title={t.approval.irreversible} />}
-      {notes.map(({ kind, message, callId }) => (
-        <Notice key={kind + message} tone={kind === "edit" ? "info" : "warn"} title={t.approval.notes[kind]}>
-          <p>
-            <Plain>{message}</Plain> {callId && <a href={linkTo("activity", "calls", callId)}>{t.approval.seeCall}</a>}
-          </p>
+      {Object.entries(others).map(([position, warning]) => (
+        <Notice key={position} tone={warning.tone} title={warning.title}>
+          {warning.text && <Explanation warning={warning} />}
         </Notice>
       ))}
     </div>

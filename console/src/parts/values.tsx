@@ -1,6 +1,7 @@
+import { labelOf, renderValue, type ShownField, type ShownValue, type ToolWording } from "countersign/text";
 import type { ReactNode } from "react";
 import type { Json } from "../api/wire.ts";
-import { useText } from "../text/index.ts";
+import { useLanguage } from "../text/reader.ts";
 
 /** Characters that show as nothing or reorder their neighbours. Tabs, line ends and an emoji's joiners are left. */
 const invisible =
@@ -15,21 +16,11 @@ export function Plain({ children }: { children: string }): ReactNode {
   return <bdi className="text">{shown}</bdi>;
 }
 
-/** `expense_id` and `expenseId` both read "Expense id". */
-export function inWords(name: string): string {
-  const words = name
-    .replace(/(\p{Ll}|\d)(\p{Lu})(?=\p{Ll})/gu, (_, end: string, start: string) => `${end} ${start.toLowerCase()}`)
-    .replace(/[_-]+/g, " ")
-    .trim();
-  return words ? words.charAt(0).toUpperCase() + words.slice(1) : JSON.stringify(name);
-}
+export { inWords } from "countersign/text";
 
-const unitAtEnd = / (yuan|fen|cents|ms|seconds|bytes)$/;
-
-export function useFieldLabel(): (name: string) => string {
-  const { fieldNames } = useText();
-  return (name) =>
-    fieldNames.get(inWords(name).toLowerCase()) ?? inWords(name).replace(/\bid$/i, "ID").replace(unitAtEnd, " ($1)");
+export function useFieldLabel(wording: ToolWording = {}): (name: string) => string {
+  const language = useLanguage();
+  return (name) => labelOf(wording, [name], language);
 }
 
 export function isObject(value: unknown): value is Record<string, Json> {
@@ -54,33 +45,40 @@ export function Field({ label, name, children }: { label: string; name?: string;
   );
 }
 
-/** Any JSON, whole, as a document. `beside` adds a mark to a field at the top level. */
-export function Value({ value, beside }: { value: Json; beside?: (name: string) => ReactNode }): ReactNode {
-  const t = useText();
-  const labelOf = useFieldLabel();
-  if (value === null) return <span className="faint">{t.values.none}</span>;
-  if (typeof value === "boolean") return value ? t.values.yes : t.values.no;
-  if (typeof value === "number") return <span className="number">{value}</span>;
-  if (Object.keys(value).length === 0) return <span className="faint">{t.values.empty}</span>;
-  if (typeof value === "string") return <Plain>{value}</Plain>;
-  if (Array.isArray(value)) {
+/** `beside` adds a mark to each field. */
+export function Fields<Each extends ShownField>(props: {
+  fields: Each[];
+  beside?: (field: Each) => ReactNode;
+}): ReactNode {
+  return (
+    <dl className="fields">
+      {props.fields.map((field) => (
+        <Field key={field.name} name={field.name} label={field.label}>
+          <Shown value={field} /> {props.beside?.(field)}
+        </Field>
+      ))}
+    </dl>
+  );
+}
+
+export function Shown({ value: { kind, text, items, fields } }: { value: ShownValue }): ReactNode {
+  if (fields) return <Fields fields={fields} />;
+  if (items) {
     return (
       <ol className="items">
-        {Object.entries(value).map(([position, item]) => (
+        {Object.entries(items).map(([position, item]) => (
           <li key={position}>
-            <Value value={item} />
+            <Shown value={item} />
           </li>
         ))}
       </ol>
     );
   }
-  return (
-    <dl className="fields">
-      {Object.entries(value).map(([name, item]) => (
-        <Field key={name} name={name} label={labelOf(name)}>
-          <Value value={item} /> {beside?.(name)}
-        </Field>
-      ))}
-    </dl>
-  );
+  if (kind === "text") return <Plain>{text}</Plain>;
+  return <span className={kind === "number" ? "number" : "faint"}>{text}</span>;
+}
+
+/** Any JSON, whole, as a document. With a tool's `wording`, it has that tool's labels and currencies. */
+export function Value({ value, wording }: { value: Json; wording?: ToolWording }): ReactNode {
+  return <Shown value={renderValue(value, useLanguage(), wording)} />;
 }

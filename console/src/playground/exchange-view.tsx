@@ -1,3 +1,4 @@
+import { localize } from "countersign/text";
 import { ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { RunEnding, Steps } from "../activity/steps.tsx";
@@ -11,6 +12,7 @@ import { Plain, summaryOf, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
+import { useLanguage } from "../text/reader.ts";
 import { AttachmentNames } from "./attachments.tsx";
 import type { ChatCall, Exchange } from "./exchange.ts";
 
@@ -30,18 +32,18 @@ function stateOf(outcome: Outcome | undefined): CallState {
 
 /** How a call that was held came to succeed. */
 function Aftermath({ approvalId }: { approvalId: string }): ReactNode {
-  const {
-    playground,
-    approval: { notes },
-  } = useText();
+  const { playground, approval: words } = useText();
+  const language = useLanguage();
   const approval = useApi("GET api/approvals/:id", { id: approvalId }, { everyMs: Number.POSITIVE_INFINITY }).data;
-  if (approval?.call.replacedBy) return <p className="muted small">{notes.edit}</p>;
+  if (approval?.call.replacedBy) return <p className="muted small">{words.edited}</p>;
   if (approval?.call.state !== "succeeded") return null;
-  const { signedBy, names, call } = approval;
+  const { signedBy, displayNames, call } = approval;
   const recovered = call.attempts.length === 1 && call.attempts[0]?.end !== "succeeded";
   return (
     <p className="muted small">
-      <Plain>{playground.signedBy(signedBy.map((id) => names[id] ?? id).join(", "))}</Plain>{" "}
+      <Plain>
+        {playground.signedBy(signedBy.map((id) => localize(displayNames.people?.[id] ?? id, language)).join(", "))}
+      </Plain>{" "}
       {recovered && playground.recovered}
     </p>
   );

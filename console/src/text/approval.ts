@@ -1,49 +1,11 @@
-import type { ValueOrigin } from "../api/wire.ts";
-
-function explain({ path, value, origin, source, explanation }: ValueOrigin): string {
-  // A remark on the call as a whole has no parts to translate.
-  if (!path) return explanation;
-  const subject = `参数 ${path} 中的“${value}”`;
-  if (origin === "user") return `${subject}是申请人自己写的。`;
-  if (origin === "trusted") return `${subject}来自${source ? ` ${source} 返回的` : ""}可信字段，而非申请人。`;
-  if (origin === "untrusted") return `${subject}只出现在${source ? `来自 ${source} 的` : ""}第三方文本中。`;
-  return `${subject}在申请人的消息和可信字段中都找不到。`;
-}
-
 export const en = {
   approval: {
     left: (time: string) => `${time} left`,
     through: (delegate: string) => `through ${delegate}`,
     target: "Target",
-    willRun: "What will run",
-    targetAndScope: "Target and scope",
-    signatures: "Signatures",
-    signed: (name: string) => `${name} signed`,
-    awaitsRole: (role: string, count: number) =>
-      `Needs ${count === 1 ? "one person" : `${count} people`} with the ${role} role`,
-    awaitsSelf: (name: string) => `Needs ${name} to confirm`,
     undoable: "Can be undone",
-    irreversible: "This cannot be undone.",
     checkOrigin: "Check origin",
-    suspicious: "The requester did not supply this",
-    /** The argument is marked where it is listed, and a name such as "to" reads badly in a sentence. */
-    origin: ({ explanation, path }: ValueOrigin) => explanation.replace(`” in ${path} `, "” "),
-    origins: {
-      user: "From the requester",
-      trusted: "From a trusted field",
-      untrusted: "From third-party text",
-      unknown: "Origin unknown",
-    },
-    notes: {
-      policy: "Held by policy",
-      influenced: "Third-party text may have shaped this call",
-      repeat: "This may be a repeat",
-      recent_success: "An identical call has already run",
-      budget: "Budget",
-      unknown_call: "An earlier call's outcome is unknown",
-      edit: "A person edited this call",
-      undo: "This undoes an earlier call",
-    },
+    edited: "A person edited this call",
     seeCall: "See that call",
     trace: "View trace",
     digest: "Digest",
@@ -88,28 +50,9 @@ export const zhCN: typeof en = {
     left: (time) => `剩余 ${time}`,
     through: (delegate) => `由 ${delegate} 代办`,
     target: "操作对象",
-    willRun: "将要执行",
-    targetAndScope: "对象与范围",
-    signatures: "签署",
-    signed: (name) => `${name} 已签署`,
-    awaitsRole: (role, count) => `还需 ${count} 位 ${role} 角色的成员签署`,
-    awaitsSelf: (name) => `需要 ${name} 本人确认`,
     undoable: "可撤销",
-    irreversible: "此操作无法撤销。",
     checkOrigin: "来源可疑",
-    suspicious: "以下内容并非申请人提供",
-    origin: explain,
-    origins: { user: "来自申请人", trusted: "来自可信字段", untrusted: "来自第三方文本", unknown: "来源不明" },
-    notes: {
-      policy: "策略要求审批",
-      influenced: "此调用可能受第三方文本影响",
-      repeat: "可能是重复操作",
-      recent_success: "相同的调用已经执行过",
-      budget: "额度",
-      unknown_call: "先前有一次调用结果未知",
-      edit: "此调用经过人工修改",
-      undo: "此调用用于撤销先前的调用",
-    },
+    edited: "此调用经过人工修改",
     seeCall: "查看该调用",
     trace: "查看调用链",
     digest: "摘要",

@@ -32,6 +32,7 @@ const fieldRules: Record<keyof Tool, FieldRule> = {
   description: ["text", (value) => typeof value === "string"],
   title: localizedText,
   heading: localizedText,
+  summary: localizedText,
   fields: ["an object with the wording of each field", isRecord],
   effect: ['"read", "draft" or "write"', (value) => value === "read" || value === "draft" || value === "write"],
   input: schema,
@@ -149,7 +150,7 @@ export function checkTool(tool: Tool): ToolSchemas {
   checkFields(tool, fault);
   const schemas = { input: compile("input", tool.input), output: tool.output && compile("output", tool.output) };
   if (tool.sinks) checkSinks(tool, schemas.input, fault);
-  const wrong = (tool.heading || tool.fields) && wordingFault(tool, argumentNamesIn(schemas.input));
+  const wrong = wordingFault(tool, argumentNamesIn(schemas.input));
   if (wrong) throw fault(wrong.field, wrong.problem);
   if (Object.isFrozen(tool)) checked.set(tool, schemas);
   return schemas;

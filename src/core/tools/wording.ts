@@ -22,9 +22,9 @@ const fieldWordingRules: Record<keyof FieldWording, FieldRule> = {
   values: localizedTable,
 };
 
-/** The first fault in a tool's `fields` or `heading`. `argumentNames` is given where the schema allows no others. */
+/** The first fault in a tool's wording. `argumentNames` is given where the schema allows no others. */
 export function wordingFault(
-  { heading = "", fields = {} }: ToolWording,
+  { heading, summary, fields = {} }: ToolWording,
   argumentNames: readonly string[] | undefined,
 ): { field: string; problem: string } | undefined {
   for (const [name, wording] of Object.entries(fields)) {
@@ -33,14 +33,13 @@ export function wordingFault(
     const wrong = wrongField(wording, fieldWordingRules, []);
     if (wrong) return { ...wrong, field: `fields.${name}.${wrong.field}` };
   }
-  const templates = typeof heading === "string" ? [heading] : Object.values(heading);
-  for (const [whole, path = ""] of templates.flatMap((template) => [...template.matchAll(placeholder)])) {
-    const [first = ""] = path.split(".");
-    if (first === "preview" || (argumentNames?.includes(first) ?? true)) continue;
-    return {
-      field: "heading",
-      problem: `has ${whole}, which is no argument. A field of the preview is {preview.NAME}.`,
-    };
+  for (const [field, text = ""] of Object.entries({ heading, summary })) {
+    const templates = typeof text === "string" ? [text] : Object.values(text);
+    for (const [whole, path = ""] of templates.flatMap((template) => [...template.matchAll(placeholder)])) {
+      const [first = ""] = path.split(".");
+      if (first === "preview" || (argumentNames?.includes(first) ?? true)) continue;
+      return { field, problem: `has ${whole}, which is no argument. A field of the preview is {preview.NAME}.` };
+    }
   }
   return undefined;
 }
@@ -60,9 +59,9 @@ export function previewInEachLanguage(shown: unknown): { details: Json; translat
 
 /** The wording to sign with a preview. A tool that gives none adds nothing to it. */
 export function wordingOf(
-  { title, heading, fields }: ToolWording,
+  { title, heading, summary, fields }: ToolWording,
   details: Json | undefined,
 ): PreviewWording | undefined {
-  const wording = toJson({ title, heading, fields, details }) as PreviewWording;
+  const wording = toJson({ title, heading, summary, fields, details }) as PreviewWording;
   return Object.keys(wording).length > 0 ? wording : undefined;
 }

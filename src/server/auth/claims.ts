@@ -1,4 +1,5 @@
 import { isRecord } from "../../core/model/json.ts";
+import { isLocalized, type Localized } from "../../core/model/text/language.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { Caller } from "./caller.ts";
 import type { Directory } from "./directory.ts";
@@ -43,6 +44,15 @@ function subjectOf(issuer: IssuerRules, claims: Claims): string {
   throw new HttpProblem("UNAUTHENTICATED", `The token has no "${path}" claim to name its user.`);
 }
 
+/** OpenID Connect gives a claim in another language as "name#zh-CN". */
+function nameIn(claims: Claims, plain: string | undefined): Localized | undefined {
+  const tagged = Object.entries(claims)
+    .filter(([path]) => path.startsWith("name#"))
+    .map(([path, text]) => ({ [path.slice("name#".length)]: text }))
+    .filter(isLocalized);
+  return tagged.length === 0 ? plain : Object.assign(plain ? { und: plain } : {}, ...tagged);
+}
+
 /** Records what a verified token says of its subject, and gives who that is. */
 export async function acceptClaims(
   { store, rules }: Directory,
@@ -64,7 +74,8 @@ export async function acceptClaims(
   const labels = texts([claims.name, claims.preferred_username, claims.email]);
   const roles = claim(claims, issuer.claims.roles);
   const copied = Object.fromEntries(issuer.claims.attributes.map((path) => [path, claim(claims, path)]));
-  const principal = { id: person?.id ?? key, tenant, roles: texts(roles), attributes: { name: labels[0], ...copied } };
+  const attributes = { name: nameIn(claims, labels[0]), ...copied };
+  const principal = { id: person?.id ?? key, tenant, roles: texts(roles), attributes };
   const stated = { principal, statedAt, name, hasRoles: roles !== undefined, labels: canApprove ? labels : undefined };
   const newest = await remember(store, stated, now - rules.maxClaimAgeMs);
   if (newest.tenant !== tenant) {

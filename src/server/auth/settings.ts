@@ -1,12 +1,16 @@
 import { z } from "zod";
+import { isLocalized, localizedForm } from "../../core/model/text/language.ts";
 import { httpsAddress, isoTime, webAddress } from "../http/settings.ts";
 
 const name = z.string().min(1);
 
 const secureAddress = httpsAddress("Signing keys can't be trusted over plain HTTP");
 
+/** Text, or text by language tag. */
+export const localizedText = z.union([name, z.record(name, name)]).refine(isLocalized, `Expected ${localizedForm}.`);
+
 export const profileSchema = z.strictObject({
-  name: name.optional().describe("Shown in the console."),
+  name: localizedText.optional().describe("Shown in the console."),
   tenant: name.optional(),
   roles: z.array(name).optional(),
   attributes: z.record(z.string(), z.unknown()).optional().describe("Available to rules as principal.attributes."),

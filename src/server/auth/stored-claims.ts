@@ -1,5 +1,5 @@
 import { nameOf } from "../../core/model/digest.ts";
-import { ownerOf, type Principal } from "../../core/model/principal.ts";
+import { displayNameOf, ownerOf, type Principal } from "../../core/model/principal.ts";
 import type { Store } from "../../core/model/store.ts";
 import { saveRecords } from "../../core/model/store.ts";
 import { claimsKind, personNamed } from "./persons.ts";
@@ -50,7 +50,10 @@ async function findNamesakes(store: Store, { tenant = "" }: Principal, labels: s
   const namesakes: string[] = [];
   for (const id of requesters) {
     const claims = await unjoinedClaims(store, id);
-    const theirs = claims ? [id.slice(id.indexOf("#") + 1), `${claims.principal.attributes?.name}`] : [];
+    const name = claims ? displayNameOf(claims.principal) : {};
+    const theirs = claims
+      ? [id.slice(id.indexOf("#") + 1), ...(typeof name === "string" ? [name] : Object.values(name))]
+      : [];
     if (theirs.some((label) => wanted.includes(label.toLowerCase()))) namesakes.push(id);
   }
   return namesakes;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { budgetFault } from "../../core/dry-run.ts";
 import type { Amount, Budget, BudgetContext } from "../../core/model/budget.ts";
 import type { Known } from "../../core/model/host.ts";
+import { localizedText } from "../auth/settings.ts";
 import { approvalSettings, compileApproval, placeOfField } from "./approval-settings.ts";
 import { Expression } from "./cel.ts";
 import type { Place } from "./place.ts";
@@ -10,6 +11,7 @@ import { count, expression, name } from "./tool-settings.ts";
 export const budgetSettings = z.array(
   z.strictObject({
     name: name.describe("Use is counted under this name."),
+    title: localizedText.optional().describe("Its name for people."),
     amounts: z
       .record(name, z.union([expression("What a call spends."), z.number().min(0)]))
       .describe("By the name that each tool is served under."),

@@ -2,6 +2,7 @@ import { RE2JS } from "re2js";
 import { canonicalJson } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { JsonObject, JsonSchema } from "../../core/model/json.ts";
+import type { Localized } from "../../core/model/text/language.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import type { RefusalRule } from "../../sources/remote/refusals.ts";
 import { type CompiledApproval, compileApproval } from "./approval-settings.ts";
@@ -19,7 +20,7 @@ export interface Rules {
   place: Place;
   expressions: Expression[];
   allow?: Expression;
-  validate?: { rule: Expression; message: string }[];
+  validate?: { rule: Expression; message: Localized }[];
   set?: Arguments;
   approval?: CompiledApproval;
   key?: Expression;
@@ -131,6 +132,7 @@ export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined
     ...defaults?.settings,
     ...settings,
   };
+  const { title, heading, summary } = settings;
   const allow = rules.allow ?? defaults?.allow;
   const approval = rules.approval ?? (tool.effect === "read" ? undefined : defaults?.approval);
   if (output && tool.output)
@@ -138,6 +140,7 @@ export function applyRules(tool: Tool, rules: Rules, defaults: Rules | undefined
   const fields: Partial<Tool> = {
     ...{ description, roles, contexts, requires, trusted, sinks, irreversible, idempotent, repeats, retry },
     ...{ rateLimit, timeoutMs, resultBytes, concurrency, pinned, variants, lint, secrets, html },
+    ...{ title, heading, summary, fields: settings.fields && { ...tool.fields, ...settings.fields } },
     ...(set && withSetArguments(tool, set)),
     output: output && outputSchemaFor(output),
     key: key && ((context) => label(key)({ ...context })),

@@ -25,11 +25,11 @@ function secretsOfEnvironment(): string[] | undefined {
 /** All but the tools. `offers` is by served name, and is read at each call. */
 export function runtimeSettings(config: Config, sources: Sources, offers: ReadonlyMap<string, Offer>): RuntimeSettings {
   const { settings } = config;
-  const { stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits } = settings;
+  const { stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, roleNames, masks, discovery, limits } = settings;
   const { principal: _lookup, credentials, ...hooks } = sources.hooks;
   const isRestricted = Object.values(settings.sources).some((source) => "roles" in source && source.roles);
   return {
-    ...{ stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, masks, discovery, limits },
+    ...{ stage, approvalTtlMs, leaseMs, retentionMs, operatorRole, roleNames, masks, discovery, limits },
     ...hooks,
     ...budgetsAndKnown(config, sources),
     secret: settings.secret ?? secretsOfEnvironment(),

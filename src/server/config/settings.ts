@@ -2,7 +2,7 @@ import { z } from "zod";
 import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import { maskNames } from "../../core/results/masks.ts";
 import { relayKinds } from "../../sources/mcp/relay.ts";
-import { authSettings } from "../auth/settings.ts";
+import { authSettings, localizedText } from "../auth/settings.ts";
 import { oauthSettings, restOAuthSettings } from "../connections/settings.ts";
 import { serverSettings, webAddress } from "../http/settings.ts";
 import { notifySettings } from "../notify/settings.ts";
@@ -151,6 +151,7 @@ export const configSettings = z.strictObject({
   approvalTtlMs: count.optional().describe("Default: 24 hours."),
   leaseMs: count.optional().describe("How long a silent process keeps a change before it is unknown. Default: 30000."),
   retentionMs: count.optional().describe("Delete settled calls after this long. Default: keep everything."),
+  roleNames: z.record(name, localizedText).optional().describe("What people see in place of each role's id."),
   operatorRole: name.optional().describe("Default: operator."),
   masks: z.array(z.enum(maskNames)).optional().describe("Personal data to mask in results."),
   discovery: z.strictObject({ threshold: count.optional() }).optional().describe("For tool lists from the HTTP API."),

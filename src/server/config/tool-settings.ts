@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { errorCodes } from "../../core/model/errors.ts";
+import { localizedText } from "../auth/settings.ts";
 import { approvalSettings } from "./approval-settings.ts";
 
 export const name = z.string().min(1);
@@ -9,6 +10,16 @@ export const count = z.int().positive();
 export function expression(meaning: string): z.ZodString {
   return z.string().min(1).describe(`CEL. ${meaning}`);
 }
+
+const fieldWording = z
+  .strictObject({
+    label: localizedText,
+    currency: name.describe("Shows a number as money in this ISO 4217 currency, such as CNY."),
+    currencyField: name.describe("Takes the currency from the field of this name beside it."),
+    decimals: z.int().describe("For money that is counted in a smaller unit: 2 for fen or cents."),
+    values: z.record(z.string(), localizedText).describe("What each of its values is called."),
+  })
+  .partial();
 
 const refusal = z
   .strictObject({
@@ -29,12 +40,16 @@ export const remoteToolSettings = z
   .strictObject({
     name: name.describe("The name to serve it under."),
     description: name.describe("Replaces the source's description."),
+    title: localizedText.describe("Its name for people."),
+    heading: localizedText.describe("What a held call will do. {id} stands for an argument."),
+    summary: localizedText.describe("A sentence on what the call does, shown in its preview."),
+    fields: z.record(name, fieldWording).describe("How each argument is shown to people, by name or dotted path."),
     effect: z.enum(["read", "draft", "write"]).describe("A write waits for its requester, unless approval is set."),
     hidden: z.boolean().describe("Offer it to nobody. A reconcile rule can still ask it."),
     roles: names.min(1).describe("Only holders of one of these roles are offered it or may call it."),
     contexts: names.min(1).describe("It exists only in turns with one of these contexts."),
     allow: expression("Whether this principal may make this call."),
-    validate: z.array(z.strictObject({ rule: expression("Must be true of the arguments."), message: name })),
+    validate: z.array(z.strictObject({ rule: expression("Must be true of the arguments."), message: localizedText })),
     set: z
       .record(name, expression("The value."))
       .describe("Arguments that the gateway fills in and the model never sees."),

@@ -2,7 +2,7 @@ import type { Approval } from "../api.ts";
 import type { Requirement, RequirementProgress, Signers } from "../approval-rule.ts";
 import type { Preview, PreviewNoteKind } from "../outcome.ts";
 import type { ValueOrigin } from "../provenance.ts";
-import { inWords, labelOf, renderValue, type ShownField, type ShownValue } from "./fields.ts";
+import { inWords, labelOf, recordOf, renderValue, type ShownField, type ShownValue } from "./fields.ts";
 import { closestTag, type Language, localize } from "./language.ts";
 import { catalogues, type ReadingOptions, readerFor } from "./phrase.ts";
 import type { Reader } from "./reader.ts";
@@ -43,6 +43,8 @@ export interface ShownPreview {
 
 export interface ShownApproval extends ShownPreview {
   requester: string;
+  /** Who acted for the requester, if anyone did. */
+  delegate?: string;
   /** A sentence for each signature. */
   signed: string[];
   /** A sentence for each requirement that is not met. It holds only while the call is held. */
@@ -61,16 +63,20 @@ function onOneLine({ text, items }: ShownValue): string {
   return characters.slice(0, longestInHeading).join("") + (characters.length > longestInHeading ? "…" : "");
 }
 
-/** Gives nothing if a value is missing, since half a sentence could mislead. */
-function headingOf(template: string, args: ShownValue, details: ShownValue | undefined): string | undefined {
+function filledIn(template: string, args: ShownValue, details: ShownValue): { text: string; isWhole: boolean } {
   let isWhole = true;
-  const heading = template.replace(placeholder, (_, name: string) => {
+  const text = template.replace(placeholder, (_, name: string) => {
     const path = name.split(".");
     const value = path[0] === "preview" ? valueAt(details, path.slice(1)) : valueAt(args, path);
     if (!value || value.kind === "absent") isWhole = false;
-    return value ? onOneLine(value) : "";
+    return value ? onOneLine(value) : "—";
   });
-  return isWhole ? heading : undefined;
+  return { text, isWhole };
+}
+
+/** A tool's `preview`, or a schema's transform, may give something other than an object. */
+function asFields(value: ShownValue, label: string): ShownField[] {
+  return value.fields ?? (value.kind === "absent" ? [] : [{ ...value, name: "", label }]);
 }
 
 function explain({ explanation, phrase }: ValueOrigin, read: Reader): string {
@@ -113,18 +119,27 @@ export function renderPreview(preview: Preview, language: Language, options: Rea
   const read = readerFor(language, options, { field });
   const tag = closestTag(Object.keys(wording.details ?? {}), language);
   const target = (tag && wording.details?.[tag]) ?? preview.details;
-  const details = target === null ? undefined : renderValue(target, language, wording);
+  const details = renderValue(target, language, wording);
   const args = renderValue(preview.arguments, language, wording);
   const title = localize(wording.title ?? inWords(preview.tool), language);
   const words = catalogues[language].approval;
-  // A schema's transform can make the input something other than an object.
-  const fields = args.fields ?? (args.kind === "absent" ? [] : [{ ...args, name: "", label: words.arguments }]);
+  const [heading, summary] = [wording.heading, wording.summary].map((template) =>
+    template ? filledIn(localize(template, language), args, details) : undefined,
+  );
+  const about: ShownField[] = summary
+    ? [{ kind: "text", name: "(summary)", label: words.summary, text: summary.text }]
+    : [];
+  const described = [...about, ...asFields(details, words.details)];
   return {
     title,
-    heading: (wording.heading && headingOf(localize(wording.heading, language), args, details)) || title,
+    // Half a sentence could mislead.
+    heading: heading?.isWhole ? heading.text : title,
     warnings: warningsOf(preview, read),
-    arguments: fields.map((each) => ({ ...each, origin: originOf(preview.origins, each.name, read) })),
-    details,
+    arguments: asFields(args, words.arguments).map((each) => ({
+      ...each,
+      origin: originOf(preview.origins, each.name, read),
+    })),
+    details: described.length === 0 ? undefined : summary ? recordOf(described, language) : details,
     labels: { arguments: words.arguments, details: words.details, signatures: words.signatures },
   };
 }
@@ -171,6 +186,7 @@ export function renderApproval(approval: Approval, language: Language, options: 
   return {
     ...renderPreview(approval.preview, language, options),
     requester: read.person(approval.requester),
+    delegate: approval.delegate && read.person(approval.delegate),
     signed: [
       ...(approval.approvedBefore ?? []).map((by) => words.signedBefore(read.person(by))),
       ...approval.signatures.map(({ by, for: absent }) =>

@@ -69,40 +69,44 @@ const phrases = {
 const approval = {
   arguments: "What will run",
   details: "Target and scope",
+  summary: "What this does",
   signatures: "Signatures",
   irreversible: "This cannot be undone.",
-  suspicious: "Not everything here came from the requester",
+  suspicious: "The requester did not supply this",
   notes: {
-    policy: "Policy asks for approval",
+    policy: "Held by policy",
     influenced: "Third-party text may have shaped this call",
     repeat: "This may be a repeat",
-    recent_success: "The same call has already run",
+    recent_success: "An identical call has already run",
     budget: "Budget",
     unknown_call: "An earlier call's outcome is unknown",
     edit: "A person edited this call",
-    undo: "This takes back an earlier call",
+    undo: "This undoes an earlier call",
   },
   origins: {
-    user: "from the requester",
-    trusted: "from a trusted field",
-    untrusted: "from third-party text",
-    unknown: "origin unknown",
+    user: "From the requester",
+    trusted: "From a trusted field",
+    untrusted: "From third-party text",
+    unknown: "Origin unknown",
   },
   values: { none: "None", empty: "Empty", yes: "Yes", no: "No" },
   separator: ": ",
   signed: (name: string) => `${name} signed`,
   signedFor: (name: string, absent: string) => `${name} signed for ${absent}`,
   signedBefore: (name: string) => `${name} approved it before it was held again`,
-  requester: (name: string) => `Awaits ${name}'s own confirmation`,
-  awaits: (who: string) => `Awaits ${who}`,
+  requester: (name: string) => `Needs ${name} to confirm`,
+  awaits: (who: string) => `Needs ${who}`,
   later: (who: string) => `Then ${who}`,
-  holders: (role: string, count: number) => `${count} ${count === 1 ? "signature" : "signatures"} from ${role}`,
+  holders: (role: string, count: number) => `${count === 1 ? "one person" : `${count} people`} with the ${role} role`,
   someOf: (people: string, count: number) => `${count} of ${people}`,
   escalated: (who: string, others: string) => `${who}, or ${others}`,
   step: (step: number, steps: number, text: string) => `Step ${step} of ${steps}: ${text}`,
 };
 
-export const english = { phrases, approval };
+/** For common fields that their tool has not labelled, by the name in lower-case words. English needs none. */
+const fieldNames: Readonly<Record<string, string>> = {};
+
+export const english = { phrases, approval, fieldNames };
 
 /** What each language must have. */
 export type Catalogue = typeof english;

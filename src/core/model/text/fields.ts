@@ -34,9 +34,11 @@ function wordingAt({ fields }: ToolWording, path: readonly string[]): FieldWordi
 export function labelOf(wording: ToolWording, path: readonly string[], language: Language): string {
   const { label } = wordingAt(wording, path);
   if (label !== undefined) return localize(label, language);
-  return inWords(path.at(-1) ?? "")
-    .replace(/\bid$/i, "ID")
-    .replace(/ (yuan|fen|cents|ms|seconds|bytes)$/, " ($1)");
+  const words = inWords(path.at(-1) ?? "");
+  return (
+    entryOf(catalogues[language].fieldNames, words.toLowerCase()) ??
+    words.replace(/\bid$/i, "ID").replace(/ (yuan|fen|cents|ms|seconds|bytes)$/, " ($1)")
+  );
 }
 
 /** Nothing is rounded: an amount that can't be written exactly is not written as money. */
@@ -53,9 +55,15 @@ function indented(text: string): string {
   return text.replaceAll("\n", "\n  ");
 }
 
+export function recordOf(fields: ShownField[], language: Language): ShownValue {
+  const { separator } = catalogues[language].approval;
+  const lines = fields.map(({ label, text }) => label + separator + indented(text.includes("\n") ? `\n${text}` : text));
+  return { kind: "record", fields, text: lines.join("\n") };
+}
+
 /** Any JSON, whole, with the tool's labels, names for values and currencies. */
 export function renderValue(value: Json, language: Language, wording: ToolWording = {}): ShownValue {
-  const { values: words, separator } = catalogues[language].approval;
+  const { values: words } = catalogues[language].approval;
 
   function show(each: Json, path: readonly string[], beside: JsonObject): ShownValue {
     if (each === null) return { kind: "absent", text: words.none };
@@ -78,10 +86,7 @@ export function renderValue(value: Json, language: Language, wording: ToolWordin
       const at = [...path, name];
       return { name, label: labelOf(wording, at, language), ...show(item, at, each) };
     });
-    const lines = fields.map(
-      ({ label, text }) => label + separator + indented(text.includes("\n") ? `\n${text}` : text),
-    );
-    return { kind: "record", fields, text: lines.join("\n") };
+    return recordOf(fields, language);
   }
 
   return show(value, [], {});

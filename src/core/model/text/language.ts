@@ -22,11 +22,11 @@ export function languageFor(tag: string | undefined): Language {
   return closestTag(languages, tag ?? "en") ?? "en";
 }
 
-/** The text in the reader's language, or else in English, or else in the first language given. */
+/** The text in the reader's language, or else that of no stated language ("und"), the English or the first given. */
 export function localize(text: Localized, language: string): string {
   if (typeof text === "string") return text;
   const tags = Object.keys(text);
-  return text[closestTag(tags, language) ?? closestTag(tags, "en") ?? tags[0] ?? ""] ?? "";
+  return text[closestTag(tags, language) ?? closestTag(tags, "und") ?? closestTag(tags, "en") ?? tags[0] ?? ""] ?? "";
 }
 
 export function isLocalized(value: unknown): value is Localized {

@@ -20,6 +20,8 @@ export interface ToolWording {
   title?: Localized;
   /** Says what a held call will do. `{id}` stands for an argument, and `{preview.amount}` for a field of the preview. */
   heading?: Localized;
+  /** A sentence on what the call does, shown first in its preview. It takes the same placeholders. */
+  summary?: Localized;
   /** By a field's dotted path without list positions, or by its name alone at any depth. */
   fields?: Readonly<Record<string, FieldWording>>;
 }

@@ -56,6 +56,7 @@ const phrases: Catalogue["phrases"] = {
 const approval: Catalogue["approval"] = {
   arguments: "将要执行",
   details: "对象与范围",
+  summary: "操作说明",
   signatures: "签署",
   irreversible: "此操作无法撤销。",
   suspicious: "以下内容并非申请人提供",
@@ -84,4 +85,33 @@ const approval: Catalogue["approval"] = {
   step: (step, steps, text) => `第 ${step} 步（共 ${steps} 步）：${text}`,
 };
 
-export const chinese: Catalogue = { phrases, approval };
+const fieldNames = {
+  id: "编号",
+  to: "至",
+  from: "来自",
+  subject: "主题",
+  body: "正文",
+  amount: "金额",
+  "amount yuan": "金额（元）",
+  "limit yuan": "限额（元）",
+  "policy limit yuan": "政策限额（元）",
+  currency: "币种",
+  purpose: "事由",
+  reason: "原因",
+  category: "类别",
+  city: "城市",
+  payee: "收款人",
+  version: "版本",
+  scope: "范围",
+  status: "状态",
+  reference: "参考号",
+  note: "备注",
+  vendor: "商户",
+  receipt: "票据",
+  receipts: "票据",
+  "order id": "订单号",
+  "expense id": "报销单号",
+  "receipt id": "票据号",
+};
+
+export const chinese: Catalogue = { phrases, approval, fieldNames };
