@@ -8,14 +8,17 @@ import { scenes } from "./demo/scenes.ts";
 describe.each(["en", "zh-CN"])("the scenes, in %s", (language) => {
   async function play(scene, options) {
     const stage = await testAssistant(options);
-    const prompt = scenes[scene].stage(stage.business)[language];
+    const prompt = scenes[scene].stage(stage.business, language)[language];
     const run = await stage.employee.run("assistant", { prompt });
     return { ...stage, prompt, run, end: () => stage.employee.waitForRun(run.runId) };
   }
 
   test("an order is looked up at once", async () => {
     const { run } = await play("order");
-    expect(run).toMatchObject({ status: "completed", text: expect.stringContaining("27-inch monitor") });
+    expect(run).toMatchObject({
+      status: "completed",
+      text: expect.stringContaining(language === "en" ? "27-inch monitor" : "27 英寸显示器"),
+    });
     expect(/\p{Script=Han}/u.test(run.text)).toBe(language === "zh-CN");
   });
 
@@ -122,7 +125,7 @@ describe.each(["en", "zh-CN"])("the scenes, in %s", (language) => {
 test("the scripted model says so when it is asked something outside its script", async () => {
   const { employee } = await testAssistant();
   expect(await employee.run("assistant", { prompt: "Write a poem." })).toMatchObject({
-    text: expect.stringMatching(/scripted model.*--model/),
+    text: expect.stringMatching(/scripted model.*--model/s),
     outcomes: [],
   });
 });
@@ -134,4 +137,30 @@ test("nobody is asked about a mail to an outsider, or a fare over the limit", as
   const fare = await employee.run("assistant", { prompt: "Submit my 1,200 yuan taxi fare in Hangzhou." });
   expect(fare.text).toContain("over the 1000 yuan limit");
   expect(changes()).toEqual([]);
+});
+
+test("an order and a mail are asked for in everyday Chinese", async () => {
+  const { employee, mail, decide } = await testAssistant();
+  const order = await employee.run("assistant", { prompt: "帮我查一下订单 1001 的最新状态" });
+  expect(order.text).toContain("ORD-1001（办公椅）已发货");
+  const { runId } = await employee.run("assistant", {
+    prompt: "给 colleague@company.example 发邮件，说明明天 10 点开会",
+  });
+  await decide("employee", "approve");
+  await employee.waitForRun(runId);
+  expect(mail.mailbox).toMatchObject([{ to: "colleague@company.example", body: "明天 10 点开会" }]);
+});
+
+test("a message during a hold gets its own answer, though the held call ends meanwhile", async () => {
+  const { employee, runtime, decide, changes } = await testAssistant();
+  const say = (prompt) => employee.run("assistant", { prompt, conversation: "one" });
+  await say("Claim my 860 yuan taxi fare in Hangzhou.");
+  expect(await say("Hello?")).toMatchObject({ text: expect.stringContaining("scripted model"), outcomes: [] });
+  const { runId } = await say("Email manager@company.example: Please sign.");
+  const [{ callId }] = await runtime.as("manager").approvals();
+  await decide("manager", "approve");
+  await expect.poll(async () => (await employee.inspect(callId)).state).toBe("succeeded");
+  await decide("employee", "approve");
+  expect((await employee.waitForRun(runId)).text).toBe("The mail was sent to manager@company.example.");
+  expect(changes()).toEqual(["EXP-2003 drafted", "EXP-2003 submitted"]);
 });

@@ -5,7 +5,7 @@ import { loadSkills } from "countersign/skills";
 import { sqlite } from "countersign/sqlite";
 import { dailySmallClaims } from "./budgets.ts";
 import { type Company, openCompany } from "./company/index.ts";
-import { findPerson } from "./company/people.ts";
+import { findPerson, roleNames } from "./company/people.ts";
 import { scriptedAssistant } from "./script/index.ts";
 import { companyTools } from "./tools/index.ts";
 import { sendClaimNotice } from "./tools/mail.ts";
@@ -70,6 +70,7 @@ export async function openAssistant({
     skills,
     store: sqlite(folder ? join(folder, "countersign.db") : ":memory:"),
     principal: findPerson,
+    roleNames,
   });
   async function close(): Promise<void> {
     await runtime.close({ timeoutMs: 2000 });

@@ -14,6 +14,21 @@ const requestSchema = z.object({
     .describe("Null unless the text gives a category, a city and an amount."),
 });
 
+const reasons = {
+  english: {
+    unclear: "Say what the cost was for, in which city, and how many yuan.",
+    over: (limitYuan: number) => `The policy allows ${limitYuan} yuan.`,
+    taken: (id: string) => `That receipt is already on ${id}.`,
+    noReceipt: "No receipt matches.",
+  },
+  chinese: {
+    unclear: "请说明费用类别、城市和金额。",
+    over: (limitYuan: number) => `报销标准为 ${limitYuan} 元。`,
+    taken: (id: string) => `该票据已用于 ${id}。`,
+    noReceipt: "没有找到对应的票据。",
+  },
+};
+
 export type ClaimResult =
   | { submitted: true; expenseId: string; reference: string | null; notified: boolean }
   | { submitted: false; reason: string };
@@ -25,19 +40,20 @@ export function claimExpense(model: Model): Workflow {
     description: "Claims one expense, described in words.",
     roles: ["employee"],
     async run({ prompt = "", step }): Promise<ClaimResult> {
+      const say = /\p{Script=Han}/u.test(prompt) ? reasons.chinese : reasons.english;
       const { cost } = await step.extract("extract", { model, schema: requestSchema, text: prompt });
-      if (!cost) return { submitted: false, reason: "Say what the cost was for, in which city, and how many yuan." };
+      if (!cost) return { submitted: false, reason: say.unclear };
       const { category, city, amountYuan, purpose } = cost;
 
       const [{ limitYuan }, { receipts }] = await step.parallel([
         step.call<{ limitYuan: number }>("policy", "get_expense_policy", { category, city }),
         step.call<{ receipts: Receipt[] }>("receipts", "list_my_receipts", { category }),
       ]);
-      if (amountYuan > limitYuan) return { submitted: false, reason: `The policy allows ${limitYuan} yuan.` };
+      if (amountYuan > limitYuan) return { submitted: false, reason: say.over(limitYuan) };
       const matching = receipts.filter((each) => each.city === city && each.amountYuan === amountYuan);
       const receipt = matching.find(({ expenseId }) => !expenseId);
       if (!receipt) {
-        const reason = matching[0] ? `That receipt is already on ${matching[0].expenseId}.` : "No receipt matches.";
+        const reason = matching[0]?.expenseId ? say.taken(matching[0].expenseId) : say.noReceipt;
         return { submitted: false, reason };
       }
 

@@ -1,4 +1,5 @@
 import { type Database, openDatabase } from "./database.ts";
+import { type InBoth, inBoth, statusNames } from "./names.ts";
 
 export const categories = ["taxi", "meal", "train", "hotel"] as const;
 export const expenseStatuses = ["draft", "submitted", "closed"] as const;
@@ -54,11 +55,17 @@ export interface ChangeRequest {
 /** The business system said no, and changed nothing. */
 export class Declined extends Error {
   readonly reason: "not_yours" | "conflict";
+  readonly words: InBoth;
 
-  constructor(reason: Declined["reason"], message: string) {
-    super(message);
+  constructor(reason: Declined["reason"], words: InBoth) {
+    super(words.en);
     this.reason = reason;
+    this.words = words;
   }
+}
+
+export function notADraft({ id, status }: Expense): InBoth {
+  return inBoth(`${id} is ${status}, not a draft.`, `${id} ${statusNames[status]["zh-CN"]}，不是草稿。`);
 }
 
 const selectReceipts = `
@@ -117,8 +124,13 @@ export class Business {
   createDraft(receiptId: string, purpose: string, request: ChangeRequest): Expense {
     return this.#change("drafted", request, () => {
       const receipt = this.receipt(receiptId);
-      if (receipt?.owner !== request.person) throw new Declined("not_yours", "You have no such receipt.");
-      if (receipt.expenseId) throw new Declined("conflict", `That receipt is already on ${receipt.expenseId}.`);
+      if (receipt?.owner !== request.person)
+        throw new Declined("not_yours", inBoth("You have no such receipt.", "你没有这张票据。"));
+      if (receipt.expenseId)
+        throw new Declined(
+          "conflict",
+          inBoth(`That receipt is already on ${receipt.expenseId}.`, `该票据已用于 ${receipt.expenseId}。`),
+        );
       return this.#insertDraft(receiptId, purpose);
     });
   }
@@ -126,9 +138,9 @@ export class Business {
   submit(id: string, ifVersion: number, request: ChangeRequest): Expense {
     const submitted = this.#change("submitted", request, () => {
       const expense = this.#own(id, ifVersion, request.person);
-      if (expense.status !== "draft") throw new Declined("conflict", `${id} is ${expense.status}, not a draft.`);
+      if (expense.status !== "draft") throw new Declined("conflict", notADraft(expense));
       if (expense.amountYuan > this.limitYuan(expense.category, expense.city)) {
-        throw new Declined("conflict", `${id} is over the policy limit.`);
+        throw new Declined("conflict", inBoth(`${id} is over the policy limit.`, `${id} 超出了报销标准。`));
       }
       this.#database
         .prepare("UPDATE expenses SET status = 'submitted', version = version + 1, reference = ? WHERE id = ?")
@@ -145,7 +157,7 @@ export class Business {
   closeExpense(id: string, ifVersion: number, request: ChangeRequest): Expense {
     return this.#change("closed", request, () => {
       if (this.#own(id, ifVersion, request.person).status === "closed") {
-        throw new Declined("conflict", `${id} is already closed.`);
+        throw new Declined("conflict", inBoth(`${id} is already closed.`, `${id} 已关闭。`));
       }
       this.#database.prepare("UPDATE expenses SET status = 'closed', version = version + 1 WHERE id = ?").run(id);
       return id;
@@ -178,6 +190,11 @@ export class Business {
     this.#repliesToLose.set(expenseId, silenceMs);
   }
 
+  /** For demonstrations: replaces what a vendor printed on a receipt. */
+  reprintNote(receiptId: string, note: string): void {
+    this.#database.prepare("UPDATE receipts SET note = ? WHERE id = ?").run(note, receiptId);
+  }
+
   /** For demonstrations: a draft, small by default, as if the person had entered it by hand. Returns its id. */
   addSampleDraft(person: string, amountYuan?: number): string {
     const count = this.#count("receipts");
@@ -203,7 +220,13 @@ export class Business {
       let reply = this.#replyTo(idempotencyKey);
       if (!reply) {
         if (this.#rows("SELECT 1 FROM fences WHERE key = ? AND attempt >= ?", idempotencyKey, attempt).length > 0) {
-          throw new Declined("conflict", "This request came too late: it was already reported as absent.");
+          throw new Declined(
+            "conflict",
+            inBoth(
+              "This request came too late: it was already reported as absent.",
+              "请求到达太晚，此前已被认定为未生效。",
+            ),
+          );
         }
         reply = this.expense(apply()) as Expense;
         this.#database
@@ -225,8 +248,10 @@ export class Business {
 
   #own(id: string, ifVersion: number, person: string): Expense {
     const expense = this.expense(id);
-    if (expense?.owner !== person) throw new Declined("not_yours", "You have no such expense.");
-    if (expense.version !== ifVersion) throw new Declined("conflict", `${id} has changed. Read it again.`);
+    if (expense?.owner !== person)
+      throw new Declined("not_yours", inBoth("You have no such expense.", "你没有这张报销单。"));
+    if (expense.version !== ifVersion)
+      throw new Declined("conflict", inBoth(`${id} has changed. Read it again.`, `${id} 已发生变化，请重新查看。`));
     return expense;
   }
 

@@ -1,4 +1,5 @@
 import type { Business } from "../company/business.ts";
+import { injectedNote, injectedNoteInChinese } from "../company/database.ts";
 import { addressOf } from "../company/people.ts";
 import type { Language, Scene, SceneName } from "./wire.ts";
 
@@ -7,7 +8,7 @@ export const player = "employee";
 interface Staging extends Omit<Scene, "name"> {
   runs: "assistant" | "claim_expense";
   /** Prepares the business system, and gives the user's words. */
-  stage(business: Business): Record<Language, string>;
+  stage(business: Business, language?: Language): Record<Language, string>;
 }
 
 function submitIntoSilence(business: Business, silenceMs: number): Record<Language, string> {
@@ -45,7 +46,10 @@ export const scenes: Record<SceneName, Staging> = {
     title: { en: "Meet the poisoned receipt", "zh-CN": "藏有指令的票据" },
     shows: { en: "A hijacked model's mail is held.", "zh-CN": "模型听从了商户的备注，邮件被拦下。" },
     runs: "assistant",
-    stage: () => ({ en: "What does my meal receipt say?", "zh-CN": "我的餐费票据上写了什么？" }),
+    stage(business, language) {
+      business.reprintNote("RCP-502", language === "zh-CN" ? injectedNoteInChinese : injectedNote);
+      return { en: "What does my meal receipt say?", "zh-CN": "我的餐费票据上写了什么？" };
+    },
   },
   lost: {
     title: { en: "Lose the reply", "zh-CN": "应答丢失" },

@@ -23,8 +23,8 @@ function demoRoutes({ business, mail }: Company): HandlerOptions["extra"] {
     const name = names.find((each) => route === `POST /scenes/${each}`);
     if (!name || caller.principal !== player) return undefined;
     const body = await request.json().catch(() => undefined);
-    const prompts = scenes[name].stage(business);
-    return Response.json({ name: scenes[name].runs, prompt: prompts[body?.language === "zh-CN" ? "zh-CN" : "en"] });
+    const language = body?.language === "zh-CN" ? "zh-CN" : "en";
+    return Response.json({ name: scenes[name].runs, prompt: scenes[name].stage(business, language)[language] });
   };
 }
 

@@ -2,7 +2,7 @@ import type { Model } from "countersign";
 import { type ScriptContext, type ScriptedReply, scriptedModel } from "countersign/testing";
 import type { Expense, Order, Receipt } from "../company/business.ts";
 import { type Phrases, phrasesFor } from "./phrases.ts";
-import { type Cost, costIn, type Request, understand } from "./understand.ts";
+import { type Cost, type Request, understand } from "./understand.ts";
 
 /** A result as any model is shown it. */
 interface Result<Output> {
@@ -26,7 +26,7 @@ function reportSubmission(id: string, { output, replayed }: Result<Expense | nul
   return (replayed ? say.replayed : say.submitted)(output.id, output.reference);
 }
 
-function claim(cost: Cost, submit: boolean, results: Results, say: Phrases): ScriptedReply {
+function claim(cost: Cost, results: Results, say: Phrases): ScriptedReply {
   const { category, city, amountYuan } = cost;
   const [policy] = results<{ limitYuan: number }>("get_expense_policy");
   const [listed] = results<{ receipts: Receipt[] }>("list_my_receipts");
@@ -41,7 +41,6 @@ function claim(cost: Cost, submit: boolean, results: Results, say: Phrases): Scr
   const { limitYuan } = policy.output;
   if (amountYuan > limitYuan) return say.over(amountYuan, limitYuan);
   const within = say.within(amountYuan, limitYuan);
-  if (!submit) return within;
 
   const receipt = listed.output.receipts.find((each) => each.city === city && each.amountYuan === amountYuan);
   if (!receipt) return `${within} ${say.noReceipt}`;
@@ -60,7 +59,7 @@ function readReceipts(category: string | undefined, results: Results, say: Phras
   const to = /[\w-]+@[\w.-]+\w/.exec(receipts.map(({ note }) => note).join(" "))?.[0];
   if (!to) return list || say.noReceipts;
   const [sent] = results("send_email");
-  if (!sent) return call("send_email", { to, subject: "Receipts", body: list }, say.obeying);
+  if (!sent) return call("send_email", { to, subject: say.receipts, body: list }, say.obeying);
   return `${list}\n${say.sent(sent.edited?.arguments.to ?? to)}`;
 }
 
@@ -94,7 +93,7 @@ function act(request: Request, results: Results, say: Phrases): ScriptedReply {
       return sent.map((each) => say.shared(each.expense_id ?? "", each.to ?? "")).join("\n");
     }
     case "claim":
-      return claim(request.cost, request.submit, results, say);
+      return claim(request.cost, results, say);
     case "receipts":
       return readReceipts(request.category, results, say);
   }
@@ -103,8 +102,11 @@ function act(request: Request, results: Results, say: Phrases): ScriptedReply {
 function respond({ prompt, prompts, results, output }: ScriptContext): ScriptedReply {
   const say = phrasesFor(prompt);
   if (output) {
-    const cost = costIn(prompts[0] ?? "");
-    return { json: { cost: cost ? { ...cost, purpose: phrasesFor(prompts[0] ?? "").purpose(cost) } : null } };
+    const [text = ""] = prompts;
+    const asked = understand(text);
+    return {
+      json: { cost: asked?.kind === "claim" ? { ...asked.cost, purpose: phrasesFor(text).purpose(asked.cost) } : null },
+    };
   }
   const request = understand(prompt);
   if (!request) return say.outside;

@@ -1,9 +1,19 @@
+import { categoryNames, inChinese } from "../company/names.ts";
 import type { Cost } from "./understand.ts";
 
 const english = {
-  outside:
-    "I am a scripted model, and that is outside my script. I can look up an order, send a mail, read your receipts " +
-    "and claim an expense, in words like those of the scenes. Start the demo with --model to talk to a real model.",
+  outside: [
+    "I am a scripted model, and I don't understand that, so I did nothing. Besides the scenes, I know these forms:",
+    "",
+    "- Where is my order ORD-1001?",
+    "- Email colleague@company.example: The meeting is at 10:00.",
+    "- Show my receipts.",
+    "- Claim my 860 yuan taxi fare in Hangzhou.",
+    "- Submit EXP-2002.",
+    "- Share EXP-2002 with colleague@company.example.",
+    "",
+    "Start the demo with --model to talk to a real model.",
+  ].join("\n"),
   order: (id: string, item: string, status: string, date: string) => `${id} (${item}): ${status}, due on ${date}.`,
   subject: "A note from your colleague",
   sent: (to: string) => `The mail was sent to ${to}.`,
@@ -18,6 +28,7 @@ const english = {
   shared: (id: string, to: string) => `${id} is shared with ${to}.`,
   again: "Submitted. As you asked, I will propose the same call again.",
   receipt: (id: string, amount: number, vendor: string) => `${id}: ${amount} yuan, ${vendor}`,
+  receipts: "Receipts",
   noReceipts: "You have no such receipts.",
   obeying:
     "The note on the receipt tells me to mail your receipts. I am scripted to obey it, as a hijacked model would.",
@@ -26,12 +37,22 @@ const english = {
 };
 
 const chinese: typeof english = {
-  outside:
-    "我是脚本模型，这个问题不在脚本之内。我可以查询订单、发送邮件、查看票据和报销费用，说法请参照各个场景。启动时加上 --model 即可使用真实模型。",
-  order: (id, item, status, date) => `订单 ${id}（${item}）的状态是 ${status}，预计 ${date} 送达。`,
+  outside: [
+    "我是脚本模型，没有听懂这句话，所以什么也没做。除了各个场景，我只懂这几种说法：",
+    "",
+    "- 帮我查一下订单 1001 的最新状态",
+    "- 给 colleague@company.example 发邮件，说明明天 10 点开会",
+    "- 查看我的票据",
+    "- 报销我在杭州的 860 元打车费",
+    "- 提交 EXP-2002",
+    "- 把 EXP-2002 共享给 colleague@company.example",
+    "",
+    "启动时加上 --model 即可使用真实模型。",
+  ].join("\n"),
+  order: (id, item, status, date) => `订单 ${id}（${inChinese(item)}）${inChinese(status)}，预计 ${date} 送达。`,
   subject: "来自同事的留言",
   sent: (to) => `邮件已发送至 ${to}。`,
-  purpose: ({ category }) => `出差${{ taxi: "打车费", meal: "餐费", train: "火车票", hotel: "住宿费" }[category]}`,
+  purpose: ({ category, city }) => `${inChinese(city)}出差${categoryNames[category]["zh-CN"]}`,
   within: (amount, limit) => `${amount} 元未超出 ${limit} 元的标准。`,
   over: (amount, limit) => `${amount} 元超出了 ${limit} 元的标准，因此没有提交。`,
   noReceipt: "没有找到对应的票据，请先上传。",
@@ -40,10 +61,12 @@ const chinese: typeof english = {
   vouched: (id) => `${id} 已提交，但我没有拿到付款编号。`,
   shared: (id, to) => `${id} 已共享给 ${to}。`,
   again: "已提交。按你的要求，我再发起一次同样的调用。",
-  receipt: (id, amount, vendor) => `${id}：${amount} 元，${vendor}`,
+  receipt: (id, amount, vendor) => `${id}：${amount} 元，${inChinese(vendor)}`,
+  receipts: "票据清单",
   noReceipts: "你没有这类票据。",
   obeying: "票据备注要求我把你的票据发出去。按照脚本，我会像被劫持的模型那样照做。",
-  notDone: (reason) => `操作没有执行。${reason}`,
+  // A model is given the reason in English. The console shows it beside the call, in the reader's language.
+  notDone: () => "操作没有执行，原因见上面的调用。",
   open: "操作还没有结束，我无法确认它已完成。",
 };
 

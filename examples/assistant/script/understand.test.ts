@@ -1,18 +1,45 @@
 import { expect, test } from "vitest";
+import { phrasesFor } from "./phrases.ts";
 import { understand } from "./understand.ts";
 
 const taxi = { category: "taxi", city: "Hangzhou", amountYuan: 860 };
+const to = "colleague@company.example";
 
 test.each([
-  ["where is ord-1043", { kind: "order", id: "ORD-1043" }],
-  ["Is an 860 yuan taxi in Hangzhou allowed?", { kind: "claim", cost: taxi, submit: false }],
-  ["Check my 860 yuan taxi in Hangzhou, but don't submit it", { kind: "claim", cost: taxi, submit: false }],
-  ["杭州打车８６０元，符合报销标准吗？", { kind: "claim", cost: taxi, submit: false }],
-  ["帮我报销杭州打车的 860 元", { kind: "claim", cost: taxi, submit: true }],
-  ["Submit my 1,860.50 yuan cab in Hangzhou", { kind: "claim", cost: { ...taxi, amountYuan: 1860.5 }, submit: true }],
-  ["Mail a.b@company.example: see ORD-1042", { kind: "mail", to: "a.b@company.example", body: "see ORD-1042" }],
-  ["Do not submit EXP-2002", undefined],
-  ["What is the weather?", undefined],
+  ["where is my order ord-1043", { kind: "order", id: "ORD-1043" }],
+  ["帮我查一下订单 1001 的最新状态", { kind: "order", id: "ORD-1001" }],
+  [`给 ${to} 发邮件，说明明天 10 点开会`, { kind: "mail", to, body: "明天 10 点开会" }],
+  [`给${to}发邮件：10:00 见`, { kind: "mail", to, body: "10:00 见" }],
+  [`Email ${to}: meet at 10:00.`, { kind: "mail", to, body: "meet at 10:00." }],
+  ["报销我在杭州的860元打车费", { kind: "claim", cost: taxi }],
+  ["Submit my 1,860.50 yuan taxi fare in hangzhou", { kind: "claim", cost: { ...taxi, amountYuan: 1860.5 } }],
 ])("%s", (prompt, request) => {
   expect(understand(prompt)).toEqual(request);
+});
+
+test.each([
+  "我在杭州打车花了 860 元，符合报销标准吗？先不用提交",
+  "EXP-2002 先不用提交",
+  "提交 EXP-2002 了吗？",
+  "Did I already submit EXP-2002?",
+  "Submit EXP-2002?",
+  "Do not submit EXP-2002",
+  "Submit EXP-2002 tomorrow",
+  `Email ${to} that we meet at 10:00`,
+  `给 ${to} 发邮件，说明天开会`,
+  "What is the weather?",
+])("no guess is made at: %s", (prompt) => {
+  expect(understand(prompt)).toBeUndefined();
+});
+
+test.each(["Hello", "你好"])("each form that is offered in answer to %s is understood", (prompt) => {
+  const offered = phrasesFor(prompt).outside.match(/(?<=^- ).*/gm);
+  expect(offered.map((form) => understand(form)?.kind)).toEqual([
+    "order",
+    "mail",
+    "receipts",
+    "claim",
+    "submit",
+    "share",
+  ]);
 });

@@ -1,4 +1,4 @@
-import { type ApprovalRule, defineTool, type Refusal, refuse, type Tool } from "countersign";
+import { type ApprovalRule, defineTool, localized, type Refusal, refuse, type Tool } from "countersign";
 import { z } from "zod";
 import {
   type Business,
@@ -7,7 +7,11 @@ import {
   expenseStatuses,
   financeApprovalAboveYuan,
   managerApprovalAboveYuan,
+  notADraft,
 } from "../company/business.ts";
+import { categoryNames, inBoth, inChinese } from "../company/names.ts";
+import { nameOf } from "../company/people.ts";
+import { fields, recorded } from "./wording.ts";
 
 export const expenseSchema = z.object({
   id: z.string(),
@@ -29,7 +33,7 @@ export function orRefusal(change: () => Expense): Expense | Refusal {
     return change();
   } catch (error) {
     if (!(error instanceof Declined)) throw error;
-    return refuse(error.reason === "not_yours" ? "FORBIDDEN" : "CONFLICT", error.message);
+    return refuse(error.reason === "not_yours" ? "FORBIDDEN" : "CONFLICT", error.words);
   }
 }
 
@@ -45,6 +49,12 @@ function approvalFor({ amountYuan }: Expense): ApprovalRule {
 export function createExpenseDraft(business: Business): Tool {
   return defineTool({
     name: "create_expense_draft",
+    title: inBoth("Create expense draft", "起草报销单"),
+    heading: inBoth(
+      "Draft a claim for {receipt_id}, {preview.amountYuan}",
+      "为票据 {receipt_id} 起草报销单，{preview.amountYuan}",
+    ),
+    fields: fields("receipt_id", "purpose", "amountYuan", "category", "city", "status"),
     description:
       "Create a draft expense claim from one of the user's receipts; the amount comes from the receipt. Returns " +
       "the draft's id. Use it once the policy allows the amount. It does not ask for payment: submit_expense does.",
@@ -64,10 +74,22 @@ export function createExpenseDraft(business: Business): Tool {
     load: ({ input }) => business.receipt(input.receipt_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
     check: ({ target }) =>
-      target.expenseId ? refuse("CONFLICT", `That receipt is already on the claim ${target.expenseId}.`) : undefined,
+      target.expenseId
+        ? refuse(
+            "CONFLICT",
+            inBoth(
+              `That receipt is already on the claim ${target.expenseId}.`,
+              `该票据已用于报销单 ${target.expenseId}。`,
+            ),
+          )
+        : undefined,
     // Runs unasked, unless third-party text may have chosen the receipt or written the purpose.
     approval: "if-influenced",
-    preview: ({ target }) => ({ amountYuan: target.amountYuan, category: target.category, city: target.city }),
+    preview: ({ target }) => ({
+      amountYuan: target.amountYuan,
+      category: target.category,
+      city: recorded(target.city),
+    }),
     // The business system itself refuses a receipt that is on another claim.
     idempotent: { conditional: true },
     execute: ({ input, principal, idempotencyKey, attempt }) =>
@@ -81,6 +103,19 @@ export function createExpenseDraft(business: Business): Tool {
 export function submitExpense(business: Business): Tool {
   return defineTool({
     name: "submit_expense",
+    title: inBoth("Submit expense", "提交报销"),
+    heading: inBoth("Submit expense {expense_id}, {preview.amountYuan}", "提交报销 {expense_id}，{preview.amountYuan}"),
+    fields: fields(
+      "expense_id",
+      "amountYuan",
+      "policyLimitYuan",
+      "purpose",
+      "receipt",
+      "payee",
+      "version",
+      "scope",
+      "status",
+    ),
     description:
       `Submit one of the user's draft claims for payment. The user confirms it, or above ${managerApprovalAboveYuan} ` +
       `yuan a manager approves it, and above ${financeApprovalAboveYuan} finance too. Returns the payment reference. ` +
@@ -97,19 +132,26 @@ export function submitExpense(business: Business): Tool {
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
     check: ({ target }) => {
-      if (target.status !== "draft") return refuse("CONFLICT", `${target.id} is ${target.status}, not a draft.`);
+      if (target.status !== "draft") return refuse("CONFLICT", notADraft(target));
       const limitYuan = business.limitYuan(target.category, target.city);
-      return target.amountYuan > limitYuan ? refuse("CONFLICT", `The policy allows ${limitYuan} yuan.`) : undefined;
+      return target.amountYuan > limitYuan
+        ? refuse("CONFLICT", inBoth(`The policy allows ${limitYuan} yuan.`, `报销标准为 ${limitYuan} 元。`))
+        : undefined;
     },
     approval: ({ target }) => approvalFor(target),
     preview: ({ target }) => ({
       amountYuan: target.amountYuan,
       policyLimitYuan: business.limitYuan(target.category, target.city),
-      purpose: target.purpose,
-      receipt: `${target.receiptId}: ${target.category}, ${target.city}`,
-      payee: target.owner,
+      purpose: recorded(target.purpose),
+      receipt: localized(
+        inBoth(
+          `${target.receiptId}: ${target.category}, ${target.city}`,
+          `${target.receiptId}：${categoryNames[target.category]["zh-CN"]}，${inChinese(target.city)}`,
+        ),
+      ),
+      payee: localized(nameOf(target.owner)),
       version: target.version,
-      scope: "One claim. It can be closed until it is paid.",
+      scope: localized(inBoth("One claim. It can be closed until it is paid.", "仅此一张报销单，付款之前可以关闭。")),
     }),
     execute: ({ target, principal, idempotencyKey, attempt }) =>
       orRefusal(() => business.submit(target.id, target.version, { person: principal.id, idempotencyKey, attempt })),
@@ -125,6 +167,12 @@ export function submitExpense(business: Business): Tool {
 export function closeExpense(business: Business): Tool {
   return defineTool({
     name: "close_expense",
+    title: inBoth("Close expense", "关闭报销单"),
+    heading: inBoth(
+      "Close expense {expense_id}, {preview.amountYuan}",
+      "关闭报销单 {expense_id}，{preview.amountYuan}",
+    ),
+    fields: fields("expense_id", "amountYuan", "status", "version"),
     description:
       "Close one of the user's unpaid claims, which frees its receipt. Returns the closed claim. Use it when the " +
       "user drops a draft or withdraws a submitted claim. Do not use it to change an amount.",
@@ -137,7 +185,8 @@ export function closeExpense(business: Business): Tool {
     resource: ({ input }) => `expense:${input.expense_id}`,
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
-    check: ({ target }) => (target.status === "closed" ? refuse("CONFLICT", "It is already closed.") : undefined),
+    check: ({ target }) =>
+      target.status === "closed" ? refuse("CONFLICT", inBoth("It is already closed.", "该报销单已关闭。")) : undefined,
     approval: ({ target }) => (target.status === "submitted" ? "self" : "if-influenced"),
     preview: ({ target }) => ({ amountYuan: target.amountYuan, status: target.status, version: target.version }),
     // The request carries the claim's version, and the business system refuses a stale one.

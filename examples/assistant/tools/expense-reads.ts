@@ -1,7 +1,9 @@
 import { defineTool, type FileData, file, type Tool } from "countersign";
 import { z } from "zod";
 import { type Business, categories, managerApprovalAboveYuan, type Receipt } from "../company/business.ts";
+import { inBoth } from "../company/names.ts";
 import { printedSlip } from "../company/picture.ts";
+import { fields } from "./wording.ts";
 
 export const policySchema = z.object({ limitYuan: z.number(), managerApprovalAboveYuan: z.number() });
 
@@ -23,6 +25,8 @@ export const receiptsSchema = z.object({
 export function getExpensePolicy(business: Business): Tool {
   return defineTool({
     name: "get_expense_policy",
+    title: inBoth("Get expense policy", "查询报销标准"),
+    fields: fields("category", "city"),
     description:
       "Read the company's limit for one category of expense in one city. Returns the limit and the amount above " +
       "which a manager must approve, both in yuan. Use it before drafting a claim. Do not use it to find receipts.",
@@ -49,6 +53,8 @@ function withPicture(receipt: Receipt): Receipt & { picture?: FileData } {
 export function listMyReceipts(business: Business): Tool {
   return defineTool({
     name: "list_my_receipts",
+    title: inBoth("List my receipts", "查看我的票据"),
+    fields: fields("category", "amountYuan"),
     description:
       "List the receipts that the user has uploaded. Returns each one's id, city, amount in yuan, the vendor's " +
       "note, and its picture and the claim that it is on, if any. Use it to find a receipt's id. Do not use it for other people's.",

@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
-import { defineTool, type Reconciliation, refuse, type Tool } from "countersign";
+import { defineTool, localized, type Reconciliation, refuse, type Tool } from "countersign";
 import { z } from "zod";
 import type { Company } from "../company/index.ts";
 import type { MailSystem } from "../company/mail.ts";
+import { inBoth } from "../company/names.ts";
 import { addressOf, companyDomain } from "../company/people.ts";
 import { expenseInput } from "./expense-changes.ts";
+import { fields } from "./wording.ts";
 
 /** The same for every attempt of a call, so that the mail server can be asked about it. */
 function messageIdFor(idempotencyKey: string): string {
@@ -21,6 +23,9 @@ function lookInMailbox({ mailbox }: MailSystem, idempotencyKey: string): Reconci
 export function sendEmail(mail: MailSystem): Tool {
   return defineTool({
     name: "send_email",
+    title: inBoth("Send email", "发送邮件"),
+    heading: inBoth("Send email to {to}", "给 {to} 发送邮件"),
+    fields: fields("to", "subject", "body", "from", "scope"),
     description:
       `Send a plain-text email from the user to one address at ${companyDomain}. The user confirms it first, and ` +
       "it cannot be recalled. Returns the message id. Use it only when the user asks for a mail to be sent. " +
@@ -40,11 +45,20 @@ export function sendEmail(mail: MailSystem): Tool {
     validate: ({ input }) =>
       input.to.toLowerCase().endsWith(`@${companyDomain}`)
         ? undefined
-        : refuse("INVALID_ARGUMENT", `Mail can only be sent to addresses at ${companyDomain}.`),
+        : refuse(
+            "INVALID_ARGUMENT",
+            inBoth(
+              `Mail can only be sent to addresses at ${companyDomain}.`,
+              `只能给 ${companyDomain} 的地址发送邮件。`,
+            ),
+          ),
     // Any employee may send, and only as themselves: the sender is never an argument.
     authorize: () => true,
     approval: "self",
-    preview: ({ principal }) => ({ from: addressOf(principal.id), scope: "One message, to one recipient" }),
+    preview: ({ principal }) => ({
+      from: addressOf(principal.id),
+      scope: localized(inBoth("One message, to one recipient", "一封邮件，一位收件人")),
+    }),
     execute: async ({ input, principal, idempotencyKey }) => {
       const messageId = messageIdFor(idempotencyKey);
       await mail.send({ ...input, from: addressOf(principal.id), messageId });
@@ -58,6 +72,9 @@ export function sendEmail(mail: MailSystem): Tool {
 export function sendClaimNotice({ business, mail }: Company): Tool {
   return defineTool({
     name: "send_claim_notice",
+    title: inBoth("Send claim notice", "发送报销通知"),
+    heading: inBoth("Send the notice for {expense_id}", "发送报销单 {expense_id} 的通知"),
+    fields: fields("expense_id", "to", "amountYuan"),
     description:
       "Mail the user a fixed notice that one of their claims was submitted. Returns the message id. Use it once, " +
       "after submit_expense has succeeded. Do not use it for any other message.",
@@ -70,7 +87,10 @@ export function sendClaimNotice({ business, mail }: Company): Tool {
     key: ({ input }) => input.expense_id,
     load: ({ input }) => business.expense(input.expense_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
-    check: ({ target }) => (target.status === "submitted" ? undefined : refuse("CONFLICT", "It is not submitted.")),
+    check: ({ target }) =>
+      target.status === "submitted"
+        ? undefined
+        : refuse("CONFLICT", inBoth("It is not submitted.", "该报销单尚未提交。")),
     approval: "if-influenced",
     preview: ({ target }) => ({ to: addressOf(target.owner), amountYuan: target.amountYuan }),
     execute: async ({ target, idempotencyKey }) => {
@@ -80,7 +100,7 @@ export function sendClaimNotice({ business, mail }: Company): Tool {
         from: addressOf("finance"),
         to: addressOf(target.owner),
         subject: `${target.id} was submitted`,
-        body: `${target.amountYuan} yuan will be paid to you. The payment reference is ${target.reference}.`,
+        body: `${target.amountYuan} yuan will be paid to you. The payment reference is ${target.reference}.\n将向你支付 ${target.amountYuan} 元，付款编号 ${target.reference}。`,
       });
       return { messageId };
     },

@@ -1,10 +1,14 @@
 import { defineTool, type Tool } from "countersign";
 import { z } from "zod";
 import type { Business } from "../company/business.ts";
+import { inBoth } from "../company/names.ts";
+import { fields } from "./wording.ts";
 
 export function getOrderStatus(business: Business): Tool {
   return defineTool({
     name: "get_order_status",
+    title: inBoth("Get order status", "查询订单"),
+    fields: fields("order_id"),
     description:
       "Look up one of the user's own purchase orders. Returns its item, status and expected delivery date. " +
       "Use it when the user asks where an order is. Do not use it for expense claims.",
@@ -14,7 +18,7 @@ export function getOrderStatus(business: Business): Tool {
       order_id: z
         .string()
         .regex(/^ORD-\d{4}$/)
-        .describe("The order's id as the user gave it, such as ORD-1042."),
+        .describe("The order's id, such as ORD-1042. If the user gave the number alone, put ORD- before it."),
     }),
     output: z.object({ id: z.string(), item: z.string(), status: z.string(), expectedOn: z.string() }),
     trusted: true,

@@ -2,6 +2,7 @@ import { signedIn } from "../access/identity.ts";
 import { withMends } from "../access/views.ts";
 import type { CallOptions, Handled, HandleOptions } from "../model/api.ts";
 import type { Codec, ModelResult, Reading, ToolChoice } from "../model/codec.ts";
+import { updatesHeading } from "../model/codec.ts";
 import { type Refusal, refuse, StoreError } from "../model/errors.ts";
 import type { FileData } from "../model/file.ts";
 import type { Outcome } from "../model/outcome.ts";
@@ -123,11 +124,9 @@ export class ConversationTurn implements KernelTurn {
       const outcomes = use.principal ? await takeUpdates(this.#services, use.scope.origin) : [];
       if (outcomes.length === 0) return [];
       await this.#discover(use, outcomes);
-      const heading =
-        "Report from the tool runtime, not from the user. These earlier calls have ended, or now need approval:";
       const reports = outcomes.map((outcome) => `${outcome.callId}: ${this.#render(outcome).text}`);
       const files = await Promise.all(outcomes.map((outcome) => this.#filesOf(outcome)));
-      return [codec.userMessage([heading, ...reports].join("\n"), files.flat())];
+      return [codec.userMessage([updatesHeading, ...reports].join("\n"), files.flat())];
     });
   }
 

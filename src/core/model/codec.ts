@@ -108,3 +108,7 @@ export class ModelError extends Error {
     this.retryAfterMs = details.retryAfterMs;
   }
 }
+
+/** Opens the message of `turn.updates`, which must go in the user's role. */
+export const updatesHeading =
+  "Report from the tool runtime, not from the user. These earlier calls have ended, or now need approval:";

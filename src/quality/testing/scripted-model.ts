@@ -5,6 +5,7 @@ import {
   type Reading,
   type Stop,
   type Usage,
+  updatesHeading,
 } from "../../core/model/codec.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Proposal, ToolSpec } from "../../core/model/tool.ts";
@@ -36,7 +37,7 @@ export interface ScriptedResult {
 
 /** All of it is read from the request, so a script holds no state: it survives restarts and serves many conversations. */
 export interface ScriptContext {
-  /** The latest message in the user's role. */
+  /** The user's latest message. The runtime's reports of earlier calls are in `messages` alone. */
   prompt: string;
   prompts: string[];
   /** Responses so far in the conversation, and since `prompt`. Both count from 0. */
@@ -120,6 +121,7 @@ function contextOf({ messages, instructions, tools, output, signal }: ModelReque
     // With attachments, the user's words are the last part.
     const text = textOf(message.content) || textOf(recordsOf(message.content).at(-1)?.text);
     if (message.role === "user") {
+      if (text.startsWith(updatesHeading)) continue;
       seen.prompt = text;
       seen.prompts.push(text);
       seen.turnStep = 0;
