@@ -2,7 +2,7 @@ import { cpSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { answeredError, defineAgent, defineWorkflow } from "../index.ts";
+import { answeredError, defineAgent, defineWorkflow, refuse } from "../index.ts";
 import { openaiChat } from "../providers/openai/index.ts";
 import { fakeClock } from "../quality/testing/fake-clock.ts";
 import { scriptedModel } from "../quality/testing/scripted-model.ts";
@@ -202,6 +202,18 @@ describe("an answered error", () => {
     const { call, reaches, attempts } = await paying(script, overrides);
     await reaches(await call("pay", worded("rent")), { state });
     expect(attempts()).toBe(sent);
+  });
+
+  test("is final when today's checks refuse its resend", async () => {
+    let isFrozen = false;
+    const freezes = () => {
+      isFrozen = true;
+      return errored();
+    };
+    const check = () => (isFrozen ? refuse("CONFLICT", "The account is frozen.") : undefined);
+    const { call, reaches, attempts } = await paying([freezes], { idempotent: true, check });
+    await reaches(await call("pay", worded("rent")), { state: "errored" });
+    expect(attempts()).toBe(1);
   });
 
   test("is not final after a lost reply, which may still land", async () => {

@@ -115,22 +115,42 @@ test("approved calls are collected without a question, whatever ran while they w
   expect(written).toEqual(["C", "held A", "held B"]);
 });
 
-test("an undo that a restored backup has only been asked for is put to `reconcile`, and not run again", async () => {
-  const [store, backup, keys] = [memoryStore(), memoryStore(), []];
+/** A store, and a copy of it from just after the first commit of a call that `isLast` accepts. */
+function backedUpWhen(isLast) {
+  const [live, backup] = [memoryStore(), memoryStore()];
   let isBackedUp = false;
   async function commit(writes) {
     if (!isBackedUp) await backup.commit(writes);
-    isBackedUp ||= writes.some(({ call }) => call?.compensation);
-    return store.commit(writes);
+    isBackedUp ||= writes.some(({ call }) => call && isLast(call));
+    return live.commit(writes);
   }
+  return { store: { ...live, commit }, backup };
+}
+
+test("an undo that a restored backup has only been asked for is put to `reconcile`, and not run again", async () => {
+  const [{ store, backup }, keys] = [backedUpWhen((call) => call.compensation), []];
   const tool = {
     execute: ({ idempotencyKey }) => keys.push(idempotencyKey),
     reconcile: ({ idempotencyKey }) => ({ status: keys.includes(idempotencyKey) ? "applied" : "unsure" }),
     undo: () => set("before"),
   };
-  const live = await register(tool, { store: { ...store, commit }, background: false });
+  const live = await register(tool, { store, background: false });
   const { callId } = await live.turn().call(set("A"));
   const undo = await live.runtime.as("alice").undo(callId);
   await (await register(tool, { store: backup })).reaches(undo, "unknown");
   expect(keys).toEqual([callId, undo.callId]);
+});
+
+test("a resend that is ready in a restored backup is put to `reconcile`, and not sent again", async () => {
+  const [{ store, backup }, keys] = [backedUpWhen((call) => call.state === "ready"), []];
+  const tool = {
+    execute: ({ idempotencyKey, attempt }) =>
+      attempt > 1 ? keys.push(idempotencyKey) : Promise.reject(new Error("lost")),
+    reconcile: ({ idempotencyKey }) => ({ status: keys.includes(idempotencyKey) ? "applied" : "absent" }),
+  };
+  const live = await register(tool, { store });
+  const outcome = await live.turn().call(set("A"));
+  await live.reaches(outcome, "succeeded");
+  await (await register(tool, { store: backup })).reaches(outcome, "succeeded");
+  expect(keys).toEqual([outcome.callId]);
 });

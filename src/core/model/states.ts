@@ -5,7 +5,7 @@ const transitions = {
   /** Not yet admitted: new, or queued behind another call on its resource. */
   checking: ["held", "ready", "running", "unknown", "succeeded", "failed", ...unsent],
   held: ["ready", ...unsent],
-  ready: ["held", "running", "unknown", "succeeded", "failed", ...unsent],
+  ready: ["held", "running", "unknown", "errored", "succeeded", "failed", ...unsent],
   /** It is cancelled only by the process that recorded an attempt and knows that it never sent it. */
   running: ["succeeded", "failed", "errored", "unknown", "ready", "cancelled"],
   unknown: ["succeeded", "failed", "errored", "ready", "running", "cancelled"],

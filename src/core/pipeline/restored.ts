@@ -2,6 +2,7 @@ import type { Step } from "../ledger/ledger.ts";
 import { type Call, isChange } from "../model/call.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { askTarget } from "./ask-target.ts";
+import { successStep } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
 
 /**
@@ -16,8 +17,11 @@ export async function restoredStep(
   // An undo's id is fixed when it is asked for, so it can have run although the backup has no call for it yet.
   const knownBy = call.version > 0 ? call.id : call.undoes;
   const isFromBefore = knownBy !== undefined && knownBy <= (services.local.newestAtStart ?? "");
-  if (!isFromBefore || !isChange(call) || call.doubt || !tool.definition.reconcile) return undefined;
-  if ((await askTarget(services, call, tool)).status !== "applied") return undefined;
+  if (!isFromBefore || !isChange(call) || !tool.definition.reconcile) return undefined;
+  const answer = await askTarget(services, call, tool);
+  if (answer.status !== "applied") return undefined;
+  if (call.doubt)
+    return successStep(services, call, answer.result, { event: "reconciled", details: { answer: "applied" } });
   const lastAnswer = "applied, though this store has no attempt that could have done it: it may be a restored backup";
   return {
     to: { state: "unknown", doubt: { since: services.clock.now(), asks: 1, lastAnswer } },
