@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type PostgresServer, startPostgres } from "../support/postgres.ts";
+import { runBudgetRaces } from "./budget.ts";
 import { runKills } from "./kills.ts";
 import { runRaces } from "./races.ts";
 
@@ -26,4 +27,8 @@ test("50 identical proposals or approvals from four processes give one effect", 
     oneKey: [1, 1],
     approvals: [1, 1],
   });
+});
+
+test("50 simultaneous payments of 99 from three processes, two of them killed, spend 495 of a budget of 500", async () => {
+  expect(await runBudgetRaces(await server.createDatabase(), 3)).toEqual([5, 5, 5]);
 });

@@ -23,12 +23,14 @@ test.each([
   ["lost", { state: "succeeded", effects: 0 }],
   ["lost", { state: "failed", effects: 1 }],
   ["lost", { state: "failed", effects: 0, status: "succeeded" }],
+  ["lost", { state: "succeeded", effects: 1, status: "failed" }],
   ["lost", { state: "failed", effects: 0, callId: "call_gone" }],
   ["lost", { state: "expired", effects: 0, approved: true }],
   ["stuck", { state: "unknown", effects: 1 }],
 ])("the checker finds a payment %s: %o", (finding, { state, effects, status = "pending", callId, approved }) => {
   const call = sampleCall({ state, arguments: { reference: "p" } });
   const told = { outcomes: [{ callId: callId ?? call.id, status }], approved };
-  const findings = check(new Map([["p", effects]]), new Map([["p", told]]), [call]);
+  const target = { effects: new Map([["p", effects]]), applied: new Set(effects > 0 ? [call.id] : []) };
+  const findings = check(target, new Map([["p", told]]), [call]);
   expect(Object.keys(findings).filter((kind) => findings[kind].length > 0)).toEqual([finding]);
 });

@@ -1,6 +1,7 @@
 import type { Call } from "../../src/core/model/call.ts";
 import type { Outcome } from "../../src/core/model/outcome.ts";
 import { isOpen } from "../../src/core/model/states.ts";
+import type { Target } from "./target.ts";
 
 /** What a client was told of one payment. */
 export interface Told {
@@ -21,11 +22,20 @@ export function isAtRest(call: Call): boolean {
   return !isOpen(call.state) || (call.state === "unknown" && call.attention !== undefined);
 }
 
-function disagreement({ outcomes, approved }: Told, calls: readonly Call[], effects: number): string | undefined {
+function disagreement(
+  { outcomes, approved }: Told,
+  calls: readonly Call[],
+  effects: number,
+  applied: Target["applied"],
+): string | undefined {
   const succeeded = calls.some(({ state }) => state === "succeeded");
   const unknown = calls.some(({ state }) => state === "unknown");
-  for (const { callId, status } of outcomes) {
-    if (!calls.some(({ id }) => id === callId)) return `${callId} was acknowledged, and is not stored`;
+  for (const outcome of outcomes) {
+    const { callId, status } = outcome;
+    const isAcknowledged = status !== "failed" && !("safeToRepeat" in outcome);
+    if (isAcknowledged && !calls.some(({ id }) => id === callId))
+      return `${callId} was acknowledged, and is not stored`;
+    if (status === "failed" && applied.has(callId)) return "a client was told that it failed, and the target made it";
     if (status === "succeeded" && effects === 0)
       return "a client was told that it succeeded, and the target never made it";
   }
@@ -37,7 +47,7 @@ function disagreement({ outcomes, approved }: Told, calls: readonly Call[], effe
 
 /** Compares three accounts: the target's, the clients' and the ledger's. */
 export function check(
-  effects: ReadonlyMap<string, number>,
+  { effects, applied }: Pick<Target, "effects" | "applied">,
   told: ReadonlyMap<string, Told>,
   calls: readonly Call[],
 ): Findings {
@@ -47,7 +57,7 @@ export function check(
   return {
     doubled: [...effects].filter(([, count]) => count > 1).map(([reference]) => reference),
     lost: [...told].flatMap(([reference, each]) => {
-      const problem = disagreement(each, byReference.get(reference) ?? [], effects.get(reference) ?? 0);
+      const problem = disagreement(each, byReference.get(reference) ?? [], effects.get(reference) ?? 0, applied);
       return problem ? `${reference}: ${problem}` : [];
     }),
     stuck: calls.filter((call) => !isAtRest(call)).map(({ id, state, tool }) => `${id}: ${tool} is ${state}`),

@@ -13,6 +13,8 @@ export interface NodeSettings {
   target: string;
   secret: string;
   leaseMs: number;
+  /** A budget for each `purse`. */
+  limit?: number;
 }
 
 export type Propose = {
@@ -32,6 +34,12 @@ interface Node {
 }
 
 const storeWasDown = 75;
+
+/** Such an answer tells the client to ask again. */
+function isOutage(result: Outcome | Decision): boolean {
+  if ("safeToRepeat" in result) return true;
+  return "error" in result && result.error.retryable && ["UNAVAILABLE", "CANCELLED"].includes(result.error.code);
+}
 
 export function pick<Item>(items: readonly Item[]): Item {
   return items[Math.floor(Math.random() * items.length)] as Item;
@@ -88,7 +96,7 @@ export class Fleet {
     }
   }
 
-  /** Undefined if the node died or the store failed, so that the client cannot tell what happened. */
+  /** Undefined if the node died, so that the client cannot tell what happened. */
   ask<Asked extends Request>(node: Node, request: Asked): Promise<ResultOf<Asked> | undefined> {
     const serial = ++this.#serial;
     return new Promise((resolve) => {
@@ -97,11 +105,12 @@ export class Fleet {
     });
   }
 
-  /** What an impatient client does: it sends the same request to any node until one answers. */
-  async insist<Asked extends Request>(request: Asked): Promise<ResultOf<Asked>> {
+  /** What an impatient client does: it sends the same request to any node until one takes it. Every answer is `heard`. */
+  async insist<Asked extends Request>(request: Asked, heard: ResultOf<Asked>[] = []): Promise<ResultOf<Asked>> {
     for (; ; await setTimeout(Math.random() * 100)) {
       const result = await this.ask(pick(await this.up()), request);
-      if (result) return result;
+      if (result) heard.push(result);
+      if (result && !isOutage(result)) return result;
     }
   }
 

@@ -89,12 +89,11 @@ export async function runKills({ store: location, kills, outages, onKill }: Kill
     // One request in ten is delivered twice.
     const deliver = <Result>(send: () => Promise<Result>): Promise<Result[]> =>
       Promise.all(Math.random() < 0.1 ? [send(), send()] : [send()]);
-    account.outcomes = await deliver(() => fleet.insist(request));
-    let [outcome] = account.outcomes;
+    let [outcome] = await deliver(() => fleet.insist(request, account.outcomes));
     // It is queued behind another payment on its account, and will be held when its turn comes.
     while (outcome?.status === "pending" && awaitingApproval.has(reference)) {
       await setTimeout(200);
-      outcome = await fleet.insist(request);
+      outcome = await fleet.insist(request, account.outcomes);
     }
     if (outcome?.status !== "held") return;
     const { id, digest } = outcome.approval;
@@ -148,7 +147,7 @@ export async function runKills({ store: location, kills, outages, onKill }: Kill
         forOperator,
         answeredButUnknown: calls.filter((call) => call.state === "unknown" && wasAnswered(call)).length,
         faults: {
-          ...check(target.effects, told, calls),
+          ...check(target, told, calls),
           unapproved,
           audit: await auditProblems(store, calls, startedAt),
           surprises: [...fleet.surprises],

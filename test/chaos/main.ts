@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { startPostgres } from "../support/postgres.ts";
+import { fitting, runBudgetRaces } from "./budget.ts";
 import { type KillOptions, runKills } from "./kills.ts";
 import { runRaces } from "./races.ts";
 
@@ -37,7 +38,11 @@ async function run(
   const races = Object.values(await runRaces(storeForRaces, rounds)).flat();
   const single = races.filter((effects) => effects === 1).length;
   console.log(`  ${single} of ${races.length} races of 50 identical proposals or approvals gave one effect`);
-  if (single < races.length || faults.some(([, found]) => found.length > 0)) process.exitCode = 1;
+  const exact = (await runBudgetRaces(storeForRaces, rounds)).filter((effects) => effects === fitting).length;
+  console.log(
+    `  ${exact} of ${rounds} races of 50 payments for one budget, with two kills each, paid exactly what fits`,
+  );
+  if (single < races.length || exact < rounds || faults.some(([, found]) => found.length > 0)) process.exitCode = 1;
 }
 
 if (values.store !== "postgres") {

@@ -1,7 +1,7 @@
 // One process of the fleet: an ordinary runtime that does what its parent asks.
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
-import { createRuntime, type Decision, defineTool, type Outcome } from "countersign";
+import { type Budget, createRuntime, type Decision, defineTool, type Outcome } from "countersign";
 import { storeAt } from "../../src/cli/open-store.ts";
 import type { NodeSettings, Request } from "./fleet.ts";
 import { type TargetKind, targetKinds } from "./target.ts";
@@ -33,6 +33,8 @@ const tools = targetKinds.map((kind) =>
         account: { type: "string" },
         keyed: { type: "boolean" },
         large: { type: "boolean" },
+        purse: { type: "string" },
+        cents: { type: "integer" },
       },
       required: ["reference"],
     },
@@ -55,8 +57,15 @@ const tools = targetKinds.map((kind) =>
   }),
 );
 
+function budgetOf(limit: number): Budget {
+  const centsOf: Budget["amounts"][string] = ({ input }) => input.cents;
+  const amounts = Object.fromEntries(targetKinds.map((kind) => [kind, centsOf]));
+  return { name: "purses", amounts, per: ({ input }) => input.purse, limit, window: { ms: 3_600_000 } };
+}
+
 const runtime = createRuntime({
   tools,
+  budgets: settings.limit === undefined ? [] : [budgetOf(settings.limit)],
   store: await storeAt(settings.store),
   secret: settings.secret,
   leaseMs: settings.leaseMs,
@@ -69,16 +78,11 @@ function serve(request: Request): Promise<Outcome | Decision> {
   return actor.turn(request.turn).call(request.proposal);
 }
 
-/** Such an answer acknowledges nothing, and tells the client to ask again. */
-function isOutage(result: Outcome | Decision): boolean {
-  return "error" in result && result.error.retryable && result.error.message.startsWith("The store is unavailable");
-}
-
 function reply(message: object): void {
   process.send?.(message, () => {});
 }
 
-runtime.on("error", (error) => reply({ reported: String(error) }));
+runtime.on("error", (error) => String(error).includes("was fenced") || reply({ reported: String(error) }));
 process.on("disconnect", () => process.exit());
 // A node that starts during an outage fails to, as it should; its supervisor starts another.
 await runtime.start().catch((error) => {
@@ -87,7 +91,7 @@ await runtime.start().catch((error) => {
 });
 process.on("message", ({ serial, request }: { serial: number; request: Request }) => {
   serve(request).then(
-    (result) => reply({ serial, result: isOutage(result) ? undefined : result }),
+    (result) => reply({ serial, result }),
     (error) => reply({ serial, reported: String(error) }),
   );
 });

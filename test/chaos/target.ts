@@ -11,6 +11,9 @@ export interface Target {
   url: string;
   /** How often each payment was made, by its reference. This is the truth that the ledger is checked against. */
   effects: Map<string, number>;
+  /** The idempotency keys, which are the calls' ids, of the requests that took effect. */
+  applied: ReadonlySet<string>;
+  nextRequest(): Promise<unknown>;
   close(): void;
 }
 
@@ -52,6 +55,8 @@ export async function startTarget(onEffect: (reference: string) => void = () => 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     effects,
+    applied,
+    nextRequest: () => once(server, "request"),
     close: () => server.close().closeAllConnections(),
   };
 }
