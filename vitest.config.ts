@@ -1,8 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 const folders = "{src,test,examples,console}";
-/** Suites that need something beyond Node.js, named by their files: `ledger.postgres.test.ts`. */
-const suites = ["data", "postgres", "browser", "package"];
+/** Suites that take minutes or need something beyond Node.js, named by their files: `ledger.postgres.test.ts`. */
+const suites = ["data", "postgres", "browser", "package", "slow"];
 
 function project(name: string, include: string, exclude: string[], testTimeout: number) {
   return {

@@ -18,8 +18,20 @@ import {
 } from "../core/model/store.ts";
 import { tallyOf } from "../core/model/tally.ts";
 
+function asStored<Value>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value));
+}
+
+/** For what is JSON already. Simulations spend much of their time here, and `structuredClone` is several times slower. */
 function copy<Value>(value: Value): Value {
-  return value === undefined ? value : JSON.parse(JSON.stringify(value));
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copy) as Value;
+  const fields = { ...value };
+  for (const name in fields) {
+    if (fields[name] === undefined) delete fields[name];
+    else if (typeof fields[name] === "object") fields[name] = copy(fields[name]);
+  }
+  return fields;
 }
 
 function compare(left: string, right: string): number {
@@ -133,7 +145,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
         if ((calls.get(call.id)?.version ?? 0) !== call.version - 1) return false;
         if (call.version === 1 && slots.has(slotOf(call))) return false;
         if (tally) notes.tallies.push(tally);
-        return put(slots, slotOf(call), call.id) && put(calls, call.id, { ...copy(call), order: orderOf(call) });
+        return put(slots, slotOf(call), call.id) && put(calls, call.id, { ...asStored(call), order: orderOf(call) });
       }
       case "claim":
         return claims.get(write.name) === write.previous && put(claims, write.name, write.callId);
@@ -146,7 +158,9 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
       }
       case "record": {
         const key = recordKey(write.record.kind, write.record.id);
-        return (records.get(key)?.version ?? 0) === write.record.version - 1 && put(records, key, copy(write.record));
+        return (
+          (records.get(key)?.version ?? 0) === write.record.version - 1 && put(records, key, asStored(write.record))
+        );
       }
       case "delete": {
         const key = recordKey(write.kind, write.id);
@@ -157,7 +171,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
         const entries = streams.get(stream) ?? [];
         if (key !== undefined && entries.some((entry) => entry.key === key)) return true;
         if (tally) notes.tallies.push(tally);
-        return put(streams, stream, [...entries, { ...copy(write.entry), sequence: ++serial }]);
+        return put(streams, stream, [...entries, { ...asStored(write.entry), sequence: ++serial }]);
       }
       case "wake": {
         const { kind, id } = write.waker;
@@ -186,7 +200,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
           return before?.marks !== marks || put(labels, call.id, { ...before, isStale: false, words });
         });
       case "put":
-        return put(records, recordKey(write.record.kind, write.record.id), copy(write.record));
+        return put(records, recordKey(write.record.kind, write.record.id), asStored(write.record));
       case "purge-call": {
         const call = calls.get(write.call.id);
         if (call?.version !== write.call.version) return false;

@@ -12,14 +12,17 @@ const entry = `
 
 /** The package, built from its source with at most one guard taken out. The product has no such switch. */
 export async function buildWithout(guard) {
-  const [file, text, replacement] = guards[guard] ?? [];
+  const { file, edits } = guards[guard] ?? {};
   const folder = join(root, ".cache", "simulation");
   const outfile = join(folder, `${process.pid}-${Object.keys(guards).indexOf(guard)}.mjs`);
   const remove = ({ path }) => {
-    if (!file || path !== join(root, "src/core", file)) return undefined;
-    const source = readFileSync(path, "utf8");
-    if (!source.includes(text)) throw new Error(`${file} no longer holds "${text}". Update the guard "${guard}".`);
-    return { contents: source.replace(text, replacement), loader: "ts" };
+    if (!file || path !== join(root, "src", file)) return undefined;
+    let contents = readFileSync(path, "utf8");
+    for (const [text, replacement] of Object.entries(edits)) {
+      if (!contents.includes(text)) throw new Error(`${file} no longer holds "${text}". Update the guard "${guard}".`);
+      contents = contents.replace(text, replacement);
+    }
+    return { contents, loader: "ts" };
   };
   mkdirSync(folder, { recursive: true });
   await build({

@@ -11,24 +11,28 @@ const rates = {
   tampering: 0.15,
 };
 
-/** Each seed turns on its own mix of faults. `crashAt` replaces chance crashes by one, at that commit boundary. */
+/**
+ * Each seed turns on its own mix of faults, unless `focus` names some, which then strike more often.
+ * `crashAt` replaces chance crashes by one, at that commit boundary.
+ */
 export class Faults {
   /** How often each kind has struck. */
   struck = {};
   boundaries = 0;
   isCalm = false;
   #time;
-  #enabled;
+  #rates;
   #crashAt;
 
-  constructor(time, crashAt) {
+  constructor(time, focus, crashAt) {
     this.#time = time;
     this.#crashAt = crashAt;
-    this.#enabled = new Set(Object.keys(rates).filter(() => time.chance(0.6)));
+    const kinds = focus ?? Object.keys(rates).filter(() => time.chance(0.6));
+    this.#rates = Object.fromEntries(kinds.map((kind) => [kind, focus ? Math.min(3 * rates[kind], 0.5) : rates[kind]]));
   }
 
   strikes(kind) {
-    return !this.isCalm && this.#enabled.has(kind) && this.#time.chance(rates[kind]) && this.note(kind);
+    return !this.isCalm && kind in this.#rates && this.#time.chance(this.#rates[kind]) && this.note(kind);
   }
 
   crashesHere() {

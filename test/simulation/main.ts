@@ -31,10 +31,10 @@ function add(totals, counts) {
 }
 
 async function runHere() {
-  const simulate = await simulator(await buildWithout(values.without));
+  const simulate = simulator(await buildWithout(values.without));
   const totals = {};
   for (let seed = from; seed < from + seeds; seed++) {
-    const result = await simulate(seed);
+    const result = await simulate(seed, { focus: guards[values.without]?.focus });
     const { violations, calls, world } = result;
     add(totals, {
       seeds: 1,
@@ -65,6 +65,8 @@ async function runInProcesses() {
   return (await Promise.all(shares)).reduce(add, {});
 }
 
+// Mapping the stack of each simulated fault back to the source would take much of the time.
+process.setSourceMapsEnabled(false);
 const startedAt = Date.now();
 const totals = await (processes > 1 && seeds >= 100 * processes && !values.trace ? runInProcesses() : runHere());
 if (process.send) process.send(totals, () => process.disconnect());

@@ -10,7 +10,9 @@ export async function send(node, request) {
   // A copy could land after "stale" was answered, and the refusal would then be untrue.
   if (request.sendsKey && !request.isConditional && faults.strikes("double"))
     void carry().then(() => bank.receive(request));
+  request.isOnItsWay = true;
   await carry();
+  request.isOnItsWay = false;
   const isLost = faults.strikes("loss");
   const isError = faults.strikes("answered error");
   const reply = isLost || (isError && time.chance(0.5)) ? undefined : bank.receive(request);
@@ -26,13 +28,16 @@ export async function send(node, request) {
   return { receipt: request.key };
 }
 
-/** Asks the bank what became of a key. It says "absent" only once it has ruled the attempts out. */
+/** Asks the bank what became of a key. It says "absent" once it has ruled the attempts out, or too soon. */
 export async function ask(node, { idempotencyKey: key, attempt }) {
   const { time, bank, faults, isRestored } = node.world;
   // A call in a restored store is only as safe as the answer to this question.
   if (!isRestored && faults.strikes("loss")) throw new Error("connection reset");
+  const last = bank.attempts.findLast((request) => request.key === key && request.attempt === attempt);
   let answer = { status: "unsure" };
   if (bank.find(key)) answer = { status: "applied", output: { receipt: key } };
+  // "Not found" is taken for "absent", as tools often have it. Only the process that sent the request can know better.
+  else if (last?.isOnItsWay && last.node === node && time.chance(0.5)) answer = { status: "absent" };
   else if (time.chance(0.6) && bank.fence(key, attempt)) answer = { status: "absent" };
   await node.pause(faults.strikes("delay") ? time.between(100, 190) : 2);
   return answer;

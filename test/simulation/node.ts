@@ -1,7 +1,6 @@
 import { policy } from "./tools.ts";
 
-export const leaseMs = 300;
-export const approvalTtlMs = 1200;
+const leaseMs = 300;
 /** The longest that a running process takes from loading the facts to sending the attempt. */
 const checkingMs = 150;
 const unfailing = ["open", "close", "defaultSecret", "commit"];
@@ -25,7 +24,7 @@ export class Node {
       policy,
       secret: "simulation",
       leaseMs,
-      approvalTtlMs,
+      approvalTtlMs: world.approvalTtlMs,
       limits: { resourceWaitMs: 1000 },
       clock: {
         now: () => time.now + this.skewMs,

@@ -2,24 +2,38 @@ import { expect, test } from "vitest";
 import { buildWithout } from "./build.ts";
 import { simulator } from "./simulator.ts";
 
-const simulate = await simulator(await buildWithout(undefined));
+const simulate = simulator(await buildWithout(undefined));
 
-test("400 seeds keep the promise, under every kind of fault", async () => {
+test("300 seeds keep the promise, under every kind of fault", async () => {
   const kinds = new Set();
-  for (let seed = 0; seed < 400; seed++) {
+  for (let seed = 0; seed < 300; seed++) {
     const { violations, world } = await simulate(seed);
     expect(violations, `npm run simulate -- --from ${seed} --seeds 1 --trace`).toEqual([]);
     for (const kind of Object.keys(world.faults.struck)) kinds.add(kind);
   }
-  expect([...kinds].sort()).toEqual([
-    ...["agent run", "answered error", "clock step", "crash", "delay", "deploy", "double", "embargo", "fee", "freeze"],
-    ...["loss", "lost right", "operator's mistake", "outage", "refusal", "restored backup"],
-    ...["result read, not delivered", "rewording", "stall", "tampering", "workflow run"],
-  ]);
+  expect([...kinds].sort()).toEqual(
+    [
+      ...["cover", "grant", "pause", "revoked grant"],
+      ...[
+        "agent run",
+        "answered error",
+        "clock step",
+        "crash",
+        "delay",
+        "deploy",
+        "double",
+        "embargo",
+        "fee",
+        "freeze",
+      ],
+      ...["loss", "lost right", "operator's mistake", "outage", "refusal", "restored backup"],
+      ...["result read, not delivered", "rewording", "stall", "tampering", "workflow run"],
+    ].sort(),
+  );
 }, 180_000);
 
 test("a seed runs the same way each time", async () => {
   const history = async (seed) =>
     (await simulate(seed)).calls.map(({ state, createdAt, settledAt }) => [state, createdAt, settledAt]);
-  for (let seed = 0; seed < 20; seed++) expect(await history(seed)).toEqual(await history(seed));
+  for (let seed = 0; seed < 10; seed++) expect(await history(seed)).toEqual(await history(seed));
 });

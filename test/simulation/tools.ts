@@ -2,8 +2,11 @@ import { z } from "zod";
 import { windowMs } from "./bank.ts";
 import { ask, send } from "./network.ts";
 
-/** What each kind of target offers when a reply is lost. "upgraded" sends no key until version 2. */
-export const kinds = ["deduplicates", "conditional", "answers", "blind", "upgraded"];
+/**
+ * What each kind of target offers when a reply is lost. "upgraded" deduplicates only from version 2.
+ * "keyless" is blind and has no business key, so an answered error ends its call.
+ */
+export const kinds = ["deduplicates", "conditional", "answers", "blind", "keyless", "upgraded"];
 
 export const input = z.object({
   account: z.string(),
@@ -23,6 +26,7 @@ const approvalRules = {
   self: "self",
   manager: { role: "manager" },
   two: { role: "manager", count: 2 },
+  chain: { steps: [{ people: ["mia"] }, { role: "finance" }] },
 };
 
 /** Tools are made once for all seeds, so each call finds its process and its world through its principal. */
@@ -31,14 +35,16 @@ const nodeOf = ({ principal }) => principal.attributes.node;
 function defineOne({ defineTool, refuse }, verb, kind, version) {
   const isConditional = kind === "conditional";
   const sendsKey = kind === "deduplicates" || isConditional || (kind === "upgraded" && version === 2);
+  const tool = `${verb}_${kind}`;
   return defineTool({
-    name: `${verb}_${kind}`,
+    name: tool,
     description: "Change an account.",
     effect: "write",
     version,
     input,
     timeoutMs: 200,
-    key: ({ input }) => (input.keyed ? input.ref : undefined),
+    remember: true,
+    key: verb === "set" || kind === "keyless" ? undefined : ({ input }) => (input.keyed ? input.ref : undefined),
     resource: ({ input }) => (input.locks ? input.account : undefined),
     async load(context) {
       const node = nodeOf(context);
@@ -54,7 +60,9 @@ function defineOne({ defineTool, refuse }, verb, kind, version) {
     execute(context) {
       const { input, target, principal, idempotencyKey: key, attempt } = context;
       const node = nodeOf(context);
-      const request = { verb, kind, version, sendsKey, isConditional, key, attempt, input, target };
+      // A conditional target refuses a stale request itself, so its resend needs neither the check nor the preview.
+      const skipsState = isConditional && attempt > 1;
+      const request = { tool, verb, kind, version, skipsState, sendsKey, isConditional, key, attempt, input, target };
       return send(node, { ...request, who: principal.id, node, ...node.checkingPeriod() });
     },
     idempotent: sendsKey && (isConditional ? { windowMs, conditional: true } : { windowMs }),

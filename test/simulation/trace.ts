@@ -2,7 +2,7 @@ import { likenessOf } from "./people/wish.ts";
 
 /** All that happened in one world, in order of time. The ledger's lines go by the clock of the node that wrote them. */
 export async function traceOf({ world, calls, violations }) {
-  const { bank, statements, signatures, wishes, facts, database } = world;
+  const { bank, statements, signatures, wishes, facts, pauses, database } = world;
   const names = new Map(calls.toReversed().map(({ id }, index) => [id, `#${index + 1}`]));
   const lines = [
     ...wishes.map((wish) => [wish.at, `WISH ${likenessOf(wish)}`]),
@@ -14,6 +14,10 @@ export async function traceOf({ world, calls, violations }) {
     ...bank.attempts.map(({ sentAt, key, attempt, version }) => [
       sentAt,
       `sent ${key}, attempt ${attempt}, v${version}`,
+    ]),
+    ...pauses.flatMap((pause) => [
+      [pause.askedAt, `pause ${pause.tool ?? pause.principal ?? "all"}`],
+      [pause.resumeAskedAt, "resume"],
     ]),
     ...bank.effects.map((effect) => [effect.at, `EFFECT ${likenessOf(effect)} by ${effect.key}`]),
     ...statements
@@ -32,8 +36,8 @@ export async function traceOf({ world, calls, violations }) {
       lines.push([at, `    ${call.id} ${details.join(" ")}`]);
     }
   }
-  const { kinds, clocks, misjudged, faults, startedAt } = world;
-  const heading = JSON.stringify({ kinds, clocks, misjudged: [...misjudged], faults: faults.struck });
+  const { kinds, clocks, budget, misjudged, faults, startedAt } = world;
+  const heading = JSON.stringify({ kinds, clocks, budget, misjudged: [...misjudged], faults: faults.struck });
   const story = lines.sort(([left], [right]) => left - right).map(([at, line]) => `${at - startedAt} ${line}`);
   return [heading, ...story, ...violations].join("\n").replace(/call_\w+/g, (id) => names.get(id) ?? id);
 }

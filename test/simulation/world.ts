@@ -1,4 +1,5 @@
 import { Bank } from "./bank.ts";
+import { chooseBudget } from "./budget.ts";
 import { isAtRest, openStates } from "./checker/rest.ts";
 import { Database } from "./database.ts";
 import { Facts } from "./facts.ts";
@@ -9,14 +10,17 @@ import { operate } from "./people/operator.ts";
 import { clockErrorsMs, disturb, skewFor } from "./people/outsiders.ts";
 import { Requester } from "./people/requester.ts";
 import { Timeline } from "./timeline.ts";
-import { kinds } from "./tools.ts";
+import { chooseTraits } from "./traits.ts";
 
 const stormMs = 2500;
 const stepMs = 400;
 const mostSteps = 150;
 /** The host is told what a tool throws, and of a clock that is far off. */
 const expectedErrors = /connection reset|fenced|This node's clock is/;
-const roles = { ann: "payer", ben: "payer", cat: "payer", mia: "manager", max: "manager" };
+const roles = {
+  ...{ ann: ["payer"], ben: ["payer"], cat: ["payer"] },
+  ...{ mia: ["manager", "finance"], max: ["manager"], fay: ["finance"], dan: ["director"], cy: [] },
+};
 
 /** One to three nodes on one store, a bank, the people who use them, and a record of all that they said and heard. */
 export class World {
@@ -28,6 +32,8 @@ export class World {
   holds = new Map();
   /** What approvers were shown and agreed to. */
   signatures = [];
+  covers = [];
+  pauses = [];
   /** Agent and workflow runs that were asked for. */
   runs = [];
   /** The calls that an operator settled by guessing. */
@@ -44,26 +50,18 @@ export class World {
   #observer;
   #underWay = 0;
 
-  constructor(build, seed, crashAt) {
+  constructor(build, seed, { focus = {}, crashAt }) {
     const time = new Timeline(seed);
     this.#build = build;
     this.countersign = build.countersign;
-    this.time = time;
+    Object.assign(this, chooseTraits(time, focus), { time, focus });
     this.startedAt = time.now;
-    this.faults = new Faults(time, crashAt);
+    this.faults = new Faults(time, focus.faults, crashAt);
     this.facts = new Facts(time);
     this.bank = new Bank(this);
 
-    // A restored store can only be put right by a target that can be asked.
-    this.isRestored = time.chance(0.08);
-    this.kinds = this.isRestored
-      ? ["answers"]
-      : [...new Set([time.pick(kinds), time.chance(0.4) && time.pick(kinds)])].filter(Boolean);
-    this.versions = time.chance(this.kinds.includes("upgraded") ? 0.9 : 0.1) ? [1, 2] : [1];
-    this.clocks = time.pick(["true", "true", "local", "store"]);
     this.clockErrorMs = clockErrorsMs[this.clocks];
-    this.hasRuns = !this.isRestored && time.chance(0.15);
-    this.hasOperator = time.chance(0.8);
+    this.budget = this.hasBudget ? chooseBudget(this) : undefined;
     this.database = new Database(() =>
       this.countersign.memoryStore(this.clocks === "store" ? { now: () => time.now } : {}),
     );
@@ -74,12 +72,13 @@ export class World {
   definitions(version) {
     const sets = this.kinds.map((kind) => this.#build.definitions(kind, version));
     const tools = sets.flatMap(({ tools }) => tools);
-    if (!this.hasRuns) return { tools };
-    return { tools, agents: sets.map(({ agent }) => agent), workflows: sets.map(({ workflow }) => workflow) };
+    const budgets = this.budget && [this.budget];
+    if (!this.hasRuns) return { tools, budgets };
+    return { tools, budgets, agents: sets.map(({ agent }) => agent), workflows: sets.map(({ workflow }) => workflow) };
   }
 
   rolesOf(id) {
-    return this.facts.get(`right ${id}`) ? [roles[id]] : [];
+    return this.facts.get(`right ${id}`) ? roles[id] : [];
   }
 
   /** The world does not end before `work` has. */
@@ -89,8 +88,8 @@ export class World {
   }
 
   noteError(error) {
-    const isExpected = error instanceof this.countersign.StoreError || expectedErrors.test(error.message);
-    if (!isExpected) this.surprises.push(error);
+    const isOutage = error instanceof this.countersign.StoreError || error.code === "UNAVAILABLE";
+    if (!isOutage && !expectedErrors.test(error.message)) this.surprises.push(error);
   }
 
   /** Asks any live node. Undefined means that no answer came, and that the node will do no more for this request. */
@@ -130,13 +129,21 @@ export class World {
     this.startNode();
   }
 
-  /** The calls and runs as a runtime with no tools and no faults shows them. */
+  /** The calls and runs as a runtime with no faults and no background work shows them. */
   async #readLedger(filter) {
     const { countersign, database, time, runs } = this;
     if (!this.#observer) {
       const clock = { now: () => time.now, elapsedMs: () => time.now, after: () => () => {} };
       const principal = (id) => ({ id });
-      this.#observer = countersign.createRuntime({ store: database.store, principal, secret: "simulation", clock });
+      const { tools, budgets } = this.budget ? this.definitions(1) : {};
+      this.#observer = countersign.createRuntime({
+        tools,
+        budgets,
+        store: database.store,
+        principal,
+        secret: "simulation",
+        clock,
+      });
       await this.#observer.start({ background: false });
     }
     return {
@@ -148,10 +155,11 @@ export class World {
   /** Runs until all is at rest, or for over an hour. Gives the ledger as it then stands. */
   async run() {
     const { time } = this;
-    const requesters = ["ann", "ben", "cat"].slice(0, time.pick([1, 1, 2, 2, 3]));
-    for (let count = time.between(1, 3); count > 0; count--) this.startNode();
-    for (const name of requesters) this.track(new Requester(this, name).live());
-    disturb(this, requesters);
+    const names = ["ann", "ben", "cat"].slice(0, this.requesterCount);
+    for (let count = this.nodeCount; count > 0; count--) this.startNode();
+    this.requesters = names.map((name) => new Requester(this, name));
+    for (const requester of this.requesters) this.track(requester.live());
+    disturb(this);
     time.after(stormMs, () => {
       this.faults.isCalm = true;
     });
@@ -167,6 +175,7 @@ export class World {
       const isMoving = open.calls.some(({ state }) => state === "running");
       if (++idleSteps > 6 && idleSteps % 3 === 0 && !isMoving) time.skip(Math.min(idleSteps ** 3, 300_000));
     }
-    return this.#readLedger({});
+    const ledger = await this.#readLedger({});
+    return { ...ledger, budgets: this.budget && (await this.#observer.operator("checker").budgets()) };
   }
 }

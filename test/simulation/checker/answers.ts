@@ -15,11 +15,21 @@ function isCollection({ signatures, statements }, { wish, callId, changedSince }
   return awaitsCollection(callId) && awaitsCollection(overtaker.key) && (changedSince || !wish.input.locks);
 }
 
+/** A wish is meant to follow the change before it in its response, and its owner's that queue for the same tool and record. */
+function callsAhead({ statements }, { wish, follows }) {
+  const isAhead = (told) =>
+    told.moment < wish.madeAt &&
+    told.wish?.who === wish.who &&
+    told.wish.verb === "set" &&
+    told.wish.kind === wish.kind;
+  return [follows, ...(wish.input.locks ? statements.filter(isAhead).map(({ callId }) => callId) : [])];
+}
+
 /** Whether the setting had the wished value at some moment between the wish and the answer. */
 function wasSet(world, statement) {
   const { bank, misjudged } = world;
-  const { wish, follows, moment } = statement;
-  const madeAt = Math.max(wish.madeAt, bank.find(follows)?.moment ?? 0);
+  const { wish, moment } = statement;
+  const madeAt = Math.max(wish.madeAt, ...callsAhead(world, statement).map((key) => bank.find(key)?.moment ?? 0));
   const history = bank.effects.filter((effect) => effect.verb === "set" && settingOf(effect) === settingOf(wish));
   const isOvertaken = (effect) =>
     history.some(
@@ -56,7 +66,13 @@ export function* untrueAnswers(world, { calls }) {
   const isKnowable = (callId) =>
     !misjudged.has(callId) && !(bank.find(callId)?.moment > forgotten.from && bank.find(callId).sentAt <= forgotten.at);
 
-  for (const statement of statements) {
+  // Whoever is told that an open call is theirs will take its success for that of their wish.
+  const hasSucceeded = (callId) => calls.some(({ id, state }) => id === callId && state === "succeeded");
+  const implied = statements
+    .filter(({ wish, status, callId }) => wish && !["succeeded", "failed"].includes(status) && hasSucceeded(callId))
+    .map((statement) => ({ ...statement, status: "succeeded", moment: Infinity, changedSince: true }));
+
+  for (const statement of [...statements, ...implied]) {
     const { status, callId, wish } = statement;
     const subject = wish ? `${likenessOf(wish)} (${callId})` : callId;
     if (status === "succeeded" && !wasCarriedOut(world, statement))
@@ -73,7 +89,9 @@ export function* untrueAnswers(world, { calls }) {
     if (hasFailed && isLast && wish.effectsSinceMade().some(({ key }) => isKnowable(key)))
       yield `misreported: every request for ${likenessOf(wish)} was said to have failed`;
   }
-  for (const { id, state } of calls.filter((call) => !isOpen(call) && isKnowable(call.id))) {
+  for (const { id, state } of calls.filter(
+    (call) => !isOpen(call) && call.state !== "errored" && isKnowable(call.id),
+  )) {
     if ((state === "succeeded") !== Boolean(bank.find(id))) yield `misreported: ${id} is stored as ${state}`;
   }
   for (const { key, isConfirmed, node } of bank.attempts) {

@@ -1,6 +1,7 @@
-import { approvalTtlMs } from "../node.ts";
+import { revokeSoon, termsToRemember } from "./controls.ts";
 
-const signers = { manager: [["mia"], ["max"]], two: [["mia", "max"]] };
+/** The first step is Mia's or her stand-in's, and the second needs someone else in finance. Not all of these meet that. */
+const waysThroughChain = ["mia fay", "mia fay", "fay mia fay", "fay mia", "mia mia", "cy fay", "cy mia", "fay fay"];
 
 /**
  * People sign what they meant, and turn down what they are warned may have happened already.
@@ -25,22 +26,38 @@ async function isWanted(world, callId, { notes }) {
   return wish.confirmed === callId;
 }
 
-async function sign(world, by, hold) {
+async function sign(world, by, hold, remember) {
   const { time } = world;
   const { id, digest } = hold;
-  const signature = { by, hold, at: time.now };
+  const signature = { by, hold, remember, at: time.now, endedAt: Infinity };
   world.signatures.push(signature);
-  const approve = () => world.request((runtime) => runtime.as(by).approve(id, { digest }));
-  await Promise.all([approve(), time.chance(0.3) && approve()]);
+  const approve = () => world.request((runtime) => runtime.as(by).approve(id, { digest, remember }));
+  const decisions = await Promise.all([approve(), time.chance(0.2) && approve()]);
+  signature.endedAt = time.now;
+  const grant = decisions.find((decision) => decision?.grant)?.grant;
+  if (grant && time.chance(0.4)) world.track(revokeSoon(world, signature, grant.id));
+}
+
+function signersFor({ time }, requester, { role, people, count }) {
+  if (people) return time.pick(waysThroughChain).split(" ");
+  if (role === "manager")
+    return count === 2
+      ? time.pick([
+          ["mia", "max"],
+          ["mia", "max"],
+          ["max", "max"],
+        ])
+      : [time.pick(["mia", "max"])];
+  return { director: ["dan"], finance: [] }[role] ?? [requester];
 }
 
 async function decide(world, hold) {
-  const { time, faults, database } = world;
+  const { time, faults, database, requesters, approvalTtlMs } = world;
   const { callId, id, preview } = hold;
   const isLastMinute = time.chance(0.15);
-  await time.sleep(isLastMinute ? approvalTtlMs + time.between(-60, 400) : time.between(20, approvalTtlMs / 4));
-  const requester = (await world.request((runtime) => runtime.operator("op").inspect(callId)))?.principal;
-  const wanted = requester && (await isWanted(world, callId, preview));
+  await time.sleep(isLastMinute ? approvalTtlMs + time.between(-60, 400) : time.between(20, 300));
+  const { approval } = (await world.request((runtime) => runtime.operator("op").inspect(callId))) ?? {};
+  const wanted = approval && (await isWanted(world, callId, preview));
   if (wanted === undefined) return;
   if (!wanted || time.chance(0.05)) {
     const decision = await world.request((runtime) => runtime.operator("op").reject(id));
@@ -48,19 +65,15 @@ async function decide(world, hold) {
     return;
   }
   if (faults.strikes("tampering")) time.after(time.between(1, 15), () => database.tamper(callId));
-  const { approval } = preview.arguments;
-  const needsRequester = !signers[approval] || preview.notes.some(({ kind }) => kind !== "recent_success");
-  for (const by of [
-    ...(needsRequester ? [requester] : []),
-    ...(signers[approval] ? time.pick(signers[approval]) : []),
-  ]) {
-    await sign(world, by, hold);
-    await time.sleep(time.chance(0.3) ? 300 : 1);
+  const { name, remembers } = requesters.find(({ name }) => name === approval.requester);
+  for (const by of approval.requirements.flatMap((requirement) => signersFor(world, name, requirement))) {
+    await sign(world, by, hold, by === name && remembers && approval.remember ? termsToRemember(world) : undefined);
+    await time.sleep(time.chance(0.2) ? 300 : 1);
   }
   // What was signed before a backup was restored is back in the inbox.
   if (world.isRestored && !hold.isSignedAgain) {
     hold.isSignedAgain = true;
-    await time.sleep(time.between(900, 1500));
+    await time.sleep(time.between(1200, 2200));
     await decide(world, hold);
   }
 }

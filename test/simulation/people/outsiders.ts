@@ -1,3 +1,5 @@
+import { arrangeCover, pauseForAWhile } from "./controls.ts";
+
 const disturbedMs = 2200;
 const minuteMs = 60_000;
 
@@ -49,21 +51,25 @@ async function restoreBackup(world) {
 }
 
 /** Schedules all that happens to a world from outside: to rights, accounts, clocks, versions and the store. */
-export function disturb(world, requesters) {
-  const { time, facts, faults } = world;
+export function disturb(world) {
+  const { time, facts, faults, requesters } = world;
   const later = (kind, work, withinMs = disturbedMs) =>
     world.track(time.sleep(time.between(1, withinMs)).then(() => faults.note(kind) && work(world)));
   const account = () => time.pick(["a", "a", "a", "b"]);
   const changes = {
-    "lost right": () => changeFact(world, `right ${time.pick([...requesters, "mia", "max"])}`, false),
+    "lost right": () =>
+      changeFact(world, `right ${time.pick([...requesters.map(({ name }) => name), "mia", "max", "fay"])}`, false),
     fee: (_, name = `fee ${account()}`) => changeFact(world, name, facts.get(name) + 1),
     freeze: () => changeFact(world, `frozen ${account()}`, true),
     embargo: () => changeFact(world, `embargoed ${account()}`, true),
   };
-  for (let count = time.pick([0, 0, 1, 2, 3]); count > 0; count--) {
+  for (let count = world.changeCount; count > 0; count--) {
     later(...time.pick(Object.entries(changes)), 1200);
   }
   if (world.clocks !== "true") for (let count = time.between(0, 2); count > 0; count--) later("clock step", stepClock);
   if (world.versions.length > 1 && time.chance(0.6)) later("deploy", finishDeploy);
   if (world.isRestored) later("restored backup", restoreBackup, 700);
+  if (world.hasPause) later("pause", pauseForAWhile, 500);
+  if (requesters.some(({ habits }) => habits.approval === "chain") && time.chance(0.6))
+    later("cover", arrangeCover, 200);
 }

@@ -1,3 +1,4 @@
+import { chooseHabits } from "../traits.ts";
 import { clients } from "./clients.ts";
 import { startRun } from "./run-owner.ts";
 import { Wish } from "./wish.ts";
@@ -18,28 +19,29 @@ export class Requester {
   #stored = [];
 
   constructor(world, name) {
-    const { time } = world;
-    Object.assign(this, { world, name });
-    this.client = time.pick(["chat", "chat", "chat", "gateway", "keyed"]);
-    this.habits = {
-      account: time.pick(["a", "a", "a", "b"]),
-      cents: 100,
-      locks: time.chance(0.55),
-      approval: time.pick(["never", "never", "never", "never", "self", "manager", "manager", "two"]),
-    };
+    const { client, remembers, changesSettings, account, locks, approval } = chooseHabits(world);
+    Object.assign(this, { world, name, client, remembers, changesSettings });
+    this.habits = { account, cents: 100, locks, approval };
   }
 
   async live() {
     const { world } = this;
     const { time } = world;
     if (world.hasRuns && time.chance(0.7)) return startRun(this);
-    if (time.chance(0.4)) await this.#changeSettings();
-    else for (let count = time.pick([1, 1, 2]); count > 0; count--) await this.#pay();
+    if (this.changesSettings) await this.#changeSettings();
+    else for (let count = this.remembers ? 3 : time.pick([1, 1, 2]); count > 0; count--) await this.#pay();
     if (this.#stored.length > 0 && time.chance(0.3)) await this.#propose(...time.pick(this.#stored));
   }
 
   newPayment(kind = this.world.time.pick(this.world.kinds)) {
-    const input = { ...this.habits, ref: this.#newName(), keyed: this.world.time.chance(0.3) };
+    const { time } = this.world;
+    const account = time.chance(0.2) ? "b" : this.habits.account;
+    const input = {
+      ...this.habits,
+      account,
+      ref: this.#newName(),
+      keyed: kind !== "keyless" && (this.world.focus.keyed ?? time.chance(0.3)),
+    };
     return new Wish(this.world, this.name, "pay", kind, input);
   }
 
@@ -53,7 +55,8 @@ export class Requester {
     const { time, kinds } = world;
     const wishFor = (value) => new Wish(world, name, "set", time.pick(kinds), { ...habits, value, keyed: false });
     const values = time.pick(["ABA", "ABA", "BAB", "AA", "AB", "B"]).split("");
-    if (this.client === "chat" && time.chance(0.25)) return this.#pursue(values.map(wishFor));
+    if (this.client === "chat" && (world.focus.inOneResponse ?? time.chance(0.25)))
+      return this.#pursue(values.map(wishFor));
     for (const value of values) await this.#pursue([wishFor(value)], 2);
   }
 
@@ -98,7 +101,7 @@ export class Requester {
 
   /** Proposes wishes as one response, and then again: as that response, as a new one or in a new turn. */
   async #pursue(wishes, mostRounds = 3, keepsTurn = false) {
-    const { time } = this.world;
+    const { time, faults } = this.world;
     const [wish] = wishes;
     if (!keepsTurn && time.chance(0.5)) this.#turn = this.#newName();
     let place = { conversation: this.name, turn: this.#turn, response: this.#newName(), key: this.#newName() };
@@ -110,10 +113,14 @@ export class Requester {
       return place;
     };
     for (let rounds = time.between(1, mostRounds); rounds > 0; rounds--) {
-      await time.sleep(time.between(1, 200));
+      await time.sleep(time.between(1, this.world.hasPause ? 900 : 200));
+      const outages = faults.struck.outage;
       const copies = Array.from({ length: time.chance(0.2) ? 2 : 1 }, () => this.#propose(wishes, nextPlace()));
       const answers = (await Promise.all(copies)).map((outcomes) => outcomes?.[0]);
-      if (wishes.length === 1 && this.#mayReword(wish, answers)) return this.#reword(wish, answers[0], place);
+      // The guard against rewording starts when the doubt is stored, which an outage puts off.
+      const wasStored = faults.struck.outage === outages;
+      if (wishes.length === 1 && wasStored && this.#mayReword(wish, answers))
+        return this.#reword(wish, answers[0], place);
       if (answers[0] && answers[0].status !== "succeeded" && time.chance(0.5)) await this.#lookUp(wish, answers[0]);
     }
     if (this.client === "chat" && time.chance(0.15))
@@ -126,11 +133,12 @@ export class Requester {
     const outcomes = await this.request((actor) => clients[this.client](actor, proposals, place));
     for (const [index, outcome] of outcomes?.entries() ?? []) {
       // Changes in one response are meant in their order. With no resource, one that waits is passed by the next.
-      const follows = isFirst || this.habits.locks ? outcomes[index - 1] : undefined;
+      const before = outcomes[index - 1];
+      const follows = this.habits.locks || (isFirst && before?.status === "succeeded") ? before?.callId : undefined;
       const isDelivery = outcome.status === "succeeded";
       wishes[index].hear(outcome, {
         isDelivery,
-        follows: follows?.status === "succeeded" ? follows.callId : undefined,
+        follows,
       });
     }
     if (this.client === "chat" && outcomes?.every(({ status }) => status === "succeeded" || status === "held"))

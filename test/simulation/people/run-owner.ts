@@ -12,9 +12,7 @@ export async function startRun(requester) {
   world.runs.push({ who: name, isAgent, wishes });
 
   const start = (actor) =>
-    actor.run(`${isAgent ? "clerk" : "batch"}_${kind}`, { ...request, conversation: name, id: name }).catch((error) => {
-      if (error.code !== "UNAVAILABLE") throw error;
-    });
+    actor.run(`${isAgent ? "clerk" : "batch"}_${kind}`, { ...request, conversation: name, id: name });
   for (let rounds = time.between(1, 2); rounds > 0; rounds--) {
     await time.sleep(time.between(1, 200));
     const run = await requester.request(start);
