@@ -25,6 +25,18 @@ test("an accepted call stays pending, is joined by a repeat, and is completed fr
   expect([(await wait(outcome)).output, jobs]).toEqual([{ paid: true }, ["x"]]);
 });
 
+test("accepted calls are joined and collected by their repeats, whatever else was done while they were pending", async () => {
+  const { jobs, runtime, call } = await payouts();
+  const other = { to: "y", cents: 5 };
+  const [first, second] = [await call("pay", args), await call("pay", other)];
+  expect(await call("pay", args)).toEqual(first);
+  for (const reference of ["J1", "J2"]) await runtime.complete("pay", reference, paid);
+  expect([await call("pay", other), await call("pay", args)]).toMatchObject(
+    [second, first].map(({ callId }) => ({ callId, status: "succeeded" })),
+  );
+  expect(jobs).toEqual(["x", "y"]);
+});
+
 test("a refusal fails the call and frees its key", async () => {
   const { runtime, jobs, call, wait } = await payouts({ key: ({ input }) => input.to });
   const outcome = await call("pay", args);
@@ -95,6 +107,29 @@ test("a workflow waits for the completion, and gets its output", async () => {
   const { runId, status } = await runtime.as("alice").run("flow", {});
   await runtime.complete("pay", "J1", paid);
   expect([status, (await runtime.as("alice").waitForRun(runId)).output]).toEqual(["waiting", { paid: true }]);
+});
+
+test("a workflow's own steps do not come between its call and a repeat of that", async () => {
+  const { runtime, turn, reaches, wait, jobs } = await payouts({}, (tool) => ({
+    workflows: [
+      defineWorkflow({
+        name: "flow",
+        description: "Pays.",
+        tool: { authorize: () => true, approval: "never" },
+        run: ({ step }) => step.call("pay", tool, args),
+      }),
+    ],
+  }));
+  const one = turn();
+  const call = () => one.call({ name: "flow", arguments: {} });
+  const first = await call();
+  await expect.poll(() => jobs, patience).toHaveLength(1);
+  expect(await call()).toEqual(first);
+  await runtime.complete("pay", "J1", paid);
+  await reaches(first, { state: "succeeded" });
+  expect(await call()).toMatchObject({ callId: first.callId, status: "succeeded" });
+  await wait(first);
+  expect([await call(), jobs]).toMatchObject([{ callId: first.callId, replayed: true }, ["x"]]);
 });
 
 test("a malformed completion is refused", async () => {

@@ -55,6 +55,21 @@ describe("A, B, A does not report A and leave B", () => {
     expect(written).toEqual(["lost", "B", "lost"]);
   });
 
+  test("and the A that waits is answered at once, whatever other people's calls are doing", async () => {
+    const { turn } = await register(
+      { execute: ({ input }) => input.value === "B" || Promise.reject(new Error("lost")) },
+      {
+        limits: { resourceQueue: 4 },
+      },
+    );
+    await turn("dave").call(set("lost"));
+    const first = await turn().call(set("lost"));
+    await turn().call(set("B", "put"));
+    expect(await turn().call(set("lost"))).toMatchObject({ status: "pending", waitsFor: { callId: first.callId } });
+    for (const value of ["1", "2", "3", "4"]) await turn("bob").call(set("B", value));
+    expect(gist(await turn().call(set("lost")))).toBe("pending");
+  });
+
   test("where B was proposed first, and is still on its way", async () => {
     const gate = deferred();
     const { turn, approve, reaches } = await register({

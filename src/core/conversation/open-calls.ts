@@ -53,7 +53,7 @@ export async function withdrawEarlierHolds(services: ConversationServices, origi
     if (row.id !== held.id || !isLeft(held) || !wasShown) continue;
     // These go first, or the hold's end would set them running.
     for (const { row: queued } of all) {
-      if (queued.state !== "checking" || queued.resource !== held.resource) continue;
+      if (queued.state !== "checking" || !held.resource || queued.resource !== held.resource) continue;
       if (queued.tool !== held.tool && !isSameResponse(queued, held)) continue;
       const message = "The user moved on without approving the call that this one waited for.";
       if (isLeft(queued)) await withdraw(queued, ({ state }) => state === "checking", message);

@@ -204,6 +204,8 @@ interface History {
   answer?: string;
   /** The target took it on under this reference. `reports` holds the digests of the completions that have come. */
   accepted?: { reference: string; until: number; reports?: string[] };
+  /** A run did its work. Unlike `handedTo`, this stays when the call has ended. */
+  wasHandedOff?: true;
   /** Why an operator must look at it. */
   attention?: AttentionReason;
   /** When the requester was first given the final outcome. */

@@ -3,7 +3,7 @@ import { cancelStep } from "../ledger/steps.ts";
 import { type Call, inStage, isStuck } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
-import { queuePositionOf } from "../rules/queue.ts";
+import { stuckOnOf } from "../rules/queue.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { advance, isDue } from "./advance.ts";
 import type { Caller } from "./request.ts";
@@ -48,10 +48,10 @@ export async function follow(services: PipelineServices, row: Call, ownId: strin
       if (caller?.signal?.aborted) {
         return isOwn ? await ledger.update(call, (now) => cancelStep(now, say("caller_stopped"))) : call;
       }
-      const position = call.state === "checking" ? await queuePositionOf(services, call) : undefined;
+      const stuckOn = call.state === "checking" ? await stuckOnOf(services, call) : undefined;
       const now = clock.now();
-      if (position?.stuckOn === "own" || now >= deadline || closing.aborted) return call;
-      const mayMove = isOwn && (position?.stuckOn === "other" || isDue(call, now));
+      if (stuckOn === "own" || now >= deadline || closing.aborted) return call;
+      const mayMove = isOwn && (stuckOn === "other" || isDue(call, now));
       let next = mayMove ? await advance(services, call, caller) : call;
       if (next === call) next = (await ledger.get(call.id)) ?? call;
       if (next.version === call.version) {

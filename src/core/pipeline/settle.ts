@@ -63,7 +63,7 @@ export function settleStep(services: PipelineServices, call: Call, ending: Endin
       return lateSuccessStep(services, call, ending.result, noted);
     case "hand-off": {
       if (!isLatest || call.state !== "running") return noted;
-      const set = { attempts, dueAt: undefined, unreported: true } as const;
+      const set = { attempts, dueAt: undefined, unreported: true, wasHandedOff: true } as const;
       return { ...noted, to: { state: "running", handedTo: ending.runId }, event: "handed_off", set };
     }
     case "accepted":

@@ -76,6 +76,17 @@ export async function queuePositionOf(
   };
 }
 
+/** Whose call keeps a queued one waiting. With no resource it is in no queue, and waits only for an identical call. */
+export async function stuckOnOf(
+  services: { ledger: Ledger; limits: Limits },
+  queued: Call,
+): Promise<QueuePosition["stuckOn"]> {
+  if (queued.resource !== undefined) return (await queuePositionOf(services, queued)).stuckOn;
+  const awaitedId = queued.waitsFor?.callId;
+  const awaited = awaitedId === undefined ? undefined : await services.ledger.get(awaitedId);
+  return awaited && isStuck(awaited) ? "own" : undefined;
+}
+
 /** The call that this one follows in its response, while that is open. Refuses if it did not succeed. */
 export async function openForerunner(ledger: Ledger, call: Call): Promise<Call | undefined> {
   if (!call.follows) return undefined;

@@ -1,5 +1,13 @@
 import type { Ledger } from "../ledger/ledger.ts";
-import { type Call, isChange, isSameResponse, isSameTurn, type Predecessor, sharesUpstream } from "../model/call.ts";
+import {
+  type Call,
+  isChange,
+  isSameResponse,
+  isSameTurn,
+  isWorkedOnElsewhere,
+  type Predecessor,
+  sharesUpstream,
+} from "../model/call.ts";
 import type { Note } from "../model/outcome.ts";
 import { isOpen, openStates } from "../model/states.ts";
 import type { Claim, StoredCall } from "../model/store.ts";
@@ -76,6 +84,10 @@ export async function sentAfterFor(ledger: Ledger, call: Call): Promise<number |
 async function overlapping(ledger: Ledger, earlier: StoredCall): Promise<StoredCall[]> {
   const { owner, stream, order, sentAfter = order.proposed, createdAt } = earlier;
   const found = await ledger.store.changesAfter({ owner, newestFirst: true }, sentAfter, mostLaterChanges);
+  // A target's job or a run is not done until it ends, so neither its own steps nor what ran meanwhile come after it.
+  if (earlier.accepted || earlier.wasHandedOff) {
+    return found.filter((other) => other.order.proposed > latestOrderOf(earlier));
+  }
   // One that was proposed before it can still be on its way.
   const open = await ledger.store.findCalls({ stream, states: openStates, changesOnly: true, limit: mostLaterChanges });
   const isOnItsWay = ({ order, attempts }: StoredCall): boolean =>
@@ -106,6 +118,7 @@ export function wasSent({ state, doubt }: Call): boolean {
 /** Whether an open change with no resource has been sent, and another of its principal's may have taken effect since. */
 export async function mayBeOvertaken(ledger: Ledger, open: StoredCall, call: Call): Promise<boolean> {
   if (open.resource !== undefined || !isChange(open) || !isOpen(open.state) || !wasSent(open)) return false;
+  if (isWorkedOnElsewhere(open)) return false;
   return (await changesAfter(ledger, open, call)).some((other) => wasSent(other) && isProposedAfter(other, open));
 }
 
