@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { Finance, gist, readTool } from "./harness.fixture.ts";
 import { kernelOf } from "./internals.ts";
-import { answer, day, hour, office } from "./rules.fixture.ts";
+import { answer, company, day, hour, office } from "./rules.fixture.ts";
 
 const twoSteps = { steps: [{ people: ["bob"] }, { role: "finance", count: 2 }] };
 
@@ -185,6 +185,20 @@ describe("cover", () => {
       "accepted",
     ]);
   });
+});
+
+test("a signer who cannot be looked up just now takes nobody's inbox with them", async () => {
+  const [people, steps] = [company(), [{ role: "manager" }, { role: "finance" }]];
+  let unreachable = "";
+  const principal = (id) => (id === unreachable ? Promise.reject(new Error("No answer.")) : people.get(id));
+  const { pay, approve, inbox, as } = await office({ principal, pay: { approval: { steps } } });
+  const [first, second] = [await pay(1), await pay(2)];
+  await approve("bob", first);
+  await approve("carol", second);
+  unreachable = "bob";
+  expect(await inbox("fay")).toEqual([first.callId, second.callId]);
+  expect((await as("alice").inspect(first.callId)).state).toBe("held");
+  expect([(await approve("fay", first)).accepted, (await approve("fay", second)).accepted]).toEqual([false, true]);
 });
 
 test("a batch is one decision for each, bound to its own digest", async () => {

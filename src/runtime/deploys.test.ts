@@ -124,6 +124,15 @@ test("a revoked right ends access to a saved read, and to its unseen pages", asy
   expect([gist(await handle()), gist(page)]).toEqual(["FORBIDDEN", "FORBIDDEN"]);
 });
 
+test("a response that is handled again after a role has gone is refused, though no tool list was asked for", async () => {
+  const { people, turn } = await started({ tools: [readTool("report", () => "x", { roles: ["manager"] })] });
+  const handle = async () =>
+    (await turn("bob", { id: "t" }).handle(openaiChat, chatResponse("r", [["report", {}]]))).outcomes[0];
+  expect(gist(await handle())).toBe("succeeded");
+  people.get("bob").roles = [];
+  expect(gist(await handle())).toBe("FORBIDDEN");
+});
+
 test("whoever acts for an operator sees that operator's own runs, and nobody else's", async () => {
   const { runtime } = await started({ workflows: [defineWorkflow({ name: "flow", run: () => 1 })] });
   const [alices, olgas] = [await runtime.as("alice").run("flow", {}), await runtime.as("olga").run("flow", {})];

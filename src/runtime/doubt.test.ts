@@ -148,6 +148,19 @@ test("an approved call in a restored backup is put to `reconcile`, and not run a
   expect(keys).toEqual([held.callId]);
 });
 
+test("and it is not told as expired, if the backup is older than its approval", async () => {
+  const [path, clock] = [tempFile(), fakeClock()];
+  const tools = [new Finance().submitTool(applied)];
+  const before = await started({ path, tools, clock, background: false });
+  const held = await before.call("submit", { id: "small" });
+  await before.approve("alice", held);
+  await before.runtime.close();
+  await clock.jump(30 * 86_400_000);
+  const { runtime } = await started({ path, tools, clock });
+  await expect.poll(async () => (await runtime.as("olga").inspect(held.callId)).state).not.toBe("ready");
+  expect(await runtime.as("olga").inspect(held.callId)).toMatchObject({ state: "unknown", attention: "unknown" });
+});
+
 describe("an answered error", () => {
   const errored = () => answeredError("No match for the old text.");
   const resource = ({ input }) => input.to;

@@ -107,3 +107,22 @@ test("reconcile is still asked, and the resend waits", async () => {
   await ops.resume(pause.id);
   await reaches(lost, "succeeded");
 });
+
+test("reconcile goes on being asked about a call whose resend waits", async () => {
+  let [attempts, status] = [0, "unsure"];
+  const execute = async () => {
+    attempts += 1;
+    await ops.pause({});
+    throw new Error("lost");
+  };
+  const { pay, ops, clock, reaches } = await office({
+    pay: { execute, idempotent: true, reconcile: () => ({ status }) },
+  });
+  const lost = await pay(1);
+  await expect.poll(async () => (await ops.inspect(lost.callId)).pausedBy).toBeDefined();
+  await clock.advance(1500);
+  status = "applied";
+  await clock.advance(3000);
+  await reaches(lost, "succeeded");
+  expect(attempts).toBe(1);
+});

@@ -253,6 +253,15 @@ describe("when the store fails", () => {
     },
   );
 
+  test("the identical request, made at once after a commit that landed unseen, runs once", async () => {
+    const { fault, store } = flaky();
+    const { finance, call } = await paying([], {}, { store });
+    Object.assign(fault, { when: writes("running"), lands: true });
+    expect(await call("pay", args)).toMatchObject({ status: "unknown", safeToRepeat: true });
+    fault.when = () => false;
+    expect([gist(await call("pay", args)), finance.effects.length]).toEqual(["succeeded", 1]);
+  });
+
   test("a finished change is still a success, and is stored without its output if need be", async () => {
     const { fault, store } = flaky();
     const { finance, turn, wait } = await paying([], {}, { store });

@@ -1,5 +1,5 @@
 import { withCovers } from "../access/cover.ts";
-import { type Asker, capacitiesOf, type Person, personOf, type SignedInPerson } from "../access/person.ts";
+import { type Asker, approverIn, capacitiesOf, type Person, personOf, type SignedInPerson } from "../access/person.ts";
 import { approvalOf } from "../access/views.ts";
 import type { Approval } from "../model/api.ts";
 import { awaitedPerson, awaitedRole } from "../model/awaited.ts";
@@ -9,7 +9,8 @@ import type { PipelineServices } from "../pipeline/services.ts";
 import { tallySignatures } from "../rules/approvals/credential.ts";
 import { progressFields } from "../rules/approvals/progress.ts";
 import { hasExpired } from "../rules/approvals/recheck.ts";
-import { turnOf } from "../rules/approvals/tally.ts";
+import { type Tally, turnOf } from "../rules/approvals/tally.ts";
+import { asRefusal } from "../tools/guard.ts";
 import { pageLimit } from "./deciding.ts";
 
 const mostDue = 200;
@@ -25,6 +26,20 @@ function keysOf(person: SignedInPerson): string[] {
   });
 }
 
+/** Undefined if a signer cannot be looked up. That must fail a decision on this approval, but not a whole list. */
+async function tallyIfKnown(
+  services: PipelineServices,
+  call: Call,
+  approval: StoredApproval,
+): Promise<Tally | undefined> {
+  try {
+    return await tallySignatures(services, call, approval);
+  } catch (error) {
+    asRefusal(error);
+    return undefined;
+  }
+}
+
 /** The approval, if it awaits this person's signature now. */
 export async function awaitingPerson(
   services: PipelineServices,
@@ -35,7 +50,12 @@ export async function awaitingPerson(
   const now = services.clock.now();
   if (call.state !== "held" || hasExpired(call, now)) return undefined;
   if (person.operator) return approvalOf(call, approval);
-  const tally = await tallySignatures(services, call, approval);
+  const tally = await tallyIfKnown(services, call, approval);
+  if (!tally) {
+    const capacity = approverIn(person, call, now, "reached");
+    const isAwaited = capacity && !approval.signatures.some(({ by }) => by === person.name);
+    return isAwaited ? { ...approvalOf(call, approval), yourTurn: { for: capacity.inPlaceOf?.id } } : undefined;
+  }
   // A signer has lost their right, so the chain is back at their step, whose other signers are not listed for it yet.
   if (approval.progress && tally.step !== approval.progress.step && !tally.isMet) {
     await services.ledger.commit(call, { set: progressFields(call, approval, tally, now) });

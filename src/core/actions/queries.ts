@@ -59,7 +59,7 @@ export async function waitForCall(
   { timeoutMs = 30_000, signal }: { timeoutMs?: number; signal?: AbortSignal },
 ): Promise<Outcome> {
   if (!(timeoutMs >= 0)) throw new RangeError("timeoutMs must be a number of milliseconds, 0 or more.");
-  await services.local.unclear.get(id)?.();
+  await services.local.unclear.get(id)?.cancel();
   // A directory that fails is thrown on: "failed" would say that the call did nothing.
   const reached = await reach(services, identity, id);
   if (!reached || !owns(reached.person, reached.call)) {

@@ -30,7 +30,7 @@ const mostRetired = 1000;
 
 /** A call holds its charges for as long as it may have had an effect that has not been undone. */
 function holdsCharges({ charges, state, compensation }: Call): boolean {
-  const hadNoEffect = state === "failed" || state === "denied" || state === "expired" || state === "cancelled";
+  const hadNoEffect = ["failed", "denied", "expired", "cancelled", "repeated"].includes(state);
   return charges !== undefined && !hadNoEffect && compensation?.state !== "succeeded";
 }
 

@@ -13,6 +13,7 @@ import { expiryOf } from "./paused.ts";
 import { processCall } from "./pipeline.ts";
 import { reconcile } from "./reconcile.ts";
 import type { Caller } from "./request.ts";
+import { restoredStep } from "./restored.ts";
 import { requestAgain } from "./resume.ts";
 import type { PipelineServices } from "./services.ts";
 import { settleStep } from "./settle.ts";
@@ -68,13 +69,21 @@ function toolFor({ registry, versions }: PipelineServices, call: Call): Register
   return tool && isOpen(call.state) && versions.isForAnother(call, tool) ? undefined : tool;
 }
 
+/** In a restored backup, an approved call may have run before it expired, and "expired" would say that it had not. */
+async function stepBeforeExpiry(services: PipelineServices, call: Call, expiresAt?: number): Promise<Step | undefined> {
+  const isExpiring = call.state === "ready" && hasExpired(call, services.clock.now(), expiresAt);
+  const tool = isExpiring ? services.registry.of(call) : undefined;
+  return tool && restoredStep(services, call, tool);
+}
+
 export function canAdvance(services: PipelineServices, call: Call): boolean {
   return toolFor(services, call) !== undefined || timedStep(services, call) !== undefined;
 }
 
 /** Takes a due call one step on. It comes back unchanged if there is nothing for this process to do. */
 export async function advance(services: PipelineServices, call: Call, caller?: Caller): Promise<Call> {
-  const step = timedStep(services, call, await expiryOf(services, call));
+  const expiresAt = await expiryOf(services, call);
+  const step = (await stepBeforeExpiry(services, call, expiresAt)) ?? timedStep(services, call, expiresAt);
   if (step) return (await services.ledger.commit(call, step)) ?? call;
   const tool = toolFor(services, call);
   if (!tool) return call;

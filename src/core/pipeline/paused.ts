@@ -1,6 +1,9 @@
 import type { Step } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
 import type { StoredPause } from "../rules/pauses.ts";
+import type { RegisteredTool } from "../tools/registry.ts";
+import { askTarget } from "./ask-target.ts";
+import { successStep } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
 
 const firstLookMs = 1000;
@@ -21,13 +24,29 @@ export function pausedStep(
   { id, reason }: StoredPause,
   details?: Step["details"],
 ): Step {
-  if (call.pausedBy?.id === id) return { set: { dueAt: clock.now() + leaseMs } };
+  if (call.pausedBy?.id === id) {
+    // Each look at a call in doubt asks `reconcile`, so those come sooner while the doubt is young.
+    const doubtMs = call.doubt ? Math.max(firstLookMs, clock.now() - call.doubt.since) : leaseMs;
+    return { set: { dueAt: clock.now() + Math.min(doubtMs, leaseMs) } };
+  }
   return {
     to: { state: "ready", doubt: call.doubt, pausedBy: { id, reason } },
     event: "paused",
     details: { ...details, pause: id, reason },
     set: { dueAt: clock.now() + firstLookMs, unreported: true },
   };
+}
+
+/** A pause holds up a resend, but not the question whether the first request has landed after all. */
+export async function landedStep(
+  services: PipelineServices,
+  call: Call,
+  tool: RegisteredTool,
+): Promise<Step | undefined> {
+  if (!call.pausedBy || !call.doubt || call.doubt.resend === "absent") return undefined;
+  const answer = await askTarget(services, call, tool);
+  if (answer.status !== "applied") return undefined;
+  return successStep(services, call, answer.result, { event: "reconciled", details: { answer: "applied" } });
 }
 
 /** When the call's approval ends. Its time stands still for as long as a pause has kept the approved call waiting. */

@@ -6,7 +6,7 @@ import { checkProposal } from "../checks/sequence.ts";
 import { callerKeyOf } from "../ledger/claims.ts";
 import type { Call, Origin } from "../model/call.ts";
 import { inStage, isChange } from "../model/call.ts";
-import { plainError, type Refusal, StoreError } from "../model/errors.ts";
+import { plainError, type Refusal, refuse, StoreError } from "../model/errors.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import { say } from "../model/text/phrase.ts";
@@ -28,7 +28,7 @@ import { processCall } from "./pipeline.ts";
 import type { Caller } from "./request.ts";
 import { isListening } from "./request.ts";
 import type { PipelineServices } from "./services.ts";
-import { FailedCommit } from "./unclear-commit.ts";
+import { cancelUnclearLike, FailedCommit } from "./unclear-commit.ts";
 
 /** The proposals of one response, and all that their turn knows about them. */
 export interface Response {
@@ -139,8 +139,11 @@ async function unauthorised(services: PipelineServices, response: Response, call
     return undefined;
   } catch (error) {
     const refusal = asRefusal(error);
-    if (refusal.code === "FORBIDDEN") {
-      const shown = { ...errorFor(services, call.id, refusal), earlierMayStand: isChange(call) || undefined };
+    // A tool that is no longer exposed reads as unknown where it was never listed, but this caller has used it.
+    const isHidden = refusal.code === "UNKNOWN_TOOL" && services.registry.get(call.tool) !== undefined;
+    if (refusal.code === "FORBIDDEN" || isHidden) {
+      const cause = isHidden ? refuse("FORBIDDEN", say("tool_not_offered", { tool: call.tool })) : refusal;
+      const shown = { ...errorFor(services, call.id, cause), earlierMayStand: isChange(call) || undefined };
       return { callId: call.id, tool: call.tool, status: "failed", error: shown };
     }
     const withheld = "The result was withheld, because the requester's rights could not be checked.";
@@ -160,6 +163,7 @@ async function runProposal(services: PipelineServices, response: Response, prepa
     if (prepared.isUnrecorded) throw new StoreError("An earlier change in this response could not be recorded.");
     final = await whileReserved(services, proposed.id, async () => {
       if (proposed.version === 0) {
+        await cancelUnclearLike(services, proposed);
         prepared.call = await processCall(services, { call: proposed, log, candidate: checked, caller });
       }
       return follow(services, prepared.call, proposed.id, caller);

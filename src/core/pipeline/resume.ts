@@ -33,7 +33,7 @@ import { keptTarget } from "../tools/target.ts";
 import { holdStep, startStep } from "./attempt.ts";
 import { launchOf } from "./dispatch.ts";
 import { doubtStep } from "./doubt.ts";
-import { expiryOf, pausedStep } from "./paused.ts";
+import { expiryOf, landedStep, pausedStep } from "./paused.ts";
 import { hasSucceeded } from "./precedents.ts";
 import type { Caller, Plan, Planner, Request } from "./request.ts";
 import { isConditional, isDuplicate, remembersKey, targetAsItWas } from "./resend.ts";
@@ -128,7 +128,7 @@ export class Resumption implements Planner, Occasion {
     const tool = registry.of(call);
     if (!tool) throw refuse("UNAVAILABLE", `This process no longer has the tool "${call.tool}".`);
     const pause = await services.pauses.stopping(call, tool);
-    if (pause) return { step: pausedStep(services, call, pause) };
+    if (pause) return { step: (await landedStep(services, call, tool)) ?? pausedStep(services, call, pause) };
     this.#expiresAt = await expiryOf(services, call);
     this.#releaseSlot ??= await slots.acquire(call, tool.definition.concurrency);
     const { behind, passes } = call.resource ? await queuePositionOf(services, call) : emptyQueue;

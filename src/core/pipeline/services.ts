@@ -16,8 +16,8 @@ import type { Versions } from "./versions.ts";
 export interface LocalState {
   /** Each `execute` and `reconcile` that has not returned. `callId` is given for an `execute`. */
   inFlight: Set<{ callId?: string; interrupt: () => void }>;
-  /** By call, what brings the store level after a commit whose fate is unclear. */
-  unclear: Map<string, () => Promise<void>>;
+  /** By id, the calls whose first commit may or may not have landed. `cancel` records such a call as never sent. */
+  unclear: Map<string, { owner: string; tool: string; cancel: () => Promise<void> }>;
   /** Conversations and tools, joined, for which `requires` has found a success. */
   succeeded: Set<string>;
   /** The newest call that the store held when this process started. */

@@ -4,7 +4,7 @@ import { type Call, isChange } from "../model/call.ts";
 import { plainError, StoreError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
-import { keepTrying } from "../scheduling/persist.ts";
+import { asStoreError, keepTrying } from "../scheduling/persist.ts";
 import type { PipelineServices } from "./services.ts";
 
 /** The commit that would have stored a new call failed. `call` is what it would have stored. */
@@ -45,7 +45,19 @@ export function commitFailed(services: PipelineServices, proposed: Call, step: S
     if (unclear.has(proposed.id)) await cancelUnsent(services, proposed, failure.call);
     unclear.delete(proposed.id);
   };
-  unclear.set(proposed.id, cancel);
+  unclear.set(proposed.id, { owner: proposed.owner, tool: proposed.tool, cancel });
   keepTrying(services, cancel);
   return failure;
+}
+
+/** Cancels the unclear calls that a new proposal may repeat. It would otherwise join one, and be cancelled with it. */
+export async function cancelUnclearLike({ local }: PipelineServices, { owner, tool }: Call): Promise<void> {
+  try {
+    for (const unclear of local.unclear.values()) {
+      if (unclear.owner === owner && unclear.tool === tool) await unclear.cancel();
+    }
+  } catch (error) {
+    // The store is still down, which the proposal's own commit will find and report.
+    asStoreError(error);
+  }
 }
