@@ -44,7 +44,7 @@ test("nor has a claim that goes over the budget, once its requester has signed",
   const { shownTo, decide } = await play("budget");
   for (let part = 0; part < 3; part++) await decide("employee", "approve");
   const shown = await shownTo("manager");
-  expect(shown).toMatchObject({ signed: ["演示员工 已签署"], awaited: [{ text: "还需 1 位经理签署" }] });
+  expect(shown).toMatchObject({ signed: ["演示员工已签署"], awaited: [{ text: "还需 1 位经理签署" }] });
   expect(shown.warnings).toMatchObject([{ text: expect.stringContaining("超出额度“每日小额报销（元）”") }]);
   expect(englishIn(shown)).toEqual([]);
 });

@@ -2,6 +2,11 @@ import type { Catalogue, Spent } from "./en.ts";
 import type { Reader, SourceName } from "./reader.ts";
 import { refusals } from "./zh-CN-refusals.ts";
 
+/** Chinese has a space next to Latin letters and digits, and none between its own characters. */
+function closedUp(sentence: string): string {
+  return sentence.replace(/(?<=[\p{Script=Han}）]) (?=\p{Script=Han})/gu, "");
+}
+
 function sourceOf({ kind, name = "" }: SourceName, read: Reader): string {
   if (kind === "prompt") return "申请人自己的消息";
   if (kind === "host") return "系统登记的已知对象";
@@ -73,12 +78,12 @@ const approval: Catalogue["approval"] = {
   origins: { user: "来自申请人", trusted: "来自可信字段", untrusted: "来自第三方文本", unknown: "来源不明" },
   values: { none: "无", empty: "空", yes: "是", no: "否" },
   separator: "：",
-  signed: (name) => `${name} 已签署`,
-  signedFor: (name, absent) => `${name} 已代 ${absent} 签署`,
-  signedBefore: (name) => `${name} 在此调用再次送审前已批准`,
-  requester: (name) => `需要 ${name} 本人确认`,
-  awaits: (who) => `还需 ${who}签署`,
-  later: (who) => `随后由 ${who}签署`,
+  signed: (name) => closedUp(`${name} 已签署`),
+  signedFor: (name, absent) => closedUp(`${name} 已代 ${absent} 签署`),
+  signedBefore: (name) => closedUp(`${name} 在此调用再次送审前已批准`),
+  requester: (name) => closedUp(`需要 ${name} 本人确认`),
+  awaits: (who) => closedUp(`还需 ${who} 签署`),
+  later: (who) => closedUp(`随后由 ${who} 签署`),
   holders: (role, count) => `${count} 位${role}`,
   someOf: (people, count) => `${people}中的 ${count} 位`,
   escalated: (who, others) => `${who}（或${others}）`,
