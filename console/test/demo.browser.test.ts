@@ -170,7 +170,7 @@ test.each([
   await page.keyboard.press("Escape");
 
   if (options.isMobile) await page.click(".account-button");
-  await press(page, "Demo Operator");
+  await press(page, /Demo Operator|演示运维/);
   await check("", ".page .empty");
   await check("#/activity", "tbody a");
   await open(page, "submit_expense");

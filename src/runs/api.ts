@@ -6,6 +6,7 @@ import type { Attachment, FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import type { Json, JsonSchema } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
+import type { Phrase, Told } from "../core/model/text/reader.ts";
 
 export type RunKind = "agent" | "workflow";
 
@@ -56,6 +57,7 @@ export interface RunError {
   code: ErrorCode;
   /** Safe to show to the user. */
   message: string;
+  phrase?: Phrase;
   step?: string;
   provider?: ModelErrorKind;
   /** The cause, cleared of secrets. Given to operators only. */
@@ -101,7 +103,7 @@ export interface RunStep {
   startedAt: string;
   finishedAt?: string;
   output?: Json;
-  error?: { code: ErrorCode; message: string };
+  error?: Told & { code: ErrorCode };
 }
 
 export interface Run extends RunSummary {

@@ -1,5 +1,6 @@
 import { type Clock, sleep } from "../core/model/clock.ts";
 import { type Model, ModelError, type ModelRequest, type Reading, type Usage } from "../core/model/codec.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { describeCause } from "../core/results/redact.ts";
 import { backoffMs } from "../core/scheduling/backoff.ts";
 import type { RunError, RunReason } from "./api.ts";
@@ -51,19 +52,19 @@ export async function ask(model: Model, request: ModelRequest<unknown>, asking: 
 const modelFailures: Record<ModelError["kind"], Pick<RunError, "code" | "message">> = {
   context_full: {
     code: "INVALID_ARGUMENT",
-    message: "The model's context window is full. Send less, or start a new conversation.",
+    ...say("context_full"),
   },
-  rate_limited: { code: "RATE_LIMITED", message: "The model's provider is limiting requests. Try again later." },
-  unavailable: { code: "UNAVAILABLE", message: "The model's provider is unavailable. Try again later." },
-  unauthorized: { code: "INTERNAL", message: "The model's provider refused the application's credentials." },
-  bad_request: { code: "INTERNAL", message: "The model's provider refused the request." },
+  rate_limited: { code: "RATE_LIMITED", ...say("model_limited") },
+  unavailable: { code: "UNAVAILABLE", ...say("model_unavailable") },
+  unauthorized: { code: "INTERNAL", ...say("model_unauthorized") },
+  bad_request: { code: "INTERNAL", ...say("model_refused") },
 };
 
 /** A provider's own words may quote a key or an address, so they go to the operator alone. */
 export function modelFailure(cause: unknown): { reason: RunReason; error: RunError } {
   const detail = describeCause(cause);
   if (!(cause instanceof ModelError)) {
-    return { reason: "model_error", error: { code: "INTERNAL", message: "The model could not be asked.", detail } };
+    return { reason: "model_error", error: { code: "INTERNAL", ...say("model_failed"), detail } };
   }
   return {
     reason: cause.kind === "context_full" ? "context_full" : "model_error",

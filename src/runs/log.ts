@@ -5,6 +5,7 @@ import type { Json } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import type { Principal } from "../core/model/principal.ts";
 import type { Entry } from "../core/model/store.ts";
+import type { Told } from "../core/model/text/reader.ts";
 import type { RunReason, StepKind } from "./api.ts";
 import type { StoredRequest } from "./record.ts";
 
@@ -35,7 +36,7 @@ export interface LogBodies {
 
 export interface StepResult {
   output?: Json;
-  error?: { code: ErrorCode; message: string };
+  error?: Told & { code: ErrorCode };
   /** The call's outcome. Its `output` is left to the field above. */
   outcome?: Outcome;
   /** The sequence of the event that the step took. */

@@ -5,12 +5,14 @@ import { Notice, tones } from "../parts/marks.tsx";
 import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
+import { useMessage } from "../text/reader.ts";
 
 const icons = { running: LoaderCircle, waiting: Hourglass, succeeded: Check, failed: X, cancelled: Ban };
 
 /** A workflow's steps, in the order that they began. */
 export function Steps({ steps }: { steps: RunStep[] }): ReactNode {
   const t = useText();
+  const messageOf = useMessage();
   const format = useFormat();
   return (
     <ol className="timeline">
@@ -37,7 +39,7 @@ export function Steps({ steps }: { steps: RunStep[] }): ReactNode {
               </div>
               {error && (
                 <p className="faint small">
-                  <Plain>{error.message}</Plain>
+                  <Plain>{messageOf(error)}</Plain>
                 </p>
               )}
             </div>
@@ -51,12 +53,13 @@ export function Steps({ steps }: { steps: RunStep[] }): ReactNode {
 /** Why a run failed or stopped, and what became of its changes. */
 export function RunEnding({ run: { status, reason, error, compensation } }: { run: RunSummary }): ReactNode {
   const t = useText();
+  const messageOf = useMessage();
   if (reason === "superseded") return <p className="faint small">{t.run.superseded}</p>;
   if (!error) return null;
   return (
     <Notice tone={status === "failed" ? "bad" : "plain"} title={`${t.callStates[status]} · ${t.codes[error.code]}`}>
       <p>
-        <Plain>{[error.message, error.detail].filter(Boolean).join("\n")}</Plain>
+        <Plain>{[messageOf(error), error.detail].filter(Boolean).join("\n")}</Plain>
       </p>
       {compensation && <p>{t.run.compensations[compensation]}</p>}
     </Notice>

@@ -3,13 +3,18 @@ import { createContext, use } from "react";
 import { api } from "../api/client.ts";
 import { queryClient, sessionKey } from "../api/queries.ts";
 import type { Session } from "../api/wire.ts";
+import { useName } from "../text/reader.ts";
 
 export type SignedIn = Session & { user: NonNullable<Session["user"]> };
 
 export const SessionContext = createContext<SignedIn | undefined>(undefined);
 
+/** Each person's `name` is in the reader's language. */
 export function useSession(): SignedIn {
-  return use(SessionContext) as SignedIn;
+  const session = use(SessionContext) as SignedIn;
+  const nameOf = useName();
+  const people = session.people?.map((person) => ({ ...person, name: nameOf(person) }));
+  return { ...session, user: { ...session.user, name: nameOf(session.user) }, people };
 }
 
 /** Becomes another of a demonstration's people, and goes to a page of theirs. */

@@ -3,6 +3,7 @@ import type { Step } from "../ledger/ledger.ts";
 import type { Decision, Resolution } from "../model/api.ts";
 import { type Call, hasTargetsResult } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
+import { say } from "../model/text/phrase.ts";
 import { checkUndoWorksFrom, compensationStep } from "../pipeline/compensate.ts";
 import { reportedResultOf, successStep } from "../pipeline/results.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
@@ -11,21 +12,21 @@ import { cleanReason, deciding } from "./deciding.ts";
 const actions: readonly Resolution["action"][] = ["applied", "absent", "resend", "compensate", "dismiss"];
 
 function checkUnknown(call: Call): void {
-  if (call.state !== "unknown") throw refuse("CONFLICT", `The call is ${call.state}, not unknown.`);
+  if (call.state !== "unknown") throw refuse("CONFLICT", say("not_unknown", { state: call.state }));
 }
 
 /** A result that would be withheld is refused, so that the operator can put it right. */
 async function appliedStep(services: PipelineServices, call: Call, output: unknown): Promise<Step> {
   const result = await reportedResultOf(services, call, output);
   if (output !== undefined && result.withheld !== undefined) {
-    throw refuse("INVALID_ARGUMENT", `Nothing was recorded, since this result can't be used. ${result.withheld}`);
+    throw refuse("INVALID_ARGUMENT", say("unusable_result", { why: result.withheld }));
   }
   return successStep(services, call, result, {});
 }
 
 /** Puts another result in the place of one that was reported or lost, for an undo that could not work from it. */
 async function restatedStep(services: PipelineServices, call: Call, output: unknown): Promise<Step> {
-  if (hasTargetsResult(call)) throw refuse("CONFLICT", "The call has the target's own result. Leave the result out.");
+  if (hasTargetsResult(call)) throw refuse("CONFLICT", say("has_own_result"));
   const step = await appliedStep(services, call, output);
   for (const write of step.writes ?? []) {
     if (write.type !== "record" || write.record.id !== call.id) continue;
@@ -38,8 +39,8 @@ async function restatedStep(services: PipelineServices, call: Call, output: unkn
 export function checkUndoable({ registry }: PipelineServices, call: Call): void {
   const tool = registry.of(call);
   if (call.effect === "read" || (tool && !tool.definition.undo))
-    throw refuse("CONFLICT", `"${call.tool}" has no undo.`);
-  if (call.erased) throw refuse("CONFLICT", "The call's arguments were erased, so it cannot be undone.");
+    throw refuse("CONFLICT", say("no_undo", { tool: call.tool }));
+  if (call.erased) throw refuse("CONFLICT", say("arguments_erased"));
 }
 
 async function stepFor(services: PipelineServices, person: Person, call: Call, resolution: Resolution): Promise<Step> {
@@ -49,12 +50,12 @@ async function stepFor(services: PipelineServices, person: Person, call: Call, r
       return appliedStep(services, call, resolution.output);
     case "absent": {
       checkUnknown(call);
-      const error = plainError(call.id, "UNAVAILABLE", "An operator found that the call did not take effect.", true);
+      const error = plainError(call.id, "UNAVAILABLE", say("found_absent"), true);
       return { to: { state: "failed", error } };
     }
     case "resend": {
       checkUnknown(call);
-      if (call.handedTo) throw refuse("CONFLICT", "A workflow did this call's work. Resolve the workflow's own calls.");
+      if (call.handedTo) throw refuse("CONFLICT", say("workflow_did_it"));
       const { since = services.clock.now(), asks = 0, lastAnswer } = call.doubt ?? {};
       const doubt = { since, asks, lastAnswer, resend: "operator" } as const;
       return { to: { state: "ready", doubt }, set: { dueAt: services.clock.now(), attention: undefined } };
@@ -62,10 +63,7 @@ async function stepFor(services: PipelineServices, person: Person, call: Call, r
     case "compensate": {
       checkUndoable(services, call);
       if (call.compensation && call.compensation.state !== "failed") {
-        throw refuse(
-          "CONFLICT",
-          `The call's compensation ${call.compensation.state === "open" ? "is under way" : "has succeeded"}.`,
-        );
+        throw refuse("CONFLICT", say(call.compensation.state === "open" ? "undo_under_way" : "undo_done"));
       }
       const { output } = resolution;
       let applied: Step | undefined;
@@ -83,7 +81,7 @@ async function stepFor(services: PipelineServices, person: Person, call: Call, r
     }
     case "dismiss":
       if (call.attention === undefined || call.attention === "unknown") {
-        throw refuse("CONFLICT", "Only a failed compensation or a late result can be dismissed.");
+        throw refuse("CONFLICT", say("not_dismissable"));
       }
       return { set: { attention: undefined } };
   }
@@ -96,7 +94,7 @@ export function resolve(
   resolution: Resolution,
 ): Promise<Decision> {
   return deciding(services, asker, id, async (person, known) => {
-    if (!operates(services, person, known)) throw refuse("FORBIDDEN", "Only an operator can resolve a call.");
+    if (!operates(services, person, known)) throw refuse("FORBIDDEN", say("not_yours_to_resolve"));
     if (!actions.includes(resolution?.action))
       throw refuse("INVALID_ARGUMENT", `action must be one of ${actions.join(", ")}.`);
     const decided = {
@@ -108,7 +106,7 @@ export function resolve(
     await services.ledger.update(known, async (call) => {
       // The operator judged the attempts that they saw.
       if (call.attempts.length !== (resolution.attempts ?? known.attempts.length))
-        throw refuse("CONFLICT", "The call has been sent again meanwhile.");
+        throw refuse("CONFLICT", say("sent_again"));
       const step = await stepFor(services, person, call, resolution);
       return { ...step, event: "resolved", details: { ...step.details, ...decided } };
     });

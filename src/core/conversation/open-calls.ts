@@ -5,6 +5,8 @@ import type { Call, Origin } from "../model/call.ts";
 import { isSameResponse } from "../model/call.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { CallState } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
+import type { Told } from "../model/text/reader.ts";
 import { markReported } from "../pipeline/deliver.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import type { ConversationServices } from "./services.ts";
@@ -43,9 +45,9 @@ export async function withdrawEarlierHolds(services: ConversationServices, origi
     (turns.get(turnKey) ?? turns.size) < (turns.get(origin.turnKey) ?? turns.size);
   const isLeft = ({ id }: Call): boolean =>
     all.every(({ row, final }) => final.id !== id || (!row.detached && isEarlier(row.turnKey)));
-  const withdraw = (known: Call, isStillSo: (call: Call) => boolean, message: string): Promise<Call> =>
+  const withdraw = (known: Call, isStillSo: (call: Call) => boolean, why: Told): Promise<Call> =>
     services.ledger.update(known, (call) =>
-      isStillSo(call) ? cancelStep(call, message, { reason: message }) : undefined,
+      isStillSo(call) ? cancelStep(call, why, { reason: why.message }) : undefined,
     );
   for (const { row, final: held } of open) {
     // Nobody can have moved on from a hold that they had not been shown before this turn.
@@ -55,12 +57,12 @@ export async function withdrawEarlierHolds(services: ConversationServices, origi
     for (const { row: queued } of all) {
       if (queued.state !== "checking" || !held.resource || queued.resource !== held.resource) continue;
       if (queued.tool !== held.tool && !isSameResponse(queued, held)) continue;
-      const message = "The user moved on without approving the call that this one waited for.";
+      const message = say("moved_on_before");
       if (isLeft(queued)) await withdraw(queued, ({ state }) => state === "checking", message);
       // Proposed again, it no longer depends on its first response.
       else
         await services.ledger.update(queued, ({ follows }) => (follows ? { set: { follows: undefined } } : undefined));
     }
-    await withdraw(held, awaitsRequesterAlone, "The user moved on without approving this call.");
+    await withdraw(held, awaitsRequesterAlone, say("moved_on"));
   }
 }

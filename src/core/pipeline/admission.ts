@@ -6,6 +6,7 @@ import { checkNoStandIns } from "../ledger/stand-ins.ts";
 import { type Call, isStuck } from "../model/call.ts";
 import { type ErrorCode, passingCodes, type Refusal, refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import { carriesRedaction } from "../results/redact.ts";
 import { type Clearance, clearanceFor, cleared, isStale } from "../rules/approvals/clearance.ts";
 import { pauseRefusal, type StoredPause } from "../rules/pauses.ts";
@@ -113,10 +114,7 @@ export class Admission implements Planner, Occasion {
     log.begin("semantics");
     // An editor starts from the preview, where a secret argument is hidden.
     if (replaces && carriesRedaction(args, replaces[0].arguments)) {
-      throw refuse(
-        "INVALID_ARGUMENT",
-        "The edit holds [redacted], which stands for a hidden value. Type the value again.",
-      );
+      throw refuse("INVALID_ARGUMENT", say("edit_holds_hidden"));
     }
     await checkNoStandIns(this.#services.ledger.store, this.call.owner, args);
     log.begin();
@@ -161,7 +159,7 @@ export class Admission implements Planner, Occasion {
     const { resource, tool } = candidate;
     if (this.#unlockResource || !resource || !tool.isChange) return;
     if (locks.queued(resource.claim) >= limits.queuedCalls) {
-      throw refuse("UNAVAILABLE", `${limits.queuedCalls} calls already wait for this record (limits.queuedCalls).`);
+      throw refuse("UNAVAILABLE", say("too_many_waiting", { count: limits.queuedCalls }));
     }
     // Note what the requester has been given now, since an identical call may be answered during the wait.
     if (locks.isBusy(resource.claim)) await this.#precedents.look(this.#draftOf(candidate), this.call, candidate);
@@ -213,7 +211,7 @@ export class Admission implements Planner, Occasion {
     const { clock, leaseMs } = this.#services;
     const { id, owner, edit, version, follows } = this.#draft;
     // Queued, it would end the held call before it had passed any check.
-    if (edit) throw refuse("CONFLICT", "Another change to that record is unresolved.", { retryable: true });
+    if (edit) throw refuse("CONFLICT", say("edit_blocked"), { retryable: true });
     const waitsFor = { tool: behind.tool, callId: behind.owner === owner ? behind.id : undefined };
     const step: Step = {
       to: {
@@ -239,7 +237,7 @@ export class Admission implements Planner, Occasion {
   #join(earlier: Call): Plan {
     const draft = this.#draft;
     // The held call would end with that one's outcome, which its approvers never saw.
-    if (draft.edit) throw refuse("CONFLICT", "With this edit, the call would repeat another. Reject it instead.");
+    if (draft.edit) throw refuse("CONFLICT", say("edit_repeats"));
     const step: Step = {
       to: { state: "repeated", repeatOf: earlier.id },
       event: "repeated",

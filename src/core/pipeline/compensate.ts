@@ -12,6 +12,7 @@ import { isRecord, type Json } from "../model/json.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Proposal } from "../model/tool.ts";
 import { firstPlace } from "../rules/queue.ts";
 import { restoreCandidate } from "../tools/candidate.ts";
@@ -39,14 +40,14 @@ async function undoProposalOf(
   principal: Principal,
 ): Promise<Proposal> {
   const { undo } = tool.definition;
-  if (!undo) throw refuse("CONFLICT", `"${tool.name}" has no undo.`);
+  if (!undo) throw refuse("CONFLICT", say("no_undo", { tool: tool.name }));
   const { input, client } = await restoreCandidate(services, original, tool, principal);
   const whole = await wholeResultOf(services, outcomeOf(original) as Outcome & { status: "succeeded" });
   const context = {
     ...{ input, principal, client, target: original.target },
     // An undo that works from the input alone does not need the result.
     get output(): Json {
-      if ("missing" in whole) throw refuse("CONFLICT", `The undo needs the result. ${whole.missing}`);
+      if ("missing" in whole) throw refuse("CONFLICT", say("undo_needs_result", { why: whole.missing }));
       return whole.original ? whole.original.output : whole.output;
     },
   };
@@ -106,7 +107,7 @@ async function proposeUndo(
       proposal = await undoProposalOf(services, original, tool, principal);
       const undoing = services.registry.get(proposal?.name);
       if (!undoing) {
-        throw refuse("UNKNOWN_TOOL", `The undo of "${tool.name}" names a tool that this runtime does not have.`);
+        throw refuse("UNKNOWN_TOOL", say("undo_tool_missing", { tool: tool.name }));
       }
       const { effect, binding } = undoing.definition;
       Object.assign(call, { tool: undoing.name, effect, binding });

@@ -1,6 +1,7 @@
 import type { Call } from "../model/call.ts";
 import { isAnsweredError, isRefusal, type Refusal, refuse } from "../model/errors.ts";
 import type { Awaitable } from "../model/json.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Credentials, ExecuteContext, Tool } from "../model/tool.ts";
 import { cancelledByCaller } from "../scheduling/slots.ts";
 import type { Candidate } from "../tools/candidate.ts";
@@ -45,8 +46,7 @@ export async function launchOf(
   target: unknown,
 ): Promise<Launch> {
   const retryAfterMs = services.breakers.claim(call);
-  if (retryAfterMs > 0)
-    throw refuse("UNAVAILABLE", `"${call.tool}" is paused after repeated faults.`, { retryAfterMs });
+  if (retryAfterMs > 0) throw refuse("UNAVAILABLE", say("breaker_open", { tool: call.tool }), { retryAfterMs });
   return { candidate, target, credentials: await credentialsFor(services, call, candidate) };
 }
 

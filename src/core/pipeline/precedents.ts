@@ -5,6 +5,7 @@ import type { Call, RepeatHints } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import type { Claim, StoredCall, Write } from "../model/store.ts";
+import { say } from "../model/text/phrase.ts";
 import { judgeKeys } from "../rules/keys.ts";
 import { emptyQueue, openForerunner, type QueuePosition, queuePositionOf } from "../rules/queue.ts";
 import { judgeRepeat, lastIdentical, mayBeOvertaken, type Repeat, wasSent } from "../rules/repeats.ts";
@@ -112,7 +113,7 @@ export class Precedents {
         : { kind: "new" };
     if (repeat.kind === "join") return { kind: "repeat", earlier: repeat.call };
     if (stuckOn === "other") {
-      const refusal = refuse("CONFLICT", "Another person's change to this record is unresolved.", { retryable: true });
+      const refusal = refuse("CONFLICT", say("record_unresolved"), { retryable: true });
       return { kind: "conflict", refusal };
     }
     const doubts = await doubtsAbout(ledger, draft, candidate, clock.now());

@@ -16,6 +16,7 @@ import { type Move, type Step, wakeStep } from "../ledger/ledger.ts";
 import { attemptsThatMayHaveLanded, type Call } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Note } from "../model/outcome.ts";
+import { say } from "../model/text/phrase.ts";
 import { type Clearance, clearanceFor, cleared, isSignedFor, isStale } from "../rules/approvals/clearance.ts";
 import { checkSigned, checkSigners, checkTargetUnchanged, expiryStep, hasExpired } from "../rules/approvals/recheck.ts";
 import { needsMoreApproval } from "../rules/approvals/requirements.ts";
@@ -126,7 +127,7 @@ export class Resumption implements Planner, Occasion {
     const { clock, leaseMs, slots, registry } = services;
     if (clock.now() < (call.notBefore ?? 0)) return { step: { set: { dueAt: call.notBefore } } };
     const tool = registry.of(call);
-    if (!tool) throw refuse("UNAVAILABLE", `This process no longer has the tool "${call.tool}".`);
+    if (!tool) throw refuse("UNAVAILABLE", say("tool_removed", { tool: call.tool }));
     const pause = await services.pauses.stopping(call, tool);
     if (pause) return { step: (await landedStep(services, call, tool)) ?? pausedStep(services, call, pause) };
     this.#expiresAt = await expiryOf(services, call);
@@ -176,7 +177,7 @@ export class Resumption implements Planner, Occasion {
     if (hasExpired(call, now, expiresAt)) return { step: expiryStep(call) };
     if (clearance && isStale(clearance, now)) return this.#waitOrStart(passed);
     if (call.doubt?.resend === "idempotent" && !remembersKey(candidate.tool.definition, call, now)) {
-      throw refuse("CONFLICT", "The target may have forgotten the call's key, so it was not sent again.");
+      throw refuse("CONFLICT", say("key_too_old"));
     }
     const start = startStep(services, call, candidate.tool, log.details());
     const step = clearance ? cleared(start, clearance) : start;

@@ -1,10 +1,11 @@
 import { type Refusal, refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
+import { say } from "../model/text/phrase.ts";
 import type { Release } from "./semaphore.ts";
 import { type Claimant, Shares } from "./shares.ts";
 
 export function cancelledByCaller(): Refusal {
-  return refuse("CANCELLED", "The caller stopped the request.");
+  return refuse("CANCELLED", say("caller_stopped"));
 }
 
 /** One principal's waiting calls to one tool, oldest first. */
@@ -33,7 +34,7 @@ export class Slots {
     if (this.#hasRoom(claimant, toolLimit)) return this.#take(claimant);
     if (signal?.aborted) throw cancelledByCaller();
     if (!this.#queued.admits(claimant)) {
-      const message = `The runtime is busy: ${this.#queued.used} calls are already waiting (limits.queuedCalls).`;
+      const message = say("busy", { count: this.#queued.used });
       throw refuse("UNAVAILABLE", message);
     }
     const name = claimant.owner + claimant.tool;

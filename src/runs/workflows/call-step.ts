@@ -2,6 +2,7 @@ import type { Kernel } from "../../core/kernel.ts";
 import { nameOf } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { isFinal } from "../../core/model/outcome.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { awaitCalls, withdraw } from "../calls.ts";
 import type { Lease } from "../lease.ts";
@@ -32,7 +33,7 @@ export async function attemptCall(
     const isPaused = outcome.status === "pending" && outcome.pausedBy !== undefined;
     if (isLate && !isFinal(outcome) && !isPaused) outcome = await giveUp(lease, outcome);
     if (isLate && outcome.status === "failed" && outcome.error.code === "CANCELLED") {
-      return { outcome, error: { code: "TIMEOUT", message: "The step ran out of time, and its call was withdrawn." } };
+      return { outcome, error: { code: "TIMEOUT", ...say("step_withdrawn") } };
     }
     if (isFinal(outcome)) return resultOf(kernel, outcome);
     const waitingFor = await awaitCalls(lease, [outcome], name, isLate ? undefined : step.deadline);
@@ -72,7 +73,10 @@ async function giveUp({ kernel, record }: Lease, outcome: Outcome): Promise<Outc
 /** A settled call's whole output, even where a model would get only the first page, and its original. */
 export async function resultOf(kernel: Kernel, outcome: Outcome): Promise<FreshResult> {
   if (outcome.status === "failed")
-    return { outcome, error: { code: outcome.error.code, message: outcome.error.message } };
+    return {
+      outcome,
+      error: { code: outcome.error.code, message: outcome.error.message, phrase: outcome.error.phrase },
+    };
   if (outcome.status === "unknown" && outcome.final) {
     const message = `The target answered with an error, and may have partly acted: ${outcome.answer}`;
     return { outcome, error: { code: "CONFLICT", message } };

@@ -3,6 +3,7 @@ import { DefinitionError, type ErrorCode } from "../../core/model/errors.ts";
 import type { Attachment, FileData } from "../../core/model/file.ts";
 import { type Awaitable, isRecord } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import type { Phrase } from "../../core/model/text/reader.ts";
 import type { InputOf, Schema, Tool, ToolFields } from "../../core/model/tool.ts";
 import type { Agent, AgentLimits } from "../agents/definition.ts";
 import { checkFields, checkLimits, checkName, checkNames } from "../definition-checks.ts";
@@ -31,9 +32,11 @@ export class StepError extends Error {
   override readonly name = "StepError";
   readonly step: string;
   readonly code: ErrorCode;
+  readonly phrase: Phrase | undefined;
 
-  constructor(step: string, code: ErrorCode, message: string) {
+  constructor(step: string, code: ErrorCode, message: string, phrase?: Phrase) {
     super(message);
+    this.phrase = phrase;
     this.step = step;
     this.code = code;
   }

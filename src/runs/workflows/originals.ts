@@ -2,6 +2,8 @@ import type { Kernel } from "../../core/kernel.ts";
 import type { Alteration } from "../../core/model/alteration.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import type { Told } from "../../core/model/text/reader.ts";
+import { toJson } from "../../core/results/normalise.ts";
 import type { Original } from "../../core/results/prepare.ts";
 import { Removed } from "../../core/results/removed.ts";
 import { type LogEntry, readLog, type StepResult } from "../log.ts";
@@ -60,9 +62,16 @@ export class Originals {
   ending(ending: Ending): Ending {
     if (this.#removed.isEmpty) return ending;
     const { error, output } = ending;
-    const hidden = error && { error: { ...error, message: this.hide(error.message), detail: this.hide(error.detail) } };
+    const hidden = error && { error: { ...error, ...this.#hidden(error), detail: this.hide(error.detail) } };
     const marked = output === undefined ? undefined : this.#marked(output);
     return { ...ending, ...hidden, ...marked, ...(marked?.altered && { sealedOutput: this.#seal(output) }) };
+  }
+
+  /** A phrase's values or translations may hold a removed value too. Such a phrase is dropped. */
+  #hidden({ message, phrase }: Told): Told {
+    const whole = toJson({ message, phrase });
+    const isClean = JSON.stringify(this.hide(whole)) === JSON.stringify(whole);
+    return { message: this.hide(message), phrase: isClean ? phrase : undefined };
   }
 
   /** For the call that this run does the work of. */
@@ -80,7 +89,7 @@ export class Originals {
     return {
       ...result,
       output: result.output === undefined ? undefined : output,
-      error: result.error && { ...result.error, message: this.hide(result.error.message) },
+      error: result.error && { ...result.error, ...this.#hidden(result.error) },
       outcome: outcome?.status === "succeeded" && altered ? { ...outcome, altered } : outcome,
       sealedOutput: this.#seal(whole),
       sealedRemoved: this.#seal(original?.removed),

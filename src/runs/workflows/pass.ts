@@ -1,6 +1,7 @@
 import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
 import { fileOfAttachment } from "../../core/model/file.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import type { Lease, Verdict } from "../lease.ts";
@@ -75,13 +76,13 @@ function begin(
 
 function failure({ kernel }: Lease, cause: unknown): Ending {
   if (cause instanceof StepError) {
-    const { code, message, step } = cause;
-    return { status: "failed", reason: "step_failed", error: { code, message, step } };
+    const { code, message, phrase, step } = cause;
+    return { status: "failed", reason: "step_failed", error: { code, message, phrase, step } };
   }
   if (isRefusal(cause))
     return { status: "failed", reason: "error", error: { code: cause.code, message: cause.message } };
   kernel.report(cause);
   if (cause instanceof DefinitionError) return misused(cause.message);
-  const error = { code: "INTERNAL", message: "The workflow's code failed.", detail: describeCause(cause) } as const;
+  const error = { code: "INTERNAL", ...say("workflow_failed"), detail: describeCause(cause) } as const;
   return { status: "failed", reason: "error", error };
 }

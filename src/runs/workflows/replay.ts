@@ -68,7 +68,9 @@ export class Replay {
       if (misuse) return this.end(misuse);
       this.#names.add(name);
       const settle = ({ output, error }: StepResult): void =>
-        error ? reject(new StepError(name, error.code, error.message)) : resolve(restore(structuredClone(output)));
+        error
+          ? reject(new StepError(name, error.code, error.message, error.phrase))
+          : resolve(restore(structuredClone(output)));
       this.#open.set(name, { plan, settle });
       this.#rouse?.();
     });

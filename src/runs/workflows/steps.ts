@@ -3,6 +3,7 @@ import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
 import type { Attachment } from "../../core/model/file.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Schema, Tool } from "../../core/model/tool.ts";
 import { asUntrustedText, readAttachments } from "../../core/results/attachments.ts";
 import { redact } from "../../core/results/redact.ts";
@@ -124,7 +125,7 @@ async function within(
     return await abortable(work(signal), signal);
   } catch (cause) {
     if (stopping.aborted || !timer.signal.aborted) throw cause;
-    return { error: { code: "TIMEOUT", message: "The step ran out of time." } };
+    return { error: { code: "TIMEOUT", ...say("step_out_of_time") } };
   } finally {
     cancelTimer();
   }

@@ -5,6 +5,7 @@ import type { Outcome } from "../../core/model/outcome.ts";
 import { isFinal } from "../../core/model/outcome.ts";
 import { isOpen } from "../../core/model/states.ts";
 import type { RecordWrite, StoredCall } from "../../core/model/store.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import type { Lease, Parking, Verdict } from "../lease.ts";
 import { readLog } from "../log.ts";
@@ -77,7 +78,7 @@ async function closeSteps(lease: Lease, calls: readonly Call[], originals: Origi
     if (done.has(body.name)) continue;
     const call = calls.find((each) => each.response === response);
     const outcome = call && (await kernel.outcome(call.id));
-    const unfinished = { error: { code: "CANCELLED", message: "The workflow ended first." } } as const;
+    const unfinished = { error: { code: "CANCELLED", ...say("workflow_ended") } } as const;
     logDone(
       lease,
       body.name,
@@ -123,7 +124,7 @@ async function compensate(
     [call = known] = await kernel.store.calls([call.id]);
     if (outcome && !isFinal(outcome)) continue;
     if (call.compensation?.state === "failed" && !call.attention) {
-      logDone(lease, name, { error: { code: "CANCELLED", message: "An operator dismissed the failed compensation." } });
+      logDone(lease, name, { error: { code: "CANCELLED", ...say("undo_dismissed") } });
       return "stays";
     }
     logParked(lease, name, originals.outcome(outcome));

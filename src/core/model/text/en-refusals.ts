@@ -58,6 +58,8 @@ export const refusals = {
   workflow_did_it: "A workflow did this call's work. Resolve the workflow's own calls.",
   not_dismissable: "Only a failed compensation or a late result can be dismissed.",
   not_yours_to_resolve: "Only an operator can resolve a call.",
+  unusable_result: ({ why }: { why: string }) => `Nothing was recorded, since this result can't be used. ${why}`,
+  has_own_result: "The call has the target's own result. Leave the result out.",
   sent_again: "The call has been sent again meanwhile.",
 
   // Grants, cover and pauses
@@ -189,5 +191,16 @@ export const refusals = {
   run_takes_no_events: "The run has ended, and takes no more events.",
   too_many_messages: ({ count }: { count: number }) =>
     `This conversation has ${count} messages that are not answered yet.`,
+  context_full: "The model's context window is full. Send less, or start a new conversation.",
+  model_limited: "The model's provider is limiting requests. Try again later.",
+  model_unavailable: "The model's provider is unavailable. Try again later.",
+  model_unauthorized: "The model's provider refused the application's credentials.",
+  model_refused: "The model's provider refused the request.",
+  model_failed: "The model could not be asked.",
+  step_withdrawn: "The step ran out of time, and its call was withdrawn.",
+  step_out_of_time: "The step ran out of time.",
+  workflow_failed: "The workflow's code failed.",
+  workflow_ended: "The workflow ended first.",
+  undo_dismissed: "An operator dismissed the failed compensation.",
   closing: "The runtime is closing.",
 };

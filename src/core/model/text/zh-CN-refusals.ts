@@ -58,6 +58,8 @@ export const refusals: typeof english = {
   workflow_did_it: "此调用由工作流执行，请处理该工作流自己的调用。",
   not_dismissable: "只有撤销失败或结果迟到的事项可以忽略。",
   not_yours_to_resolve: "只有运维人员可以了结调用。",
+  unusable_result: ({ why }) => `该结果无法使用，没有记录任何内容。${why}`,
+  has_own_result: "此调用已有目标系统给出的结果，请不要再填写。",
   sent_again: "此调用在此期间已被重新发送。",
 
   // Grants, cover and pauses
@@ -152,5 +154,16 @@ export const refusals: typeof english = {
   run_ended: "该运行已结束，或正在撤销。",
   run_takes_no_events: "该运行已结束，不再接收事件。",
   too_many_messages: ({ count }) => `本对话还有 ${count} 条消息没有得到回复。`,
+  context_full: "模型的上下文已满。请减少内容，或开始新对话。",
+  model_limited: "模型服务正在限流，请稍后重试。",
+  model_unavailable: "模型服务不可用，请稍后重试。",
+  model_unauthorized: "模型服务拒绝了本应用的凭据。",
+  model_refused: "模型服务拒绝了请求。",
+  model_failed: "无法请求模型。",
+  step_withdrawn: "该步骤已超时，其调用已撤回。",
+  step_out_of_time: "该步骤已超时。",
+  workflow_failed: "工作流的代码出错。",
+  workflow_ended: "工作流已先行结束。",
+  undo_dismissed: "运维人员已忽略这次失败的撤销。",
   closing: "服务正在关闭。",
 };
