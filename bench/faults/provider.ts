@@ -21,6 +21,8 @@ export type Script = (Reply | ((request: ChatRequest) => Reply | undefined))[];
 export interface ScriptedProvider {
   url: string;
   requests: ChatRequest[];
+  /** Set it to have the next request refused, as for a wrong key. */
+  refusesNext?: boolean;
   close(): void;
 }
 
@@ -69,10 +71,15 @@ export async function scriptedProvider(script: Script): Promise<ScriptedProvider
   const requests: ChatRequest[] = [];
   const server = await serve((_path, request: ChatRequest, response) => {
     requests.push(request);
+    if (provider.refusesNext) {
+      provider.refusesNext = false;
+      return response.writeHead(401).end('{"error":{"message":"Incorrect API key provided: sk-dummy."}}');
+    }
     const next = script[request.messages.filter(({ role }) => role === "assistant").length];
-    write(response, (typeof next === "function" ? next(request) : next) ?? { calls: [] }, request.stream);
+    return write(response, (typeof next === "function" ? next(request) : next) ?? { calls: [] }, request.stream);
   });
-  return { ...server, requests };
+  const provider: ScriptedProvider = { ...server, requests };
+  return provider;
 }
 
 /** The text of each tool result in a request. */

@@ -8,6 +8,10 @@ declare module "ai" {
   export type ToolSet = any;
   export type Tool<_Input = any, _Output = any> = any;
   export type ToolApprovalStatus = any;
+  export type UIMessage<_Metadata = any, _Data = any, _Tools = any> = any;
+  export function streamText(settings: any): any;
+  export const createUIMessageStreamResponse: any;
+  export const readUIMessageStream: any;
 }
 
 declare module "@openai/agents" {
