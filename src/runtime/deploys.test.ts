@@ -113,6 +113,20 @@ describe("a held call", () => {
   });
 });
 
+test("two calls of one response that are approved one at a time each end with their plain result", async () => {
+  const { turn, approve, wait } = await started({ tools: [new Finance().payTool({ approval: "self" })] });
+  const [one, calls] = [turn(), ["x", "y"].map((to) => ["pay", { to, cents: 5 }])];
+  const handle = async () => (await one.handle(openaiChat, chatResponse("r", calls))).outcomes;
+  let outcomes = await handle();
+  for (const position of [0, 1]) {
+    await approve("alice", outcomes[position]);
+    await wait(outcomes[position]);
+    outcomes = await handle();
+  }
+  expect(outcomes.map(({ replayed }) => replayed)).toEqual([false, false]);
+  expect((await handle()).map(({ replayed }) => replayed)).toEqual([true, true]);
+});
+
 test("a revoked right ends access to a saved read, and to its unseen pages", async () => {
   let isAllowed = true;
   const report = readTool("report", () => "x".repeat(5000), { authorize: () => isAllowed, resultBytes: 1000 });

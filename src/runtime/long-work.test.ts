@@ -92,6 +92,16 @@ test("an acceptance that comes after a timeout ends the doubt", async () => {
   expect([gist(outcome), gist(await wait(outcome))]).toEqual(["unknown", "succeeded"]);
 });
 
+test("an acceptance that comes after the call was written off reaches an operator", async () => {
+  const arrives = deferred();
+  const { runtime, call, reaches } = await payouts({ timeoutMs: 20, execute: () => arrives.promise });
+  const outcome = await call("pay", args);
+  await runtime.as("olga").resolve(outcome.callId, { action: "absent" });
+  arrives.resolve(accepted({ reference: "late" }));
+  await reaches(outcome, { accepted: { reference: "late" } });
+  expect(await runtime.as("olga").calls({ needsAttention: true })).toMatchObject([{ id: outcome.callId }]);
+});
+
 test("a reference that two tenants share completes only the tenant that is named", async () => {
   const { runtime, call, view } = await payouts({ execute: () => accepted({ reference: "1" }) });
   const [acme, other] = [await call("pay", args), await call("pay", args, "eve")];

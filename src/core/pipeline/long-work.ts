@@ -95,6 +95,13 @@ export async function completionStep(
   return { event: "late_result", details: { ...noted.details, cause }, set: { ...noted.set, attention } };
 }
 
+/** A call that was written off may now take effect after all, which an operator must know before anyone tries again. */
+function lateAcceptanceStep(call: Call, noted: Step): Step {
+  if (call.state !== "failed") return noted;
+  const details = { ...noted.details, cause: "The target accepted the call after it was written off." };
+  return { event: "late_result", details, set: { ...noted.set, attention: "late_result" } };
+}
+
 /** Records that the target has taken the call on, and applies a completion that came first. `noted` ends the attempt. */
 export async function acceptanceStep(
   services: PipelineServices,
@@ -122,7 +129,7 @@ export async function acceptanceStep(
           dueAt: nextAskAt(services, call, accepted.until, 0),
         },
       }
-    : { ...noted, set: { ...noted.set, accepted } };
+    : lateAcceptanceStep(call, { ...noted, set: { ...noted.set, accepted } });
   const report = early && dataKey.unseal(early.sealed, record.id);
   const ends = report ? await completionStep(services, afterStep(call, waits), JSON.parse(report)) : undefined;
   if (!ends) return { ...waits, writes: [write] };

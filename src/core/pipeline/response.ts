@@ -54,6 +54,8 @@ interface Prepared {
   /** Given, with or without a refusal, once the structure has passed. */
   candidate?: Candidate;
   refusal?: Refusal;
+  /** The last handling of its response left a call open, so the host may have kept every result from the model. */
+  wasLeftOpen?: boolean;
   /** Set once the store has failed to take it. */
   isUnrecorded?: true;
 }
@@ -181,9 +183,10 @@ async function runProposal(services: PipelineServices, response: Response, prepa
     final.state === "succeeded" &&
     (!isChange(final) || (wasGiven && proposed.runId === undefined));
   const refused = isSaved ? await unauthorised(services, response, final) : undefined;
+  const isResumed = response.isResumed || (prepared.wasLeftOpen && final.approval !== undefined);
   return async () => {
     if (refused) return refused;
-    const outcome = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !response.isResumed));
+    const outcome = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !isResumed));
     if (isListening(caller) && !("safeToRepeat" in outcome)) {
       await markReported(services, row, final, response.origin.turnKey).catch((error) =>
         services.report(asStoreError(error)),
@@ -206,11 +209,12 @@ export async function handleResponse(services: PipelineServices, response: Respo
   try {
     const query = { stream: origin.stream, turnKey: origin.turnKey, response: key, limit: proposals.length };
     const stored = response.key === undefined ? [] : await services.ledger.store.findCalls(query);
+    const wasLeftOpen = stored.some(({ unreported }) => unreported);
     all = await Promise.all(
       calls.map((call, position) => {
         const known = stored.find((other) => other.position === position);
         return known
-          ? { call: known, log: new CheckLog(), caller }
+          ? { call: known, log: new CheckLog(), caller, wasLeftOpen }
           : prepare(services, response, proposals[position] as Proposal, call);
       }),
     );
