@@ -241,6 +241,13 @@ test("a rule that a function gets wrong refuses the call", async () => {
 });
 
 describe("an edit", () => {
+  test("lets its editor see the new call, but not whoever acts for them", async () => {
+    const { pay, as } = await office({ pay: { approval: { role: "manager" } } });
+    const { outcome } = await as("bob").edit((await pay(2)).approval.id, { arguments: { to: "x", cents: 1 } });
+    expect(await as("bob").inspect(outcome.callId)).toBeDefined();
+    expect(await as("dave", { onBehalfOf: "bob" }).inspect(outcome.callId)).toBeUndefined();
+  });
+
   test("that changes nothing is refused and keeps the signatures, and so is a reason of only spaces", async () => {
     const { pay, approve, as } = await office({ pay: { approval: twoSteps } });
     const held = await pay(5, { to: "a" });

@@ -82,9 +82,11 @@ export function approverIn(
 
 export function maySee(services: AccessServices, person: Person, call: Call): boolean {
   if (person.operator || owns(person, call) || operates(services, person, call)) return true;
+  // Acting for someone lends their own calls, not those that they have edited or may sign.
+  if (person.delegate !== undefined) return false;
   const { id, tenant = "" } = person.principal;
   // Someone who signed under a cover may still see the call after that has ended.
-  const signatures = person.delegate === undefined ? approvalsOf(call).flatMap((approval) => approval.signatures) : [];
+  const signatures = approvalsOf(call).flatMap((approval) => approval.signatures);
   const hadAHand =
     call.edit?.editors.includes(id) || signatures.some((each) => each.by === id && each.for !== undefined);
   return (tenant === call.tenant && hadAHand) || approverIn(person, call, services.clock.now(), "any") !== undefined;
