@@ -4,10 +4,12 @@ import { Badge } from "../parts/marks.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Plain } from "../parts/values.tsx";
 import { useFormat, useText } from "../text/index.ts";
+import { useLanguage } from "../text/reader.ts";
 
 /** What the demonstration's business system and mail server hold. */
 export function Records(): ReactNode {
   const { demo } = useText();
+  const language = useLanguage();
   const format = useFormat();
   return (
     <Loaded query={useApi("GET api/extra/records")}>
@@ -17,7 +19,7 @@ export function Records(): ReactNode {
           <section aria-label={demo.expenses}>
             <h2>{demo.expenses}</h2>
             <ul className="card">
-              {expenses.toReversed().map(({ id, owner, purpose, amountYuan, status }) => {
+              {expenses.toReversed().map(({ id, about, amountYuan, status }) => {
                 const submits = changes.filter((change) => change.expenseId === id && change.action === "submitted");
                 return (
                   <li key={id}>
@@ -29,7 +31,7 @@ export function Records(): ReactNode {
                       <span className="number push">¥{format.count(amountYuan)}</span>
                     </div>
                     <p className="faint small clip">
-                      <Plain>{`${owner} · ${purpose}`}</Plain>
+                      <Plain>{about[language]}</Plain>
                     </p>
                   </li>
                 );

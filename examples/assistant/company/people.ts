@@ -23,6 +23,10 @@ export function nameOf(personId: string): InBoth {
   return accounts[personId]?.name ?? inBoth(personId, personId);
 }
 
+export function isCompanyAddress(address: string): boolean {
+  return address.toLowerCase().endsWith(`@${companyDomain}`);
+}
+
 export function addressOf(personId: string): string {
   return `${personId}@${companyDomain}`;
 }

@@ -1,10 +1,18 @@
 import { createHandler, type HandlerOptions, type Listener, listen } from "countersign/server";
 import type { Assistant } from "../assistant.ts";
+import type { Expense } from "../company/business.ts";
 import type { Company } from "../company/index.ts";
+import { type InBoth, inBoth, inChinese } from "../company/names.ts";
+import { nameOf } from "../company/people.ts";
 import { player, scenes } from "./scenes.ts";
 import type { Demo, Records, SceneName } from "./wire.ts";
 
 const names = Object.keys(scenes) as SceneName[];
+
+function about({ owner, purpose }: Expense): InBoth {
+  const name = nameOf(owner);
+  return inBoth(`${name.en} · ${purpose}`, `${name["zh-CN"]} · ${inChinese(purpose)}`);
+}
 
 function demoRoutes({ business, mail }: Company): HandlerOptions["extra"] {
   return async (request, caller, path) => {
@@ -15,7 +23,7 @@ function demoRoutes({ business, mail }: Company): HandlerOptions["extra"] {
     }
     if (route === "GET /records") {
       return Response.json({
-        expenses: business.expenses(),
+        expenses: business.expenses().map((expense) => ({ ...expense, about: about(expense) })),
         changes: business.changes(),
         mailbox: mail.mailbox,
       } satisfies Records);

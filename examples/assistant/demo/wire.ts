@@ -30,7 +30,7 @@ export interface Demo {
 }
 
 export interface Records {
-  expenses: Expense[];
+  expenses: (Expense & { about: Record<Language, string> })[];
   changes: Change[];
   mailbox: MailSystem["mailbox"];
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Company } from "../company/index.ts";
 import type { MailSystem } from "../company/mail.ts";
 import { inBoth } from "../company/names.ts";
-import { addressOf, companyDomain } from "../company/people.ts";
+import { addressOf, companyDomain, isCompanyAddress } from "../company/people.ts";
 import { expenseInput } from "./expense-changes.ts";
 import { fields } from "./wording.ts";
 
@@ -43,7 +43,7 @@ export function sendEmail(mail: MailSystem): Tool {
     irreversible: true,
     rateLimit: { calls: 20, perMs: 3_600_000 },
     validate: ({ input }) =>
-      input.to.toLowerCase().endsWith(`@${companyDomain}`)
+      isCompanyAddress(input.to)
         ? undefined
         : refuse(
             "INVALID_ARGUMENT",

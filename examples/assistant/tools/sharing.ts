@@ -2,7 +2,7 @@ import { defineTool, refuse, type Tool } from "countersign";
 import { z } from "zod";
 import type { Business } from "../company/business.ts";
 import { inBoth } from "../company/names.ts";
-import { companyDomain } from "../company/people.ts";
+import { companyDomain, isCompanyAddress } from "../company/people.ts";
 import { expenseInput, expenseSchema, orRefusal } from "./expense-changes.ts";
 import { fields, recorded } from "./wording.ts";
 
@@ -25,7 +25,7 @@ export function shareExpense(business: Business): Tool {
     trusted: true,
     sinks: ["to"],
     validate: ({ input }) =>
-      input.to.toLowerCase().endsWith(`@${companyDomain}`)
+      isCompanyAddress(input.to)
         ? undefined
         : refuse(
             "INVALID_ARGUMENT",

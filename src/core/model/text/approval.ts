@@ -114,7 +114,7 @@ export function renderPreview(preview: Preview, language: Language, options: Rea
   const { wording = {} } = preview;
   const field = (path: string): string => {
     const names = path.split(".").filter((part) => !/^\d+$/.test(part));
-    return labelOf(wording, names, language);
+    return `“${labelOf(wording, names, language)}”`;
   };
   const read = readerFor(language, options, { field });
   const tag = closestTag(Object.keys(wording.details ?? {}), language);

@@ -9,8 +9,10 @@ function sourceOf({ kind, name = "", field }: SourceName, read: Reader): string 
   if (kind === "prompt") return "the user's own message";
   if (kind === "host") return "the host's known destinations";
   if (kind === "document") return `the document “${name}”`;
-  if (kind === "error") return `an error that ${read.tool(name)} returned`;
-  return `${field ? `the ${field} field of ` : ""}what ${read.tool(name)} returned`;
+  // A title, unlike a name, would run into the sentence.
+  const tool = read.tool(name) === name ? name : `“${read.tool(name)}”`;
+  if (kind === "error") return `an error that ${tool} returned`;
+  return `${field ? `the ${field} field of ` : ""}what ${tool} returned`;
 }
 
 function spending({ name, title = name, amount, used, limit, left }: Spent, read: Reader): string {
