@@ -37,6 +37,25 @@ test("accepted calls are joined and collected by their repeats, whatever else wa
   expect(jobs).toEqual(["x", "y"]);
 });
 
+test("a rewording of an unknown call is still asked once the target has accepted its resend", async () => {
+  const execute = ({ attempt }) => (attempt > 1 ? accepted({ reference: "J1" }) : Promise.reject(new Error("lost")));
+  const { runtime, call, reaches } = await payouts({ execute, idempotent: true });
+  const unknown = await call("pay", args);
+  await reaches(unknown, { attempts: [{ end: "threw" }, { end: "accepted" }] });
+  expect([gist(unknown), gist(await call("pay", { ...args, to: "X" }))]).toEqual(["unknown", "held"]);
+  await runtime.complete("pay", "J1", paid);
+  expect(gist(await call("pay", { ...args, to: "x " }))).toBe("held");
+});
+
+test("an accepted call is not replayed over the change that was queued behind it", async () => {
+  const { runtime, call, reaches } = await payouts({ resource: () => "account" });
+  await call("pay", args);
+  const queued = await call("pay", { ...args, cents: 6 });
+  for (const reference of ["J1", "J2"]) await runtime.complete("pay", reference, paid);
+  await reaches(queued, { state: "succeeded" });
+  expect(gist(await call("pay", args))).toBe("held");
+});
+
 test("a refusal fails the call and frees its key", async () => {
   const { runtime, jobs, call, wait } = await payouts({ key: ({ input }) => input.to });
   const outcome = await call("pay", args);

@@ -269,6 +269,8 @@ export type Stage =
       /** Given while it waits, with no lease, for the target to complete it: how often `reconcile` has been asked. */
       asks?: number;
       doubt?: Doubt;
+      /** It was in doubt before the target accepted it, and the requester may still believe so. */
+      unconfirmed?: true;
     }
   | { state: "unknown"; doubt: Doubt; handedTo?: string }
   | {

@@ -1,7 +1,7 @@
 import { afterStep, type Step } from "../ledger/ledger.ts";
 import { endStep } from "../ledger/steps.ts";
 import type { Accepted, Completion } from "../model/accepted.ts";
-import { attemptsThatMayHaveLanded, type Call, type CallIn } from "../model/call.ts";
+import { attemptsThatMayHaveLanded, type Call, type CallIn, isInDoubt } from "../model/call.ts";
 import { digestOf, nameOf } from "../model/digest.ts";
 import { type ErrorCode, refuse } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
@@ -118,7 +118,7 @@ export async function acceptanceStep(
   const write = jobWrite(record, { calls, early: record.body.early.filter((each) => each !== early) }, accepted.until);
   const waits: Step = isOpen(call.state)
     ? {
-        to: { state: "running", asks: 0 },
+        to: { state: "running", asks: 0, unconfirmed: isInDoubt(call) || undefined },
         event: "accepted",
         details: noted.details,
         set: {

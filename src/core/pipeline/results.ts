@@ -2,7 +2,7 @@ import type { Step } from "../ledger/ledger.ts";
 import { originalWrite, resultWasLost } from "../ledger/originals.ts";
 import { pageKind } from "../ledger/pages.ts";
 import { standInWrites } from "../ledger/stand-ins.ts";
-import { type Call, isChange } from "../model/call.ts";
+import { type Call, isChange, isInDoubt } from "../model/call.ts";
 import { sha256 } from "../model/digest.ts";
 import type { Write } from "../model/store.ts";
 import type { Credentials } from "../model/tool.ts";
@@ -67,7 +67,7 @@ export function successStep(
   const { output, truncated, withheld, full } = result;
   const declared = registry.of(call)?.definition.trusted;
   const trusted = typeof declared === "object" ? [...declared] : declared || undefined;
-  const unconfirmed = call.doubt || call.state === "failed" ? true : undefined;
+  const unconfirmed = isInDoubt(call) || call.state === "failed" ? true : undefined;
   const { original, standIns } = result;
   const altered = result.altered ?? (standIns && []);
   const writes: Write[] = standInWrites(call.owner, standIns, clock.now());
