@@ -10,7 +10,7 @@ const chains = { ...payments, approval: "chain", clocks: "true", faults: [] };
 
 /** `edits` are the texts in `file`, under src, and what replaces each. `finds` is the violation that must follow. */
 function guard(file, edits, finds, focus) {
-  return { file, edits, finds, focus: { isRestored: false, ...focus } };
+  return { file, edits, finds, focus: { isRestored: false, hasLongWork: false, ...focus } };
 }
 
 /** Each guard, how to take it out, and the sort of world in which that soon shows. */
@@ -135,6 +135,19 @@ export const guards = {
     { 'if (call.state !== "failed" ||': "if (true ||" },
     "doubled",
     { ...mistakes, approval: "manager", keyed: true, changeCount: 0, hasPause: false, hasBudget: false },
+  ),
+
+  "a refused job is no success": guard(
+    "core/pipeline/long-work.ts",
+    { 'if ("output" in completion)': "if (true)" },
+    "dropped",
+    { hasLongWork: true, faults: ["refusal"] },
+  ),
+  "an accepted call has a time limit": guard(
+    "core/pipeline/long-work.ts",
+    { "services.clock.now() < (call.accepted?.until ?? 0)": "true" },
+    "stuck",
+    { ...blind, hasLongWork: true, faults: ["loss"] },
   ),
 
   "a rewording of a call in doubt is asked": guard(

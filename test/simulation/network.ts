@@ -2,7 +2,7 @@
 export async function send(node, request) {
   const { world } = node;
   const { time, bank, faults } = world;
-  const { refuse, answeredError } = world.countersign;
+  const { refuse, answeredError, accepted } = world.countersign;
   const delay = () => (faults.strikes("delay") ? time.between(200, 900) : time.between(1, 30));
   const carry = () => world.track(time.sleep(delay()));
   bank.attempts.push(request);
@@ -14,7 +14,7 @@ export async function send(node, request) {
   await carry();
   request.isOnItsWay = false;
   const isLost = faults.strikes("loss");
-  const isError = faults.strikes("answered error");
+  const isError = !world.hasLongWork && faults.strikes("answered error");
   const reply = isLost || (isError && time.chance(0.5)) ? undefined : bank.receive(request);
   if (isLost || faults.strikes("loss")) {
     await node.pause(time.chance(0.5) ? 5 : 1e12);
@@ -24,6 +24,7 @@ export async function send(node, request) {
   if (isError) return answeredError("Something went wrong at the bank.");
   if (reply === "stale") return refuse("CONFLICT", "The account has changed.");
   if (reply === "fenced") throw new Error("fenced");
+  if (world.hasLongWork) return accepted({ reference: reply.reference, timeoutMs: 1000 });
   request.isConfirmed = true;
   return { receipt: request.key };
 }

@@ -70,6 +70,10 @@ export class Node {
     return { checkedFrom, sentAt };
   }
 
+  get isStalled() {
+    return !this.isDead && this.#stalledForMs > 0;
+  }
+
   get #stalledForMs() {
     return (this.#stalls.at(-1)?.until ?? 0) - this.world.time.now;
   }

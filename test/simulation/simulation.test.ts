@@ -13,7 +13,7 @@ test("300 seeds keep the promise, under every kind of fault", async () => {
   }
   expect([...kinds].sort()).toEqual(
     [
-      ...["cover", "grant", "pause", "revoked grant"],
+      ...["cover", "grant", "long work", "pause", "revoked grant"],
       ...[
         "agent run",
         "answered error",

@@ -18,21 +18,24 @@ export function chooseTraits(time, focus) {
     hasRuns: !isRestored && time.chance(0.15),
     hasBudget: !isRestored && time.chance(0.25),
     hasPause: !isRestored && time.chance(0.12),
+    hasLongWork: !isRestored && time.chance(0.1),
     hasOperator: time.chance(0.8),
     ...focus,
   };
 }
 
 /** How one requester goes about things. */
-export function chooseHabits({ time, isRestored, focus }) {
+export function chooseHabits({ time, isRestored, hasLongWork, focus }) {
   const approvals = ["never", "never", "never", "never", "never", "self", "self", "manager", "two", "chain"];
   const approval = focus.approval ?? time.pick(approvals);
+  const changesSettings = focus.changesSettings ?? time.chance(0.4);
   return {
     approval,
+    changesSettings,
     client: time.pick(["chat", "chat", "chat", "gateway", "keyed"]),
     account: time.pick(["a", "a", "a", "b"]),
-    locks: time.chance(0.55),
-    changesSettings: time.chance(0.4),
+    // Only a resource orders a job among other changes, since the runtime does not see when it takes effect.
+    locks: (hasLongWork && changesSettings) || time.chance(0.55),
     // A restored store would forget that a grant was used or revoked.
     remembers: approval === "self" && !isRestored && time.chance(0.6),
     ...focus,

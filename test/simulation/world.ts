@@ -166,7 +166,10 @@ export class World {
 
     for (let step = 0, idleSteps = 0, restingSteps = 0; step < mostSteps && restingSteps < 2; step++) {
       await time.run(stepMs);
-      if (this.#underWay > 0) continue;
+      if (this.#underWay > 0 || this.nodes.some(({ isStalled }) => isStalled)) {
+        restingSteps = 0;
+        continue;
+      }
       const open = await this.#readLedger({ states: openStates });
       restingSteps = isAtRest(this, open) ? restingSteps + 1 : 0;
       if (restingSteps > 0) continue;

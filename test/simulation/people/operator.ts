@@ -14,6 +14,7 @@ export async function operate(world) {
   const { time } = world;
   await time.sleep(time.between(1, 60));
   for (const call of (await world.request((runtime) => runtime.operator("op").calls({ needsAttention: true }))) ?? []) {
+    if (world.bank.isAtWork(call.id)) continue;
     const resolution = { action: verdictOn(world, call), attempts: call.attempts.length };
     // Trying an undo again is one more request for it.
     if (resolution.action === "compensate")
