@@ -142,6 +142,17 @@ function backedUpWhen(isLast) {
   return { store: { ...live, commit }, backup };
 }
 
+test("approved calls are collected without a question while they are still running", async () => {
+  const gate = deferred();
+  const { runtime, turn, approve, reaches } = await register({ execute: () => gate.promise });
+  const held = [await turn().call(set("held A")), await turn().call(set("held B"))];
+  for (const each of held) await approve("alice", each).then(() => reaches(each, "running"));
+  const collected = turn().call(set("held A"));
+  await expect.poll(() => runtime.as("alice").calls()).toHaveLength(3);
+  gate.resolve();
+  expect(await collected).toMatchObject({ callId: held[0].callId, status: "succeeded" });
+});
+
 test("an undo that a restored backup has only been asked for is put to `reconcile`, and not run again", async () => {
   const [{ store, backup }, keys] = [backedUpWhen((call) => call.compensation), []];
   const tool = {

@@ -119,7 +119,11 @@ export function wasSent({ state, doubt }: Call): boolean {
 export async function mayBeOvertaken(ledger: Ledger, open: StoredCall, call: Call): Promise<boolean> {
   if (open.resource !== undefined || !isChange(open) || !isOpen(open.state) || !wasSent(open)) return false;
   if (isWorkedOnElsewhere(open)) return false;
-  return (await changesAfter(ledger, open, call)).some((other) => wasSent(other) && isProposedAfter(other, open));
+  const later = (await changesAfter(ledger, open, call)).filter(
+    (other) => wasSent(other) && isProposedAfter(other, open),
+  );
+  // Calls that were approved together run together, and their client may come to collect them before they have ended.
+  return later.some((other) => !awaitsCollection(open) || !awaitsCollection(other));
 }
 
 function isProposedAfter(call: Call & Partial<StoredCall>, other: StoredCall): boolean {
