@@ -3,6 +3,7 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/queries.ts";
 import { App } from "./shell/app.tsx";
+import { keepFocusNearby } from "./shell/focus.ts";
 import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/parts.css";
@@ -11,6 +12,9 @@ import "./styles/approvals.css";
 import "./styles/activity.css";
 import "./styles/overview.css";
 import "./styles/playground.css";
+import "./styles/standing.css";
+
+keepFocusNearby();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

@@ -1,5 +1,6 @@
 import { scriptedModel } from "countersign/testing";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { phone } from "./chromium.fixture.ts";
 import { expectAccessible, office, open, press, see, visit } from "./pages.fixture.ts";
 
@@ -58,7 +59,7 @@ test("an edit keeps what was not touched, and names a value that it can't read",
   const page = await signIn("first");
   await press(page, "Edit");
   for (const [typed, message] of [
-    ["1,000", "Amount must be JSON"],
+    ["1,000", "Amount must be a number"],
     ["12345678901234567890", "too many digits"],
   ]) {
     await page.getByRole("textbox", { name: "Amount" }).fill(typed);
@@ -123,6 +124,7 @@ test("the keyboard alone reaches an approval and decides it", async () => {
   await tabTo("Approve", "Shift+Tab");
   await see(page, "Approved and done.");
   expect(bank.refunds).toEqual([refund]);
+  expect(await focused()).toBe("Approved and done.");
 });
 
 test("markup, links and hidden characters stay text wherever they are shown", async () => {
@@ -157,6 +159,7 @@ test("people see only what is theirs, and a sign-in link works once", async () =
   expect(await stranger.getByRole("navigation").getByRole("link").allInnerTexts()).toEqual([
     "Inbox",
     "Activity",
+    "Controls",
     "Tools",
     "Playground",
   ]);
@@ -168,6 +171,97 @@ test("people see only what is theirs, and a sign-in link works once", async () =
   const link = await listener.signInLink("first");
   await see(await visit(link), "Refund order");
   const late = await visit(link);
-  await see(late, "That link has been used or has expired.");
+  await see(late, "That link has been used");
   await expectAccessible(late);
+});
+
+test("a rejection that loses a race or meets an ended session says so, and keeps its text", async () => {
+  const { signIn, propose, runtime, listener } = await office();
+  const [raced, late] = [
+    await propose("refund_order", refund),
+    await propose("refund_order", { ...refund, amount: 41 }),
+  ];
+  const page = await signIn("first", `#/inbox/${raced.approval.id}`);
+  const dialog = page.getByRole("dialog");
+  const reason = page.getByRole("textbox", { name: "Reason" });
+  await press(page, "Reject");
+  await reason.fill("Too much");
+  await runtime.as("second").approve(raced.approval.id, raced.approval);
+  await see(page, "Approved and done.");
+  await press(dialog, "Reject");
+  await see(dialog, "already been decided");
+  expect(await reason.inputValue()).toBe("Too much");
+  await press(dialog, "Go back");
+
+  await open(page, "Next");
+  await press(page, "Reject");
+  await reason.fill("   ");
+  await press(dialog, "Reject");
+  expect(await reason.evaluate((field: HTMLTextAreaElement) => field.validationMessage)).toContain("more than spaces");
+  await reason.fill("No receipt");
+  await page.context().clearCookies();
+  await press(dialog, "Reject");
+  await see(dialog, "You are signed out, so this was not done.");
+  await see(page, "Sign in to Countersign");
+  const other = await page.context().newPage();
+  await other.goto(await listener.signInLink("first"));
+  await expect.poll(() => new URL(other.url()).hash, { timeout: 30_000 }).toBe(`#/inbox/${late.approval.id}`);
+  await page.getByText("Sign in to Countersign").waitFor({ state: "detached" });
+  await press(dialog, "Reject");
+  await see(page, "Rejected by First Signer: No receipt");
+
+  const again = await propose("refund_order", { ...refund, amount: 41 });
+  await page.goto(new URL(`#/inbox/${again.approval.id}`, page.url()).href);
+  await see(page, "A call like this was rejected before");
+  await see(page, "Rejected by First Signer: No receipt");
+});
+
+test("a double click is one request", async () => {
+  const { signIn, propose } = await office();
+  await propose("refund_order", refund);
+  const page = await signIn("first");
+  const posts = [];
+  page.on("request", (request) => request.method() === "POST" && posts.push(request.url()));
+  await page
+    .getByRole("button", { name: "Approve" })
+    .evaluate((button: HTMLElement) => [button.click(), button.click()]);
+  await see(page, "Approved and done.");
+  expect(posts).toHaveLength(1);
+});
+
+test("an edit's fields fit the schema, its cost is said first, and its changes are shown", async () => {
+  const input = z.object({
+    to: z.string(),
+    cc: z.string().nullable(),
+    copies: z.number().default(1),
+    body: z.string(),
+  });
+  const letter = { name: "post_letter", input, approval: { role: "finance", count: 2 }, execute: () => ({}) };
+  const { signIn, propose, runtime } = await office({ more: [letter] });
+  const { approval } = await propose("post_letter", { to: "Lyon", cc: null, body: "Dear all" });
+  await runtime.as("second").approve(approval.id, approval);
+  const page = await signIn("first");
+  await press(page, "Edit");
+  await see(page, "You will not be able to approve your own edit.");
+  await see(page, "The 1 signature given so far will be lost.");
+  expect(await page.getByRole("textbox", { name: "Copies" }).inputValue()).toBe("1");
+  await press(page, "Propose this instead");
+  await see(page, "Nothing was changed.");
+  await page.getByRole("textbox", { name: "Cc" }).fill("Oslo");
+  await page.getByRole("textbox", { name: "Body" }).fill("Dear all\n");
+  await see(page.getByRole("insertion"), "Dear all↵");
+  await expectAccessible(page);
+  await press(page, "Propose this instead");
+  await see(page, "What First Signer changed");
+  expect(await page.getByRole("deletion").allInnerTexts()).toEqual(["None", "Dear all"]);
+  const [edited] = await runtime.as("clerk").calls({ states: ["held"] });
+  expect(edited.arguments).toEqual({ to: "Lyon", cc: "Oslo", body: "Dear all\n" });
+});
+
+test("a bad sign-in link is explained to someone who is already signed in", async () => {
+  const { signIn, listener } = await office();
+  const page = await signIn("clerk");
+  await page.goto((await listener.signInLink("first", { next: "#/tools" })).replace("token=", "token=x"));
+  await see(page, /was not copied whole\. You are still signed in as Test Clerk\./);
+  await see(page, "refund_order");
 });

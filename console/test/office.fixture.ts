@@ -15,7 +15,7 @@ const people = {
 /** A server with what the example lacks: two signers, a target that can't be asked, an event and a failing undo. */
 export async function openOffice(
   folder: string,
-  { model = scriptedModel(() => "Hello."), issuers = [], handler = {} } = {},
+  { model = scriptedModel(() => "Hello."), issuers = [], handler = {}, more = [], budgets = [] } = {},
 ) {
   /** The downstream system: what really happened. */
   const bank = { balance: 5000, refunds: [], wires: [], lateReplies: [], releaseFails: true };
@@ -96,7 +96,11 @@ export async function openOffice(
   const store = sqlite(":memory:");
   const directory = createDirectory({ store, auth: { principals: people, issuers } });
   const runtime = createRuntime({
-    tools,
+    tools: [
+      ...tools,
+      ...more.map((tool) => defineTool({ ...anyone, description: "For one test.", effect: "write", ...tool })),
+    ],
+    budgets,
     store,
     agents: [defineAgent({ name: "helper", instructions: "Help.", model })],
     workflows: [shipment],

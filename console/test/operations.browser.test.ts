@@ -3,21 +3,6 @@ import { expect, test } from "vitest";
 import { changedDefinitions, checkPin } from "../../src/sources/mcp/pins.ts";
 import { expectAccessible, office, open, press, see } from "./pages.fixture.ts";
 
-test("an operator settles an unknown outcome from its evidence", async () => {
-  const { signIn, propose, runtime, bank } = await office();
-  const { callId } = await propose("send_wire", { account: "DE-1", amount: 75 });
-  const page = await signIn("operator", "#/attention");
-  await see(page, "socket hang up");
-  await expectAccessible(page);
-  await press(page, "It happened");
-  await page.getByRole("textbox", { name: "Reason" }).fill("It is on the statement");
-  await page.getByRole("textbox", { name: "The result" }).fill('{ "reference": "W-9" }');
-  await press(page, "Confirm");
-  await see(page, "Nothing needs attention");
-  expect(await runtime.as("clerk").wait(callId)).toMatchObject({ status: "succeeded", output: { reference: "W-9" } });
-  expect(bank.wires).toHaveLength(1);
-});
-
 test("a success that arrives after its call was written off is shown with its result", async () => {
   const { signIn, propose, runtime, bank } = await office();
   const { callId } = await propose("pay_supplier", {});
@@ -160,4 +145,16 @@ test("the catalogue is shown as a role sees it, with lint findings", async () =>
   await page.getByText("send_wire", { exact: true }).click();
   await see(page, "An operator decides");
   await expectAccessible(page);
+});
+
+test("a rule that is a function is tried on sample arguments", async () => {
+  const { signIn, runtime } = await office();
+  const page = await signIn("clerk", "#/tools");
+  await page.getByText("refund_order", { exact: true }).click();
+  await page.getByRole("textbox", { name: "Order" }).fill("A-1");
+  await page.getByRole("textbox", { name: "Amount" }).fill("4000");
+  await press(page, "Who would sign?");
+  await see(page, "Needs 2 × finance");
+  await expectAccessible(page);
+  expect(await runtime.as("clerk").calls()).toEqual([]);
 });

@@ -1,13 +1,16 @@
-// Takes docs/console.png from the running demo.
+// Takes docs/console.png from the running demo. Given a folder, it puts pictures of every page there instead.
 import { fileURLToPath } from "node:url";
 import { openAssistant } from "../../examples/assistant/assistant.ts";
 import { serveDemo } from "../../examples/assistant/demo/server.ts";
 import { buildAndLaunch } from "./chromium.fixture.ts";
+import { photographPages } from "./tour.ts";
 
 const rig = await buildAndLaunch();
 const assistant = await openAssistant();
 const listener = await serveDemo(assistant, { port: 0, console: { folder: rig.folder } });
-try {
+const [, , folder] = process.argv;
+
+async function photographPlayground(): Promise<void> {
   const page = await rig.browser.newPage({
     viewport: { width: 1400, height: 980 },
     deviceScaleFactor: 2,
@@ -24,6 +27,10 @@ try {
   await page.locator(".count").waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: fileURLToPath(new URL("../../docs/console.png", import.meta.url)) });
+}
+
+try {
+  await (folder ? photographPages(rig.browser, assistant, listener, folder) : photographPlayground());
 } finally {
   await rig.close();
   await listener.close();

@@ -1,3 +1,4 @@
+import { ModelError } from "countersign";
 import { scriptedModel } from "countersign/testing";
 import { expect, test } from "vitest";
 import { expectAccessible, office, open, press, see } from "./pages.fixture.ts";
@@ -100,4 +101,76 @@ test("an answer is shown as it arrives, and can be stopped", async () => {
   await press(page, "Stop");
   await see(page, "Stopped");
   expect(await runtime.as("clerk").runs()).toMatchObject([{ reason: "cancelled" }]);
+});
+
+test("messages that queue behind a hung answer share one connection, and Stop ends that answer", async () => {
+  let asked = 0;
+  const quick = scriptedModel(() => "Hello.");
+  const model = {
+    ...quick,
+    respond: (request) =>
+      asked++ > 0
+        ? quick.respond(request)
+        : new Promise((_, reject) => request.signal.addEventListener("abort", () => reject(request.signal.reason))),
+  };
+  const { signIn, runtime } = await office({ model });
+  const page = await signIn("clerk", "#/playground");
+  for (let sent = 1; sent <= 7; sent++) {
+    await page.getByRole("textbox").fill(`Message ${sent}`);
+    await page.keyboard.press("Enter");
+    await expect.poll(() => page.getByRole("textbox").inputValue(), { timeout: 30_000 }).toBe("");
+  }
+  await page.reload();
+  await see(page, "Message 7");
+  await press(page, "Stop");
+  await expect.poll(() => page.locator(".answer").count(), { timeout: 60_000 }).toBe(6);
+  const reasons = (await runtime.as("clerk").runs()).map(({ reason }) => reason);
+  expect(reasons).toEqual([...Array(6).fill("finished"), "cancelled"]);
+});
+
+test("a failed answer gives its cause and is tried again, Markdown is drawn, and a closed tab's chat is kept", async () => {
+  let isDown = true;
+  const answer =
+    "**Paid**\n\n| Order |\n| - |\n| A-1 |\n\n[Pay](https://far.example/x) ![seal](https://far.example/s.png) &#x202E;";
+  const model = scriptedModel(() => {
+    if (isDown) throw new ModelError("unauthorized", "401");
+    return answer;
+  });
+  const first = await (await office({ model })).signIn("clerk", "#/playground");
+  await first.getByRole("textbox").fill("Was A-1 paid?");
+  await press(first, "Send");
+  await see(first, "The model's provider refused the server's key");
+  isDown = false;
+  await press(first, "Retry");
+  await see(first.getByRole("cell"), "A-1");
+  await see(first, "Pay (https://far.example/x) seal (https://far.example/s.png) ⟨U+202E⟩");
+  expect(await first.locator(".answer :is(a, img)").count()).toBe(0);
+
+  const page = await first.context().newPage();
+  await page.goto(first.url());
+  await first.close();
+  await see(page.locator(".answer strong"), "Paid");
+  await press(page, "New chat");
+  await see(page, "Try an agent");
+  await page.getByRole("combobox", { name: "Chats" }).selectOption({ index: 1 });
+  await see(page.locator(".answer strong"), "Paid");
+  await expectAccessible(page);
+});
+
+test("a call in a finished chat follows the stored call", async () => {
+  const wire = { name: "send_wire", arguments: { account: "DE-1", amount: 75 } };
+  const { signIn, runtime } = await office({
+    model: scriptedModel(({ turnStep }) => (turnStep ? "Sent." : { calls: [wire] })),
+  });
+  const page = await signIn("clerk", "#/playground");
+  await page.getByRole("textbox").fill("Wire 75 to DE-1");
+  await press(page, "Send");
+  await see(page, "An operator must now find out");
+  const [{ runId }] = await runtime.as("clerk").runs();
+  await runtime.as("clerk").cancelRun(runId);
+  await see(page, "Stopped");
+  const [{ id }] = await runtime.as("clerk").calls();
+  await runtime.as("operator").resolve(id, { action: "applied", reason: "On the statement" });
+  await see(page.locator(".chat-call .badge"), "Succeeded");
+  await see(page, "Test Operator chose “It happened”: On the statement");
 });

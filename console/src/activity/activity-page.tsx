@@ -1,24 +1,30 @@
 import { Activity, Download, Search, SearchX, Workflow } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { urlOf } from "../api/client.ts";
 import { itemsOf, useApi, usePages } from "../api/queries.ts";
 import type { CallState, CallsQuery, ErrorCode, RunStatus } from "../api/wire.ts";
+import { refusedStates } from "../overview/charts.tsx";
 import { PageHead, Segments, Select, Table } from "../parts/layout.tsx";
 import { Ago, StateBadge } from "../parts/marks.tsx";
+import { CallBadge, standingOf } from "../parts/standing.tsx";
 import { Empty, Loaded, More } from "../parts/states.tsx";
 import { Plain, summaryOf } from "../parts/values.tsx";
 import { linkTo, setFilter, usePlace } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
 import { useFormat, useText } from "../text/index.ts";
+import { useNames } from "../text/reader.ts";
 import { AuditStrip } from "./audit-strip.tsx";
 import { CallPage } from "./call-page.tsx";
-import { periods, startOf } from "./periods.ts";
+import { lengthOf, periods } from "./periods.ts";
 import { RunPage } from "./run-page.tsx";
 
 const callStates: CallState[] = [
+  "checking",
   "held",
+  "ready",
   "running",
   "unknown",
+  "errored",
   "succeeded",
   "repeated",
   "denied",
@@ -72,25 +78,30 @@ function Calls(): ReactNode {
   const t = useText();
   const format = useFormat();
   const { query } = usePlace();
-  const period = query.get("period");
   const filter: CallsQuery = {
     q: query.get("q")?.trim() || undefined,
     tool: query.get("tool") ?? undefined,
     states: query.get("state") ?? undefined,
     code: (query.get("code") as ErrorCode) ?? undefined,
-    from: useMemo(() => startOf(period), [period]),
+    withinMs: lengthOf(query.get("period")),
   };
   const pages = usePages("GET api/calls", filter);
   const calls = itemsOf(pages.data);
+  const nameOf = useNames(pages.data?.pages.flatMap(({ people }) => people));
   const catalogue = useApi("GET api/catalogue", {}, { everyMs: 60_000 }).data;
   const tools = [...(catalogue?.tools.map(({ name }) => name) ?? []), ...(catalogue?.hidden ?? [])].sort();
+  const states = callStates.map((each): [string, string] => [each, t.callStates[each]]);
   const { tool, arguments: given, state, principal, when, took } = t.call;
   return (
     <>
       <div className="row wrap filters">
         <SearchBox label={t.activity.search} />
         <Filter name="tool" any={t.activity.anyTool} options={tools.map((name) => [name, name])} />
-        <Filter name="state" any={t.activity.anyState} options={callStates.map((each) => [each, t.callStates[each]])} />
+        <Filter
+          name="state"
+          any={t.activity.anyState}
+          options={[...states, [refusedStates, t.overview.groups.refused]]}
+        />
         <Filter name="code" any={t.activity.anyCode} options={Object.entries(t.callCodes)} />
         <Filter name="period" any={t.activity.anyTime} options={periods.map((each) => [each, t.periods[each]])} />
         <a className="button" href={urlOf("GET api/calls.csv", { query: filter })} download>
@@ -116,13 +127,17 @@ function Calls(): ReactNode {
                     </a>
                   </th>
                   <td>
-                    <StateBadge state={call.state} />{" "}
-                    {call.error && <small className="faint">{t.codes[call.error.code]}</small>}
+                    <CallBadge call={call} />{" "}
+                    {call.error && ["denied", "failed"].includes(standingOf(call)) && (
+                      <small className="faint">{t.codes[call.error.code]}</small>
+                    )}
                   </td>
                   <td className="wide clip muted">
                     <Plain>{summaryOf(call.arguments)}</Plain>
                   </td>
-                  <td className="muted">{call.principal}</td>
+                  <td className="muted">
+                    <Plain>{nameOf(call.principal)}</Plain>
+                  </td>
                   <td className="faint">
                     <Ago at={call.createdAt} />
                   </td>

@@ -7,7 +7,7 @@ import { useFormat, useText } from "../text/index.ts";
 export function Attempts({ call }: { call: CallView }): ReactNode {
   const t = useText();
   const format = useFormat();
-  const { idempotencyKey, lastAnswer, compensation } = call;
+  const { idempotencyKey, lastAnswer } = call;
   return (
     <dl className="fields">
       {call.attempts
@@ -29,14 +29,6 @@ export function Attempts({ call }: { call: CallView }): ReactNode {
       {lastAnswer && (
         <Field label={t.call.lastAnswer}>
           <Plain>{lastAnswer}</Plain>
-        </Field>
-      )}
-      {compensation && (
-        <Field label={t.call.compensation}>
-          {t.call.compensationStates[compensation.state]}
-          <p className="muted small">
-            <Plain>{compensation.error ?? ""}</Plain>
-          </p>
         </Field>
       )}
       {idempotencyKey && (

@@ -1,18 +1,17 @@
-import { useMutation } from "@tanstack/react-query";
 import { Link2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
+import { useAction } from "../parts/action.tsx";
 import { Ago, Notice } from "../parts/marks.tsx";
-import { Refused } from "../parts/states.tsx";
 import { useFormat, useText } from "../text/index.ts";
 
 export function AuditStrip(): ReactNode {
   const t = useText();
   const { count } = useFormat();
   const { data: status, error } = useApi("GET api/audit", {}, { everyMs: 15_000 });
-  const verifying = useMutation({ mutationFn: () => api("POST api/audit/verify") });
-  const verdict = verifying.data;
+  const verifying = useAction(() => api("POST api/audit/verify"));
+  const verdict = verifying.result;
   return (
     <section className="card audit" aria-label={t.audit.title}>
       <div className="row wrap">
@@ -27,11 +26,15 @@ export function AuditStrip(): ReactNode {
             {t.audit.sealed} <Ago at={status.lastSealedAt} />
           </span>
         )}
-        <button type="button" className="button push" disabled={verifying.isPending} onClick={() => verifying.mutate()}>
+        <button
+          type="button"
+          className="button push"
+          aria-disabled={verifying.isPending}
+          onClick={() => verifying.start()}
+        >
           {verifying.isPending ? t.audit.verifying : t.audit.verify}
         </button>
       </div>
-      <Refused error={verifying.error} />
       {verdict && (
         <Notice
           tone={verdict.intact ? "good" : "bad"}

@@ -1,25 +1,26 @@
 import { Undo2 } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { ApiError, api } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
-import type { CallView } from "../api/wire.ts";
+import type { CallDetail } from "../api/wire.ts";
 import { Alterations } from "../parts/alterations.tsx";
+import { Confirm, DialogButton } from "../parts/dialog.tsx";
 import { Files } from "../parts/files.tsx";
-import { Back, Confirm, PageHead, Panel } from "../parts/layout.tsx";
-import { EffectBadge, Notice, StateBadge } from "../parts/marks.tsx";
+import { Back, PageHead, Panel } from "../parts/layout.tsx";
+import { EffectBadge } from "../parts/marks.tsx";
+import { CallBadge, CallStatus, Mismatch } from "../parts/standing.tsx";
 import { Loaded } from "../parts/states.tsx";
-import { Field, inWords, Plain, Value } from "../parts/values.tsx";
+import { Field, Plain, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
 import { useFormat, useText } from "../text/index.ts";
+import { useNames } from "../text/reader.ts";
+import { useTitle } from "../tools/wording.ts";
 import { Attempts } from "./attempts.tsx";
 import { Timeline } from "./timeline.tsx";
 
-function UndoButton({ call }: { call: CallView }): ReactNode {
+function UndoButton({ call }: { call: CallDetail }): ReactNode {
   const t = useText();
-  const [asking, setAsking] = useState(false);
-  const tools = useApi("GET api/catalogue", {}, { everyMs: 60_000 }).data?.tools;
-  if (!tools?.some(({ name, rules }) => name === call.tool && rules.has.includes("undo"))) return null;
 
   async function undo(): Promise<void> {
     const outcome = await api("POST api/calls/:id/undo", { id: call.id });
@@ -28,40 +29,42 @@ function UndoButton({ call }: { call: CallView }): ReactNode {
     location.assign(held ? linkTo("inbox", outcome.approval.id) : linkTo("activity", "calls", outcome.callId));
   }
 
+  const asking = (
+    <Confirm
+      title={t.call.undo}
+      hint={t.call.undoHint}
+      action={t.states.confirm}
+      done={t.call.undoAsked}
+      submit={undo}
+    />
+  );
   return (
-    <>
-      <button type="button" className="button" onClick={() => setAsking(true)}>
-        <Undo2 /> {t.call.undo}
-      </button>
-      {asking && (
-        <Confirm
-          title={t.call.undo}
-          hint={t.call.undoHint}
-          action={t.states.confirm}
-          submit={undo}
-          onClose={() => setAsking(false)}
-        />
-      )}
-    </>
+    <DialogButton dialog={asking}>
+      <Undo2 /> {t.call.undo}
+    </DialogButton>
   );
 }
 
-function Facts({ call }: { call: CallView }): ReactNode {
+function Facts({ call }: { call: CallDetail }): ReactNode {
   const t = useText();
   const format = useFormat();
+  const nameOf = useNames(call.people);
   const related = [
     [t.call.run, "runs", call.runId],
-    [t.call.repeatOf, "calls", call.repeatOf],
-    [t.call.replacedBy, "calls", call.replacedBy],
     [t.call.undoes, "calls", call.undoes],
-    [t.call.undoneBy, "calls", call.compensation?.callId],
   ] as const;
   return (
     <div className="sheet bare">
       <dl className="fields">
         <Field label={t.call.principal}>
-          {call.principal} {call.delegate && <span className="faint">{t.approval.through(call.delegate)}</span>}
+          <Plain>{nameOf(call.principal)}</Plain>{" "}
+          {call.delegate && <span className="faint">{t.approval.through(nameOf(call.delegate))}</span>}
         </Field>
+        {call.client && (
+          <Field label={t.call.client}>
+            <Plain>{call.client}</Plain>
+          </Field>
+        )}
         <Field label={t.call.when}>{format.moment(call.createdAt)}</Field>
         {call.settledAt && <Field label={t.call.took}>{format.between(call.createdAt, call.settledAt)}</Field>}
         {call.variant && <Field label={t.call.variant}>{call.variant}</Field>}
@@ -94,6 +97,7 @@ function CallTrace({ id }: { id: string }): ReactNode {
 export function CallPage({ id }: { id: string }): ReactNode {
   const t = useText();
   const { user } = useSession();
+  const titleOf = useTitle();
   return (
     <div className="page">
       <Back to={linkTo("activity")}>{t.pages.activity}</Back>
@@ -103,7 +107,7 @@ export function CallPage({ id }: { id: string }): ReactNode {
             <PageHead
               title={
                 <>
-                  <Plain>{inWords(call.tool)}</Plain> <StateBadge state={call.state} />
+                  <Plain>{titleOf(call.tool, call.wording)}</Plain> <CallBadge call={call} />
                   {call.effect && <EffectBadge effect={call.effect} />}
                 </>
               }
@@ -119,29 +123,24 @@ export function CallPage({ id }: { id: string }): ReactNode {
                   {t.pages.attention}
                 </a>
               )}
-              {call.state === "succeeded" && call.principal === user.id && !call.compensation && (
-                <UndoButton call={call} />
-              )}
+              {call.canUndo && <UndoButton call={call} />}
             </PageHead>
-            {call.error && (
-              <Notice tone="bad" title={t.codes[call.error.code]}>
-                <Plain>{call.error.message}</Plain>
-              </Notice>
-            )}
+            <Mismatch call={call} />
+            <CallStatus call={call} />
             <div className="columns">
               {/* An approver sees the call, but not the conversation around it. */}
               {(call.principal === user.id || user.can.operate) && <CallTrace id={call.id} />}
               <div className="stack loose">
                 <Panel title={t.call.arguments}>
                   <div className="sheet bare">
-                    <Value value={call.arguments} />
+                    <Value value={call.arguments} wording={call.wording} />
                   </div>
                 </Panel>
                 {call.output !== undefined && (
                   <Panel title={t.call.result}>
                     <div className="sheet bare">
                       <Files callId={call.id} files={call.files} />
-                      <Value value={call.output} />
+                      <Value value={call.output} wording={call.wording} />
                       <Alterations altered={call.altered} />
                     </div>
                   </Panel>

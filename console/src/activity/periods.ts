@@ -4,8 +4,8 @@ export type Period = keyof typeof hoursIn;
 
 export const periods = Object.keys(hoursIn) as Period[];
 
-/** When a period that ends now began. Undefined for anything that is not a period's name. */
-export function startOf(name: string | null): string | undefined {
+/** Undefined for anything that is not a period's name. The server counts back from its own now, at each reading. */
+export function lengthOf(name: string | null): number | undefined {
   const period = periods.find((each) => each === name);
-  return period && new Date(Date.now() - hoursIn[period] * 3_600_000).toISOString();
+  return period && hoursIn[period] * 3_600_000;
 }

@@ -3,7 +3,8 @@ import { api, randomId } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { Run, RunWait } from "../api/wire.ts";
 import { Alterations } from "../parts/alterations.tsx";
-import { Back, Confirm, PageHead, Panel, ReasonField, reasonIn } from "../parts/layout.tsx";
+import { Confirm, DialogButton, ReasonField, reasonIn } from "../parts/dialog.tsx";
+import { Back, PageHead, Panel } from "../parts/layout.tsx";
 import { Badge, Notice, StateBadge } from "../parts/marks.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { useTypedJson } from "../parts/typed-json.ts";
@@ -13,33 +14,22 @@ import { useFormat, useText } from "../text/index.ts";
 import { RunEnding, Steps } from "./steps.tsx";
 import { Timeline } from "./timeline.tsx";
 
-function EventButton({ runId, name }: { runId: string; name: string }): ReactNode {
+function EventDialog({ runId, name }: { runId: string; name: string }): ReactNode {
   const t = useText();
   const parse = useTypedJson();
   // The id makes a second try, after a lost answer, the same event.
-  const [eventId, setEventId] = useState<string>();
+  const [eventId] = useState(randomId);
+  async function submit(form: FormData): Promise<void> {
+    const payload = parse(t.run.stepKinds.event, String(form.get("payload")));
+    await api("POST api/runs/:id/events", { id: runId, body: { name, payload, id: eventId } });
+  }
   return (
-    <>
-      <button type="button" className="button" onClick={() => setEventId(randomId())}>
-        {t.run.sendEvent}
-      </button>
-      {eventId && (
-        <Confirm
-          title={`${t.run.sendEvent} · ${name}`}
-          action={t.run.sendEvent}
-          submit={async (form) => {
-            const payload = parse(t.run.stepKinds.event, String(form.get("payload")));
-            await api("POST api/runs/:id/events", { id: runId, body: { name, payload, id: eventId } });
-          }}
-          onClose={() => setEventId(undefined)}
-        >
-          <label>
-            {t.run.payload}
-            <textarea name="payload" rows={3} className="mono" />
-          </label>
-        </Confirm>
-      )}
-    </>
+    <Confirm title={`${t.run.sendEvent} · ${name}`} action={t.run.sendEvent} done={t.run.eventSent} submit={submit}>
+      <label>
+        {t.run.payload}
+        <textarea name="payload" rows={3} className="mono" />
+      </label>
+    </Confirm>
   );
 }
 
@@ -68,7 +58,7 @@ function Wait({ runId, wait }: { runId: string; wait: RunWait }): ReactNode {
       return (
         <Notice tone="info" title={waits.event(wait.name)}>
           {wait.ignored && <p>{wait.ignored}</p>}
-          <EventButton runId={runId} name={wait.name} />
+          <DialogButton dialog={<EventDialog runId={runId} name={wait.name} />}>{t.run.sendEvent}</DialogButton>
         </Notice>
       );
     case "run":
@@ -98,7 +88,18 @@ function Facts({ run }: { run: Run }): ReactNode {
 
 export function RunPage({ id }: { id: string }): ReactNode {
   const t = useText();
-  const [cancelling, setCancelling] = useState(false);
+  const cancelling = (
+    <Confirm
+      title={t.run.cancel}
+      hint={t.run.cancelHint}
+      action={t.states.confirm}
+      done={t.run.cancelled}
+      danger
+      submit={(form) => api("POST api/runs/:id/cancel", { id, body: { reason: reasonIn(form) } })}
+    >
+      <ReasonField />
+    </Confirm>
+  );
   const trace = useApi("GET api/runs/:id/trace", { id });
   return (
     <div className="page">
@@ -114,11 +115,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
               }
               hint={<code className="whole">{id}</code>}
             >
-              {!run.finishedAt && (
-                <button type="button" className="button" onClick={() => setCancelling(true)}>
-                  {t.run.cancel}
-                </button>
-              )}
+              {!run.finishedAt && <DialogButton dialog={cancelling}>{t.run.cancel}</DialogButton>}
             </PageHead>
             {Object.entries(run.waitingFor).map(([position, wait]) => (
               <Wait key={position} runId={id} wait={wait} />
@@ -150,18 +147,6 @@ export function RunPage({ id }: { id: string }): ReactNode {
           </>
         )}
       </Loaded>
-      {cancelling && (
-        <Confirm
-          title={t.run.cancel}
-          hint={t.run.cancelHint}
-          action={t.states.confirm}
-          danger
-          submit={(form) => api("POST api/runs/:id/cancel", { id, body: { reason: reasonIn(form) } })}
-          onClose={() => setCancelling(false)}
-        >
-          <ReasonField />
-        </Confirm>
-      )}
     </div>
   );
 }

@@ -57,7 +57,10 @@ export function RunEnding({ run: { status, reason, error, compensation } }: { ru
   if (reason === "superseded") return <p className="faint small">{t.run.superseded}</p>;
   if (!error) return null;
   return (
-    <Notice tone={status === "failed" ? "bad" : "plain"} title={`${t.callStates[status]} · ${t.codes[error.code]}`}>
+    <Notice
+      tone={status === "failed" ? "bad" : "plain"}
+      title={error.provider ? t.run.providerFaults[error.provider] : t.callStates[status]}
+    >
       <p>
         <Plain>{[messageOf(error), error.detail].filter(Boolean).join("\n")}</Plain>
       </p>

@@ -1,7 +1,8 @@
 import { Bot, ChevronRight, User, Wrench } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
 import type { Trace, TraceCall, TraceEvent, TraceStep, TraceTurn } from "../api/wire.ts";
-import { StateBadge, tones } from "../parts/marks.tsx";
+import { tones } from "../parts/marks.tsx";
+import { CallBadge, toneOf } from "../parts/standing.tsx";
 import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
@@ -34,7 +35,7 @@ function EventLine({ event }: { event: TraceEvent }): ReactNode {
           <Plain>{[wordFor(trace.events, type), by].filter(Boolean).join(" · ")}</Plain>
         </span>
         <time dateTime={at} title={format.moment(at)}>
-          {format.second(at)}
+          {format.stamp(at)}
         </time>
       </div>
       {[...remarks].map(
@@ -54,7 +55,7 @@ function CallEntry({ call, current }: { call: TraceCall; current: boolean }): Re
   const format = useFormat();
   return (
     <li>
-      <span className={`node ${tones[call.state]}`}>
+      <span className={`node ${toneOf(call)}`}>
         <Wrench />
       </span>
       <details open={current || call.effect === "write"}>
@@ -62,7 +63,7 @@ function CallEntry({ call, current }: { call: TraceCall; current: boolean }): Re
           <strong className="mono clip">
             <Plain>{call.tool}</Plain>
           </strong>
-          <StateBadge state={call.state} />
+          <CallBadge call={call} />
           <span className="faint small number push">
             {call.latencyMs !== undefined && format.duration(call.latencyMs)}
           </span>
@@ -124,7 +125,7 @@ function PromptEntry({ turn }: { turn: TraceTurn }): ReactNode {
         <div className="row spread">
           <strong>{trace.user}</strong>
           <time dateTime={startedAt} title={format.moment(startedAt)}>
-            {format.second(startedAt)}
+            {format.stamp(startedAt)}
           </time>
         </div>
         {prompt && (

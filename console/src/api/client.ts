@@ -18,11 +18,13 @@ export interface Request<Name extends Route> {
 export class ApiError extends Error {
   /** "OFFLINE" means that no answer came, so a change may or may not have been made. */
   readonly code: Problem["error"]["code"] | "OFFLINE";
+  readonly phrase: Problem["error"]["phrase"];
   readonly issues: NonNullable<Problem["error"]["issues"]>;
 
   constructor(problem: Omit<Problem["error"], "code"> & { code: ApiError["code"] }) {
     super(problem.message);
     this.code = problem.code;
+    this.phrase = problem.phrase;
     this.issues = problem.issues ?? [];
   }
 }

@@ -40,6 +40,11 @@ function isAddingPage({ state }: Query): boolean {
   return state.fetchStatus === "fetching" && state.fetchMeta?.fetchMore !== undefined;
 }
 
+function isLive({ meta, state }: Query): boolean {
+  const live = meta?.live;
+  return typeof live === "function" ? state.data === undefined || live(state.data) : live !== false;
+}
+
 /** Reads everything on the page again. However often it is asked, one round runs at a time. */
 export function refresh(): Promise<void> {
   wanted = true;
@@ -48,7 +53,7 @@ export function refresh(): Promise<void> {
       // A first read or a "Show more" that is on its way is not restarted, and may predate the change: go round again.
       wanted = queryClient.isFetching({ predicate: (query) => !query.state.data || isAddingPage(query) }) > 0;
       const startedAt = performance.now();
-      await queryClient.invalidateQueries({ predicate: (query) => query.meta?.live !== false && !isAddingPage(query) });
+      await queryClient.invalidateQueries({ predicate: (query) => isLive(query) && !isAddingPage(query) });
       // A "Show more" that began meanwhile took the place of that list's reading.
       wanted ||= queryClient.isFetching({ predicate: isAddingPage }) > 0;
       // The slower the server answers, the longer it is left alone.
@@ -66,7 +71,8 @@ export function useSessionQuery(): UseQueryResult<Session> {
     queryFn: () => api("GET api/session"),
     meta: { live: false },
     staleTime: 1000,
-    refetchInterval: (query) => (query.state.error ? 3000 : false),
+    // Someone who is signed out may sign in in another tab.
+    refetchInterval: ({ state }) => (state.error || !state.data?.user ? 3000 : false),
   });
 }
 
@@ -75,18 +81,25 @@ function readerId(): string | undefined {
   return queryClient.getQueryData<Session>(sessionKey)?.user?.id;
 }
 
-/** `everyMs` is for answers that are too costly to read again at each live event. */
+interface Reading<Reply> {
+  enabled?: boolean;
+  /** For answers that no live event tells of, or that are too costly to read at each. */
+  everyMs?: number;
+  /** Whether a live event has it read again. Default: unless it has `everyMs`. */
+  live?: boolean | ((reply: Reply) => boolean);
+}
+
 export function useApi<Name extends Route>(
   route: Name,
   request: Request<Name> = {},
-  { enabled = true, everyMs }: { enabled?: boolean; everyMs?: number } = {},
+  { enabled = true, everyMs, live = everyMs === undefined }: Reading<Part<Name, "reply">> = {},
 ): UseQueryResult<Part<Name, "reply">> {
   return useQuery({
     queryKey: [route, readerId(), request],
     queryFn: ({ signal }) => api(route, { ...request, signal }),
     enabled,
     refetchInterval: everyMs,
-    meta: { live: everyMs === undefined },
+    meta: { live },
   });
 }
 

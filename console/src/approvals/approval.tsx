@@ -3,13 +3,15 @@ import { Check, CircleDashed, Clock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api/queries.ts";
 import type { ApprovalDetail } from "../api/wire.ts";
-import { Ago, Avatar, Badge, EffectBadge, StateBadge, useNow } from "../parts/marks.tsx";
+import { Ago, Avatar, Badge, EffectBadge, useNow } from "../parts/marks.tsx";
+import { CallBadge, Mismatch } from "../parts/standing.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Fields, Plain, Shown, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
 import { useLanguage } from "../text/reader.ts";
 import { Decision } from "./decision.tsx";
+import { History } from "./history.tsx";
 import { OriginMark, Warnings } from "./warnings.tsx";
 
 const urgentMs = 15 * 60_000;
@@ -74,7 +76,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
           <h2>
             <Plain>{heading}</Plain>
           </h2>
-          {call.state === "held" ? <TimeLeft until={approval.expiresAt} /> : <StateBadge state={call.state} />}
+          {call.state === "held" ? <TimeLeft until={approval.expiresAt} /> : <CallBadge call={call} />}
         </div>
         <div className="row wrap faint">
           <code>{approval.tool}</code>
@@ -84,7 +86,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
             </code>
           )}
           {call.effect && <EffectBadge effect={call.effect} />}
-          {about?.canUndo && !preview.irreversible && <Badge>{t.approval.undoable}</Badge>}
+          {about?.canUndo && !call.compensation && !preview.irreversible && <Badge>{t.approval.undoable}</Badge>}
         </div>
       </header>
 
@@ -110,7 +112,9 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
         </div>
       )}
 
+      <Mismatch call={call} />
       <Warnings warnings={shown.warnings} />
+      <History approval={approval} />
 
       <section>
         <h3>{labels.arguments}</h3>
@@ -127,7 +131,9 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
           </div>
         </section>
       )}
-      {!(inline && approval.can.decide) && <Signatures shown={shown} isHeld={call.state === "held"} />}
+      {!(inline && approval.can.decide && approval.requirements.length === 1) && (
+        <Signatures shown={shown} isHeld={call.state === "held"} />
+      )}
 
       {!inline && (
         <p className="row wrap faint small">
@@ -145,7 +151,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
 function Replacement({ callId }: { callId: string }): ReactNode {
   return (
     <Loaded query={useApi("GET api/calls/:id", { id: callId })}>
-      {({ approval, state }) => (approval ? <ApprovalById id={approval.id} inline /> : <StateBadge state={state} />)}
+      {(call) => (call.approval ? <ApprovalById id={call.approval.id} inline /> : <CallBadge call={call} />)}
     </Loaded>
   );
 }

@@ -1,45 +1,120 @@
-import { useMutation } from "@tanstack/react-query";
-import { ArrowRight, Check, Pencil, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { ArrowRight, BookmarkCheck, Check, Pencil, X } from "lucide-react";
+import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
-import { useApi } from "../api/queries.ts";
 import type { ApprovalDetail } from "../api/wire.ts";
-import { Confirm, ReasonField, reasonIn } from "../parts/layout.tsx";
-import { Notice, tones } from "../parts/marks.tsx";
-import { Refused } from "../parts/states.tsx";
-import { Plain } from "../parts/values.tsx";
+import { useAction } from "../parts/action.tsx";
+import { Confirm, DialogButton, ReasonField, reasonIn } from "../parts/dialog.tsx";
+import { Notice } from "../parts/marks.tsx";
+import { CallStatus } from "../parts/standing.tsx";
 import { linkTo } from "../shell/route.ts";
 import { signInUrl, useSession } from "../shell/session.ts";
 import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
 import { EditDialog } from "./edit-dialog.tsx";
+import { RememberDialog } from "./remember-dialog.tsx";
 
-function ReplacementLink({ callId }: { callId: string }): ReactNode {
+function NextLink({ to }: { to: string | undefined }): ReactNode {
   const t = useText();
-  const call = useApi("GET api/calls/:id", { id: callId }).data;
-  if (!call) return null;
-  const href = call.approval ? linkTo("inbox", call.approval.id) : linkTo("activity", "calls", callId);
-  return <a href={href}>{t.approval.seeReplacement}</a>;
+  if (!to) return null;
+  return (
+    <a className="button" href={to}>
+      {t.inbox.next} <ArrowRight />
+    </a>
+  );
 }
 
 function Decided({ approval: { call }, next }: { approval: ApprovalDetail; next?: string }): ReactNode {
   const t = useText();
-  const ending = call.replacedBy ? "replaced" : call.error?.code === "REJECTED" ? "rejected" : call.state;
   return (
     <div className="row wrap">
-      <Notice tone={tones[call.state]} title={t.approval.endings[ending]} alert>
-        {call.replacedBy ? <ReplacementLink callId={call.replacedBy} /> : <Plain>{call.error?.message ?? ""}</Plain>}
-      </Notice>
+      <CallStatus call={call} alert />
       {call.attention ? (
         <SwitchTo holderOf="operator" to={linkTo("attention")} />
       ) : (
         <SwitchTo holderOf="employee" to={linkTo("playground")} label={t.demo.backToChat} />
       )}
-      {next && (
-        <a className="button" href={next}>
-          {t.inbox.next} <ArrowRight />
-        </a>
+      <NextLink to={next} />
+    </div>
+  );
+}
+
+function Choices({ approval }: { approval: ApprovalDetail }): ReactNode {
+  const { id, digest } = approval;
+  const t = useText();
+  const { providers, user } = useSession();
+  const approving = useAction(() => api("POST api/approvals/:id/approve", { id, body: { digest } }), {
+    done: t.inbox.signed,
+  });
+  const isSigning = approving.isPending || approving.result !== undefined;
+  const isRequester = approval.requester === user.id;
+  const suspect = approval.preview.origins.some(({ suspicious, origin }) => suspicious && origin === "untrusted");
+  const wantsFreshSignIn = approving.error && approval.requirements.some((rule) => rule.signedInWithinMs);
+  const rejecting = (
+    <Confirm
+      title={t.approval.rejectTitle}
+      hint={t.approval.rejectHint}
+      action={t.approval.reject}
+      done={t.inbox.rejected}
+      danger
+      submit={(form) => api("POST api/approvals/:id/reject", { id, body: { reason: reasonIn(form) } })}
+    >
+      <ReasonField />
+    </Confirm>
+  );
+  return (
+    <div className="row wrap buttons">
+      <button
+        type="button"
+        className={suspect ? "button" : "button primary"}
+        aria-disabled={isSigning}
+        // The second click of a double click may land on the next approval's button.
+        onClick={({ detail }) => !isSigning && detail < 2 && approving.start()}
+      >
+        <Check /> {suspect ? t.approval.approveAnyway : t.approval.approve}
+      </button>
+      <DialogButton className={suspect ? "danger" : ""} dialog={rejecting}>
+        <X /> {t.approval.reject}
+      </DialogButton>
+      <DialogButton className="quiet" dialog={<EditDialog approval={approval} isRequester={isRequester} />}>
+        <Pencil /> {t.approval.edit}
+      </DialogButton>
+      {approval.remember && isRequester && (
+        <DialogButton className="quiet" dialog={<RememberDialog approval={approval} />}>
+          <BookmarkCheck /> {t.remember.offer}
+        </DialogButton>
       )}
+      {wantsFreshSignIn &&
+        providers.map((provider) => (
+          <a key={provider.url} className="button" href={signInUrl(provider, { fresh: true })}>
+            {t.signIn.again(provider.label)}
+          </a>
+        ))}
+    </div>
+  );
+}
+
+/** The call is held for someone else. */
+function Waiting({ approval, next }: { approval: ApprovalDetail; next?: string }): ReactNode {
+  const { id, callId, can, awaiting, step } = approval;
+  const t = useText();
+  const { role, people } = awaiting.find((each) => (each.role || each.people) && (each.step ?? step) === step) ?? {};
+  const withdrawing = (
+    <Confirm
+      title={t.approval.withdrawTitle}
+      action={t.approval.withdraw}
+      done={t.inbox.withdrawn}
+      danger
+      submit={(form) => api("POST api/calls/:id/cancel", { id: callId, body: { reason: reasonIn(form) } })}
+    >
+      <ReasonField />
+    </Confirm>
+  );
+  return (
+    <div className="row wrap buttons">
+      {!can.cancel && <Notice tone="plain" title={t.inbox.waitsForOthers} />}
+      <SwitchTo holderOf={role} among={people} to={linkTo("inbox", id)} />
+      {can.cancel && <DialogButton dialog={withdrawing}>{t.approval.withdraw}</DialogButton>}
+      <NextLink to={can.cancel ? undefined : next} />
     </div>
   );
 }
@@ -51,98 +126,26 @@ export function Decision(props: {
   onSeen: () => void;
   next?: string;
 }): ReactNode {
-  const { approval, seenDigest } = props;
-  const { id, can } = approval;
+  const { approval, next } = props;
   const t = useText();
-  const { providers } = useSession();
-  const [dialog, setDialog] = useState<"reject" | "edit" | "withdraw">();
-  const close = (): void => setDialog(undefined);
-  const approving = useMutation({
-    mutationFn: () => api("POST api/approvals/:id/approve", { id, body: { digest: seenDigest } }),
-  });
-  const suspect = approval.preview.origins.some(({ suspicious, origin }) => suspicious && origin === "untrusted");
-  const wantsFreshSignIn = approving.error && approval.requirements.some((rule) => rule.signedInWithinMs);
 
-  if (approval.call.state !== "held") {
+  function content(): ReactNode {
+    if (approval.call.state !== "held") return <Decided approval={approval} next={next} />;
+    if (approval.digest === props.seenDigest) {
+      return approval.can.decide ? <Choices approval={approval} /> : <Waiting approval={approval} next={next} />;
+    }
     return (
-      <footer className="decision">
-        <Refused error={approving.error} />
-        <Decided approval={approval} next={props.next} />
-      </footer>
+      <Notice tone="warn" title={t.approval.changed} alert>
+        <button type="button" className="button" onClick={props.onSeen}>
+          {t.approval.reread}
+        </button>
+      </Notice>
     );
   }
-  if (approval.digest !== seenDigest) {
-    return (
-      <footer className="decision">
-        <Notice tone="warn" title={t.approval.changed} alert>
-          <button type="button" className="button" onClick={props.onSeen}>
-            {t.approval.reread}
-          </button>
-        </Notice>
-      </footer>
-    );
-  }
-  if (!can.decide && !can.cancel) return null;
+
   return (
-    <footer className="decision">
-      <Refused error={approving.error} />
-      <div className="row wrap buttons">
-        {can.decide ? (
-          <>
-            <button
-              type="button"
-              className={suspect ? "button" : "button primary"}
-              disabled={approving.isPending || approving.isSuccess}
-              onClick={() => approving.mutate()}
-            >
-              <Check /> {suspect ? t.approval.approveAnyway : t.approval.approve}
-            </button>
-            <button type="button" className={suspect ? "button danger" : "button"} onClick={() => setDialog("reject")}>
-              <X /> {t.approval.reject}
-            </button>
-            <button type="button" className="button quiet" onClick={() => setDialog("edit")}>
-              <Pencil /> {t.approval.edit}
-            </button>
-          </>
-        ) : (
-          <>
-            <SwitchTo holderOf={approval.awaiting.find(({ role }) => role)?.role} to={linkTo("inbox", id)} />
-            <button type="button" className="button" onClick={() => setDialog("withdraw")}>
-              {t.approval.withdraw}
-            </button>
-          </>
-        )}
-        {wantsFreshSignIn &&
-          providers.map((provider) => (
-            <a key={provider.url} className="button" href={signInUrl(provider, { fresh: true })}>
-              {t.signIn.again(provider.label)}
-            </a>
-          ))}
-      </div>
-      {dialog === "reject" && (
-        <Confirm
-          title={t.approval.rejectTitle}
-          hint={t.approval.rejectHint}
-          action={t.approval.reject}
-          danger
-          submit={(form) => api("POST api/approvals/:id/reject", { id, body: { reason: reasonIn(form) } })}
-          onClose={close}
-        >
-          <ReasonField />
-        </Confirm>
-      )}
-      {dialog === "withdraw" && (
-        <Confirm
-          title={t.approval.withdrawTitle}
-          action={t.approval.withdraw}
-          danger
-          submit={(form) => api("POST api/calls/:id/cancel", { id: approval.callId, body: { reason: reasonIn(form) } })}
-          onClose={close}
-        >
-          <ReasonField />
-        </Confirm>
-      )}
-      {dialog === "edit" && <EditDialog approval={approval} digest={seenDigest} onClose={close} />}
+    <footer className="decision" tabIndex={-1}>
+      {content()}
     </footer>
   );
 }

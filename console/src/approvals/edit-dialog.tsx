@@ -1,17 +1,14 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { ApiError, api } from "../api/client.ts";
 import type { ApprovalDetail, Json } from "../api/wire.ts";
-import { Confirm } from "../parts/layout.tsx";
-import { type Parameter, parametersOf } from "../parts/schema.ts";
-import { useTypedJson } from "../parts/typed-json.ts";
+import { Confirm } from "../parts/dialog.tsx";
+import { Notice } from "../parts/marks.tsx";
+import { parametersOf } from "../parts/schema.ts";
+import { useSchemaForm } from "../parts/schema-form.tsx";
 import { isObject, useFieldLabel } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
-
-/** Text is typed as it is. Every other kind of value is typed as JSON. */
-function isText({ type }: Parameter, value: Json | undefined): boolean {
-  return value === undefined ? type === "string" : typeof value === "string";
-}
+import { Changes, changedNames } from "./changes.tsx";
 
 function hasRedaction(value: Json): boolean {
   return JSON.stringify(value).includes("[redacted]");
@@ -21,98 +18,81 @@ function hasRedaction(value: Json): boolean {
  * The call has the arguments as proposed, less all that looks like a secret. The preview keeps such text, but spells
  * out invisible characters, so it fills a gap only where it has spelt out none.
  */
-function startingValues({ call, preview }: ApprovalDetail): Map<string, Json> {
+function startingValues({ call, preview }: ApprovalDetail): Record<string, Json> {
   const values = new Map(Object.entries(isObject(call.arguments) ? call.arguments : {}));
   for (const [name, shown] of Object.entries(isObject(preview.arguments) ? preview.arguments : {})) {
     if (hasRedaction(values.get(name) ?? null) && !JSON.stringify(shown).includes("⟦U+")) values.set(name, shown);
   }
-  return values;
+  return Object.fromEntries(values);
 }
 
-function Input(props: { parameter: Parameter; value: Json | undefined; onChange: (typed: string) => void }): ReactNode {
-  const { parameter, value } = props;
-  const spell = (each: Json): string => (isText(parameter, value) ? String(each) : JSON.stringify(each, null, 2));
-  const initial = value === undefined ? "" : spell(value);
-  const shared = {
-    defaultValue: initial,
-    onChange: (event: { target: { value: string } }) => props.onChange(event.target.value),
-  };
-  const choices = parameter.type === "boolean" ? [true, false] : parameter.choices;
-  if (choices) {
-    return (
-      <select {...shared}>
-        {!parameter.required && <option value="">—</option>}
-        {choices.map(spell).map((choice) => (
-          <option key={choice}>{choice}</option>
-        ))}
-      </select>
-    );
-  }
-  const rows = Math.min(8, initial.split("\n").length + Math.floor(initial.length / 60));
-  return <textarea {...shared} rows={rows} className={isText(parameter, value) ? "fitted" : "fitted mono"} />;
+/** What an edit costs: the signatures given so far, and the editor's own right to sign for others. */
+function Cost({ approval, isRequester }: { approval: ApprovalDetail; isRequester: boolean }): ReactNode {
+  const { editing } = useText();
+  const lost = approval.signatures.length + (approval.approvedBefore?.length ?? 0);
+  return (
+    <>
+      {!isRequester && (
+        <Notice tone="warn" title={editing.cannotSign}>
+          <p>{editing.cannotSignHint}</p>
+        </Notice>
+      )}
+      {lost > 0 && <Notice tone="warn" title={editing.signaturesLost(lost)} />}
+    </>
+  );
 }
 
-export function EditDialog(props: { approval: ApprovalDetail; digest: string; onClose: () => void }): ReactNode {
-  const { id, about } = props.approval;
+export function EditDialog({ approval, isRequester }: { approval: ApprovalDetail; isRequester: boolean }): ReactNode {
+  const { id, digest, about } = approval;
+  const { wording } = approval.preview;
   const t = useText();
-  const labelOf = useFieldLabel();
-  const parse = useTypedJson();
-  const [typed, setTyped] = useState(new Map<string, string>());
-  const proposed = startingValues(props.approval);
-  const declared = parametersOf(about?.inputSchema);
-  const undeclared = [...proposed.keys()].filter((name) => !declared.some((parameter) => parameter.name === name));
-  const parameters: Parameter[] = [
-    ...declared,
-    ...undeclared.map((name) => ({ name, type: undefined, required: false, description: "", choices: undefined })),
-  ];
+  const labelOf = useFieldLabel(wording);
+  const proposed = startingValues(approval);
+  const parameters = parametersOf(about?.inputSchema, Object.keys(proposed));
+  const form = useSchemaForm(parameters, proposed, wording);
+  const defaults = parameters.flatMap(({ name, fallback }) => (fallback === undefined ? [] : [[name, fallback]]));
+  const asRun = (values: Record<string, Json>): Json => ({ ...Object.fromEntries(defaults), ...values });
 
-  /** A field that nobody touched keeps its exact value. */
-  function edited(): Json {
-    const values = new Map(proposed);
-    for (const parameter of parameters) {
-      const { name } = parameter;
-      const text = typed.get(name);
-      if (text === undefined) continue;
-      const value = isText(parameter, proposed.get(name)) ? text : parse(labelOf(name), text);
-      if (value === undefined || (text === "" && !parameter.required)) values.delete(name);
-      else values.set(name, value);
+  function changes(): ReactNode {
+    try {
+      const [before, after] = [asRun(proposed), asRun(form.read())];
+      return (
+        changedNames(before, after).length > 0 && (
+          <section>
+            <h3>{t.editing.yourChanges}</h3>
+            <Changes before={before} after={after} wording={wording} />
+          </section>
+        )
+      );
+    } catch {
+      // A value that is half typed. Submitting it names the fault.
+      return null;
     }
-    // The server shows a marker in place of each secret. Sent back, the marker would run as the value.
-    const hidden = [...values].find(([, value]) => hasRedaction(value));
-    if (hidden) throw new ApiError({ code: "INVALID_ARGUMENT", message: t.approval.holdsSecret(labelOf(hidden[0])) });
-    return Object.fromEntries(values);
   }
 
   async function submit(): Promise<void> {
-    const body = { arguments: edited(), digest: props.digest };
-    const { outcome } = await api("POST api/approvals/:id/edit", { id, body });
-    const reading = location.hash.startsWith(linkTo("inbox", id));
-    if (!reading || outcome.status !== "held") return;
-    // An approver may not sign their own edit, and so may not be shown it.
-    const replacement = await api("GET api/approvals/:id", { id: outcome.approval.id }).catch(() => undefined);
-    if (replacement) location.assign(linkTo("inbox", replacement.id));
+    const edited = form.read();
+    const refusal = (message: string): Error => new ApiError({ code: "INVALID_ARGUMENT", message });
+    if (changedNames(asRun(proposed), asRun(edited)).length === 0) throw refusal(t.editing.unchanged);
+    // The server shows a marker in place of each secret. Sent back, the marker would run as the value.
+    const hidden = Object.entries(edited).find(([, value]) => hasRedaction(value));
+    if (hidden) throw refusal(t.approval.holdsSecret(labelOf(hidden[0])));
+    const { outcome } = await api("POST api/approvals/:id/edit", { id, body: { arguments: edited, digest } });
+    const isReading = location.hash.startsWith(linkTo("inbox", id));
+    if (isReading && outcome.status === "held") location.assign(linkTo("inbox", outcome.approval.id));
   }
 
   return (
     <Confirm
       title={t.approval.editTitle}
-      hint={t.approval.editHint}
+      hint={t.editing.hint}
       action={t.approval.propose}
+      done={t.editing.done}
       submit={submit}
-      onClose={props.onClose}
     >
-      {parameters.map((parameter) => (
-        // biome-ignore lint/a11y/noLabelWithoutControl: Input renders the control
-        <label key={parameter.name}>
-          {labelOf(parameter.name)}
-          <Input
-            parameter={parameter}
-            value={proposed.get(parameter.name)}
-            onChange={(text) => setTyped(new Map(typed).set(parameter.name, text))}
-          />
-          {parameter.description && <small>{parameter.description}</small>}
-        </label>
-      ))}
+      <Cost approval={approval} isRequester={isRequester} />
+      {form.inputs}
+      {changes()}
     </Confirm>
   );
 }

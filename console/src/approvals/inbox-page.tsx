@@ -9,6 +9,7 @@ import { Plain, summaryOf } from "../parts/values.tsx";
 import { linkTo, usePlace } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
 import { ApprovalById, useShown } from "./approval.tsx";
+import { BatchById, BatchLinks } from "./batch.tsx";
 
 type View = "decide" | "requested";
 
@@ -53,7 +54,7 @@ export function InboxPage(): ReactNode {
   const view = query.get("view") === "requested" ? "requested" : "decide";
   const pages = usePages("GET api/approvals", { view });
   const approvals = itemsOf(pages.data);
-  const openId = path[1];
+  const [, openId, batchId] = path;
   const firstId = pages.isFetching ? undefined : approvals[0]?.id;
 
   // The open approval is named in the address, so that no live change can put another under the Approve button.
@@ -77,6 +78,7 @@ export function InboxPage(): ReactNode {
             onChange={(chosen: View) => location.assign(inboxLink(chosen))}
           />
         </div>
+        {view === "decide" && approvals.length > 1 && <BatchLinks />}
         <Loaded query={pages}>
           {() =>
             approvals.length === 0 ? (
@@ -94,11 +96,13 @@ export function InboxPage(): ReactNode {
         </Loaded>
         <More pages={pages} />
       </div>
-      <div className="inbox-reader">
+      <div className="inbox-reader" tabIndex={-1}>
         <h1>
           <Back to={inboxLink(view)}>{t.pages.inbox}</Back>
         </h1>
-        {openId ? (
+        {batchId ? (
+          <BatchById key={path.join()} id={batchId} />
+        ) : openId ? (
           <ApprovalById key={openId} id={openId} next={next && inboxLink(view, next.id)} />
         ) : (
           <Empty Icon={MousePointerClick} title={t.inbox.choose} />

@@ -1,52 +1,52 @@
 import { ShieldCheck } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Attempts } from "../activity/attempts.tsx";
 import { api } from "../api/client.ts";
 import { itemsOf, usePages } from "../api/queries.ts";
-import type { AttentionItem, DefinitionChange, Resolution } from "../api/wire.ts";
-import { Confirm, PageHead, Panel, ReasonField, reasonIn } from "../parts/layout.tsx";
+import type { AttentionItem, DefinitionChange } from "../api/wire.ts";
+import { Confirm, DialogButton } from "../parts/dialog.tsx";
+import { PageHead, Panel } from "../parts/layout.tsx";
 import { Ago, Badge } from "../parts/marks.tsx";
+import { Mismatch, Story } from "../parts/standing.tsx";
 import { Empty, Loaded, More } from "../parts/states.tsx";
-import { useTypedJson } from "../parts/typed-json.ts";
-import { Field, inWords, Plain, Value } from "../parts/values.tsx";
+import { Field, Plain, Value } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
+import { useName } from "../text/reader.ts";
+import { useTitle } from "../tools/wording.ts";
+import { SettleDialog } from "./settle-dialog.tsx";
 
-function CallCard({ item: { call, requester, actions } }: { item: AttentionItem }): ReactNode {
+function CallCard({ item }: { item: AttentionItem }): ReactNode {
   const t = useText();
-  const [action, setAction] = useState<Resolution["action"]>();
-  // What the operator saw when they chose. If the call is sent again meanwhile, their answer is refused.
-  const [attempts, setAttempts] = useState(0);
+  const { call, requester, actions } = item;
+  const nameOf = useName();
+  const titleOf = useTitle();
   const happenedTwice =
     call.attention === "late_result" && call.attempts.filter(({ end }) => end === "succeeded").length > 1;
   const kind = t.attention.kinds[happenedTwice ? "twice" : (call.attention ?? "unknown")];
-  const parse = useTypedJson();
-
-  function resolve(chosen: Resolution["action"], form: FormData): Promise<unknown> {
-    const output = parse(t.call.result, String(form.get("output") ?? ""));
-    const body = { action: chosen, attempts, reason: reasonIn(form), ...(output !== undefined && { output }) };
-    return api("POST api/calls/:id/resolve", { id: call.id, body });
-  }
-
   return (
     <Panel
-      title={inWords(call.tool)}
+      title={titleOf(call.tool, call.wording)}
       aside={<Badge tone={call.attention === "unknown" ? "warn" : "bad"}>{kind.name}</Badge>}
     >
       <p className="muted">{kind.hint}</p>
+      <Mismatch call={call} />
+      <div className="story">
+        <Story call={call} />
+      </div>
       <div className="columns">
         <section>
           <h3>{t.attention.asked}</h3>
           <div className="sheet">
             <dl className="fields">
               <Field label={t.call.principal}>
-                <Plain>{requester.name}</Plain> ·{" "}
+                <Plain>{nameOf(requester)}</Plain> ·{" "}
                 <span className="faint">
                   <Ago at={call.createdAt} />
                 </span>
               </Field>
             </dl>
-            <Value value={call.arguments} />
+            <Value value={call.arguments} wording={call.wording} />
           </div>
         </section>
         <section>
@@ -60,46 +60,20 @@ function CallCard({ item: { call, requester, actions } }: { item: AttentionItem 
         <section>
           <h3>{t.call.result}</h3>
           <div className="sheet">
-            <Value value={call.output} />
+            <Value value={call.output} wording={call.wording} />
           </div>
         </section>
       )}
       <div className="row wrap">
         {actions.map((each) => (
-          <button
-            key={each}
-            type="button"
-            className="button"
-            onClick={() => {
-              setAction(each);
-              setAttempts(call.attempts.length);
-            }}
-          >
+          <DialogButton key={each} dialog={<SettleDialog item={item} action={each} />}>
             {t.attention.actions[each].name}
-          </button>
+          </DialogButton>
         ))}
         <a className="push" href={linkTo("activity", "calls", call.id)}>
           {t.approval.trace}
         </a>
       </div>
-      {action && (
-        <Confirm
-          title={t.attention.actions[action].name}
-          hint={t.attention.actions[action].hint}
-          action={t.states.confirm}
-          danger={action === "resend" || action === "absent"}
-          submit={(form) => resolve(action, form)}
-          onClose={() => setAction(undefined)}
-        >
-          <ReasonField required />
-          {(action === "applied" || action === "compensate") && (
-            <label>
-              {t.attention.output}
-              <textarea name="output" rows={3} className="mono" />
-            </label>
-          )}
-        </Confirm>
-      )}
     </Panel>
   );
 }
@@ -109,8 +83,16 @@ const diffTones = { same: undefined, removed: "bad", added: "good" };
 
 function DefinitionCard({ change }: { change: DefinitionChange }): ReactNode {
   const t = useText();
-  const [accepting, setAccepting] = useState(false);
   const { tool, digest } = change;
+  const accepting = (
+    <Confirm
+      title={t.attention.accept}
+      hint={t.attention.acceptHint}
+      action={t.states.confirm}
+      done={t.attention.accepted}
+      submit={() => api("POST api/definitions/accept", { body: { tool, digest } })}
+    />
+  );
   return (
     <Panel title={tool} aside={<Badge tone="warn">{t.attention.definition}</Badge>}>
       <p className="muted">
@@ -127,19 +109,8 @@ function DefinitionCard({ change }: { change: DefinitionChange }): ReactNode {
         })}
       </div>
       <div className="row">
-        <button type="button" className="button" onClick={() => setAccepting(true)}>
-          {t.attention.accept}
-        </button>
+        <DialogButton dialog={accepting}>{t.attention.accept}</DialogButton>
       </div>
-      {accepting && (
-        <Confirm
-          title={t.attention.accept}
-          hint={t.attention.acceptHint}
-          action={t.states.confirm}
-          submit={() => api("POST api/definitions/accept", { body: { tool, digest } })}
-          onClose={() => setAccepting(false)}
-        />
-      )}
     </Panel>
   );
 }

@@ -1,9 +1,10 @@
 import { Plug } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { Connection, ConnectResult } from "../api/wire.ts";
-import { Confirm, PageHead, Panel } from "../parts/layout.tsx";
+import { Confirm, DialogButton } from "../parts/dialog.tsx";
+import { PageHead, Panel } from "../parts/layout.tsx";
 import { Ago, Badge, Notice, type Tone } from "../parts/marks.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Field, Plain } from "../parts/values.tsx";
@@ -32,8 +33,17 @@ function Result({ connections }: { connections: Connection[] }): ReactNode {
 
 function Account({ connection }: { connection: Connection }): ReactNode {
   const t = useText().connections;
-  const [isRemoving, setRemoving] = useState(false);
   const { source, label, state, scopes, connectedAt, connectUrl, waitingCalls } = connection;
+  const removing = (
+    <Confirm
+      title={t.removeTitle(label)}
+      hint={t.removeHint}
+      action={t.remove}
+      done={t.removed}
+      danger
+      submit={() => api("POST api/connections/:source/remove", { id: source })}
+    />
+  );
   return (
     <Panel title={label} aside={<Badge tone={stateTones[state]}>{t.states[state]}</Badge>}>
       {waitingCalls > 0 && state !== "connected" && <Notice tone="warn" title={t.waiting(waitingCalls)} />}
@@ -56,22 +66,8 @@ function Account({ connection }: { connection: Connection }): ReactNode {
             {state === "none" ? t.connect : t.reconnect}
           </a>
         )}
-        {connectedAt && (
-          <button type="button" className="button" onClick={() => setRemoving(true)}>
-            {t.remove}
-          </button>
-        )}
+        {connectedAt && <DialogButton dialog={removing}>{t.remove}</DialogButton>}
       </div>
-      {isRemoving && (
-        <Confirm
-          title={t.removeTitle(label)}
-          hint={t.removeHint}
-          action={t.remove}
-          danger
-          submit={() => api("POST api/connections/:source/remove", { id: source })}
-          onClose={() => setRemoving(false)}
-        />
-      )}
     </Panel>
   );
 }

@@ -6,10 +6,12 @@ const groups = {
   succeeded: ["succeeded"],
   repeated: ["repeated"],
   open: ["checking", "held", "ready", "running"],
-  unknown: ["unknown"],
+  unknown: ["unknown", "errored"],
   refused: ["denied", "failed"],
   lapsed: ["expired", "cancelled"],
 } satisfies Record<string, CallState[]>;
+
+export const refusedStates = groups.refused.join();
 
 export type Group = keyof typeof groups;
 

@@ -1,6 +1,6 @@
 import { ChartColumn } from "lucide-react";
-import { type ReactNode, useMemo } from "react";
-import { periods, startOf } from "../activity/periods.ts";
+import type { ReactNode } from "react";
+import { lengthOf, periods } from "../activity/periods.ts";
 import { useApi } from "../api/queries.ts";
 import type { ErrorCode, Figures, Overview } from "../api/wire.ts";
 import { PageHead, Panel, Segments, Select, Table } from "../parts/layout.tsx";
@@ -8,13 +8,14 @@ import { Empty, Loaded } from "../parts/states.tsx";
 import { linkTo, setFilter, usePlace } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
 import { useFormat, useText } from "../text/index.ts";
-import { type Bar, Bars, grouped, Legend, Shares, Volume } from "./charts.tsx";
+import { type Bar, Bars, grouped, Legend, refusedStates, Shares, Volume } from "./charts.tsx";
 
 const barsShown = 8;
-const everyMs = 30_000;
+const everyMs = 15_000;
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
 
 function longestFirst(bars: Bar[]): Bar[] {
-  return bars.toSorted((one, other) => other.value - one.value).slice(0, barsShown);
+  return bars.toSorted((one, other) => other.value - one.value);
 }
 
 /** The headline figures, as label and text. The tiles and the table show the same ones. */
@@ -35,23 +36,25 @@ function Report({ overview, filter }: { overview: Overview; filter: Record<strin
   const t = useText();
   const format = useFormat();
   const headlines = useHeadlines();
-  const { total, tools } = overview;
+  const { total, tools, other } = overview;
   const rows = tools.flatMap((tool) => [
     { figures: tool as Figures, name: tool.tool, label: tool.tool, variant: false },
     ...tool.variants.map((each) => ({
       figures: each,
-      name: each.variant,
-      label: `${tool.tool} · ${each.variant}`,
+      name: each.variant || t.overview.noVariant,
+      label: `${tool.tool} · ${each.variant || t.overview.noVariant}`,
       variant: true,
     })),
   ]);
+  if (other.calls > 0 || other.cost !== null)
+    rows.push({ figures: other, name: t.overview.other, label: t.overview.other, variant: false });
   function byTool(measure: (figures: Figures) => number | null | undefined, fill?: Bar["fill"]): Bar[] {
     const bars = rows.map(({ label, figures }) => ({ label, value: measure(figures) ?? -1, fill }));
-    return longestFirst(bars.filter(({ value }) => value >= 0));
+    return longestFirst(bars.filter(({ value }) => value >= 0)).slice(0, barsShown);
   }
   const outcomes = grouped(total.states).map(([fill, value]) => ({ label: t.overview.groups[fill], value, fill }));
   const refusals = Object.entries(total.refusals).map(([code, value]): Bar => {
-    const href = `${linkTo("activity")}?${new URLSearchParams({ ...filter, code })}`;
+    const href = `${linkTo("activity")}?${new URLSearchParams({ ...filter, state: refusedStates, code })}`;
     return { label: t.codes[code as ErrorCode], value, fill: "refused", href };
   });
   const charts: [string, Bar[], (value: number) => string][] = [
@@ -114,13 +117,17 @@ export function OverviewPage(): ReactNode {
   const usual = useSession().people ? "hour" : "day";
   const period = periods.find((each) => each === query.get("period")) ?? usual;
   const tool = query.get("tool") ?? undefined;
-  const from = useMemo(() => startOf(period), [period]);
-  const all = useApi("GET api/overview", { query: { from } }, { everyMs });
-  const chosen = useApi("GET api/overview", { query: { from, tool } }, { everyMs });
+  const withinMs = lengthOf(period);
+  const format = useFormat();
+  const all = useApi("GET api/overview", { query: { withinMs, timeZone } }, { everyMs });
+  const chosen = useApi("GET api/overview", { query: { withinMs, timeZone, tool } }, { everyMs });
   const names = new Set([...(all.data?.tools.map((each) => each.tool) ?? []), ...(tool ? [tool] : [])]);
   return (
     <div className="page">
-      <PageHead title={t.pages.overview} hint={t.overview.hint}>
+      <PageHead
+        title={t.pages.overview}
+        hint={chosen.data ? t.overview.since(format.stamp(chosen.data.from)) : t.overview.hint}
+      >
         <Select
           label={t.call.tool}
           value={tool ?? ""}

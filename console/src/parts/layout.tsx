@@ -1,8 +1,5 @@
-import { useMutation } from "@tanstack/react-query";
 import { ChevronLeft } from "lucide-react";
-import { type ReactNode, useEffect, useId, useRef } from "react";
-import { useText } from "../text/index.ts";
-import { Refused } from "./states.tsx";
+import type { ReactNode } from "react";
 
 export function PageHead(props: { title: ReactNode; hint?: ReactNode; children?: ReactNode }): ReactNode {
   return (
@@ -26,7 +23,7 @@ export function Back({ to, children }: { to: string; children: ReactNode }): Rea
 
 export function Panel(props: { title: string; aside?: ReactNode; children: ReactNode }): ReactNode {
   return (
-    <section className="card panel">
+    <section className="card panel" tabIndex={-1}>
       <div className="panel-head">
         <h2>{props.title}</h2>
         {props.aside}
@@ -94,63 +91,4 @@ export function Select({ label, value, options, onChange }: Choice<string>): Rea
       ))}
     </select>
   );
-}
-
-/** A modal form. It closes once `submit` succeeds, and otherwise says why and keeps what was typed. */
-export function Confirm(props: {
-  title: string;
-  hint?: string;
-  action: string;
-  danger?: boolean;
-  submit: (form: FormData) => Promise<unknown>;
-  onClose: () => void;
-  children?: ReactNode;
-}): ReactNode {
-  const t = useText();
-  const titleId = useId();
-  const dialog = useRef<HTMLDialogElement>(null);
-  const close = (): void => dialog.current?.close();
-  const sending = useMutation({ mutationFn: props.submit, onSuccess: close });
-  useEffect(() => dialog.current?.showModal(), []);
-  return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={props.onClose}>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          sending.mutate(new FormData(event.currentTarget));
-        }}
-      >
-        <h2 id={titleId}>{props.title}</h2>
-        {props.hint && <p className="muted">{props.hint}</p>}
-        {props.children}
-        <Refused error={sending.error} />
-        <div className="row end">
-          <button type="button" className="button" onClick={close}>
-            {t.states.back}
-          </button>
-          <button
-            type="submit"
-            className={`button ${props.danger ? "danger" : "primary"}`}
-            disabled={sending.isPending}
-          >
-            {props.action}
-          </button>
-        </div>
-      </form>
-    </dialog>
-  );
-}
-
-export function ReasonField({ required = false }: { required?: boolean }): ReactNode {
-  const t = useText();
-  return (
-    <label>
-      {required ? t.states.reason : t.states.optionalReason}
-      <textarea name="reason" rows={3} maxLength={1000} required={required} />
-    </label>
-  );
-}
-
-export function reasonIn(form: FormData): string | undefined {
-  return String(form.get("reason") ?? "").trim() || undefined;
 }

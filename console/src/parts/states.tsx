@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { ApiError } from "../api/client.ts";
 import type { Pages } from "../api/queries.ts";
 import { useText } from "../text/index.ts";
+import { useMessage } from "../text/reader.ts";
 import { Notice } from "./marks.tsx";
 import { Plain } from "./values.tsx";
 
@@ -33,16 +34,17 @@ export function Empty(props: { Icon: LucideIcon; title: string; hint?: string; c
 /** A read that failed. */
 export function Failure({ error, retry }: { error: Error; retry: () => unknown }): ReactNode {
   const { states } = useText();
+  const messageOf = useMessage();
   const code = error instanceof ApiError ? error.code : "INTERNAL";
   if (code === "NOT_FOUND") return <Empty Icon={SearchX} title={states.notFound} hint={states.notFoundHint} />;
-  if (code === "FORBIDDEN") return <Empty Icon={Lock} title={states.forbidden} hint={error.message} />;
+  if (code === "FORBIDDEN") return <Empty Icon={Lock} title={states.forbidden} hint={messageOf(error)} />;
   const offline = code === "OFFLINE";
   return (
     <div role="alert">
       <Empty
         Icon={offline ? WifiOff : CircleAlert}
         title={offline ? states.offline : states.failed}
-        hint={offline ? states.offlineHint : error.message}
+        hint={offline ? states.offlineHint : messageOf(error)}
       >
         <button type="button" className="button" onClick={() => retry()}>
           {states.retry}
@@ -55,14 +57,26 @@ export function Failure({ error, retry }: { error: Error; retry: () => unknown }
 /** A change that the server refused, or did not answer. */
 export function Refused({ error }: { error: Error | null | undefined }): ReactNode {
   const t = useText();
+  const messageOf = useMessage();
   if (!error) return null;
   if (!(error instanceof ApiError) || error.code === "OFFLINE") {
     return <Notice tone="warn" title={t.states.unanswered} alert />;
   }
+  if (error.code === "UNAUTHENTICATED") {
+    return (
+      <Notice tone="bad" title={t.states.signedOut} alert>
+        <p>
+          <a href={location.href} target="_blank" rel="noreferrer">
+            {t.states.signInElsewhere}
+          </a>
+        </p>
+      </Notice>
+    );
+  }
   return (
     <Notice tone="bad" title={t.codes[error.code]} alert>
       <p>
-        <Plain>{error.message}</Plain>
+        <Plain>{messageOf(error)}</Plain>
       </p>
       {error.issues
         .filter(({ message }) => !error.message.includes(message))

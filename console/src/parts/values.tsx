@@ -7,13 +7,16 @@ import { useLanguage } from "../text/reader.ts";
 const invisible =
   /(?![\t\n]|\r\n|(?<=\p{Emoji}\uFE0F?)\u200D(?=\p{Extended_Pictographic})|(?<=\p{Emoji})\uFE0F)[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu;
 
-/** Text from a person, a model or a tool. It is never markup or a link, and nothing in it is hidden. */
-export function Plain({ children }: { children: string }): ReactNode {
-  const shown = children.replace(
+export function spellOutInvisible(text: string): string {
+  return text.replace(
     invisible,
     (character) => `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`,
   );
-  return <bdi className="text">{shown}</bdi>;
+}
+
+/** Text from a person, a model or a tool. It is never markup or a link, and nothing in it is hidden. */
+export function Plain({ children }: { children: string }): ReactNode {
+  return <bdi className="text">{spellOutInvisible(children)}</bdi>;
 }
 
 export { inWords } from "countersign/text";

@@ -1,8 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
 import { MessagesSquare } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import { api } from "../api/client.ts";
 import type { Runnable, Scene, SceneName } from "../api/wire.ts";
+import { useAction } from "../parts/action.tsx";
 import { Empty, Loading, Refused } from "../parts/states.tsx";
 import { useTypedJson } from "../parts/typed-json.ts";
 import { language } from "../shell/preferences.ts";
@@ -11,6 +11,7 @@ import { encodeAttachment } from "./attachments.tsx";
 import { Beside } from "./beside.tsx";
 import { Composer } from "./composer.tsx";
 import { useConversation } from "./conversation.ts";
+import { isWorking } from "./exchange.ts";
 import { ExchangeView } from "./exchange-view.tsx";
 import { Scenes } from "./scenes.tsx";
 
@@ -63,19 +64,23 @@ export function Chat(props: {
   const parse = useTypedJson();
   const { exchanges, loading, send } = useConversation(props.conversation);
   const latest = exchanges.at(-1);
-  const sending = useMutation({
-    async mutationFn(given: { text: string; files: File[] } | { scene: SceneName }) {
+  const sending = useAction(
+    async (given: { text: string; files: File[]; onSent?: () => void } | { scene: SceneName }) => {
       if ("scene" in given) {
         return send(await api("POST api/extra/scenes/:name", { id: given.scene, body: { language: chosen } }));
       }
       const { name, inputSchema } = runnable;
       const words = inputSchema ? { input: parse(t.playground.message, given.text) } : { prompt: given.text };
-      return send({ name, ...words, attachments: await Promise.all(given.files.map(encodeAttachment)) });
+      await send({ name, ...words, attachments: await Promise.all(given.files.map(encodeAttachment)) });
+      given.onSent?.();
     },
-  });
-  const stopping = useMutation({ mutationFn: (id: string) => api("POST api/runs/:id/cancel", { id }) });
-  const working = latest && !latest.finished && !latest.waiting;
-  const playing = { busy: sending.isPending, onPlay: (scene: SceneName) => sending.mutate({ scene }) };
+    { inPlace: true },
+  );
+  const stopping = useAction((id: string) => api("POST api/runs/:id/cancel", { id }));
+  // Later messages queue behind the oldest that has no answer yet.
+  const answering = exchanges.find(isWorking);
+  const playing = { busy: sending.isPending, onPlay: (scene: SceneName) => sending.start({ scene }) };
+  const retry = (text: string): void => sending.start({ text, files: [] });
 
   function opening(): ReactNode {
     if (loading) return <Loading />;
@@ -94,16 +99,24 @@ export function Chat(props: {
       <div className="chat">
         {props.head}
         <Thread label={t.playground.chat} turns={exchanges.length}>
-          {latest ? exchanges.map((exchange) => <ExchangeView key={exchange.runId} exchange={exchange} />) : opening()}
+          {latest
+            ? exchanges.map((exchange) => (
+                <ExchangeView
+                  key={exchange.runId}
+                  exchange={exchange}
+                  onRetry={exchange === latest ? retry : undefined}
+                />
+              ))
+            : opening()}
         </Thread>
         <div className="chat-foot">
-          <Refused error={sending.error ?? stopping.error} />
+          <Refused error={sending.error} />
           {scenes && latest && <Scenes scenes={scenes} compact {...playing} />}
           <Composer
             runnable={runnable}
             busy={sending.isPending}
-            onSend={(text, files, sent) => sending.mutate({ text, files }, { onSuccess: sent })}
-            onStop={working ? () => stopping.mutate(latest.runId) : undefined}
+            onSend={(text, files, onSent) => sending.start({ text, files, onSent })}
+            onStop={answering && (() => stopping.start(answering.runId))}
           />
         </div>
       </div>

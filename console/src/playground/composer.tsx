@@ -45,11 +45,12 @@ export function Composer(props: {
             if (event.key === "Enter" && !event.shiftKey && !composing) submit(event);
           }}
         />
-        {props.onStop && !ready ? (
+        {props.onStop && (
           <button type="button" className="button icon" aria-label={playground.stop} onClick={props.onStop}>
             <Square />
           </button>
-        ) : (
+        )}
+        {(ready || !props.onStop) && (
           <button type="submit" className="button primary icon" aria-label={playground.send} disabled={!ready}>
             <ArrowUp />
           </button>

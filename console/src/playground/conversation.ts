@@ -3,7 +3,7 @@ import { randomId, readEvents } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
 import type { RunEvent, RunSummary } from "../api/wire.ts";
 import type { EncodedAttachment } from "./attachments.tsx";
-import { advance, type Exchange } from "./exchange.ts";
+import { advance, type Exchange, isWorking, unreadExchange } from "./exchange.ts";
 
 export interface Message {
   /** The agent or workflow. */
@@ -13,12 +13,20 @@ export interface Message {
   attachments?: EncodedAttachment[];
 }
 
-/** Reads the runs of one conversation. Only the newest keeps a connection open, since a browser allows just six. */
+interface Reader {
+  stop: AbortController;
+  /** Undefined while a message is on its way. */
+  runId?: string;
+}
+
+/** Reads the runs of one conversation over one connection at a time, since a browser allows just six. */
 class Transcript {
   exchanges: readonly Exchange[] = [];
   readonly #conversation: string;
-  readonly #readers = new Map<string, AbortController>();
   readonly #listeners = new Set<() => void>();
+  #reader: Reader | undefined;
+  /** The runs that may have events to read, in the order in which to read them. */
+  #behind: string[] = [];
   /** A message whose run has not been seen yet. Sent again, it keeps its id, so that it runs once. */
   #unconfirmed: { text: string; id: string } | undefined;
 
@@ -31,62 +39,88 @@ class Transcript {
     return () => this.#listeners.delete(listener);
   };
 
-  /** Resolves once the run has begun. */
+  /** Resolves once the run has begun. Its stream is read on, unless an earlier answer is still arriving. */
   send(message: Message): Promise<void> {
     const text = JSON.stringify(message);
     if (this.#unconfirmed?.text !== text) this.#unconfirmed = { text, id: randomId() };
     const body = { ...message, conversation: this.#conversation, id: this.#unconfirmed.id, follow: true };
-    this.stopReading();
-    const reader = new AbortController();
-    let key = "sending";
-    this.#readers.set(key, reader);
+    const reader: Reader = { stop: new AbortController() };
+    if (!this.#isBusy()) this.#hand(reader);
     return new Promise((resolve, reject) => {
-      readEvents("POST api/runs", { body, signal: reader.signal }, (event) => {
-        if (key === "sending") {
-          this.#readers.delete(key);
-          key = event.runId;
-          this.#readers.set(key, reader);
-          this.#unconfirmed = undefined;
-          resolve();
-        }
-        this.#take(event);
+      readEvents("POST api/runs", { body, signal: reader.stop.signal }, (event) => {
+        if (reader.runId === undefined) this.#unconfirmed = undefined;
+        reader.runId = event.runId;
+        resolve();
+        if (this.#reader === reader) return this.#take(event);
+        if (!this.#exchangeOf(event.runId)) this.#take(event);
+        reader.stop.abort();
       })
         .then(() => reject(new Error("The stream ended before the run began.")), reject)
-        .finally(() => this.#release(key, reader));
+        .finally(() => this.#release(reader));
     });
   }
 
-  /** Catches up with these runs, newest first, from where each was left. */
+  /** Takes the conversation's runs as the server lists them, and reads each from where it was left. */
   catchUp(runs: readonly RunSummary[]): void {
-    if (this.#readers.has("sending")) return;
-    for (const { runId } of runs) {
-      const known = this.exchanges.find((exchange) => exchange.runId === runId);
-      if (known?.finished || this.#readers.has(runId)) continue;
-      const reader = new AbortController();
-      this.#readers.set(runId, reader);
-      const query = { after: known?.cursor, follow: runId === runs[0]?.runId };
-      readEvents("GET api/runs/:id/events", { id: runId, query, signal: reader.signal }, (event) => this.#take(event))
-        // The list of runs is read again when the connection is back, and that leads here.
-        .catch(() => {})
-        .finally(() => this.#release(runId, reader));
-    }
+    const unread = runs.filter(({ runId }) => !this.#exchangeOf(runId));
+    if (unread.length > 0) this.#show([...this.exchanges, ...unread.map(unreadExchange)]);
+    const open = runs.filter(({ runId }) => !this.#exchangeOf(runId)?.finished).toReversed();
+    // A run that is being worked on keeps the connection until it rests, so it comes after those that have ended.
+    this.#behind = [...open.filter((run) => run.finishedAt), ...open.filter((run) => !run.finishedAt)].map(
+      ({ runId }) => runId,
+    );
+    if (!this.#isBusy() && this.#behind.some((runId) => runId !== this.#reader?.runId)) this.#readNext();
   }
 
   stopReading(): void {
-    for (const reader of this.#readers.values()) reader.abort();
-    this.#readers.clear();
+    this.#behind = [];
+    this.#hand(undefined);
   }
 
-  #release(key: string, reader: AbortController): void {
-    if (this.#readers.get(key) === reader) this.#readers.delete(key);
+  #exchangeOf(runId: string | undefined): Exchange | undefined {
+    return this.exchanges.find((exchange) => exchange.runId === runId);
+  }
+
+  /** A reader that only follows a waiting run may be interrupted. */
+  #isBusy(): boolean {
+    const exchange = this.#exchangeOf(this.#reader?.runId);
+    return this.#reader !== undefined && (!exchange || isWorking(exchange));
+  }
+
+  #hand(reader: Reader | undefined): void {
+    this.#reader?.stop.abort();
+    this.#reader = reader;
+  }
+
+  #readNext(): void {
+    this.#behind = this.#behind.filter((each) => !this.#exchangeOf(each)?.finished);
+    const runId = this.#behind.shift();
+    const reader = runId === undefined ? undefined : { stop: new AbortController(), runId };
+    this.#hand(reader);
+    if (!reader) return;
+    const query = { after: this.#exchangeOf(runId)?.cursor, follow: this.#behind.length === 0 };
+    readEvents("GET api/runs/:id/events", { id: runId, query, signal: reader.stop.signal }, (event) => {
+      if (this.#reader === reader) this.#take(event);
+    })
+      // The list of runs is read again when the connection is back, and that leads here.
+      .catch(() => {})
+      .finally(() => this.#release(reader));
+  }
+
+  #release(reader: Reader): void {
+    if (this.#reader === reader) this.#readNext();
   }
 
   #take(event: RunEvent): void {
-    const known = this.exchanges.find(({ runId }) => runId === event.runId);
+    const known = this.#exchangeOf(event.runId);
     const others = this.exchanges.filter((exchange) => exchange !== known);
-    const exchange = advance(event.type === "started" ? undefined : known, event);
+    this.#show([...others, advance(event.type === "started" ? undefined : known, event)]);
+    if (event.type === "waiting" && this.#behind.some((runId) => runId !== event.runId)) this.#readNext();
+  }
+
+  #show(exchanges: Exchange[]): void {
     // Run ids sort by time.
-    this.exchanges = [...others, exchange].sort((one, other) => (one.runId < other.runId ? -1 : 1));
+    this.exchanges = exchanges.sort((one, other) => (one.runId < other.runId ? -1 : 1));
     for (const listener of this.#listeners) listener();
   }
 }

@@ -1,4 +1,4 @@
-import type { FileInfo, Json, Outcome, Run, RunEvent } from "../api/wire.ts";
+import type { FileInfo, Json, Outcome, Run, RunEvent, RunSummary } from "../api/wire.ts";
 
 export interface ChatCall {
   kind: "call";
@@ -6,15 +6,13 @@ export interface ChatCall {
   tool: string;
   arguments: Json;
   outcome?: Outcome;
-  /** Set if it was ever held. */
-  approvalId?: string;
 }
 
 /** One run as a chat shows it: a message, and all that followed. */
 export interface Exchange {
   runId: string;
   /** Where to go on reading from. */
-  cursor: string;
+  cursor?: string;
   prompt?: string;
   attachments?: FileInfo[];
   workflow?: boolean;
@@ -28,8 +26,7 @@ export interface Exchange {
 /** Providers reuse call ids from one response to the next, so an outcome belongs to the latest call with its id. */
 function withOutcome(parts: Exchange["parts"], id: string, outcome: Outcome): Exchange["parts"] {
   const position = parts.findLastIndex((part) => part.kind === "call" && part.id === id);
-  const held = outcome.status === "held" && { approvalId: outcome.approval.id };
-  return parts.map((part, index) => (index === position ? { ...part, outcome, ...held } : part));
+  return parts.map((part, index) => (index === position ? { ...part, outcome } : part));
 }
 
 function changeFor({ parts, draft }: Exchange, event: RunEvent): Partial<Exchange> {
@@ -60,6 +57,15 @@ function changeFor({ parts, draft }: Exchange, event: RunEvent): Partial<Exchang
 
 export function advance(known: Exchange | undefined, event: RunEvent): Exchange {
   const { runId, cursor } = event;
-  const exchange = known ?? { runId, cursor, parts: [], draft: "", waiting: false };
+  const exchange = known ?? { runId, parts: [], draft: "", waiting: false };
   return { ...exchange, cursor, waiting: false, ...changeFor(exchange, event) };
+}
+
+/** Stands for a run until its events have been read. */
+export function unreadExchange({ runId, title, status }: RunSummary): Exchange {
+  return { runId, prompt: title, parts: [], draft: "", waiting: status !== "running" };
+}
+
+export function isWorking({ finished, waiting }: Exchange): boolean {
+  return !finished && !waiting;
 }

@@ -1,6 +1,5 @@
 import { MessagesSquare, SquarePen } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import { randomId } from "../api/client.ts";
+import type { ReactNode } from "react";
 import { useApi } from "../api/queries.ts";
 import type { Demo, Runnable } from "../api/wire.ts";
 import { Select } from "../parts/layout.tsx";
@@ -12,28 +11,16 @@ import { SwitchTo } from "../shell/settings.tsx";
 import { useText } from "../text/index.ts";
 import { Beside } from "./beside.tsx";
 import { Chat } from "./chat.tsx";
-
-/** This tab's conversation between a person and an agent. It outlasts a reload and a visit to another page. */
-function useConversationId(agent: string): [string, () => void] {
-  const { user } = useSession();
-  const key = `countersign.chat.${JSON.stringify([user.tenant, user.id, agent])}`;
-  function begin(): string {
-    const fresh = `playground-${randomId()}`;
-    sessionStorage.setItem(key, fresh);
-    return fresh;
-  }
-  const [id, setId] = useState(() => sessionStorage.getItem(key) ?? begin());
-  return [id, () => setId(begin())];
-}
+import { ChatList, useChatId } from "./chats.tsx";
 
 function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnable; demo?: Demo }): ReactNode {
   const t = useText();
   const { user } = useSession();
-  const [conversation, restart] = useConversationId(runnable.name);
+  const [conversation, openChat] = useChatId(runnable.name);
   const { model, name, kind } = runnable;
   const scripted = model?.provider === "scripted";
   const head = (
-    <div className="bar">
+    <div className="bar chat-head">
       <h1>{t.pages.playground}</h1>
       {all.length > 1 && (
         <Select
@@ -48,7 +35,9 @@ function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnab
           {scripted ? t.playground.scripted : (model?.name ?? t.run.kinds[kind])}
         </Badge>
       </span>
-      <button type="button" className="button quiet push" aria-label={t.playground.fresh} onClick={restart}>
+      <span className="push" />
+      <ChatList agent={name} open={conversation} onOpen={openChat} />
+      <button type="button" className="button quiet" aria-label={t.playground.fresh} onClick={() => openChat()}>
         <SquarePen /> <span className="roomy">{t.playground.fresh}</span>
       </button>
     </div>

@@ -1,5 +1,7 @@
 import { Component, type ReactNode } from "react";
 import { useSessionQuery } from "../api/queries.ts";
+import { Report } from "../parts/action.tsx";
+import { Dialog } from "../parts/dialog.tsx";
 import { Failure, Loading } from "../parts/states.tsx";
 import { SessionContext } from "./session.ts";
 import { Shell } from "./shell.tsx";
@@ -26,12 +28,17 @@ export function App(): ReactNode {
   const { data: session, error, refetch } = useSessionQuery();
   if (!session)
     return <main className="centred">{error ? <Failure error={error} retry={refetch} /> : <Loading />}</main>;
-  if (!session.user) return <SignIn providers={session.providers} />;
   return (
-    <SessionContext value={{ ...session, user: session.user }}>
-      <Crash key={session.user.id}>
-        <Shell />
-      </Crash>
-    </SessionContext>
+    <Crash>
+      {session.user ? (
+        <SessionContext key={session.user.id} value={{ ...session, user: session.user }}>
+          <Shell />
+        </SessionContext>
+      ) : (
+        <SignIn {...session} />
+      )}
+      <Dialog userId={session.user?.id} />
+      <Report />
+    </Crash>
   );
 }

@@ -1,9 +1,4 @@
-import { useSyncExternalStore } from "react";
-
-interface Preference<Value> {
-  use(): Value;
-  set(value: Value): void;
-}
+import { type SharedState, sharedState } from "../parts/shared-state.ts";
 
 /** A choice that this browser remembers. */
 function preference<Value extends string>(
@@ -11,25 +6,17 @@ function preference<Value extends string>(
   values: readonly Value[],
   initial: Value,
   apply: (value: Value) => void,
-): Preference<Value> {
+): SharedState<Value> {
   const key = `countersign.${name}`;
-  const listeners = new Set<() => void>();
-  let current = values.find((value) => value === localStorage.getItem(key)) ?? initial;
-  apply(current);
-  function subscribe(listener: () => void): () => void {
-    listeners.add(listener);
-    return () => listeners.delete(listener);
-  }
-  function useValue(): Value {
-    return useSyncExternalStore(subscribe, () => current);
-  }
+  const first = values.find((value) => value === localStorage.getItem(key)) ?? initial;
+  const state = sharedState(first);
+  apply(first);
   return {
-    use: useValue,
+    use: state.use,
     set(value) {
-      current = value;
       localStorage.setItem(key, value);
       apply(value);
-      for (const listener of listeners) listener();
+      state.set(value);
     },
   };
 }

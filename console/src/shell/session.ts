@@ -1,8 +1,8 @@
-import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import { api } from "../api/client.ts";
 import { queryClient, sessionKey } from "../api/queries.ts";
 import type { Session } from "../api/wire.ts";
+import { type Action, useAction } from "../parts/action.tsx";
 import { useName } from "../text/reader.ts";
 
 export type SignedIn = Session & { user: NonNullable<Session["user"]> };
@@ -18,20 +18,25 @@ export function useSession(): SignedIn {
 }
 
 /** Becomes another of a demonstration's people, and goes to a page of theirs. */
-export function useSwitch(): UseMutationResult<void, Error, { principal: string; to: string }> {
-  return useMutation({
-    async mutationFn({ principal, to }) {
-      const session = await api("POST api/session/switch", { body: { principal } });
-      location.hash = to;
-      queryClient.setQueryData(sessionKey, session);
-      // A read that crossed the switch was answered for the wrong person.
-      queryClient.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== sessionKey[0] });
-    },
+export function useSwitch(): Action<{ principal: string; to: string }, void> {
+  return useAction(async ({ principal, to }) => {
+    const session = await api("POST api/session/switch", { body: { principal } });
+    location.hash = to;
+    queryClient.setQueryData(sessionKey, session);
+    // A read that crossed the switch was answered for the wrong person.
+    queryClient.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== sessionKey[0] });
   });
+}
+
+/** The page that the address asks for, also after a failed sign-in. */
+export function wantedHash(): string | undefined {
+  const { hash } = location;
+  const wanted = hash.startsWith("#/sign-in") ? new URLSearchParams(hash.split("?")[1]).get("next") : hash.slice(1);
+  return wanted && wanted !== "/" ? `#${wanted}` : undefined;
 }
 
 /** Signs in at a provider and comes back to this page. `fresh` makes the provider ask again who it is. */
 export function signInUrl(provider: Session["providers"][number], { fresh = false } = {}): string {
-  const next = location.hash.startsWith("#/sign-in") ? "#/" : location.hash || "#/";
+  const next = wantedHash() ?? "#/";
   return `${provider.url}&next=${encodeURIComponent(next)}${fresh ? "&fresh=1" : ""}`;
 }

@@ -1,9 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
 import { ArrowRight, Languages, LogOut, Monitor, Moon, Sun } from "lucide-react";
 import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
+import { useAction } from "../parts/action.tsx";
 import { Avatar } from "../parts/marks.tsx";
-import { Refused } from "../parts/states.tsx";
 import { useText } from "../text/index.ts";
 import { language, theme, themes } from "./preferences.ts";
 import { linkTo } from "./route.ts";
@@ -44,19 +43,26 @@ export function Preferences(): ReactNode {
 
 function homeOf(roles: string[]): string {
   if (roles.includes("operator")) return linkTo("attention");
-  return linkTo(roles.includes("manager") ? "inbox" : "playground");
+  return linkTo(roles.includes("manager") || roles.includes("finance") ? "inbox" : "playground");
 }
 
-/** In a demonstration, becomes someone else who has the role. */
-export function SwitchTo(props: { holderOf: string | undefined; to: string; label?: string }): ReactNode {
-  const { holderOf, to, label } = props;
+/** In a demonstration, becomes someone else who has the role, or is `among` these. */
+export function SwitchTo(props: {
+  holderOf: string | undefined;
+  among?: string[];
+  to: string;
+  label?: string;
+}): ReactNode {
+  const { holderOf, among, to, label } = props;
   const t = useText();
   const { people, user } = useSession();
   const switching = useSwitch();
-  const holder = people?.find(({ id, roles }) => id !== user.id && holderOf && roles.includes(holderOf));
+  const holder = people?.find(
+    ({ id, roles }) => id !== user.id && (holderOf ? roles.includes(holderOf) : among?.includes(id)),
+  );
   if (!holder) return null;
   return (
-    <button type="button" className="button primary" onClick={() => switching.mutate({ principal: holder.id, to })}>
+    <button type="button" className="button primary" onClick={() => switching.start({ principal: holder.id, to })}>
       {label ?? t.demo.switchTo(holder.name)} <ArrowRight />
     </button>
   );
@@ -66,10 +72,7 @@ export function Account(): ReactNode {
   const t = useText();
   const { user, people } = useSession();
   const switching = useSwitch();
-  const signOut = useMutation({
-    mutationFn: () => api("POST api/session/sign-out"),
-    onSuccess: () => location.reload(),
-  });
+  const signOut = useAction(() => api("POST api/session/sign-out").then(() => location.reload()));
   return (
     <div className="account">
       {people ? (
@@ -80,7 +83,7 @@ export function Account(): ReactNode {
               key={id}
               type="button"
               aria-pressed={id === user.id}
-              onClick={() => switching.mutate({ principal: id, to: homeOf(roles) })}
+              onClick={() => switching.start({ principal: id, to: homeOf(roles) })}
             >
               <Avatar name={name} /> {name}
             </button>
@@ -99,14 +102,13 @@ export function Account(): ReactNode {
               className="button quiet icon"
               aria-label={t.shell.signOut}
               title={t.shell.signOut}
-              onClick={() => signOut.mutate()}
+              onClick={() => signOut.start()}
             >
               <LogOut />
             </button>
           )}
         </div>
       )}
-      <Refused error={switching.error ?? signOut.error} />
       <Preferences />
     </div>
   );

@@ -5,6 +5,7 @@ import {
   Inbox,
   MessagesSquare,
   Plug,
+  SlidersHorizontal,
   TriangleAlert,
   WifiOff,
   Wrench,
@@ -16,6 +17,8 @@ import { itemsOf, usePages } from "../api/queries.ts";
 import { InboxPage } from "../approvals/inbox-page.tsx";
 import { AttentionPage } from "../attention/attention-page.tsx";
 import { ConnectionsPage } from "../connections/connections-page.tsx";
+import { ControlsPage } from "../controls/controls-page.tsx";
+import { PauseBanner } from "../controls/pauses.tsx";
 import { OverviewPage } from "../overview/overview-page.tsx";
 import { Avatar } from "../parts/marks.tsx";
 import { Empty } from "../parts/states.tsx";
@@ -25,12 +28,14 @@ import { ToolsPage } from "../tools/tools-page.tsx";
 import { linkTo, usePlace } from "./route.ts";
 import { useSession } from "./session.ts";
 import { Account } from "./settings.tsx";
+import { Arrival } from "./sign-in.tsx";
 
 const pages = [
   { name: "inbox", Icon: Inbox, Page: InboxPage, forOperators: false },
   { name: "attention", Icon: TriangleAlert, Page: AttentionPage, forOperators: true },
   { name: "activity", Icon: Activity, Page: ActivityPage, forOperators: false },
   { name: "overview", Icon: ChartColumn, Page: OverviewPage, forOperators: true },
+  { name: "controls", Icon: SlidersHorizontal, Page: ControlsPage, forOperators: false },
   { name: "tools", Icon: Wrench, Page: ToolsPage, forOperators: false },
   { name: "playground", Icon: MessagesSquare, Page: PlaygroundPage, forOperators: false },
   { name: "connections", Icon: Plug, Page: ConnectionsPage, forOperators: false },
@@ -98,12 +103,14 @@ export function Shell(): ReactNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <div role="status" className="connection">
+        <div role="status" className="banners">
           {!reachable && (
             <p className="warn">
               <WifiOff /> {t.states.offlineBanner}
             </p>
           )}
+          <Arrival />
+          <PauseBanner />
         </div>
         {current ? <current.Page /> : <Empty Icon={Compass} title={t.states.notFound} hint={t.states.notFoundHint} />}
       </main>

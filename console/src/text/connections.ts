@@ -28,6 +28,7 @@ export const en = {
       failed: "The other system did not complete the sign-in. Try again; an operator can find the cause in the log.",
       unknown: "There is no such system for you to connect to.",
     },
+    removed: "The connection is removed.",
   },
 };
 
@@ -59,5 +60,6 @@ export const zhCN: typeof en = {
       failed: "对方系统未能完成授权。请重试；运维人员可在日志中查看原因。",
       unknown: "没有可供你连接的该系统。",
     },
+    removed: "连接已移除。",
   },
 };

@@ -4,12 +4,16 @@ export interface Format {
   count(value: number): string;
   /** A cost has the currency of the model's prices, which the server is not told. */
   money(value: number): string;
+  /** An exact decimal, with none of its digits lost. */
+  decimal(digits: string): string;
   duration(ms: number): string;
   /** In whole units, rounded down, so that time left is never overstated. */
   roughly(ms: number): string;
   between(from: string, to: string | undefined): string;
   ago(ms: number): string;
   moment(at: Time): string;
+  /** The day and time, without the year. */
+  stamp(at: Time): string;
   day(at: Time): string;
   minute(at: Time): string;
   second(at: Time): string;
@@ -44,6 +48,7 @@ export function formatFor(locale: string, justNow: string): Format {
   return {
     count: numbers({}),
     money: numbers({ minimumFractionDigits: 2, maximumFractionDigits: 4 }),
+    decimal: (digits) => numbers({ maximumFractionDigits: 20 })(digits as unknown as number),
     duration,
     roughly(ms) {
       const [unit, size] = largestUnitIn(Math.max(ms, 1000));
@@ -55,6 +60,7 @@ export function formatFor(locale: string, justNow: string): Format {
       return unit === "second" || unit === "millisecond" ? justNow : relative.format(-Math.floor(ms / size), unit);
     },
     moment: dates({ dateStyle: "medium", timeStyle: "medium" }),
+    stamp: dates({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" }),
     day: dates({ month: "short", day: "numeric" }),
     minute: dates({ timeStyle: "short" }),
     second: dates({ timeStyle: "medium" }),

@@ -21,6 +21,11 @@ export const en = {
     replayed: "It had already run. This is the saved result; nothing was sent again.",
     unknown: "It was sent, and no answer came. It will not be sent again blindly.",
     escalated: "An operator must now find out what happened.",
+    retry: "Retry",
+    chats: "Chats",
+    earlierChats: "Earlier chats",
+    edited: "A person edited this call.",
+    changedSince: "Its record has changed since, so that result may be out of date.",
   },
 };
 
@@ -47,5 +52,10 @@ export const zhCN: typeof en = {
     replayed: "此调用已执行过。这是保存的结果，没有再次发送。",
     unknown: "请求已发出，但没有收到应答。它不会被盲目重发。",
     escalated: "现在需要运维人员查明结果。",
+    retry: "重试",
+    chats: "对话列表",
+    earlierChats: "历史对话",
+    edited: "此调用经过人工修改。",
+    changedSince: "该记录此后有过变更，这个结果可能已过时。",
   },
 };

@@ -16,3 +16,9 @@ export function useName(): (person: Person) => string {
   const reading = useLanguage();
   return ({ name, names }) => localize(names ?? name, reading);
 }
+
+/** Names people by their ids. One who is not among `people` is shown by their id. */
+export function useNames(people: readonly Person[] = []): (id: string) => string {
+  const nameOf = useName();
+  return (id) => nameOf(people.find((person) => person.id === id) ?? { id, name: id });
+}

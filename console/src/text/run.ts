@@ -36,6 +36,15 @@ export const en = {
       partial: "Some of its finished steps remain in effect.",
     },
     superseded: "A newer message took over.",
+    cancelled: "The run is being stopped.",
+    eventSent: "The event was delivered.",
+    providerFaults: {
+      context_full: "The chat is too long for the model",
+      rate_limited: "The model's provider is limiting requests",
+      unavailable: "The model could not be reached",
+      unauthorized: "The model's provider refused the server's key",
+      bad_request: "The model's provider refused the request",
+    },
   },
 };
 
@@ -77,5 +86,14 @@ export const zhCN: typeof en = {
       partial: "部分已完成的步骤仍然生效。",
     },
     superseded: "已由更新的消息接替。",
+    cancelled: "正在停止此运行。",
+    eventSent: "事件已送达。",
+    providerFaults: {
+      context_full: "对话超出了模型的上下文长度",
+      rate_limited: "模型服务正在限流",
+      unavailable: "无法连接模型服务",
+      unauthorized: "模型服务拒绝了服务器的密钥",
+      bad_request: "模型服务拒绝了请求",
+    },
   },
 };

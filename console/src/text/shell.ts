@@ -7,6 +7,7 @@ export const en = {
     tools: "Tools",
     playground: "Playground",
     connections: "Connections",
+    controls: "Controls",
   },
   shell: {
     skip: "Skip to content",
@@ -24,8 +25,15 @@ export const en = {
     again: (provider: string) => `Sign in again with ${provider}`,
     byLink:
       "Open the sign-in link that the server printed. Each link works once; an operator can make another with this command.",
-    badLink: "That link has been used or has expired.",
-    badProvider: "The sign-in did not succeed. Try again.",
+    inDemo: "Each link works once. Press Enter in the terminal where the demo runs, and open the link that it prints.",
+    whereToRun:
+      "Run it beside the server's countersign.yaml, or add --config FILE or --store FILE. PRINCIPAL is the person's ID.",
+    errors: {
+      link: "That link has been used, has expired or was not copied whole.",
+      person: "That link is for an ID that this server does not know.",
+      provider: "The sign-in did not succeed. Try again.",
+    },
+    stillAs: (name: string) => `You are still signed in as ${name}.`,
   },
 };
 
@@ -38,6 +46,7 @@ export const zhCN: typeof en = {
     tools: "工具",
     playground: "试验台",
     connections: "账号连接",
+    controls: "管控",
   },
   shell: {
     skip: "跳到正文",
@@ -54,7 +63,14 @@ export const zhCN: typeof en = {
     with: (provider) => `使用 ${provider} 登录`,
     again: (provider) => `使用 ${provider} 重新登录`,
     byLink: "请打开服务启动时打印的登录链接。每个链接只能使用一次，运维人员可以用下面的命令再生成一个。",
-    badLink: "该链接已被使用或已过期。",
-    badProvider: "登录未成功，请重试。",
+    inDemo: "每个链接只能使用一次。请在运行演示的终端里按回车，再打开它打印的链接。",
+    whereToRun:
+      "请在服务的 countersign.yaml 所在目录运行，或加上 --config FILE 或 --store FILE。PRINCIPAL 是登录人的 ID。",
+    errors: {
+      link: "该链接已被使用、已过期，或没有复制完整。",
+      person: "该链接对应的 ID 在此服务中不存在。",
+      provider: "登录未成功，请重试。",
+    },
+    stillAs: (name) => `你仍以 ${name} 的身份登录。`,
   },
 };

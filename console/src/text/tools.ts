@@ -2,7 +2,7 @@ import { plural } from "./plural.ts";
 
 export const en = {
   tools: {
-    hint: "What a model is offered, and the rules on each tool.",
+    hint: "The tools that can be called for a person, and the rules on each.",
     search: "Search tools",
     role: "Role",
     asMe: "As me",
@@ -14,8 +14,11 @@ export const en = {
     findings: (count: number) => plural(count, "finding"),
     irreversible: "Irreversible",
     optional: "optional",
-    approvals: { self: "Requester confirms", "if-influenced": "Held if influenced", computed: "Approval by rule" },
-    byRole: (role: string, count: number) => `Approved by ${count > 1 ? `${count} × ` : ""}${role}`,
+    approvals: {
+      self: "Requester confirms",
+      "if-influenced": "Held if influenced",
+      computed: "Who signs depends on the call",
+    },
     recoveries: {
       reconcile: "Asks the target",
       resend: "Sends again with the same key",
@@ -25,6 +28,9 @@ export const en = {
       title: "Rules",
       roles: "Roles",
       everyone: "Everyone",
+      signers: "Approval",
+      agents: "Agents",
+      noAgents: "None. Only workflows and other clients call it.",
       contexts: "Contexts",
       requires: "Requires",
       has: "Defines",
@@ -38,12 +44,31 @@ export const en = {
       timeout: "Time limit",
       variants: "Variants",
     },
+    noAgent: "No agent offers it",
+    remembered: "Can be remembered",
+    signers: {
+      needs: (who: string) => `Needs ${who}`,
+      nobody: "It would run with no approval",
+      requester: "the requester",
+      holders: (role: string, count: number) => (count > 1 ? `${count} × ${role}` : role),
+      someOf: (names: string[], count: number) =>
+        names.length === count ? names.join(" and ") : `${count} of ${names.join(", ")}`,
+      and: " and ",
+      next: ", then ",
+      escalates: (time: string, who: string) => ` (after ${time}, also ${who})`,
+    },
+    trial: {
+      title: "Try the rule",
+      hint: "Code decides who signs. Give sample arguments to ask it, as yourself. Nothing is run or stored.",
+      ask: "Who would sign?",
+      notYours: "Code decides who signs. Someone who has this tool can try the rule here on sample arguments.",
+    },
   },
 };
 
 export const zhCN: typeof en = {
   tools: {
-    hint: "模型能看到哪些工具，以及每个工具的规则。",
+    hint: "可以代表用户调用的工具，以及每个工具的规则。",
     search: "搜索工具",
     role: "角色",
     asMe: "以我的身份",
@@ -55,13 +80,15 @@ export const zhCN: typeof en = {
     findings: (count) => `${count} 个问题`,
     irreversible: "不可撤销",
     optional: "选填",
-    approvals: { self: "本人确认", "if-influenced": "受影响时审批", computed: "按规则审批" },
-    byRole: (role, count) => `需 ${count} 位 ${role} 审批`,
+    approvals: { self: "本人确认", "if-influenced": "受影响时审批", computed: "审批人视调用而定" },
     recoveries: { reconcile: "向目标系统核实", resend: "用同一幂等键重发", person: "由运维人员决定" },
     rules: {
       title: "规则",
       roles: "角色",
       everyone: "所有人",
+      signers: "审批",
+      agents: "智能体",
+      noAgents: "无，仅由工作流和其他客户端调用。",
       contexts: "场景",
       requires: "前置工具",
       has: "已定义",
@@ -74,6 +101,24 @@ export const zhCN: typeof en = {
       callsPer: (calls, period) => `每 ${period} ${calls} 次`,
       timeout: "时限",
       variants: "变体",
+    },
+    noAgent: "未提供给智能体",
+    remembered: "可免确认",
+    signers: {
+      needs: (who) => `审批人：${who}`,
+      nobody: "无需审批即可执行",
+      requester: "申请人",
+      holders: (role, count) => (count > 1 ? `${count} 位${role}` : role),
+      someOf: (names, count) => (names.length === count ? names.join("和") : `${names.join("、")}中的 ${count} 位`),
+      and: "和",
+      next: "，然后",
+      escalates: (time, who) => `（${time}后${who}也可审批）`,
+    },
+    trial: {
+      title: "试算规则",
+      hint: "由代码决定谁来审批。填入示例参数，以你的身份试算，不会执行或保存任何内容。",
+      ask: "需要谁审批？",
+      notYours: "由代码决定谁来审批。拥有此工具的人可以在这里用示例参数试算。",
     },
   },
 };

@@ -1,7 +1,9 @@
+import { localize } from "countersign/text";
 import { ChevronRight, Search, Wrench } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api/queries.ts";
 import type { Catalogue, CatalogueTool, Finding } from "../api/wire.ts";
+import { PauseButton } from "../controls/pauses.tsx";
 import { PageHead, Select } from "../parts/layout.tsx";
 import { Badge, EffectBadge, Notice } from "../parts/marks.tsx";
 import { parametersOf } from "../parts/schema.ts";
@@ -10,6 +12,8 @@ import { Field, Plain } from "../parts/values.tsx";
 import { setFilter, usePlace } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
 import { useFormat, useText } from "../text/index.ts";
+import { useLanguage } from "../text/reader.ts";
+import { Trial, useSigners } from "./signers.tsx";
 
 const pageSize = 50;
 
@@ -23,13 +27,27 @@ function Findings({ findings }: { findings: Finding[] }): ReactNode {
   ));
 }
 
-function Rules({ tool: { rules, effect } }: { tool: CatalogueTool }): ReactNode {
+interface Shown {
+  tool: CatalogueTool;
+  roleNames: Catalogue["roleNames"];
+}
+
+function useRoleName(roleNames: Catalogue["roleNames"]): (role: string) => string {
+  const language = useLanguage();
+  return (role) => localize(roleNames?.[role] ?? role, language);
+}
+
+function Rules({ tool: { rules, effect, agents }, roleNames }: Shown): ReactNode {
+  const nameOf = useRoleName(roleNames);
+  const inWords = useSigners(roleNames);
   const { rules: text, recoveries } = useText().tools;
   const format = useFormat();
   const { rateLimit, timeoutMs, trusted, has } = rules;
   const recovery = has.includes("reconcile") ? "reconcile" : rules.idempotent ? "resend" : "person";
   const stated: [string, string | false | undefined][] = [
-    [text.roles, rules.roles.join(", ") || text.everyone],
+    [text.roles, rules.roles.map(nameOf).join(", ") || text.everyone],
+    [text.signers, rules.signers && inWords(rules.signers)],
+    [text.agents, agents && (agents.join(", ") || text.noAgents)],
     [text.contexts, rules.contexts.join(", ")],
     [text.requires, rules.requires.join(", ")],
     [text.has, has.join(", ")],
@@ -54,9 +72,11 @@ function Rules({ tool: { rules, effect } }: { tool: CatalogueTool }): ReactNode 
   );
 }
 
-function ToolRow({ tool }: { tool: CatalogueTool }): ReactNode {
+function ToolRow({ tool, roleNames, isOwn }: Shown & { isOwn: boolean }): ReactNode {
+  const language = useLanguage();
+  const inWords = useSigners(roleNames);
   const t = useText();
-  const { approval, irreversible } = tool.rules;
+  const { approval, signers, irreversible, remember } = tool.rules;
   const parameters = parametersOf(tool.inputSchema);
   return (
     <details className="tool">
@@ -64,14 +84,15 @@ function ToolRow({ tool }: { tool: CatalogueTool }): ReactNode {
         <ChevronRight className="chevron" />
         <span className="row wrap">
           <strong className="mono">{tool.name}</strong>
+          {tool.wording.title && <Plain>{localize(tool.wording.title, language)}</Plain>}
           <EffectBadge effect={tool.effect} />
           {approval !== "never" && (
             <Badge tone="info">
-              {typeof approval === "string"
-                ? t.tools.approvals[approval]
-                : t.tools.byRole(approval.role, approval.count)}
+              {signers || typeof approval !== "string" ? inWords(signers ?? []) : t.tools.approvals[approval]}
             </Badge>
           )}
+          {remember && <Badge>{t.tools.remembered}</Badge>}
+          {tool.agents?.length === 0 && <Badge>{t.tools.noAgent}</Badge>}
           {irreversible && <Badge tone="warn">{t.tools.irreversible}</Badge>}
           {tool.findings.length > 0 && <Badge tone="bad">{t.tools.findings(tool.findings.length)}</Badge>}
         </span>
@@ -92,7 +113,7 @@ function ToolRow({ tool }: { tool: CatalogueTool }): ReactNode {
                     <code>{choices?.map((choice) => JSON.stringify(choice)).join(" | ") ?? type ?? "JSON"}</code>{" "}
                     {!required && <span className="faint">{t.tools.optional}</span>}
                     <p className="muted">
-                      <Plain>{description}</Plain>
+                      <Plain>{description ?? ""}</Plain>
                     </p>
                   </Field>
                 ))}
@@ -102,20 +123,35 @@ function ToolRow({ tool }: { tool: CatalogueTool }): ReactNode {
           <section>
             <h2>{t.tools.rules.title}</h2>
             <div className="sheet">
-              <Rules tool={tool} />
+              <Rules tool={tool} roleNames={roleNames} />
             </div>
           </section>
+        </div>
+        {approval === "computed" &&
+          !signers &&
+          (isOwn ? <Trial tool={tool} roleNames={roleNames} /> : <p className="muted">{t.tools.trial.notYours}</p>)}
+        <div className="row">
+          <PauseButton tool={tool.name} />
         </div>
       </div>
     </details>
   );
 }
 
-function ToolList({ catalogue, search }: { catalogue: Catalogue; search: string }): ReactNode {
+function ToolList({
+  catalogue,
+  own,
+  search,
+}: {
+  catalogue: Catalogue;
+  own: CatalogueTool[];
+  search: string;
+}): ReactNode {
   const t = useText();
   const { operate } = useSession().user.can;
   const [shown, setShown] = useState(pageSize);
-  const { tools, hidden, findings } = catalogue;
+  const { tools, hidden, findings, roleNames } = catalogue;
+  const nameOf = useRoleName(roleNames);
   const found = tools.filter(({ name, description }) => `${name} ${description}`.toLowerCase().includes(search));
   const clean = findings.length === 0 && tools.every((tool) => tool.findings.length === 0);
   return (
@@ -126,7 +162,12 @@ function ToolList({ catalogue, search }: { catalogue: Catalogue; search: string 
       ) : (
         <div className="card">
           {found.slice(0, shown).map((tool) => (
-            <ToolRow key={tool.name} tool={tool} />
+            <ToolRow
+              key={tool.name}
+              tool={tool}
+              roleNames={roleNames}
+              isOwn={own.some(({ name }) => name === tool.name)}
+            />
           ))}
         </div>
       )}
@@ -142,7 +183,7 @@ function ToolList({ catalogue, search }: { catalogue: Catalogue; search: string 
           <div className="row wrap">
             {catalogue.roles.map((role) => (
               <button key={role} type="button" className="button" onClick={() => setFilter("role", role)}>
-                {t.tools.asRole(role)}
+                {t.tools.asRole(nameOf(role))}
               </button>
             ))}
           </div>
@@ -158,7 +199,8 @@ export function ToolsPage(): ReactNode {
   const t = useText();
   const [search, setSearch] = useState("");
   const role = usePlace().query.get("role");
-  const roles = useApi("GET api/catalogue", {}, { everyMs: 60_000 }).data?.roles ?? [];
+  const { roles = [], roleNames, tools: own = [] } = useApi("GET api/catalogue", {}, { everyMs: 60_000 }).data ?? {};
+  const nameOf = useRoleName(roleNames);
   const catalogue = useApi("GET api/catalogue", { query: { role: role?.trim() } }, { everyMs: 60_000 });
   return (
     <div className="page">
@@ -179,14 +221,14 @@ export function ToolsPage(): ReactNode {
             value={role ?? ""}
             options={[
               ["", t.tools.asMe],
-              ...roles.map((each) => [each, t.tools.asRole(each)] as const),
+              ...roles.map((each) => [each, t.tools.asRole(nameOf(each))] as const),
               [noRole, t.tools.asNobody],
             ]}
             onChange={(chosen) => setFilter("role", chosen)}
           />
         )}
       </div>
-      <Loaded query={catalogue}>{(data) => <ToolList catalogue={data} search={search} />}</Loaded>
+      <Loaded query={catalogue}>{(data) => <ToolList catalogue={data} own={own} search={search} />}</Loaded>
     </div>
   );
 }

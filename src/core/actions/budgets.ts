@@ -46,7 +46,10 @@ export async function listBudgets(services: PipelineServices, asker: Asker): Pro
           budgets.map(({ name }) => store.record<Counter | null>(counterKind, counterIdOf(name, person.principal.id))),
         );
   const views = new Map<string, BudgetView>(
-    budgets.map(({ name, limit, window }) => [name, { name, limit: decimalOf(limit) ?? "0", window, uses: [] }]),
+    budgets.map(({ name, title, limit, window }) => [
+      name,
+      { name, title, limit: decimalOf(limit) ?? "0", window, uses: [] },
+    ]),
   );
   for (const record of records.toSorted((left, right) => (right?.dueAt ?? 0) - (left?.dueAt ?? 0))) {
     const portions = portionsOf(record, clock.now());

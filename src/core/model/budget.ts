@@ -67,6 +67,7 @@ export interface Charge {
 /** A budget and its present use. Amounts are exact decimals, and times are ISO 8601. */
 export interface BudgetView {
   name: string;
+  title?: Localized;
   limit: string;
   window: BudgetWindow;
   /** The most used first. `resetsAt` is when all of that use has stopped counting. */

@@ -19,12 +19,14 @@ export async function describeCall(
   const deciders = [...acts, ...(view.approval?.signatures ?? [])].flatMap((each) => [each.by, each.for]);
   const isOwn = visitor.owns(view);
   const isInEffect = view.state === "succeeded" && (view.compensation?.state ?? "failed") === "failed";
+  const tool = kernel.tools.get(view.tool)?.definition;
   return {
     ...view,
     acts,
     people: await peopleAmong(principalOf, visitor, [view.principal, view.delegate, ...deciders]),
     connect: isOwn ? (call?.connect ?? view.error?.connect) : undefined,
     mismatch: await rowMismatchOf(store, view.id, { call, events }),
-    canUndo: isOwn && isInEffect && kernel.tools.get(view.tool)?.definition.undo !== undefined,
+    canUndo: isOwn && isInEffect && tool?.undo !== undefined,
+    wording: tool && { title: tool.title, fields: tool.fields },
   };
 }

@@ -16,6 +16,7 @@ import type { Pause, PauseRequest } from "../../core/model/pause.ts";
 import type { CallState } from "../../core/model/states.ts";
 import type { Translations } from "../../core/model/text/language.ts";
 import type { DisplayNames, Phrase } from "../../core/model/text/reader.ts";
+import type { ToolWording } from "../../core/model/text/wording.ts";
 import type { Effect } from "../../core/model/tool.ts";
 import type { Trace } from "../../quality/trace/trace.ts";
 import type { Act } from "../../reporting/acts.ts";
@@ -194,6 +195,8 @@ export interface CallDetail extends CallView {
   /** The stored call differs from its own audit chain in this. */
   mismatch?: RowField;
   canUndo: boolean;
+  /** Its tool's title and labels. */
+  wording?: ToolWording;
 }
 
 /** One's own account at a source. */
@@ -310,6 +313,7 @@ export interface CatalogueTool {
   effect: Effect;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
+  wording: ToolWording;
   rules: {
     /** "computed" is a function of the call, or a rule that only `signers` can state: a chain, or named people. */
     approval: "never" | "self" | "if-influenced" | "computed" | { role: string; count: number };
@@ -347,6 +351,7 @@ export interface Finding {
 export interface Catalogue {
   /** Roles worth choosing between. Empty unless one is an operator. */
   roles: string[];
+  roleNames: DisplayNames["roles"];
   tools: CatalogueTool[];
   /** For operators: tools that the chosen role is not offered, and findings on the list as a whole. */
   hidden: string[];

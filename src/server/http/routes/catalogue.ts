@@ -39,7 +39,7 @@ function describe(
   runnables: readonly Runnable[],
   findings: Finding[] = [],
 ): CatalogueTool {
-  const { name, description, effect, trusted = false, timeoutMs, rateLimit } = tool;
+  const { name, description, title, fields, effect, trusted = false, timeoutMs, rateLimit } = tool;
   const rules = {
     approval: approvalOf(tool),
     signers: signersOf(tool.approval),
@@ -58,7 +58,7 @@ function describe(
   };
   const offering = runnables.filter(({ kind, tools }) => kind === "agent" && (tools?.includes(name) ?? true));
   const agents = runnables.length > 0 ? offering.map((agent) => agent.name) : undefined;
-  return { name, description, effect, inputSchema, outputSchema, rules, agents, findings };
+  return { name, description, effect, inputSchema, outputSchema, wording: { title, fields }, rules, agents, findings };
 }
 
 function rolesIn(requirements: readonly Requirement[]): string[] {
@@ -122,9 +122,16 @@ export const catalogueRoute: Route = route(
       throw new HttpProblem("FORBIDDEN", "Only an operator may see another role's tools.");
     const viewer = role === undefined ? principal : { ...principal, roles: role ? [role] : [] };
     const offered = await kernel.exposed(viewer, context ? [context] : []);
+    const roleNames = kernel.roleNames();
     const runnables = internalsOf(service.options.runtime).runs.openTo(viewer);
     if (!operates)
-      return { roles: [], tools: offered.map((tool) => describe(tool, runnables)), hidden: [], findings: [] };
+      return {
+        roles: [],
+        roleNames,
+        tools: offered.map((tool) => describe(tool, runnables)),
+        hidden: [],
+        findings: [],
+      };
 
     // A tenant's operator learns nothing of tools that the host offers to other tenants only.
     const everything = kernel.tools.list();
@@ -144,6 +151,7 @@ export const catalogueRoute: Route = route(
     const names = new Set(offered.map(({ definition }) => definition.name));
     return {
       roles: [...new Set(roles)].sort(),
+      roleNames,
       tools: offered.map((tool) =>
         describe(
           tool,

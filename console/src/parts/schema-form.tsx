@@ -1,0 +1,137 @@
+import type { ToolWording } from "countersign/text";
+import { type ReactNode, useId, useState } from "react";
+import { ApiError } from "../api/client.ts";
+import type { Json } from "../api/wire.ts";
+import { useText } from "../text/index.ts";
+import type { Parameter } from "./schema.ts";
+import { useTypedJson } from "./typed-json.ts";
+import { useFieldLabel } from "./values.tsx";
+
+/** "any" has no type to go by: what is not JSON is text. */
+type Kind = "text" | "number" | "json" | "any";
+
+/** What was typed into a field, or null where "None" is ticked. */
+type Typed = string | null;
+
+const prose = /body|text|note|content|message|description|comment/i;
+const longestLine = 60;
+
+function kindOf({ type }: Parameter, value: Json | undefined): Kind {
+  if (type === "number" || type === "integer") return "number";
+  if (type === "string" || (!type && typeof value === "string")) return "text";
+  return type || value !== undefined ? "json" : "any";
+}
+
+function Input(props: {
+  parameter: Parameter;
+  label: string;
+  value: Json | undefined;
+  typed: Typed | undefined;
+  onChange: (typed: Typed) => void;
+}): ReactNode {
+  const { parameter, label, value, typed, onChange } = props;
+  const { name, type, required, nullable, fallback, description } = parameter;
+  const { form } = useText();
+  const id = useId();
+  const kind = kindOf(parameter, value);
+  const spell = (each: Json | undefined): string => {
+    if (each === undefined || each === null) return "";
+    return kind === "text" || kind === "number" ? String(each) : JSON.stringify(each, null, 2);
+  };
+  const willRun = value === undefined ? fallback : value;
+  const initial = spell(willRun);
+  const isNull = typed === undefined ? willRun === null : typed === null;
+  const text = isNull ? "" : (typed ?? initial);
+  const shared = { id, value: text, onChange: (event: { target: { value: string } }) => onChange(event.target.value) };
+  const choices = type === "boolean" ? [true, false] : parameter.choices;
+
+  function control(): ReactNode {
+    if (choices) {
+      return (
+        <select {...shared}>
+          {(!required || text === "") && <option value="">—</option>}
+          {choices.map(spell).map((choice) => (
+            <option key={choice}>{choice}</option>
+          ))}
+        </select>
+      );
+    }
+    // In a field of one line, Enter can't add a line break that nobody sees.
+    const isLong = /[\r\n]/.test(initial) || initial.length > longestLine || (kind === "text" && prose.test(name));
+    if (!isLong && kind !== "json") return <input {...shared} inputMode={kind === "number" ? "decimal" : "text"} />;
+    const rows = Math.min(8, text.split("\n").length + Math.floor(text.length / longestLine));
+    return <textarea {...shared} rows={rows} className={kind === "text" ? "fitted" : "fitted mono"} />;
+  }
+
+  return (
+    <div className="form-field">
+      <div className="row spread">
+        <label htmlFor={id}>{label}</label>
+        {nullable && (
+          <label className="choice">
+            <input
+              type="checkbox"
+              checked={isNull}
+              onChange={({ target }) => onChange(target.checked ? null : initial)}
+            />
+            {form.none}
+          </label>
+        )}
+      </div>
+      {control()}
+      {description && <small>{description}</small>}
+      {fallback !== undefined && <small>{form.byDefault(JSON.stringify(fallback))}</small>}
+    </div>
+  );
+}
+
+/** A field for each parameter. `read` gives the values, of which any that nobody touched are kept exactly. */
+export function useSchemaForm(
+  parameters: readonly Parameter[],
+  given: Readonly<Record<string, Json>>,
+  wording?: ToolWording,
+): { inputs: ReactNode; read(): Record<string, Json> } {
+  const { form } = useText();
+  const labelOf = useFieldLabel(wording);
+  const parse = useTypedJson();
+  const [typed, setTyped] = useState(new Map<string, Typed>());
+  const initial = new Map(Object.entries(given));
+
+  function readField(parameter: Parameter, text: string): Json | undefined {
+    const label = labelOf(parameter.name);
+    const kind = kindOf(parameter, initial.get(parameter.name));
+    if (kind === "text") return text || (parameter.required ? "" : undefined);
+    // A Chinese input method may give full-width digits.
+    const digits = text.normalize("NFKC").trim();
+    const isNumber = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(digits);
+    if (kind === "number" && digits && !isNumber) {
+      throw new ApiError({ code: "INVALID_ARGUMENT", message: form.notNumber(label) });
+    }
+    if (kind === "any" && digits && !isNumber && !/^(["[{]|(true|false|null)$)/.test(digits)) return text;
+    return parse(label, isNumber ? digits : text);
+  }
+
+  return {
+    inputs: parameters.map((parameter) => (
+      <Input
+        key={parameter.name}
+        parameter={parameter}
+        label={labelOf(parameter.name)}
+        value={initial.get(parameter.name)}
+        typed={typed.get(parameter.name)}
+        onChange={(text) => setTyped(new Map(typed).set(parameter.name, text))}
+      />
+    )),
+    read() {
+      const values = new Map(initial);
+      for (const parameter of parameters) {
+        const text = typed.get(parameter.name);
+        if (text === undefined) continue;
+        const value = text === null ? null : readField(parameter, text);
+        if (value === undefined) values.delete(parameter.name);
+        else values.set(parameter.name, value);
+      }
+      return Object.fromEntries(values);
+    },
+  };
+}
