@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import PostalMime from "postal-mime";
 import { SMTPServer } from "smtp-server";
+import { Webhook } from "standardwebhooks";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { nameOf } from "../../core/model/digest.ts";
 import { fakeClock } from "../../quality/testing/index.ts";
@@ -113,6 +114,31 @@ describe("a webhook", () => {
     await expect(notifying([channel])).rejects.toThrow("base64");
   });
 
+  test.each(["whsec_", ""])("verifies in the reference library, with %j before its secret", async (prefix) => {
+    const [inbox, standard] = [await receiver(), prefix + btoa("thirty-two bytes of secret key..")];
+    await hold(await notifying([{ type: "webhook", url: inbox.url, secret: standard }]));
+    const { body, headers } = await inbox.received(1);
+    expect(new Webhook(standard).verify(body, headers)).toEqual(verifyWebhook(standard, body, headers));
+  });
+
+  test("that answers 410 gets nothing more, even after a restart, until its channel is renamed", async () => {
+    const [inbox, file] = [await receiver(), join(temporaryFolder(), "store.db")];
+    const channel = { name: "hook", type: "webhook", url: inbox.url, secret };
+    inbox.status = 410;
+    const first = await notifying([channel], { file });
+    await hold(first);
+    await logged(first, "is gone");
+    await first.close();
+
+    inbox.status = 200;
+    const second = await notifying([channel, { ...channel, name: "renamed" }], { file });
+    await hold(second, "plumber");
+    await logged(second, "notice sent");
+    const waiting = () => second.store.findRecords({ kind: `notice_${nameOf("hook")}`, limit: 1 });
+    await eventually(async () => expect(await waiting()).toEqual([]));
+    expect(inbox.requests.map(({ status }) => status)).toEqual([410, 200]);
+  });
+
   test("that was signed long ago is refused", async () => {
     const inbox = await receiver();
     await hold(
@@ -213,7 +239,70 @@ describe("the outbox", () => {
   });
 });
 
+describe("thirty holds at once", () => {
+  async function flood(channels, nodes = 1) {
+    const [path, clock] = [nodes > 1 ? join(temporaryFolder(), "store.db") : ":memory:", fakeClock()];
+    const beforeStart = (runtime) => notify({ runtime, channels, url: site });
+    const offices = [];
+    while (offices.length < nodes)
+      offices.push(await office({ path, clock, beforeStart, pay: { approval: { role: "manager" } } }));
+    for (let cents = 1; cents <= 30; cents += 1) await offices[cents % nodes].pay(cents);
+    return clock;
+  }
+  const callsIn = ({ json }) => Number(json.text.content.match(/^Approvals needed: (\d+)/)?.[1] ?? 1);
+
+  test("reach a group from two nodes in a few posts, which count them all", async () => {
+    const inbox = await receiver();
+    const clock = await flood([{ type: "dingtalk", url: inbox.url }], 2);
+    await eventually(async () => {
+      await clock.jump(1000);
+      expect(inbox.requests.reduce((sum, each) => sum + callsIn(each), 0)).toBe(30);
+    });
+    expect(inbox.requests.length).toBeLessThanOrEqual(6);
+    const gathered = inbox.requests.find((each) => callsIn(each) > 1);
+    expect(gathered.json.text.content).toMatch(/pay · alice × \d+\n.*\n.*#\/inbox$/);
+  });
+
+  test("reach a webhook one by one, ten at first", async () => {
+    const inbox = await receiver();
+    const clock = await flood([{ type: "webhook", url: inbox.url, secret }]);
+    await inbox.received(10);
+    await eventually(async () => {
+      await clock.jump(1000);
+      expect(new Set(inbox.requests.map(({ json }) => json.data.callId)).size).toBe(30);
+    });
+    expect(inbox.requests).toHaveLength(30);
+  });
+
+  test("all wait when the receiver asks for time", async () => {
+    const inbox = Object.assign(await receiver(), { status: 429, headers: { "retry-after": "600" } });
+    const clock = await flood([{ type: "wecom", url: inbox.url }]);
+    await eventually(() => expect(inbox.requests).not.toEqual([]));
+    inbox.status = 200;
+    await eventually(async () => {
+      await clock.jump(10_000);
+      const taken = inbox.requests.filter(({ status }) => status === 200);
+      expect(taken.reduce((sum, each) => sum + callsIn(each), 0)).toBe(30);
+    });
+    expect(inbox.requests.length).toBeLessThanOrEqual(7);
+  });
+});
+
 describe("chat and mail", () => {
+  test("a group hears of a requester's own confirmation only if it asks to", async () => {
+    const inbox = await receiver();
+    const server = await notifying([
+      { type: "wecom", url: `${inbox.url}/group` },
+      { type: "wecom", url: `${inbox.url}/own`, roles: ["self"] },
+    ]);
+    await hold(server, "x", 50);
+    const { approval } = await hold(server, "x", 500);
+    await logged(server, "notice sent", 2);
+    await server.close();
+    const posts = inbox.requests.map(({ url, body }) => `${url.pathname} ${body.includes(approval.id)}`);
+    expect(posts.sort()).toEqual(["/group true", "/own false"]);
+  });
+
   const markup = '<!channel> <at user_id="all"></at>\n[pay](https://other.example)';
 
   async function sentTo(channel, to = markup) {

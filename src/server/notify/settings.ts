@@ -4,6 +4,8 @@ import { keyOf } from "./webhook.ts";
 
 const name = z.string().min(1);
 
+export const languageSetting = z.enum(["en", "zh", "zh-CN"]).default("en");
+
 const routing = {
   name: name.optional().describe("Names the channel in logs and in the outbox. Default: from its address."),
   events: z
@@ -18,7 +20,7 @@ const routing = {
   people: z.array(name).optional().describe("Only, or with roles also, approvals that now await one of these by name."),
   tools: z.array(name).optional().describe("Only calls to these tools."),
   details: z.boolean().default(false).describe("Include the arguments and the preview, which the channel then holds."),
-  language: z.enum(["en", "zh"]).default("en"),
+  language: languageSetting,
 };
 
 const channel = z.discriminatedUnion("type", [
@@ -29,7 +31,7 @@ const channel = z.discriminatedUnion("type", [
       .string()
       .min(16)
       .refine((secret) => keyOf(secret).length > 0, "Expected base64 after whsec_.")
-      .describe("Signs each delivery as Standard Webhooks describes."),
+      .describe("Signs each delivery as Standard Webhooks describes: base64, with or without whsec_ before it."),
     ...routing,
   }),
   z.strictObject({ type: z.literal(["slack", "wecom"]), url: webAddress, ...routing }),
@@ -53,3 +55,13 @@ export const notifySettings = z.array(channel);
 
 export type NotifySettings = z.input<typeof notifySettings>;
 export type Channel = z.output<typeof channel>;
+
+/** Who receives a channel's notices. It often holds a credential. */
+export function addressOf(channel: Channel): string {
+  return JSON.stringify([channel.url, "to" in channel && channel.to]);
+}
+
+/** Names a channel in the log. */
+export function labelOf({ name, type, url }: Channel): string {
+  return name ?? `${type} at ${new URL(url).hostname}`;
+}

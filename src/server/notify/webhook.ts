@@ -35,9 +35,20 @@ export interface WebhookEvent {
 
 const toleranceSeconds = 300;
 
-/** Decoding skips what is not base64, so a placeholder can give an empty key, with which anyone can sign. */
+const prefix = "whsec_";
+
+/** Standard Webhooks' secret is base64, and its prefix is optional. */
+export function isStandardSecret(secret: string): boolean {
+  return secret.startsWith(prefix) || /^[A-Za-z0-9+/]+={0,2}$/.test(secret.trim());
+}
+
+/**
+ * Any other text is its own key, which the reference library calls a raw secret. Decoding skips what is not base64,
+ * so a placeholder after the prefix can give an empty key, with which anyone can sign.
+ */
 export function keyOf(secret: string): Buffer {
-  return secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : Buffer.from(secret);
+  if (!isStandardSecret(secret)) return Buffer.from(secret);
+  return Buffer.from(secret.startsWith(prefix) ? secret.slice(prefix.length) : secret, "base64");
 }
 
 function signatureOf(secret: string, id: string, timestamp: string, body: string | Uint8Array): string {

@@ -1,47 +1,38 @@
 import { createHmac } from "node:crypto";
+import { escapedForSlack, feishuText, slackLink, slackText, withoutTags } from "./inert.ts";
 import { type Message, plainText } from "./message.ts";
 import type { Channel } from "./settings.ts";
 
-type ChatChannel = Exclude<Channel, { type: "webhook" | "mail" }>;
-
-/** These services read a mention or a link from angle brackets, even in plain text, and have no escape for them. */
-function withoutTags(text: string): string {
-  return text.replaceAll("<", "＜").replaceAll(">", "＞");
-}
+type Robot = Exclude<Channel, { type: "webhook" | "mail" }>;
 
 function slack({ title, lines, action, url }: Message): object {
-  const plain = (text: string): object => ({ type: "plain_text", text, emoji: false });
-  const escaped = (text: string): string =>
-    text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return {
-    text: escaped(title),
+    text: escapedForSlack(title),
     mrkdwn: false,
     unfurl_links: false,
     blocks: [
-      { type: "header", text: plain(title) },
-      { type: "section", text: plain(lines.join("\n")) },
-      // A button would need the Slack app to have an address for interactions.
-      { type: "section", text: { type: "mrkdwn", text: `<${escaped(url)}|${action}>`, verbatim: true } },
+      { type: "header", text: slackText(title) },
+      { type: "section", text: slackText(lines.join("\n")) },
+      slackLink(action, url),
     ],
   };
 }
 
 function feishu({ title, lines, action, url }: Message): object {
-  const plain = (text: string): object => ({ tag: "plain_text", content: withoutTags(text) });
   return {
     msg_type: "interactive",
     card: {
-      header: { title: plain(title), template: "orange" },
+      header: { title: feishuText(title), template: "orange" },
       elements: [
-        { tag: "div", text: plain(lines.join("\n")) },
-        { tag: "action", actions: [{ tag: "button", type: "primary", text: plain(action), url }] },
+        { tag: "div", text: feishuText(lines.join("\n")) },
+        { tag: "action", actions: [{ tag: "button", type: "primary", text: feishuText(action), url }] },
       ],
     },
   };
 }
 
 /** The request that a chat service's robot takes, signed in that service's own way. */
-export function chatRequest(channel: ChatChannel, message: Message, now: number): { url: string; body: object } {
+export function robotRequest(channel: Robot, message: Message, now: number): { url: string; body: object } {
   const { url } = channel;
   const secret = "secret" in channel ? channel.secret : undefined;
   const text = { msgtype: "text", text: { content: withoutTags(plainText(message)) } };
@@ -71,7 +62,7 @@ export function chatRequest(channel: ChatChannel, message: Message, now: number)
 }
 
 /** Feishu, DingTalk and WeCom refuse a message with status 200 and a code in the body. */
-export function chatRefusal(reply: string): string | undefined {
+export function robotRefusal(reply: string): string | undefined {
   if (!reply.startsWith("{")) return undefined;
   const { code, errcode = code, msg, errmsg = msg } = JSON.parse(reply);
   return errcode ? `${errcode} ${errmsg}` : undefined;
