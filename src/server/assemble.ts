@@ -7,10 +7,12 @@ import { internalsOf } from "../runtime/internals.ts";
 import type { RuntimeOptions } from "../runtime/options.ts";
 import { createDirectory, type Directory } from "./auth/directory.ts";
 import { registerKeys } from "./auth/stored-keys.ts";
+import { ChatApps } from "./chat/apps.ts";
 import { Catalogue } from "./config/catalogue.ts";
 import { checkNamesInRules } from "./config/check-names.ts";
 import type { Config } from "./config/file.ts";
 import type { McpSource } from "./config/mcp-source.ts";
+import { prepareMessaging } from "./config/messaging.ts";
 import { revisionOf } from "./config/revision.ts";
 import { localPrincipal, runtimeSettings } from "./config/runtime-settings.ts";
 import { closeServers, openSources, plannedOffers, type Sources, startWaitMs } from "./config/sources.ts";
@@ -96,7 +98,8 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
       log.error({ cause: causeOf(error), stack: stackOf(error) }, "background work or a tool failed"),
     );
     const outboxes = new Outboxes({ runtime, url: assembly.consoleUrl, log });
-    outboxes.prepare(first.config.settings.notify)();
+    const chatApps = new ChatApps({ runtime, url: assembly.consoleUrl, log });
+    for (const step of prepareMessaging(first.config, outboxes, chatApps)) step();
     const connections = new Connections(kernel, () => current.sources, log);
     const retiring = new Set<McpSource>();
     const gateway: Gateway = {
@@ -130,13 +133,9 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
 
     async function swap(next: Loaded, prepare: Prepare | undefined): Promise<void> {
       const { config, sources, directory, options } = next;
-      const { settings, place } = config;
+      const { settings } = config;
       const steps = [prepareRules(options), prepare?.(config, directory)];
-      try {
-        steps.push(outboxes.prepare(settings.notify));
-      } catch (error) {
-        throw place.at("notify").blame(error);
-      }
+      steps.push(...prepareMessaging(config, outboxes, chatApps));
       await catalogue.replace(kernel, sources, () => {
         for (const step of steps) step?.();
         Object.assign(gateway, { sources, settings: settings.mcp, masks: settings.masks });

@@ -2,6 +2,8 @@ export { createApiKey } from "./auth/api-keys.ts";
 export type { Authenticate, Caller } from "./auth/caller.ts";
 export { createDirectory, type Directory, type DirectoryOptions } from "./auth/directory.ts";
 export type { AuthSettings } from "./auth/settings.ts";
+export { type ChatOptions, connectChat } from "./chat/apps.ts";
+export type { ChatSettings } from "./chat/settings.ts";
 export { createHandler } from "./http/handler.ts";
 export { listen } from "./http/listen.ts";
 export { jsonLog } from "./http/log.ts";

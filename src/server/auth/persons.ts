@@ -3,6 +3,7 @@ import { ownerOf } from "../../core/model/principal.ts";
 import type { RecordWrite, Store, StoredRecord } from "../../core/model/store.ts";
 import { saveRecords } from "../../core/model/store.ts";
 import { runKind } from "../../runs/record.ts";
+import { isIssuedId } from "./issuers.ts";
 
 /** One person whom tokens call by several names. A name is ISSUER#SUBJECT, and the record is filed under each. */
 export interface Person {
@@ -27,6 +28,11 @@ export async function personNamed(store: Store, name: string): Promise<Person | 
 /** The principal's id for a credential that carries this name. */
 export function idFor(person: Person | undefined, name: string): string {
   return !person || person.kept.includes(name) ? name : person.id;
+}
+
+/** A session, key, header or setting may carry a name that has since been joined to the person's others. */
+export async function currentId(store: Store, name: string): Promise<string> {
+  return isIssuedId(name) ? idFor(await personNamed(store, name), name) : name;
 }
 
 async function ownsWork(store: Store, id: string, tenant: string | undefined): Promise<boolean> {

@@ -12,8 +12,7 @@ import { keyChecker } from "./api-keys.ts";
 import { tokenChecker } from "./bearer-tokens.ts";
 import type { Caller } from "./caller.ts";
 import { StaleClaimsError } from "./directory.ts";
-import { isIssuedId } from "./issuers.ts";
-import { idFor, personNamed } from "./persons.ts";
+import { currentId } from "./persons.ts";
 import type { Sessions } from "./sessions.ts";
 import type { ApiKey } from "./settings.ts";
 
@@ -73,17 +72,12 @@ export class Visitors {
     const rules = this.#options.directory?.rules;
     // The host's own login may read the same header itself.
     const named = caller.onBehalfOf ?? (rules && namedUser(request, rules, actsFor));
-    const principal = await this.#currentId(caller.principal);
-    const user = named && (await this.#currentId(named));
+    const principal = await currentId(this.#kernel.store, caller.principal);
+    const user = named && (await currentId(this.#kernel.store, named));
     return this.admit({
       ...credential,
       caller: { ...caller, principal, onBehalfOf: user === principal ? undefined : user },
     });
-  }
-
-  /** A session, key or header may carry a name that has since been joined to the person's others. */
-  async #currentId(name: string): Promise<string> {
-    return isIssuedId(name) ? idFor(await personNamed(this.#kernel.store, name), name) : name;
   }
 
   async admit(credential: Credential): Promise<Visitor> {

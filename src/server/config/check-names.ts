@@ -1,5 +1,6 @@
 import { isRecord } from "../../core/model/json.ts";
 import { nearestName } from "../../core/tools/nearest.ts";
+import { isIssuedId } from "../auth/issuers.ts";
 import type { Config } from "./file.ts";
 import { type Path, suggest } from "./place.ts";
 import { localPrincipal } from "./runtime-settings.ts";
@@ -13,7 +14,7 @@ export interface UnknownName {
 }
 
 /** Under these keys, "role" is an argument, header or variable of another system's. */
-const foreignKeys = new Set(["set", "arguments", "headers", "env", "credentials", "variants", "lint"]);
+const foreignKeys = new Set(["set", "arguments", "headers", "env", "credentials", "variants", "lint", "people"]);
 
 function* rolesNamed(value: unknown, path: Path): Generator<{ role: string; path: Path }> {
   if (!Array.isArray(value) && !isRecord(value)) return;
@@ -67,7 +68,28 @@ function unlistedKeyHolders({ settings: { auth }, place }: Config): UnknownName[
   });
 }
 
+/** Someone who is listed under a wrong id would wait for cards that never come. */
+function unknownChatPeople({ settings: { auth, chat }, place }: Config, { hooks }: Sources): UnknownName[] {
+  if (auth.lookup || hooks.principal) return [];
+  const known = [...Object.keys(auth.principals), ...auth.apiKeys.map(({ principal }) => principal), localPrincipal];
+  return chat.flatMap(({ people }, index) =>
+    Object.keys(people).flatMap((id) => {
+      if (known.includes(id) || isIssuedId(id)) return [];
+      const problem = `"${id}" is not under auth.principals, and gets no cards. ${suggest(id, known)}`;
+      return {
+        message: place.at("chat", index, "people", id).describe(problem),
+        isMisspelt: nearestName(id, known) !== undefined,
+      };
+    }),
+  );
+}
+
 /** A role that nobody holds leaves its calls waiting for nobody, and a client that doesn't exist is never asked. */
 export function checkNamesInRules(config: Config, sources: Sources): UnknownName[] {
-  return [...unknownRoles(config, sources), ...unknownClients(config), ...unlistedKeyHolders(config)];
+  return [
+    ...unknownRoles(config, sources),
+    ...unknownClients(config),
+    ...unlistedKeyHolders(config),
+    ...unknownChatPeople(config, sources),
+  ];
 }

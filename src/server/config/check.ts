@@ -3,6 +3,7 @@ import type { Store } from "../../core/model/store.ts";
 import type { Tool } from "../../core/model/tool.ts";
 import { createRuntime } from "../../index.ts";
 import { differsFromPin } from "../../sources/mcp/pins.ts";
+import { ChatApps } from "../chat/apps.ts";
 import { isLoopback } from "../http/loopback.ts";
 import type { Log } from "../http/options.ts";
 import { Site } from "../http/site.ts";
@@ -10,6 +11,7 @@ import { Outboxes } from "../notify/outbox.ts";
 import { pinNameOf } from "./catalogue.ts";
 import { checkNamesInRules } from "./check-names.ts";
 import type { Config } from "./file.ts";
+import { prepareMessaging } from "./messaging.ts";
 import { revisionOf } from "./revision.ts";
 import { runtimeSettings } from "./runtime-settings.ts";
 import type { Offer } from "./source.ts";
@@ -63,11 +65,8 @@ export async function checkConfig(
   const tools = offers.flatMap(({ isHidden, tool }) => (isHidden ? [] : tool));
   const options = { ...runtimeSettings(config, sources, new Map()), tools, store: store.itself };
   const runtime = createRuntime({ ...options, principal: () => undefined });
-  try {
-    new Outboxes({ runtime, url: () => "" }).prepare(config.settings.notify);
-  } catch (error) {
-    throw config.place.at("notify").blame(error);
-  }
+  const unsent = { runtime, url: () => "" };
+  prepareMessaging(config, new Outboxes(unsent), new ChatApps(unsent));
 
   const names = checkNamesInRules(config, sources);
   const problems = names.flatMap(({ isMisspelt, message }) => (isMisspelt ? message : []));

@@ -4,7 +4,18 @@ import type { Settings } from "./settings.ts";
 import type { Sources } from "./sources.ts";
 
 /** A revision is shown to requesters, so it must not let anyone test a guess at a password. */
-const mayHoldSecrets = new Set(["secret", "clientSecret", "headers", "env", "credentials", "url", "args"]);
+const mayHoldSecrets = new Set([
+  "secret",
+  "clientSecret",
+  "appSecret",
+  "botToken",
+  "appToken",
+  "headers",
+  "env",
+  "credentials",
+  "url",
+  "args",
+]);
 
 function withoutSecrets(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutSecrets);

@@ -3,6 +3,7 @@ import { defaultLimits, type Limits } from "../../core/model/limits.ts";
 import { maskNames } from "../../core/results/masks.ts";
 import { relayKinds } from "../../sources/mcp/relay.ts";
 import { authSettings, localizedText } from "../auth/settings.ts";
+import { chatSettings } from "../chat/settings.ts";
 import { oauthSettings, restOAuthSettings } from "../connections/settings.ts";
 import { serverSettings, webAddress } from "../http/settings.ts";
 import { notifySettings } from "../notify/settings.ts";
@@ -145,6 +146,7 @@ export const configSettings = z.strictObject({
   server: serverSettings.prefault({}),
   auth: authSettings.prefault({}),
   notify: notifySettings.default([]),
+  chat: chatSettings.default([]).describe("Feishu and Slack apps, in which approvers decide."),
   stage: z.enum(["read", "draft", "write"]).optional().describe("Serve only reads, also drafts, or everything."),
   budgets: budgetSettings.default([]).describe("Limits on what calls spend, across tools, conversations and nodes."),
   known: knownSetting.optional(),
