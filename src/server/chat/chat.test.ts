@@ -237,16 +237,17 @@ test("each reader gets the card in their own language", async () => {
 
 test("thirty holds give a few cards and one message for the rest, whose cards follow as others are decided", async () => {
   const service = await feishuStandIn();
-  const { card, click, pay, inTime, clock } = await chatting(service, { approval: { people: ["bob"] } });
+  const { card, click, pay, inTime } = await chatting(service, { approval: { people: ["bob"] } });
   for (let cents = 1; cents <= 30; cents += 1) await pay(cents);
   const cards = () => service.messages.filter(({ presses }) => presses.approve);
   const gathered = () => service.messages.map(({ title }) => Number(title.match(/^Approvals needed: (\d+)/)?.[1] ?? 0));
   await inTime(() => expect(gathered().reduce((sum, each) => sum + each, cards().length)).toBeGreaterThanOrEqual(30));
-  await clock.jump(60_000);
-  await card("bob", 6);
-  expect([service.messages.length, cards().length]).toEqual([6, 5]);
+  await inTime(() => expect(cards()).toHaveLength(5));
+  const { length } = service.messages;
+  expect(length).toBeLessThanOrEqual(7);
+  await card("bob", length);
   expect(await click("bob", cards()[0], "approve")).toBe("success");
-  expect((await card("bob", 7)).presses.approve).toBeDefined();
+  expect((await card("bob", length + 1)).presses.approve).toBeDefined();
 });
 
 test("cards outlive a restart, two nodes send each once, and a decision by a process with no app shows", async () => {

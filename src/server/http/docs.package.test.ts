@@ -4,12 +4,12 @@ import { json, text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { notify } from "../index.ts";
-import { blocksIn } from "./docs.fixture.ts";
+import { blocksIn, manual, pageOf } from "./docs.fixture.ts";
 import { onLoopback } from "./loopback.fixture.ts";
 import { eventually, keys, serve } from "./server.fixture.ts";
 
 const [oneCall, streamedRun, ...otherShell] = blocksIn("sh");
-const [ownLoop, webhookCheck, ...otherPython] = blocksIn("python");
+const [ownLoop, webhookCheck, ...otherPython] = blocksIn("python", manual + pageOf("chat"));
 
 async function run(command, code, variables) {
   const env = {
