@@ -1,5 +1,5 @@
 // Loopback stand-ins for Feishu and Slack, written from their documents and their SDKs' source. No live service was used.
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
@@ -105,6 +105,11 @@ export async function feishuStandIn() {
     return [200, { code: 0, data: { message_id: message.id } }];
   });
 
+  const pinged = new Map();
+  service.sockets.on("connection", (socket) =>
+    pinged.set(socket, new Promise((resolve) => socket.once("message", resolve))),
+  );
+
   let events = 0;
   /** Resolves to the toast's text if it reports a refusal, and otherwise to its type. */
   async function click(user, { id, presses }, action, { reason, event = `event-${++events}` } = {}) {
@@ -119,9 +124,12 @@ export async function feishuStandIn() {
       },
     };
     const headers = { type: "event", message_id: `m${++events}`, sum: "1", seq: "0", trace_id: "t" };
+    // The SDK misses a frame that arrives with the handshake, so this waits for its first ping.
+    await pinged.get(socket);
+    const frames = on(socket, "message");
     socket.send(frameOf(headers, Buffer.from(JSON.stringify(callback))));
-    for (;;) {
-      const reply = payloadOf((await once(socket, "message"))[0]);
+    for await (const [frame] of frames) {
+      const reply = payloadOf(frame);
       if (!reply) continue;
       const { toast } = JSON.parse(Buffer.from(JSON.parse(reply).data, "base64").toString());
       return toast.type === "error" ? toast.content : toast.type;
