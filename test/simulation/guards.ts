@@ -232,7 +232,7 @@ export const guards = {
   ),
   "the target is what was shown": guard(
     "core/rules/approvals/recheck.ts",
-    { "if (!call.approval ||": "if (true ||" },
+    { "if (!call.approval) return;": "return;" },
     "unapproved",
     { approval: "manager", changeCount: 4 },
   ),
