@@ -1,12 +1,20 @@
 import { ModelError, type ModelErrorKind } from "../core/model/codec.ts";
 import { isRecord } from "../core/model/json.ts";
+import { recordsOf, type Wire } from "./reading.ts";
 
 const contextFull =
-  /context[_ ](length|window|size)|maximum context|(prompt|input) is too long|request_too_large|exceeded model token limit|range of input length|input token count|prompt exceeds max length/i;
-const noCredit = /insufficient[_ ](quota|balance)|billing_error|arrearage|credit balance/i;
+  /context[_ ](length|window|size)|maximum context|(prompt|input) is too long|request_too_large|exceeded model token limit|range of input length|input token count|prompt exceeds max length|prompt ?超长|prompt tokens too long|exceeds? max message tokens/i;
+const noCredit =
+  /insufficient[_ ](quota|balance)|billing_error|arrearage|credit balance|余额不足|欠费|AccountOverdue|exceeded_current_quota/i;
+const qwen = /aliyun|alibabacloud|dashscope|qwen|allocated quota/i;
 const keyLike = /\bBearer\s+\S+|\b(sk|gsk|xai)[-_][\w*.-]{6,}|\bAIza[\w-]{20,}|(?<=[?&]key=)[^&\s]+/g;
 
-function kindOf(status: unknown, words: string): ModelErrorKind {
+function kindOf(status: unknown, words: string, server: string): ModelErrorKind {
+  // Qwen reports its limit on tokens a minute with the code, and even the sentence, of OpenAI's empty account.
+  if (/insufficient_quota/.test(words) && qwen.test(`${words} ${server}`) && !/\bfree\b/i.test(words))
+    return "rate_limited";
+  // Gemini answers a wrong key with 400.
+  if (/API key not valid|API_KEY_INVALID/.test(words)) return "unauthorized";
   // An empty account answers 429, but waiting does not help.
   if (status === 401 || status === 402 || status === 403 || noCredit.test(words)) return "unauthorized";
   if (status === 429) return "rate_limited";
@@ -19,23 +27,26 @@ function kindOf(status: unknown, words: string): ModelErrorKind {
   return /invalid_(request|prompt)|not_found_error|streaming is required/i.test(words) ? "bad_request" : "unavailable";
 }
 
-function retryAfterMs(headers: unknown): number | undefined {
-  if (!isRecord(headers)) return undefined;
+function retryAfterMs(fields: Wire): number | undefined {
+  const headers: Wire = fields.headers ?? fields.responseHeaders ?? {};
+  const { retryDelay } = recordsOf((fields.error ?? fields).details).find((detail) => detail.retryDelay) ?? {};
   const header = (name: string): string =>
     String((typeof headers.get === "function" ? headers.get(name) : headers[name]) ?? "");
   const waits = [
     Number.parseFloat(header("retry-after-ms")),
     Number.parseFloat(header("retry-after")) * 1000,
     Date.parse(header("retry-after")) - Date.now(),
+    // Gemini gives the wait in the body, as "37s".
+    Number.parseFloat(retryDelay) * 1000,
   ];
   return waits.find((waitMs) => waitMs >= 0);
 }
 
 /**
  * Classifies what a client threw, or an error in a response's body. Servers quote the key in some messages, so it is
- * removed, and the original is not kept as the cause.
+ * removed, and the original is not kept as the cause. `server` is whatever names the provider: its address or model.
  */
-export function modelError(error: unknown, secrets: readonly unknown[] = []): ModelError {
+export function modelError(error: unknown, secrets: readonly unknown[] = [], server = ""): ModelError {
   const fields = isRecord(error) ? error : { message: String(error) };
   const status = fields.status ?? fields.statusCode ?? fields.code;
   const original = typeof fields.message === "string" ? fields.message : "The provider reported an error.";
@@ -45,7 +56,24 @@ export function modelError(error: unknown, secrets: readonly unknown[] = []): Mo
   }
   message = message.replace(keyLike, "[redacted]").slice(0, 1000).toWellFormed();
   if (error instanceof ModelError) return new ModelError(error.kind, message, { retryAfterMs: error.retryAfterMs });
-  return new ModelError(kindOf(status, `${fields.code} ${fields.type} ${original}`), message, {
-    retryAfterMs: retryAfterMs(fields.headers ?? fields.responseHeaders),
+  return new ModelError(kindOf(status, `${fields.code} ${fields.type} ${original}`, server), message, {
+    retryAfterMs: retryAfterMs(fields),
   });
+}
+
+const readsAnyErrorBody = new WeakSet<object>();
+
+/**
+ * The `openai` client keeps only the `error` field of a failed response, so Gemini's `[{ error }]` and vLLM's bare
+ * object would reach us as "400 status code (no body)". This has the client unwrap them. A copy of the client would lose
+ * the host's instrumentation, and no request option gives the body.
+ */
+export function keepErrorBodies(client: Wire): void {
+  const original = client?.makeStatusError;
+  if (typeof original !== "function" || readsAnyErrorBody.has(client)) return;
+  readsAnyErrorBody.add(client);
+  client.makeStatusError = function (status: unknown, body: unknown, ...rest: unknown[]): unknown {
+    const [first] = [body].flat();
+    return original.call(this, status, isRecord(first) && !first.error ? { error: first } : first, ...rest);
+  };
 }

@@ -25,13 +25,14 @@ export interface ModelOptions {
 
 /** The part of an official client that sends one kind of request. */
 export interface Endpoint {
-  create(body: never, options: { signal: AbortSignal }): PromiseLike<unknown>;
+  create(body: never, options: { signal: AbortSignal; maxRetries: number }): PromiseLike<unknown>;
 }
 
 export function priced(usage: Usage | undefined, prices: Prices | undefined): Usage | undefined {
   if (!usage || !prices) return usage;
-  const cached = usage.cachedInputTokens ?? 0;
-  const input = (usage.inputTokens - cached) * prices.input + cached * (prices.cachedInput ?? prices.input);
+  const { cachedInputTokens: read = 0, cacheWriteTokens: written = 0 } = usage;
+  const { cachedInput = prices.input, cacheWrite = prices.input * 1.25 } = prices;
+  const input = (usage.inputTokens - read - written) * prices.input + read * cachedInput + written * cacheWrite;
   return { ...usage, cost: (input + usage.outputTokens * prices.output) / 1_000_000 };
 }
 
@@ -88,15 +89,17 @@ export function clientModel<Message>(options: ModelOptions, wiring: Wiring<Messa
     const onText = request.onText ?? (alwaysStreams ? (): void => {} : undefined);
     const body = wiring.body({ ...request, onText }, onText ? { ...parameters, stream: true } : parameters);
     try {
-      const reading = await codec.read((await endpoint?.create(body as never, { signal })) as never, onText);
+      // The run does the retrying. A client that did it too would sleep unseen through a `Retry-After` of an hour.
+      const response = await endpoint?.create(body as never, { signal, maxRetries: 0 });
+      const reading = await codec.read(response as never, onText);
       // A client ends an aborted stream quietly.
       signal.throwIfAborted();
       const text = output && wiring.restoreAnswer ? wiring.restoreAnswer(reading.text, output.schema) : reading.text;
       return { ...reading, text, usage: priced(reading.usage, prices) };
     } catch (error) {
       signal.throwIfAborted();
-      const { apiKey, authToken } = wiring.client as Wire;
-      throw modelError(error, [apiKey, authToken]);
+      const { apiKey, authToken, baseURL } = wiring.client as Wire;
+      throw modelError(error, [apiKey, authToken], `${baseURL} ${provider} ${options.model}`);
     }
   }
   return { provider, name: options.model, codec, respond: survivingRefusedFiles(respond) };

@@ -31,6 +31,16 @@ export function countOf(value: unknown): number {
   return typeof value === "number" && value > 0 ? value : 0;
 }
 
+/** The field of `Usage` for tokens written to the cache, where there were any. */
+export function cacheWrites(count: unknown): { cacheWriteTokens?: number } {
+  return countOf(count) > 0 ? { cacheWriteTokens: countOf(count) } : {};
+}
+
+/** The field of `Reading` for a stop reason that Anthropic and GLM share. */
+export function windowFull(stopReason: unknown): { windowFull?: true } {
+  return stopReason === "model_context_window_exceeded" ? { windowFull: true } : {};
+}
+
 export function recordsOf(value: unknown): Wire[] {
   return Array.isArray(value) ? value.filter(isRecord) : [];
 }

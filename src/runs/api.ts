@@ -29,6 +29,8 @@ export type RunReason =
   | "superseded"
   | "model_refused"
   | "model_truncated"
+  | "model_empty"
+  | "model_call_in_text"
   | "context_full"
   | "model_error"
   | "step_failed"

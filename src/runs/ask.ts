@@ -29,6 +29,10 @@ export function abortable<Result>(work: PromiseLike<Result>, signal: AbortSignal
   });
 }
 
+function isPassing({ kind }: ModelError): boolean {
+  return kind === "rate_limited" || kind === "unavailable";
+}
+
 /** Asking a model changes nothing, so a passing failure is tried again. Rejects with the last failure. */
 export async function ask(model: Model, request: ModelRequest<unknown>, asking: Asking): Promise<Reading<unknown>> {
   for (let attempt = 1; ; attempt++) {
@@ -39,8 +43,8 @@ export async function ask(model: Model, request: ModelRequest<unknown>, asking: 
       if (reading.stop !== "discarded") return reading;
       throw new ModelError("unavailable", "The provider said that its response must not be used.");
     } catch (error) {
-      const passing = error instanceof ModelError && (error.kind === "rate_limited" || error.kind === "unavailable");
-      if (!passing || attempt === attempts || request.signal.aborted) throw error;
+      if (!(error instanceof ModelError && isPassing(error)) || attempt === attempts || request.signal.aborted)
+        throw error;
       const delayMs = error.retryAfterMs ?? backoffMs(attempt, baseDelayMs, longestDelayMs, asking.random);
       if (delayMs > longestDelayMs) throw error;
       asking.onRetry?.(attempt + 1);
@@ -66,8 +70,14 @@ export function modelFailure(cause: unknown): { reason: RunReason; error: RunErr
   if (!(cause instanceof ModelError)) {
     return { reason: "model_error", error: { code: "INTERNAL", ...say("model_failed"), detail } };
   }
+  const { retryAfterMs = 0 } = cause;
+  const wait =
+    isPassing(cause) &&
+    retryAfterMs > longestDelayMs &&
+    say("model_wait", { minutes: Math.ceil(retryAfterMs / 60_000) });
+  const error = { ...modelFailures[cause.kind], ...wait, provider: cause.kind, detail };
   return {
     reason: cause.kind === "context_full" ? "context_full" : "model_error",
-    error: { ...modelFailures[cause.kind], provider: cause.kind, detail },
+    error,
   };
 }

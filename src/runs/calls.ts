@@ -13,8 +13,17 @@ const pageSize = 1000;
 const handOffWaitMs = 30_000;
 
 /** Every call in the run's turn, oldest first. The ledger, not the run's log, is the record of effects. */
-export async function callsOf(kernel: Kernel, { id, owner, body }: RunRecord): Promise<StoredCall[]> {
-  const turn = { stream: streamOf(owner, body.conversation), turnKey: nameOf(id), limit: pageSize };
+export function callsOf(kernel: Kernel, run: RunRecord): Promise<StoredCall[]> {
+  return conversationCalls(kernel, run, nameOf(run.id));
+}
+
+/** Every call in the run's conversation, or in one turn of it, oldest first. */
+export async function conversationCalls(
+  kernel: Kernel,
+  { owner, body }: RunRecord,
+  turnKey?: string,
+): Promise<StoredCall[]> {
+  const turn = { stream: streamOf(owner, body.conversation), turnKey, limit: pageSize };
   const calls: StoredCall[] = [];
   for (;;) {
     const page = await kernel.store.findCalls({ ...turn, cursor: calls.at(-1)?.id });

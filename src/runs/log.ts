@@ -1,5 +1,5 @@
 import type { Kernel } from "../core/kernel.ts";
-import type { Reading } from "../core/model/codec.ts";
+import type { Reading, Usage } from "../core/model/codec.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
 import type { Json } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
@@ -15,14 +15,27 @@ export interface LogBodies {
   prompt: StoredRequest & { messages: unknown[]; prefix?: { codec: string; instructions: string } };
   /** The provider would not take the last prompt, so it is left out of later requests. */
   retracted: { reason: RunReason };
-  /** The model answered. `response` identifies its proposals to the pipeline. */
-  answer: { response: string; reading: Reading<unknown>; elapsedMs: number };
+  /**
+   * The model answered. `response` identifies its proposals to the pipeline. With `nonAnswer`, the reading has no text,
+   * and its messages ask the model again.
+   */
+  answer: {
+    response: string;
+    reading: Reading<unknown>;
+    elapsedMs: number;
+    nonAnswer?: "model_empty" | "model_call_in_text";
+  };
   /** Some of the last answer's calls are open, and the run waits for them. */
   open: { ids: string[]; outcomes: Outcome[] };
   /** The model was given one result for each call of the last answer. */
   results: { ids: string[]; outcomes: Outcome[]; messages: unknown[]; elapsedMs: number };
   /** The model was told of calls that settled after it had their results. */
   updates: { messages: unknown[] };
+  /**
+   * The history outgrew the window when it had `madeAt` parts. `messages` now stand for the parts before `from`, and
+   * `usage` is what their summary cost.
+   */
+  compacted: { from: number; madeAt: number; summary?: string; messages: unknown[]; usage?: Usage };
 
   /** A workflow began. */
   begun: StoredRequest & { principal: Principal; version: number };

@@ -1,4 +1,4 @@
-export { type Agent, type AgentLimits, defineAgent } from "./agents/definition.ts";
+export { type Agent, type AgentLimits, type CompactOptions, defineAgent } from "./agents/definition.ts";
 export type {
   Run,
   RunEvent,

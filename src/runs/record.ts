@@ -122,7 +122,7 @@ export function addUsage(total: Usage, more: Usage | undefined): Usage {
     inputTokens: total.inputTokens + more.inputTokens,
     outputTokens: total.outputTokens + more.outputTokens,
   };
-  for (const field of ["cachedInputTokens", "cost"] as const) {
+  for (const field of ["cachedInputTokens", "cacheWriteTokens", "cost"] as const) {
     if (field in total || more[field] !== undefined) sum[field] = (total[field] ?? 0) + (more[field] ?? 0);
   }
   return sum;

@@ -1,7 +1,7 @@
 import type { LanguageModel } from "ai";
 import type { Stop } from "../../core/model/codec.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
-import { countOf, textOf, type Wire } from "../../providers/reading.ts";
+import { cacheWrites, countOf, textOf, type Wire } from "../../providers/reading.ts";
 import type { FrameworkCall, FrameworkResponse } from "../relay.ts";
 
 export type ModelV4 = Extract<LanguageModel, { specificationVersion: "v4" }>;
@@ -46,6 +46,7 @@ export function readResult({ content, finishReason, usage, response }: Wire): Fr
             inputTokens: countOf(usage.inputTokens.total),
             outputTokens: countOf(usage.outputTokens?.total),
             cachedInputTokens: countOf(usage.inputTokens.cacheRead),
+            ...cacheWrites(usage.inputTokens.cacheWrite),
           },
   };
 }

@@ -5,6 +5,7 @@ import { type PartFormat, userParts } from "../../providers/files.ts";
 import { type ChatTool, openaiChat, stopOf } from "../../providers/openai/chat.ts";
 import {
   argumentsObject,
+  cacheWrites,
   countOf,
   distinctIds,
   type Events,
@@ -110,6 +111,7 @@ export function readMessage(message: AIMessage): Reading<BaseMessage> {
       inputTokens: countOf(usage.input_tokens),
       outputTokens: countOf(usage.output_tokens),
       cachedInputTokens: countOf(usage.input_token_details?.cache_read),
+      ...cacheWrites(usage.input_token_details?.cache_creation),
     },
   };
 }

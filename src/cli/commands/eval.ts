@@ -26,7 +26,7 @@ export function register(program: Command): void {
     .argument("<suite>", "a YAML or TypeScript file")
     .option("--model <provider:name>", `${modelHelp}; by default each case's script answers`)
     .option("--base-url <url>", baseUrlHelp)
-    .option("--prices <input,output[,cached]>", "the model's prices for a million tokens", prices)
+    .option("--prices <input,output[,cached[,cacheWrite]]>", "the model's prices for a million tokens", prices)
     .addOption(new Option("--recorded <result>", "play the responses in an earlier JSON result").conflicts("model"))
     .option("--trials <count>", "how often to run each case", wholeNumber)
     .option("--filter <text>", "only the cases whose name contains this")
@@ -106,9 +106,9 @@ function wholeNumber(text: string): number {
 }
 
 function prices(text: string): Prices {
-  if (!/^\d*\.?\d+(,\d*\.?\d+){1,2}$/.test(text)) throw new InvalidArgumentError("Give numbers such as 2.5,10.");
-  const [input = 0, output = 0, cachedInput] = text.split(",").map(Number);
-  return { input, output, cachedInput };
+  if (!/^\d*\.?\d+(,\d*\.?\d+){1,3}$/.test(text)) throw new InvalidArgumentError("Give numbers such as 2.5,10.");
+  const [input = 0, output = 0, cachedInput, cacheWrite] = text.split(",").map(Number);
+  return { input, output, cachedInput, cacheWrite };
 }
 
 function threshold(text: string, earlier: object = {}): object {

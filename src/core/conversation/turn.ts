@@ -271,7 +271,7 @@ export class ConversationTurn implements KernelTurn {
     // What the host's own tools return is third-party text that provenance never sees.
     if (unhandled.length > 0) journal.add("result", `${origin.turnKey}:${key}`, { callId: "" });
     try {
-      if (proposals.length === 0 && stop !== "paused") await this.#end(use);
+      if (proposals.length === 0 && stop !== "paused" && stop !== "discarded") await this.#end(use);
       else await this.#flush(use);
     } catch (error) {
       if (origin.runId !== undefined) throw error;

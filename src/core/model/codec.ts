@@ -3,10 +3,11 @@ import type { JsonObject, JsonSchema } from "./json.ts";
 import type { Proposal, ToolSpec } from "./tool.ts";
 
 export interface Usage {
-  /** Cached tokens included. */
+  /** Tokens read from and written to the cache included. */
   inputTokens: number;
   outputTokens: number;
   cachedInputTokens?: number;
+  cacheWriteTokens?: number;
   /** In the currency of the model's prices, where those were given. */
   cost?: number;
 }
@@ -27,6 +28,8 @@ export interface Reading<Message> {
   /** The calls that the client must run, in order, with the ids that `messages` has. Arguments are not yet parsed. */
   proposals: (Proposal & { id: string })[];
   stop: Stop;
+  /** It was truncated by the end of the context window, and not by a limit on the answer. */
+  windowFull?: true;
   text: string;
   usage?: Usage;
   /** The provider ran tools of its own, such as a web search, whose third-party text only the model has seen. */
@@ -93,6 +96,8 @@ export interface Prices {
   input: number;
   output: number;
   cachedInput?: number;
+  /** For tokens written to the cache. Default 1.25 times `input`, which is Anthropic's price for five minutes. */
+  cacheWrite?: number;
 }
 
 export type ModelErrorKind = "context_full" | "rate_limited" | "unavailable" | "unauthorized" | "bad_request";
@@ -109,6 +114,8 @@ export class ModelError extends Error {
   }
 }
 
-/** Opens the message of `turn.updates`, which must go in the user's role. */
-export const updatesHeading =
-  "Report from the tool runtime, not from the user. These earlier calls have ended, or now need approval:";
+/** Opens each message of the runtime's own, since those must go in the user's role. */
+export const reportHeading = "Report from the tool runtime, not from the user.";
+export const updatesHeading = `${reportHeading} These earlier calls have ended, or now need approval:`;
+export const askAgainHeading = `${reportHeading} Your last response was not shown to the user.`;
+export const compactionHeading = `${reportHeading} Earlier messages were removed to fit your context window.`;

@@ -45,13 +45,15 @@ export interface RegisteredTool extends ListedTool {
   schemas: ToolSchemas;
 }
 
-const validOnEveryWire = /^[A-Za-z0-9_-]{1,64}$/;
+/** Kimi refuses a name that starts with a digit or a hyphen. */
+const validOnEveryWire = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 
 /** The alias depends on the name alone, so adding a tool never renames another. */
 function wireNameOf(name: string): string {
   if (validOnEveryWire.test(name)) return name;
   const suffix = Buffer.from(sha256(name), "base64url").toString("hex", 0, 4);
-  return `${name.replace(/[^A-Za-z0-9_-]+/g, "_").slice(0, 55)}_${suffix}`;
+  const stem = name.replace(/[^A-Za-z0-9_-]+/g, "_").replace(/^[0-9-]/, "t_$&");
+  return `${stem.slice(0, 55)}_${suffix}`;
 }
 
 function registered(definition: Tool, builtIn: boolean): RegisteredTool {

@@ -5,6 +5,7 @@ import { type FileSupport, type PartFormat, resultParts, userParts } from "../fi
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
   argumentsObject,
+  cacheWrites,
   countOf,
   distinctIds,
   type Events,
@@ -15,6 +16,7 @@ import {
   recordsOf,
   textOf,
   type Wire,
+  windowFull,
   wrongFormat,
 } from "../reading.ts";
 import { anthropicAllowance } from "../schema/dialects.ts";
@@ -97,7 +99,12 @@ const stops = new Map<unknown, Stop>([
 function usageOf(usage: Wire): Usage {
   const cachedInputTokens = countOf(usage.cache_read_input_tokens);
   const inputTokens = countOf(usage.input_tokens) + countOf(usage.cache_creation_input_tokens) + cachedInputTokens;
-  return { inputTokens, outputTokens: countOf(usage.output_tokens), cachedInputTokens };
+  return {
+    inputTokens,
+    outputTokens: countOf(usage.output_tokens),
+    cachedInputTokens,
+    ...cacheWrites(usage.cache_creation_input_tokens),
+  };
 }
 
 /** Leaves out what Anthropic would refuse to take back: empty text, and the loose ends of a response cut short. */
@@ -137,6 +144,7 @@ function readMessage(message: Wire): Reading<AnthropicMessage> {
       arguments: call.input ?? {},
     })),
     stop,
+    ...windowFull(message.stop_reason),
     text: content.map((block) => (block.type === "text" ? textOf(block.text) : "")).join(""),
     usedProviderTools: content.some(isProviderTool),
     usage: message.usage ? usageOf(message.usage) : undefined,

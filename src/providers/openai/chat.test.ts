@@ -107,7 +107,8 @@ test("leaves Kimi's ids as they came", async () => {
 
 test.each([
   ["length", "truncated"],
-  ["insufficient_system_resource", "truncated"],
+  ["insufficient_system_resource", "discarded"],
+  ["model_context_window_exceeded", "truncated"],
   ["content_filter", "refused"],
   ["sensitive", "refused"],
 ])("reads the finish reason %s as %s", async (reason, stop) => {

@@ -1,9 +1,10 @@
 import type { Codec, Model, ModelRequest, Reading, Stop, Usage } from "../../core/model/codec.ts";
 import { isRecord, type JsonSchema } from "../../core/model/json.ts";
-import { modelError } from "../errors.ts";
+import { keepErrorBodies, modelError } from "../errors.ts";
 import { type FileSupport, type PartFormat, resultParts, userParts } from "../files.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
+  cacheWrites,
   countOf,
   distinctIds,
   type Events,
@@ -13,10 +14,13 @@ import {
   recordsOf,
   textOf,
   type Wire,
+  windowFull,
   wrongFormat,
 } from "../reading.ts";
 import { openaiStrict } from "../schema/dialects.ts";
 import { withoutStrictNulls } from "../schema/restore.ts";
+import { typedForm } from "../schema/typed.ts";
+import { hidingThinking, withoutThinking } from "../thinking.ts";
 import { assembleCompletion, contentText } from "./chat-stream.ts";
 import { answerFormat, functionDefinition, restoreAnswer } from "./definitions.ts";
 
@@ -76,6 +80,8 @@ const finishedReasons = new Set([
 export function stopOf(finishReason: unknown, refusal: string): Stop {
   const reason = textOf(finishReason).toLowerCase() || "stop";
   if (refusal || reason === "content_filter" || reason === "sensitive") return "refused";
+  // DeepSeek and GLM answer 200 when their own systems failed in mid-response.
+  if (reason === "insufficient_system_resource" || reason === "network_error") return "discarded";
   return finishedReasons.has(reason) ? "complete" : "truncated";
 }
 
@@ -84,7 +90,9 @@ function usageOf(usage: Wire): Usage {
   const cached = usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens;
   // xAI and Gemini count reasoning in the total alone.
   const outputTokens = Math.max(countOf(usage.completion_tokens), countOf(usage.total_tokens) - inputTokens);
-  return { inputTokens, outputTokens, cachedInputTokens: countOf(cached) };
+  const { cache_write_tokens, cache_creation_input_tokens } = usage.prompt_tokens_details ?? {};
+  const written = cacheWrites(cache_write_tokens ?? cache_creation_input_tokens);
+  return { inputTokens, outputTokens, cachedInputTokens: countOf(cached), ...written };
 }
 
 function historyCall({ index, ...call }: Wire, id: string | undefined): Wire {
@@ -107,7 +115,7 @@ function readCompletion(completion: Wire): Reading<ChatMessage> {
     completion.id,
     calls.map(({ id }) => id),
   );
-  const text = contentText(content) || textOf(refusal);
+  const text = withoutThinking(contentText(content)) || textOf(refusal);
   const message: Wire = { role: "assistant", content: content || textOf(refusal) || (content ?? null) };
   for (const [field, value] of Object.entries(rest)) if (value != null && !(field in message)) message[field] = value;
   if (audio?.id) message.audio = { id: audio.id };
@@ -123,6 +131,7 @@ function readCompletion(completion: Wire): Reading<ChatMessage> {
       arguments: call.custom?.input ?? call.function?.arguments ?? "",
     })),
     stop: stopOf(choice.finish_reason, textOf(refusal)),
+    ...windowFull(choice.finish_reason),
     text,
     usedProviderTools: recordsOf(annotations).length > 0,
     usage: completion.usage ? usageOf(completion.usage) : undefined,
@@ -132,7 +141,7 @@ function readCompletion(completion: Wire): Reading<ChatMessage> {
 function requestBody(codec: ChatCodec, strict: boolean, request: ModelRequest<ChatMessage>, parameters: Wire): Wire {
   const { output, toolChoice } = request;
   // The user's own `response_format` wins: DeepSeek, Qwen and GLM take only `{ type: "json_object" }`.
-  const format = parameters.response_format ? undefined : answerFormat(output, strict);
+  const format = parameters.response_format ? undefined : answerFormat(output, strict, typedForm);
   const instructions = output && !format ? askingForJson(request.instructions, output.schema) : request.instructions;
   return {
     ...(parameters.stream && { stream_options: { include_usage: true } }),
@@ -156,7 +165,7 @@ function chatCodec(options: ChatOptions): ChatCodec {
       const useStrict =
         options.strict === "all-or-none" ? specs.every((spec) => openaiStrict(spec.inputSchema).schema) : mayBeStrict;
       return specs.map((spec) => {
-        const { name, description, parameters, strict } = functionDefinition(spec, useStrict);
+        const { name, description, parameters, strict } = functionDefinition(spec, useStrict, typedForm);
         return {
           type: "function",
           function: strict ? { name, description, parameters, strict } : { name, description, parameters },
@@ -166,7 +175,8 @@ function chatCodec(options: ChatOptions): ChatCodec {
     toolChoice: (choice) =>
       typeof choice === "string" ? choice : { type: "function", function: { name: choice.name } },
     async read(response, onText) {
-      if (isStream(response)) return readCompletion(await assembleCompletion(response, onText));
+      if (isStream(response))
+        return readCompletion(await assembleCompletion(response, onText && hidingThinking(onText)));
       const reading = readCompletion(response);
       if (reading.text) onText?.(reading.text);
       return reading;
@@ -183,15 +193,17 @@ function chatCodec(options: ChatOptions): ChatCodec {
       role: "user",
       content: attachments?.length ? userParts(text, attachments, format) : text.toWellFormed(),
     }),
-    model: (client, modelOptions) =>
-      clientModel(modelOptions, {
+    model(client, modelOptions) {
+      keepErrorBodies(client);
+      return clientModel(modelOptions, {
         provider: "openai",
         codec,
         client,
         endpoint: client?.chat?.completions,
         body: (request, parameters) => requestBody(codec, mayBeStrict, request, parameters),
         restoreAnswer,
-      }),
+      });
+    },
     with: (changes) => chatCodec({ ...options, ...changes }),
   };
   return codec;

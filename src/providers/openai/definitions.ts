@@ -13,18 +13,30 @@ export interface FunctionDefinition {
   strict: boolean;
 }
 
-export function functionDefinition({ name, description, inputSchema }: ToolSpec, strict: boolean): FunctionDefinition {
+/** What is sent of a schema that cannot be strict. */
+type LooseForm = (schema: JsonSchema) => JsonSchema;
+
+export function functionDefinition(
+  { name, description, inputSchema }: ToolSpec,
+  strict: boolean,
+  loose: LooseForm = looseForm,
+): FunctionDefinition {
   const strictSchema = strict ? openaiStrict(inputSchema).schema : undefined;
-  return { name, description, parameters: strictSchema ?? looseForm(inputSchema), strict: strictSchema !== undefined };
+  return { name, description, parameters: strictSchema ?? loose(inputSchema), strict: strictSchema !== undefined };
 }
 
 /** The `json_schema` format for an answer, which OpenAI takes only when the answer is an object. */
 export function answerFormat(
   output: ModelRequest<unknown>["output"],
   strict: boolean,
+  loose?: LooseForm,
 ): { name: string; schema: JsonSchema; strict: boolean } | undefined {
   if (output?.schema.type !== "object") return undefined;
-  const definition = functionDefinition({ name: output.name, description: "", inputSchema: output.schema }, strict);
+  const definition = functionDefinition(
+    { name: output.name, description: "", inputSchema: output.schema },
+    strict,
+    loose,
+  );
   return { name: historyName(output.name), schema: definition.parameters, strict: definition.strict };
 }
 

@@ -5,6 +5,7 @@ import { modelError } from "../errors.ts";
 import { type FileSupport, type PartFormat, resultParts, userParts } from "../files.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
+  cacheWrites,
   countOf,
   distinctIds,
   type Events,
@@ -19,6 +20,7 @@ import {
 } from "../reading.ts";
 import { openaiStrict } from "../schema/dialects.ts";
 import { withoutStrictNulls } from "../schema/restore.ts";
+import { hidingThinking, withoutThinking } from "../thinking.ts";
 import { answerFormat, functionDefinition, restoreAnswer } from "./definitions.ts";
 import { assembleResponse } from "./responses-stream.ts";
 
@@ -127,13 +129,14 @@ function readResponse(response: Wire): Reading<ResponsesItem> {
       arguments: call.arguments ?? "",
     })),
     stop: stopOf(response, parts, calls),
-    text: parts.map((part) => textOf(part.text ?? part.refusal)).join(""),
+    text: withoutThinking(parts.map((part) => textOf(part.text ?? part.refusal)).join("")),
     usedProviderTools: output.some(isProviderTool),
     usage: usage
       ? {
           inputTokens: countOf(usage.input_tokens),
           outputTokens: countOf(usage.output_tokens),
           cachedInputTokens: countOf(usage.input_tokens_details?.cached_tokens),
+          ...cacheWrites(usage.input_tokens_details?.cache_write_tokens),
         }
       : undefined,
   };
@@ -177,7 +180,7 @@ function responsesCodec(options: ResponsesOptions): ResponsesCodec {
     tools: (specs) => specs.filter((spec) => discovered === "in-list" || !spec.discovered).map(wireTool),
     toolChoice: (choice) => (typeof choice === "string" ? choice : { type: "function", name: choice.name }),
     async read(response, onText) {
-      if (isStream(response)) return readResponse(await assembleResponse(response, onText));
+      if (isStream(response)) return readResponse(await assembleResponse(response, onText && hidingThinking(onText)));
       const reading = readResponse(response);
       if (reading.text) onText?.(reading.text);
       return reading;

@@ -1,11 +1,12 @@
 import {
+  askAgainHeading,
   type Model,
   ModelError,
   type ModelRequest,
   type Reading,
+  reportHeading,
   type Stop,
   type Usage,
-  updatesHeading,
 } from "../../core/model/codec.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Proposal, ToolSpec } from "../../core/model/tool.ts";
@@ -121,7 +122,9 @@ function contextOf({ messages, instructions, tools, output, signal }: ModelReque
     // With attachments, the user's words are the last part.
     const text = textOf(message.content) || textOf(recordsOf(message.content).at(-1)?.text);
     if (message.role === "user") {
-      if (text.startsWith(updatesHeading)) continue;
+      // This report stands in the place of a response that was not kept.
+      if (text.startsWith(askAgainHeading)) [seen.step, seen.turnStep] = [seen.step + 1, seen.turnStep + 1];
+      if (text.startsWith(reportHeading)) continue;
       seen.prompt = text;
       seen.prompts.push(text);
       seen.turnStep = 0;

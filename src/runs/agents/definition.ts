@@ -1,6 +1,6 @@
 import type { Model } from "../../core/model/codec.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
-import type { Awaitable } from "../../core/model/json.ts";
+import { type Awaitable, isRecord } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { checkFields, checkLimits, checkModel, checkName, checkNames } from "../definition-checks.ts";
 
@@ -22,6 +22,14 @@ export interface AgentLimits {
   refusals: number;
 }
 
+/** How a history that has outgrown the context window is shortened. */
+export interface CompactOptions {
+  /** What becomes of the older turns. Default "summarize", which costs a request to the model. */
+  method?: "summarize" | "drop";
+  /** Shorten a request of about this many tokens, for a server that cuts one silently. Default: when one is refused. */
+  atTokens?: number;
+}
+
 export interface Agent {
   name: string;
   description?: string;
@@ -36,6 +44,8 @@ export interface Agent {
   /** Only holders of one of these roles may run it. */
   roles?: readonly string[];
   limits?: Partial<AgentLimits>;
+  /** With `false`, a history that outgrows the window fails the run. */
+  compact?: false | CompactOptions["method"] | CompactOptions;
 }
 
 export const defaultAgentLimits: AgentLimits = {
@@ -51,7 +61,17 @@ export const defaultAgentLimits: AgentLimits = {
 /** Throws `DefinitionError` for a definition that could not run. */
 export function defineAgent(agent: Agent): Agent {
   const subject = checkName("agent", agent);
-  checkFields(subject, agent, ["name", "description", "instructions", "model", "tools", "skills", "roles", "limits"]);
+  checkFields(subject, agent, [
+    "name",
+    "description",
+    "instructions",
+    "model",
+    "tools",
+    "skills",
+    "roles",
+    "limits",
+    "compact",
+  ]);
   if (typeof agent.instructions !== "string" && typeof agent.instructions !== "function") {
     throw new DefinitionError(`${subject} needs instructions: text, or a function that returns text.`);
   }
@@ -59,5 +79,18 @@ export function defineAgent(agent: Agent): Agent {
   checkNames(subject, "tools", agent.tools);
   checkNames(subject, "roles", agent.roles);
   checkLimits(subject, agent.limits, Object.keys(defaultAgentLimits));
+  checkCompact(subject, agent.compact);
   return agent;
+}
+
+function checkCompact(subject: string, compact: unknown): void {
+  if (compact === undefined || compact === false) return;
+  const { method = "summarize", ...bounds } = isRecord(compact) ? compact : { method: compact };
+  if (method !== "summarize" && method !== "drop") {
+    throw new DefinitionError(`${subject}: compact must be "summarize", "drop", false or { method, atTokens }.`);
+  }
+  checkFields(`${subject}: compact`, bounds, ["method", "atTokens"]);
+  if (bounds.atTokens !== undefined && !(typeof bounds.atTokens === "number" && bounds.atTokens > 0)) {
+    throw new DefinitionError(`${subject}: compact.atTokens must be a number above zero.`);
+  }
 }

@@ -5,14 +5,17 @@ import type { Outcome } from "../../core/model/outcome.ts";
 import { isFinal } from "../../core/model/outcome.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { describeCause } from "../../core/results/redact.ts";
-import { ask, modelFailure } from "../ask.ts";
+import { type Asking, modelFailure } from "../ask.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import { Interrupted, type Lease, type Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry } from "../log.ts";
 import { type Ending, type StoredRequest, stopped } from "../record.ts";
 import { quoteUntrusted } from "../values.ts";
 import type { LiveEvent } from "../watchers.ts";
+import { FittedAsk } from "./compaction.ts";
 import { type Agent, type AgentLimits, defaultAgentLimits } from "./definition.ts";
+import { type Compaction, History, type Part } from "./history.ts";
+import { askAgainText, mostNonAnswers, type NonAnswer, nonAnswerOf } from "./non-answers.ts";
 import { Progress } from "./progress.ts";
 
 export interface AgentTask {
@@ -35,7 +38,7 @@ export class AgentLoop {
   readonly #task: AgentTask;
   readonly #limits: AgentLimits;
   readonly #progress: Progress;
-  readonly #messages: unknown[] = [];
+  readonly #history = new History();
   /** Aborts the request to the model. */
   readonly #asking = new AbortController();
   /** Aborts calls. Closing the process does not, since that would turn a change under way into an unknown one. */
@@ -100,18 +103,17 @@ export class AgentLoop {
       this.#prefix ??= entry.body.prefix;
       if (ours) [this.#begun, this.#request, this.#outcomes] = [true, entry.body, undefined];
     } else if (entry.kind === "answer") {
-      const { reading, elapsedMs } = entry.body;
+      const { reading, nonAnswer } = entry.body;
       this.#unanswered = reading.proposals.length > 0 ? entry.body : undefined;
-      this.#messages.push(...reading.messages);
-      if (ours) this.#progress.answered(reading, elapsedMs);
-      if (ours && !this.#unanswered && reading.stop !== "paused") this.#stop = endingOf(reading);
+      if (ours) this.#progress.answered(entry.body);
+      if (ours && !this.#unanswered && !nonAnswer && reading.stop !== "paused") this.#stop = endingOf(reading);
     } else if (entry.kind === "results") {
       const { outcomes, elapsedMs } = entry.body;
       if (ours) this.#progress.settled(this.#unanswered?.reading.proposals ?? [], outcomes, elapsedMs);
       this.#toldOfOpenCalls ||= !outcomes.every(isFinal);
       this.#unanswered = undefined;
-    } else if (entry.kind === "retracted") this.#messages.pop();
-    if ("messages" in entry.body) this.#messages.push(...entry.body.messages);
+    } else if (entry.kind === "compacted" && ours) this.#progress.spent(entry.body.usage);
+    this.#history.recall(entry);
   }
 
   async #loop(): Promise<Verdict> {
@@ -196,7 +198,7 @@ export class AgentLoop {
   }
 
   #tell<Kind extends "prompt" | "results" | "updates">(kind: Kind, body: LogBodies[Kind]): void {
-    this.#messages.push(...body.messages);
+    this.#history.add({ kind, turn: this.#lease.id, body } as Part);
     this.#lease.append(this.#task.stream, kind, body);
   }
 
@@ -223,24 +225,21 @@ export class AgentLoop {
 
     const publish = (event: LiveEvent): void => lease.watchers.notify(lease.id, event);
     const startedAt = clock.now();
+    const asking: Asking = {
+      clock,
+      random: () => lease.kernel.random(),
+      spend: (usage) => lease.spend(usage),
+      onRetry: (attempt) => publish({ type: "retry", attempt, response }),
+    };
     let reading: Reading<unknown>;
+    let compaction: Compaction | undefined;
     try {
-      reading = await ask(
-        agent.model,
-        {
-          instructions: this.#prefix?.instructions ?? "",
-          messages: [...this.#messages],
-          tools,
-          signal: this.#asking.signal,
-          onText: streamed ? (text) => publish({ type: "delta", text, response }) : undefined,
-        },
-        {
-          clock,
-          random: () => lease.kernel.random(),
-          spend: (usage) => lease.spend(usage),
-          onRetry: (attempt) => publish({ type: "retry", attempt, response }),
-        },
-      );
+      ({ reading, compaction } = await new FittedAsk(lease, agent, this.#history, asking).run({
+        instructions: this.#prefix?.instructions ?? "",
+        tools,
+        signal: this.#asking.signal,
+        onText: streamed ? (text) => publish({ type: "delta", text, response }) : undefined,
+      }));
     } catch (cause) {
       if (this.#interrupted) throw new Interrupted();
       if (this.#stop) return this.#stop;
@@ -252,9 +251,40 @@ export class AgentLoop {
       return { status: "failed", ...failure };
     }
 
+    if (compaction) {
+      this.#history.compaction = compaction;
+      this.#progress.spent(compaction.usage);
+      lease.append(stream, "compacted", compaction);
+    }
+    const nonAnswer = nonAnswerOf(reading, tools);
     const answer = { response, reading, elapsedMs: clock.now() - startedAt };
-    this.#progress.answered(reading, answer.elapsedMs);
-    this.#messages.push(...reading.messages);
+    if (!nonAnswer) return this.#take(turn, answer);
+    asking.onRetry?.(this.#progress.nonAnswers + 2);
+    await this.#setAside(turn, answer, nonAnswer);
+    return undefined;
+  }
+
+  /** Only the trace keeps the response. A model that was sent its own markup again would copy it. */
+  async #setAside(turn: KernelTurn, { response, reading, elapsedMs }: Answer, nonAnswer: NonAnswer): Promise<void> {
+    const { codec } = this.#task.agent.model;
+    await turn.handleReading(codec, { ...reading, stop: "discarded" }, { response, latencyMs: elapsedMs });
+    const isLast = this.#progress.nonAnswers + 1 >= mostNonAnswers;
+    const messages = isLast ? [] : [codec.userMessage(askAgainText(nonAnswer))];
+    const answer = { response, reading: { ...reading, text: "", messages }, elapsedMs, nonAnswer };
+    this.#note(answer);
+    this.#lease.append(this.#task.stream, "answer", answer);
+  }
+
+  #note(answer: Answer): void {
+    this.#progress.answered(answer);
+    this.#history.add({ kind: "answer", turn: this.#lease.id, body: answer });
+  }
+
+  async #take(turn: KernelTurn, answer: Answer): Promise<Ending | undefined> {
+    const lease = this.#lease;
+    const { agent, step, stream } = this.#task;
+    const { response, reading } = answer;
+    this.#note(answer);
     if (reading.proposals.length > 0) {
       lease.append(stream, "answer", answer);
       await lease.commit();

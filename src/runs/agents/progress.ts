@@ -1,11 +1,13 @@
 import type { Catalogue } from "../../core/kernel.ts";
-import type { Reading, Usage } from "../../core/model/codec.ts";
+import type { Usage } from "../../core/model/codec.ts";
 import { canonicalJson } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import type { Proposal } from "../../core/model/tool.ts";
+import type { LogBodies } from "../log.ts";
 import { addUsage, type Ending, noUsage, stopped } from "../record.ts";
 import { argumentsOf } from "../values.ts";
 import type { AgentLimits } from "./definition.ts";
+import { endingAfter, mostNonAnswers, type NonAnswer } from "./non-answers.ts";
 
 /** What one run of an agent has used. It is rebuilt from the history, so the limits hold across restarts. */
 export class Progress {
@@ -17,6 +19,7 @@ export class Progress {
   readonly #tools: Catalogue;
   #usage: Usage = noUsage;
   #refusals = 0;
+  #nonAnswers: NonAnswer[] = [];
   #mostRepeats = 0;
   readonly #streaks = new Map<string, { result: string; count: number }>();
 
@@ -25,11 +28,16 @@ export class Progress {
     this.#tools = tools;
   }
 
-  answered(reading: Reading<unknown>, elapsedMs: number): void {
+  spent(usage: Usage | undefined): void {
+    this.#usage = addUsage(this.#usage, usage);
+  }
+
+  answered({ reading, elapsedMs, nonAnswer }: LogBodies["answer"]): void {
+    this.#nonAnswers = nonAnswer ? [...this.#nonAnswers, nonAnswer] : [];
     this.steps += 1;
     this.calls += reading.proposals.length;
     this.elapsedMs += elapsedMs;
-    this.#usage = addUsage(this.#usage, reading.usage);
+    this.spent(reading.usage);
     this.text = reading.text || this.text;
   }
 
@@ -60,6 +68,11 @@ export class Progress {
     );
   }
 
+  /** Responses in a row that held neither a call nor an answer. */
+  get nonAnswers(): number {
+    return this.#nonAnswers.length;
+  }
+
   /** Why the calls of the last answer must not run. */
   callLimit(): Ending | undefined {
     const { calls } = this.#limits;
@@ -70,6 +83,8 @@ export class Progress {
   limit(): Ending | undefined {
     const { steps, tokens, cost, repeats, refusals } = this.#limits;
     const used = this.#usage;
+    const lastNonAnswer = this.#nonAnswers[mostNonAnswers - 1];
+    if (lastNonAnswer) return endingAfter(lastNonAnswer);
     if (this.#mostRepeats >= repeats) {
       return stopped("loop", `The model made the same call ${repeats} times with the same result.`);
     }

@@ -194,7 +194,9 @@ export const refusals = {
   context_full: "The model's context window is full. Send less, or start a new conversation.",
   model_limited: "The model's provider is limiting requests. Try again later.",
   model_unavailable: "The model's provider is unavailable. Try again later.",
-  model_unauthorized: "The model's provider refused the application's credentials.",
+  model_unauthorized: "The model's provider refused the application's credentials, or the account is out of credit.",
+  model_wait: ({ minutes }: { minutes: number }) =>
+    `The model's provider takes no requests for about ${minutes} minutes. Try again then.`,
   model_refused: "The model's provider refused the request.",
   model_failed: "The model could not be asked.",
   step_withdrawn: "The step ran out of time, and its call was withdrawn.",
