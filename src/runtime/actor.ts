@@ -25,7 +25,7 @@ export function decider(services: ConversationServices, asker: Asker, gate: Gate
     approvals: (page = {}) => gate(() => approvalsFor(services, asker, page)),
     approve: (id, seen) => gate(() => approve(services, asker, id, seen ?? {})),
     approveAll: (seen) => gate(() => approveAll(services, asker, seen)),
-    reject: (id, why) => gate(() => reject(services, asker, id, why?.reason)),
+    reject: (id, why) => gate(() => reject(services, asker, id, why ?? {})),
     cancel: (id, why) => gate(() => cancel(services, asker, id, why?.reason)),
     resolve: (id, resolution) => gate(() => resolve(services, asker, id, resolution)),
     calls: (filter = {}) => gate(() => listCalls(services, asker, filter)),

@@ -125,12 +125,18 @@ export async function approveAll(
   return decisions;
 }
 
-export function reject(services: PipelineServices, asker: Asker, id: string, given: unknown): Promise<Decision> {
+export function reject(
+  services: PipelineServices,
+  asker: Asker,
+  id: string,
+  { reason: given, digest }: { reason?: unknown; digest?: unknown },
+): Promise<Decision> {
   return deciding(services, asker, id, async (person, held) => {
     const reason = cleanReason(given);
     await services.ledger.update(held, (call) => {
       const decider = checkApprover(services, person, call, "reached");
       const approval = { ...openApproval(services, call), decidedAt: services.clock.now() };
+      if (digest !== undefined) checkDigest(approval, digest);
       const error = plainError(call.id, "REJECTED", say("rejected", { reason }));
       return {
         event: "rejected",

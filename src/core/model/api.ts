@@ -203,7 +203,8 @@ export interface Decider {
   approve(approvalId: string, seen: { digest: string; remember?: Remember }): Promise<Decision<{ grant?: Grant }>>;
   /** One decision for each, in order. At most 1,000. */
   approveAll(seen: readonly { id: string; digest: string }[]): Promise<Decision[]>;
-  reject(approvalId: string, why?: { reason?: string }): Promise<Decision>;
+  /** With `digest`, it is refused if the approval is no longer the one that was shown. */
+  reject(approvalId: string, why?: { reason?: string; digest?: string }): Promise<Decision>;
   /** Withdraws a call that has not been sent. Takes a call's id or an approval's. */
   cancel(id: string, why?: { reason?: string }): Promise<Decision>;
   /** For operators only. */

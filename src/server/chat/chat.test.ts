@@ -203,6 +203,46 @@ test("an edit ends the old card, and a requester's confirmation goes to them alo
   expect(service.messages.map(({ user }) => user)).toEqual(["ou_alice", "ou_alice"]);
 });
 
+test("someone who has lost their role learns no more, and one who can't be looked up only that it is over", async () => {
+  const [service, people, unreachable] = [await feishuStandIn(), company(), new Set()];
+  const principal = (id) => (unreachable.has(id) ? Promise.reject(new Error("No answer.")) : people.get(id));
+  const { card, shows, pay, ops } = await chatting(service, { principal });
+  const { approval } = await pay(5, { to: "landlord" });
+  const [bobs, carols] = [await card("bob"), await card("carol")];
+  people.set("bob", { ...people.get("bob"), roles: [] });
+  unreachable.add("carol");
+  expect(await ops.reject(approval.id, { digest: "an older one" })).toMatchObject({ error: { code: "CONFLICT" } });
+  await ops.reject(approval.id, { reason: "a private matter", digest: approval.digest });
+  await shows(bobs, /^No longer awaits you\n[^\n]*$/);
+  await shows(carols, /^Rejected by ops/);
+  expect(carols.text).not.toContain("private");
+});
+
+test("a card for a call that was held again, with another preview, decides nothing", async () => {
+  const service = await feishuStandIn();
+  const budgets = [
+    {
+      name: "daily",
+      amounts: { pay: ({ input }) => input.cents },
+      limit: 10,
+      window: { ms: day },
+      over: { role: "manager" },
+    },
+  ];
+  const { card, click, shows, pay, approve, wait, effects } = await chatting(service, { budgets });
+  const [first, second] = [await pay(6), await pay(7)];
+  const old = await card("carol", 2);
+  const asSent = { ...old };
+  await approve("bob", first);
+  await wait(first);
+  await approve("bob", second);
+  await shows(old, /^Changed since/);
+  for (const action of ["approve", "reject"])
+    expect(await click("carol", asSent, action, { reason: "no" })).toMatch("out of date");
+  expect((await card("carol", 3)).text).toMatch("daily");
+  expect(effects).toHaveLength(1);
+});
+
 test("a rule that asks for a recent sign-in sends its approver to the console", async () => {
   const { card, pay } = await chatting(await feishuStandIn(), {
     approval: { role: "manager", signedInWithinMs: hour },

@@ -37,7 +37,7 @@ async function decide(app: App, reader: Reader, click: Click): Promise<Answer> {
   const actor = app.kernel.actor({ id: reader.id });
   const decision = await (action === "approve"
     ? actor.approve(callId, { digest })
-    : actor.reject(callId, { reason: click.reason }));
+    : actor.reject(callId, { reason: click.reason, digest }));
   if (decision.accepted) return { accepted: true, text: action === "approve" ? words.youApproved : words.youRejected };
   if (decision.error.code === "UNAVAILABLE") return { accepted: false, text: words.trouble };
   const names = { roles: app.kernel.roleNames() };

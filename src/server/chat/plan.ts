@@ -32,30 +32,52 @@ export interface Plan {
 
 /** Approvals that were gathered get their cards while the reader has fewer than this many to decide. */
 const cardsAtOnce = 5;
+const lateSuccessMs = 3_600_000;
 
 export function digestOfCard(card: Card): string {
   return nameOf(JSON.stringify(card));
 }
 
-/** What a sent card should say now. `turn` is its approval, if that awaits the reader. */
+/** Until when a card follows its call. A failure can still turn into a late success. */
+function followedUntil(call: Call): number {
+  if (isOpen(call.state)) return Number.POSITIVE_INFINITY;
+  return call.state === "failed" ? (call.settledAt ?? 0) + lateSuccessMs : 0;
+}
+
+/** What a sent card should say now, and until when that may change. It gives nothing if that can't be known. */
 async function presentCard(
   { kernel, url }: App,
   reader: Reader,
-  sent: SentCard,
+  sent: SentCard & { isReplaced: boolean },
   call: Call | undefined,
-  turn: Approval | undefined,
-  ending: Ending | undefined,
-): Promise<Card> {
+  inbox: Approval[] | undefined,
+): Promise<{ card: Card; until: number } | undefined> {
   const words = chatWords[reader.language];
   const options = { reader, url: consolePage(url, `inbox/${approvalIdOf(sent.callId)}`), isBrief: sent.isBrief };
-  if (turn && !ending) return approvalCard(kernel, turn, options);
+  const closed = (label: string): { card: Card; until: number } => ({
+    card: plainCard(label, "over", undefined, options),
+    until: 0,
+  });
+  if (sent.isReplaced) return closed(words.replaced);
+  const ending = await endingOf(kernel, call, sent.digest, reader);
   const approval = call && !call.erased ? kernel.view(call, "owner").approval : undefined;
   // Another preview must not appear under the old card's name.
-  if (approval?.digest !== sent.digest) return plainCard(ending?.label ?? words.gone, "over", undefined, options);
+  if (!call || approval?.digest !== sent.digest) return closed(ending?.label ?? words.gone);
+
+  const until = followedUntil(call);
+  const showing = async (which: Approval, how?: Ending): Promise<{ card: Card; until: number }> => ({
+    card: await approvalCard(kernel, which, { ...options, ending: how }),
+    until,
+  });
+  if (!inbox) return ending && showing(approval, { ...ending, text: undefined });
+  const turn = inbox.find(({ digest }) => digest === sent.digest);
+  if (turn && !ending) return showing(turn);
+  // Someone who could no longer open the call in the console learns no more of it here.
+  if (!(await kernel.actor({ id: reader.id }).inspect(call.id))) return closed(words.notYourTurn);
   const others: Ending = approval.signedBy.includes(reader.id)
     ? { label: words.signed, tone: "good", isOpen: true }
     : { label: words.notYourTurn, tone: "over", isOpen: true };
-  return approvalCard(kernel, approval, { ...options, ending: ending ?? others });
+  return showing(approval, ending ?? others);
 }
 
 async function planUpdates(
@@ -66,26 +88,19 @@ async function planUpdates(
   inbox: Approval[] | undefined,
 ): Promise<{ cards: SentCard[]; steps: Step[]; waits: number[] }> {
   const [cards, steps, waits]: [SentCard[], Step[], number[]] = [[], [], []];
+  const now = app.kernel.clock.now();
   for (const sent of desk.cards) {
-    const call = calls.get(sent.callId);
     const isReplaced = desk.cards.findLast(({ digest }) => digest === sent.digest) !== sent;
-    const ending: Ending | undefined = isReplaced
-      ? { label: chatWords[reader.language].replaced, tone: "over" }
-      : await endingOf(app.kernel, call, sent.digest, reader);
-    if (!ending && !inbox) {
-      cards.push(sent);
-      continue;
-    }
-    const turn = inbox?.find(({ digest }) => digest === sent.digest);
-    const card = await presentCard(app, reader, sent, call, turn, ending);
-    const isLast = isReplaced || call?.approval?.digest !== sent.digest || !isOpen(call.state);
-    const isTrue = digestOfCard(card) === sent.shown;
-    if (!(isTrue && isLast)) cards.push(sent);
-    if (isTrue) continue;
-    if (sent.retryAt && sent.retryAt > app.kernel.clock.now()) waits.push(sent.retryAt);
-    else steps.push({ type: "update", sent, card, isLast });
+    const present = await presentCard(app, reader, { ...sent, isReplaced }, calls.get(sent.callId), inbox);
+    const { card, until = Number.POSITIVE_INFINITY } = present ?? {};
+    const isTrue = !card || digestOfCard(card) === sent.shown;
+    if (isTrue && until <= now) continue;
+    cards.push(sent);
+    if (isTrue) waits.push(until);
+    else if (sent.retryAt && sent.retryAt > now) waits.push(sent.retryAt);
+    else steps.push({ type: "update", sent, card, isLast: until <= now });
   }
-  return { cards, steps, waits };
+  return { cards, steps, waits: waits.filter(Number.isFinite) };
 }
 
 /** A card for each while the pace allows. The last turn goes to one message for all the rest. */

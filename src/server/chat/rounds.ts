@@ -15,6 +15,7 @@ const callsPerRead = 500;
 export class Rounds {
   #watchAt = 0;
   #everyoneAt = 0;
+  #restUntil = 0;
   #newestHold: string | undefined;
   /** The version of each call that has a card, when its readers were last visited. */
   #versions = new Map<string, number>();
@@ -28,15 +29,23 @@ export class Rounds {
   }
 
   async run(current: () => App | undefined): Promise<void> {
-    for (let app = current(); app && app.kernel.clock.now() >= this.#watchAt; app = current()) {
-      if (app.kernel.closing.aborted) return;
-      this.#watchAt = app.kernel.clock.now() + watchMs;
-      const [round, queue] = [app, (await this.#whomToVisit(app)).values()];
-      const work = async (): Promise<void> => {
-        for (const member of queue) await this.#visit(round, member);
-      };
-      await Promise.all(Array.from({ length: visitsAtOnce }, work));
+    for (let app = current(); app; app = current()) {
+      const { clock, closing } = app.kernel;
+      const began = clock.now();
+      if (closing.aborted || began < Math.max(this.#watchAt, this.#restUntil)) return;
+      this.#watchAt = began + watchMs;
+      await this.#visitAll(app, await this.#whomToVisit(app));
+      // Under a stream of holds, rounds would otherwise follow each other without a break and crowd out the calls.
+      this.#restUntil = clock.now() + Math.min(watchMs, 3 * (clock.now() - began));
     }
+  }
+
+  async #visitAll(app: App, members: Member[]): Promise<void> {
+    const queue = members.values();
+    const work = async (): Promise<void> => {
+      for (const member of queue) await this.#visit(app, member);
+    };
+    await Promise.all(Array.from({ length: visitsAtOnce }, work));
   }
 
   async #whomToVisit(app: App): Promise<Member[]> {
