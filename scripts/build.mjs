@@ -1,6 +1,6 @@
 // Compiles the package and the console into dist/.
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -14,4 +14,5 @@ function run(script, ...args) {
 rmSync("dist", { recursive: true, force: true });
 run("node_modules/typescript/bin/tsc", "-p", "tsconfig.json");
 run("node_modules/vite/bin/vite.js", "build", "--config", "console/vite.config.ts", "--logLevel", "warn");
+copyFileSync("src/react/styles.css", "dist/src/react/styles.css");
 chmodSync("dist/src/cli/main.js", 0o755);

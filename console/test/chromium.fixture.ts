@@ -14,15 +14,8 @@ function findChromium(): string {
   return found;
 }
 
-/** Builds the console as it is shipped, into a folder of its own, and starts a browser. */
-export async function buildAndLaunch() {
-  const folder = mkdtempSync(join(tmpdir(), "console-"));
-  execFileSync(
-    process.execPath,
-    ["node_modules/vite/bin/vite.js", "build", "--config", "console/vite.config.ts", "--outDir", folder],
-    { cwd: fileURLToPath(new URL("../..", import.meta.url)), env: { ...process.env, NODE_ENV: "production" } },
-  );
-  const browser = await chromium.launch({
+export function launchChromium() {
+  return chromium.launch({
     executablePath: findChromium(),
     args: [
       "--disable-gpu",
@@ -32,6 +25,17 @@ export async function buildAndLaunch() {
       "--disable-sync",
     ],
   });
+}
+
+/** Builds the console as it is shipped, into a folder of its own, and starts a browser. */
+export async function buildAndLaunch() {
+  const folder = mkdtempSync(join(tmpdir(), "console-"));
+  execFileSync(
+    process.execPath,
+    ["node_modules/vite/bin/vite.js", "build", "--config", "console/vite.config.ts", "--outDir", folder],
+    { cwd: fileURLToPath(new URL("../..", import.meta.url)), env: { ...process.env, NODE_ENV: "production" } },
+  );
+  const browser = await launchChromium();
   return {
     folder,
     browser,

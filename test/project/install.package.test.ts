@@ -14,7 +14,7 @@ const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)/.test(name)),
 );
 const npm = (args, cwd) => run("npm", [...args, "--no-audit", "--no-fund"], { cwd, env });
-const needsPeer = ["./temporal", "./langchain", "./openai-agents", "./package.json"];
+const needsPeer = ["./temporal", "./langchain", "./openai-agents", "./react", "./react/styles.css", "./package.json"];
 
 const sources = {
   "npm pack": async () => {

@@ -7,6 +7,7 @@ const layers = [
   ["cli"],
   ["server"],
   ["quality"],
+  ["react"],
   ["adapters"],
   ["sources"],
   ["index.ts"],

@@ -16,6 +16,11 @@ rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder, { recursive: true });
 writeFileSync(join(folder, "setup.ts"), setup);
 for (const [position, code] of examples.entries()) writeFileSync(join(folder, `${position}.ts`), code);
+const [route, page] = readFileSync(join(partners, "../../docs/chat-page.md"), "utf8").matchAll(
+  /^```tsx? partner\n(.*?)^```/gms,
+);
+writeFileSync(join(folder, "route.ts"), route[1]);
+writeFileSync(join(folder, "page.tsx"), page[1]);
 
 test("the adapters, the benchmark and the manual's examples fit the frameworks' own types", () => {
   const compiler = join(partners, "../../node_modules/typescript/bin/tsc");

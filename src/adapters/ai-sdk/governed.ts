@@ -1,5 +1,6 @@
 import type { LanguageModel, ModelMessage, ToolApprovalStatus, ToolSet } from "ai";
 import type { Turn } from "../../core/model/api.ts";
+import { checkPeer } from "../../core/model/peers.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
 import { argumentsObject, recordsOf, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
@@ -25,6 +26,7 @@ export async function governed(
   turn: Turn,
   options: GovernedOptions,
 ): Promise<{ model: LanguageModel; messages: ModelMessage[]; tools: ToolSet; toolApproval: ApprovalFunction }> {
+  checkPeer("governed()", "ai");
   const relay = new Relay(turn);
   const model = checkModel("governed()", options.model);
   if (!Array.isArray(options.messages)) throw new TypeError("governed() needs the request's `messages`.");

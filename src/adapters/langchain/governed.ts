@@ -2,6 +2,7 @@ import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { AgentMiddleware } from "langchain";
 import type { Turn } from "../../core/model/api.ts";
 import { nameOf } from "../../core/model/digest.ts";
+import { checkPeer } from "../../core/model/peers.ts";
 import { holdsFiles } from "../../providers/files.ts";
 import type { Wire } from "../../providers/reading.ts";
 import { withResultFiles } from "../files.ts";
@@ -90,6 +91,7 @@ export function withFiles(turn: Turn, messages: readonly BaseMessage[]): Promise
 
 /** Middleware for `createAgent`, which gives the model the turn's tools beside the agent's own. */
 export function governed(source: TurnSource): AgentMiddleware {
+  checkPeer("governed()", "langchain");
   /** The agent asks about each call of a response at once, and they share one pass through the pipeline. */
   const handling = new Map<string, Promise<Map<string, Answer>>>();
 

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { DefinitionError } from "../../core/model/errors.ts";
+import { checkPeer } from "../../core/model/peers.ts";
 
 // Temporal's packages are optional peers, so the parts in use are typed here.
 
@@ -45,7 +46,9 @@ function locate(name: string): string {
 }
 
 export function load<Name extends keyof Packages>(name: Name): Packages[Name] {
-  return require(locate(name));
+  const entry = locate(name);
+  checkPeer("countersign/temporal", `@temporalio/${name}`, entry);
+  return require(entry);
 }
 
 let bundle: Promise<object> | undefined;

@@ -1,5 +1,6 @@
 import type pg from "pg";
 import { StoreError } from "../../core/model/errors.ts";
+import { checkPeer } from "../../core/model/peers.ts";
 
 const bigintType = 20;
 const deadlock = "40P01";
@@ -9,6 +10,7 @@ const rolledBack = /^(2[235]|40P01|42|53100|55P03|57014|P0)/;
 const graceMs = 1000;
 
 async function loadPg(): Promise<typeof pg> {
+  checkPeer("The PostgreSQL store", "pg");
   try {
     return (await import("pg")).default;
   } catch (cause) {

@@ -13,7 +13,8 @@ const keepAliveMs = 15_000;
 
 export function decide(actor: Actor, decision: ChatDecision): Promise<Decision> {
   if (decision.action === "approve") return actor.approve(decision.id, { digest: decision.digest });
-  return actor[decision.action](decision.id, { reason: decision.reason });
+  const { action, id, ...why } = decision;
+  return actor[action](id, why);
 }
 
 /** What a post asks for, and the parts that the page has of the message which answers it. */

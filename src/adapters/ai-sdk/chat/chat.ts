@@ -1,5 +1,6 @@
 import type { LanguageModel, streamText, ToolSet, UIMessage } from "ai";
 import { DefinitionError, type ErrorCode, isRefusal } from "../../../core/model/errors.ts";
+import { checkPeer } from "../../../core/model/peers.ts";
 import { ownerOf, streamOf } from "../../../core/model/principal.ts";
 import type { InputOf, Tool } from "../../../core/model/tool.ts";
 import type { Wire } from "../../../providers/reading.ts";
@@ -76,6 +77,7 @@ async function inboxOf(reader: Reader): Promise<unknown[]> {
 }
 
 async function respond(request: Request, options: ChatOptions): Promise<Response> {
+  checkPeer("chat()", "ai");
   const { actor } = options;
   const kernel = kernelOf(actor);
   const speakerOf = speakerFor(options);

@@ -3,6 +3,7 @@ import type { Turn } from "../../../core/model/api.ts";
 import { cleanName } from "../../../core/results/invisible.ts";
 import { modelError } from "../../../providers/errors.ts";
 import { recordsOf, type Wire } from "../../../providers/reading.ts";
+import { endingAfter, nonAnswerOf } from "../../../runs/agents/non-answers.ts";
 import { modelFailure } from "../../../runs/ask.ts";
 import { Relay, updates } from "../../relay.ts";
 import { atRest, finalCall } from "../../waiting.ts";
@@ -30,13 +31,11 @@ export interface Loop extends Setting {
 
 type Ending = NonNullable<Exchange["ending"]>;
 
+/** How a step ends the answer. One that made a call does not. */
 function endingOf({ messages }: Step, finishReason: string): Ending | undefined {
-  const content = messages.flatMap((message) => recordsOf(message.content));
-  if (content.some(isClientCall)) return undefined;
+  if (messages.some((message) => recordsOf(message.content).some(isClientCall))) return undefined;
   if (finishReason === "length") return { error: "The model's answer was cut off." };
-  if (finishReason === "content-filter") return { error: "The model refused to answer." };
-  const hasAnswered = content.some(({ type, text }) => (type === "text" ? text.trim() : type !== "reasoning"));
-  return hasAnswered ? {} : { error: "The model gave no answer." };
+  return finishReason === "content-filter" ? { error: "The model refused to answer." } : {};
 }
 
 /** Answers through `governed` and `streamText`, one step at a time, so that each is stored before the next begins. */
@@ -203,7 +202,6 @@ export class ModelSpeaker implements Speaker {
 
     let parts: Wire[] = [];
     for await (const message of readUIMessageStream({ stream: streamOf(chunks as never[]) })) parts = message.parts;
-    reply.wrote(parts);
     const logged = new Set(exchange.steps.flatMap(({ callIds }) => callIds));
     const calls = (await proposalsIn(this.#conversation, exchange.id)).filter(({ id }) => !logged.has(id));
     const step: Step = {
@@ -217,6 +215,15 @@ export class ModelSpeaker implements Speaker {
       callIds: calls.map(({ id }) => id),
     };
     const ending = endingOf(step, await result.finishReason);
+    if (ending && ending.error === undefined && parts.every(({ type }) => type === "text" || type === "reasoning")) {
+      const reading = { stop: "complete" as const, proposals: [], messages: [], text: await result.text };
+      const nonAnswer = nonAnswerOf(reading, await new Relay(turn).specs());
+      if (nonAnswer) {
+        reply.retract();
+        return { ending: { error: endingAfter(nonAnswer).error?.message } };
+      }
+    }
+    reply.wrote(parts);
     return { step: parts.length > 0 ? step : undefined, ending };
   }
 }

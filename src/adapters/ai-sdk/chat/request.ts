@@ -22,7 +22,7 @@ export class ChatRefusal extends Error {
 const id = z.string().min(1).max(200);
 const action: z.ZodType<ChatAction> = z.discriminatedUnion("action", [
   z.object({ action: z.literal("approve"), id, digest: id }),
-  z.object({ action: z.enum(["reject", "cancel"]), id, reason: z.string().optional() }),
+  z.object({ action: z.enum(["reject", "cancel"]), id, reason: z.string().optional(), digest: id.optional() }),
   z.object({ action: z.literal("watch"), id, version: id.optional() }),
   z.object({ action: z.literal("stop"), id }),
   z.object({ action: z.literal("inbox") }),

@@ -28,9 +28,11 @@ export async function describeCall(
   const approval = final.approval && (await actor.inspect(final.id))?.approval;
   const isHeld = outcome.status === "held";
   const isUnsent = isOpen(final.state) && final.attempts.length === 0;
+  const { title = inWords(final.tool), fields } = kernel.tools.get(final.tool)?.definition ?? {};
   const call: ChatCall = {
     outcome: outcome.status === "succeeded" ? { ...outcome, output: null } : outcome,
-    title: kernel.tools.get(final.tool)?.definition.title ?? inWords(final.tool),
+    title,
+    fields,
     ...(outcome.status === "pending" && final.accepted && { isAccepted: true }),
     ...(final.compensation?.state === "succeeded" && { isUndone: true }),
     ...(approval && { approval, names: await kernel.displayNames(approval) }),
@@ -45,7 +47,7 @@ export function decisionIn({ state, approval }: Wire): ChatDecision | undefined 
   if (!id || !digest) return undefined;
   return approval.approved === true
     ? { action: "approve", id, digest }
-    : { action: "reject", id, reason: approval.reason };
+    : { action: "reject", id, digest, reason: approval.reason };
 }
 
 async function stateOf(kernel: Kernel, outcome: Outcome, { approval, can }: ChatCall): Promise<Wire> {

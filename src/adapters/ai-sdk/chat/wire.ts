@@ -3,12 +3,15 @@ import type { Approval } from "../../../core/model/api.ts";
 import type { Outcome } from "../../../core/model/outcome.ts";
 import type { Localized } from "../../../core/model/text/language.ts";
 import type { DisplayNames } from "../../../core/model/text/reader.ts";
+import type { ToolWording } from "../../../core/model/text/wording.ts";
 
 /** A call as the ledger has it now, for one reader. A tool part carries it as `toolMetadata.countersign`. */
 export interface ChatCall {
   /** Its `output` is null, since the tool part has that. */
   outcome: Outcome;
   title: Localized;
+  /** What the tool calls its fields. */
+  fields?: ToolWording["fields"];
   /** The target has taken it on, and will report later. */
   isAccepted?: true;
   /** It succeeded, and has since been taken back. */
@@ -26,7 +29,8 @@ export interface ChatMetadata {
 
 /** `id` is an approval's, or to cancel, a call's. */
 export type ChatDecision =
-  { action: "approve"; id: string; digest: string } | { action: "reject" | "cancel"; id: string; reason?: string };
+  | { action: "approve"; id: string; digest: string }
+  | { action: "reject" | "cancel"; id: string; reason?: string; digest?: string };
 
 /** For "watch" and "stop", `id` is the conversation's. */
 export type ChatAction =
