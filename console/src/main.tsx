@@ -1,4 +1,5 @@
 import { QueryClientProvider } from "@tanstack/react-query";
+import "countersign/react/styles.css";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/queries.ts";

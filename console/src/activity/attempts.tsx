@@ -9,7 +9,7 @@ export function Attempts({ call }: { call: CallView }): ReactNode {
   const format = useFormat();
   const { idempotencyKey, lastAnswer } = call;
   return (
-    <dl className="fields">
+    <dl className="cs-fields">
       {call.attempts
         .map((attempt, index) => ({ ...attempt, label: t.call.attempt(index + 1) }))
         .map(({ label, startedAt, endedAt, end, detail }) => (

@@ -55,7 +55,7 @@ function Facts({ call }: { call: CallDetail }): ReactNode {
   ] as const;
   return (
     <div className="sheet bare">
-      <dl className="fields">
+      <dl className="cs-fields">
         <Field label={t.call.principal}>
           <Plain>{nameOf(call.principal)}</Plain>{" "}
           {call.delegate && <span className="faint">{t.approval.through(nameOf(call.delegate))}</span>}

@@ -73,7 +73,7 @@ function Facts({ run }: { run: Run }): ReactNode {
   const { inputTokens, outputTokens, cost } = run.usage;
   return (
     <div className="sheet bare">
-      <dl className="fields">
+      <dl className="cs-fields">
         <Field label={t.call.principal}>
           {run.principal} {run.delegate && <span className="faint">{t.approval.through(run.delegate)}</span>}
         </Field>

@@ -1,18 +1,18 @@
+import { ApprovalPreview, Signatures } from "countersign/react";
 import { renderApproval, type ShownApproval } from "countersign/text";
-import { Check, CircleDashed, Clock } from "lucide-react";
+import { Clock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api/queries.ts";
 import type { ApprovalDetail } from "../api/wire.ts";
 import { Ago, Avatar, Badge, EffectBadge, useNow } from "../parts/marks.tsx";
 import { CallBadge, Mismatch } from "../parts/standing.tsx";
 import { Loaded } from "../parts/states.tsx";
-import { Fields, Plain, Shown, Value } from "../parts/values.tsx";
+import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
 import { useLanguage } from "../text/reader.ts";
 import { Decision } from "./decision.tsx";
 import { History } from "./history.tsx";
-import { OriginMark, Warnings } from "./warnings.tsx";
 
 const urgentMs = 15 * 60_000;
 
@@ -27,28 +27,6 @@ function TimeLeft({ until }: { until: string }): ReactNode {
         {leftMs > 0 ? t.approval.left(format.roughly(leftMs)) : t.callStates.expired}
       </time>
     </Badge>
-  );
-}
-
-function Signatures({ shown, isHeld }: { shown: ShownApproval; isHeld: boolean }): ReactNode {
-  const awaited = isHeld ? shown.awaited : [];
-  if (awaited.length + shown.signed.length === 0) return null;
-  return (
-    <section>
-      <h3>{shown.labels.signatures}</h3>
-      <ul className="signatures">
-        {Object.entries(shown.signed).map(([position, text]) => (
-          <li key={position} className="good">
-            <Check /> <Plain>{text}</Plain>
-          </li>
-        ))}
-        {Object.entries(awaited).map(([position, { text, state }]) => (
-          <li key={position} className={state === "later" ? "faint" : undefined}>
-            <CircleDashed /> <Plain>{text}</Plain>
-          </li>
-        ))}
-      </ul>
-    </section>
   );
 }
 
@@ -68,7 +46,8 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
   const [seenDigest, setSeenDigest] = useState(approval.digest);
   const { preview, call, about } = approval;
   const shown = useShown(approval);
-  const { heading, requester, delegate, labels } = shown;
+  const language = useLanguage();
+  const { heading, requester, delegate } = shown;
   return (
     <article className={`approval ${inline ? "inline" : ""}`} aria-label={heading}>
       <header>
@@ -113,24 +92,9 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
       )}
 
       <Mismatch call={call} />
-      <Warnings warnings={shown.warnings} />
-      <History approval={approval} />
-
-      <section>
-        <h3>{labels.arguments}</h3>
-        <div className="sheet">
-          {shown.arguments.length === 0 && <Value value={{}} />}
-          <Fields fields={shown.arguments} beside={({ origin }) => <OriginMark origin={origin} />} />
-        </div>
-      </section>
-      {shown.details && (
-        <section>
-          <h3>{labels.details}</h3>
-          <div className="sheet">
-            <Shown value={shown.details} />
-          </div>
-        </section>
-      )}
+      <ApprovalPreview shown={shown} language={language} hrefOfCall={(id) => linkTo("activity", "calls", id)}>
+        <History approval={approval} />
+      </ApprovalPreview>
       {!(inline && approval.can.decide && approval.requirements.length === 1) && (
         <Signatures shown={shown} isHeld={call.state === "held"} />
       )}

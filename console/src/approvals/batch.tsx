@@ -26,7 +26,7 @@ function Totals({ batch, chosen }: { batch: Batch<BatchItem>; chosen: BatchItem[
   const labelOf = useFieldLabel(wording);
   return (
     <div className="sheet">
-      <dl className="fields">
+      <dl className="cs-fields">
         <Field label={t.batch.chosen}>{t.batch.someOf(chosen.length, batch.approvals.length)}</Field>
         {batch.totals.map(({ name, from, currency }) => {
           const parts = chosen.flatMap(({ amounts }) =>

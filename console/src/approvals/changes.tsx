@@ -27,7 +27,7 @@ export function Changes({ before, after, wording }: { before: Json; after: Json;
   }
   return (
     <div className="sheet">
-      <dl className="fields changes">
+      <dl className="cs-fields changes">
         {changedNames(before, after).map((name) => (
           <Field key={name} name={name} label={labelOf(name)}>
             <del className="bad">

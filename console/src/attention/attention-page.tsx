@@ -38,7 +38,7 @@ function CallCard({ item }: { item: AttentionItem }): ReactNode {
         <section>
           <h3>{t.attention.asked}</h3>
           <div className="sheet">
-            <dl className="fields">
+            <dl className="cs-fields">
               <Field label={t.call.principal}>
                 <Plain>{nameOf(requester)}</Plain> ·{" "}
                 <span className="faint">

@@ -49,7 +49,7 @@ function Account({ connection }: { connection: Connection }): ReactNode {
       {waitingCalls > 0 && state !== "connected" && <Notice tone="warn" title={t.waiting(waitingCalls)} />}
       <p className="muted">{t.hints[state]}</p>
       {connectedAt && (
-        <dl className="fields">
+        <dl className="cs-fields">
           <Field label={t.since}>
             <Ago at={connectedAt} />
           </Field>

@@ -59,7 +59,7 @@ function Rules({ tool: { rules, effect, agents }, roleNames }: Shown): ReactNode
     [text.variants, rules.variants.join(", ")],
   ];
   return (
-    <dl className="fields">
+    <dl className="cs-fields">
       {stated.map(
         ([label, value]) =>
           value && (
@@ -107,7 +107,7 @@ function ToolRow({ tool, roleNames, isOwn }: Shown & { isOwn: boolean }): ReactN
             <h2>{t.call.arguments}</h2>
             <div className="sheet">
               {parameters.length === 0 && <span className="faint">{t.values.none}</span>}
-              <dl className="fields">
+              <dl className="cs-fields">
                 {parameters.map(({ name, type, required, description, choices }) => (
                   <Field key={name} label={name}>
                     <code>{choices?.map((choice) => JSON.stringify(choice)).join(" | ") ?? type ?? "JSON"}</code>{" "}
