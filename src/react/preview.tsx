@@ -46,7 +46,7 @@ function Notice({
           </p>
           {excerpt && (
             <blockquote>
-              <div>
+              <div className="cs-excerpt">
                 <Excerpt excerpt={excerpt} value={value} />
               </div>
             </blockquote>
