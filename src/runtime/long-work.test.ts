@@ -121,6 +121,26 @@ test("an acceptance that comes after the call was written off reaches an operato
   expect(await runtime.as("olga").calls({ needsAttention: true })).toMatchObject([{ id: outcome.callId }]);
 });
 
+test("and takes its key back, so that no retry starts a second job", async () => {
+  const arrives = deferred();
+  let attempts = 0;
+  const overrides = { timeoutMs: 20, key: ({ input }) => input.to, execute: () => ++attempts && arrives.promise };
+  const { runtime, call, reaches, approve, wait } = await payouts({ ...overrides, approval: "self" });
+  const first = await call("pay", args);
+  await approve("alice", first);
+  await reaches(first, { state: "unknown" });
+  await runtime.as("olga").resolve(first.callId, { action: "absent" });
+  const retry = await call("pay", args);
+  arrives.resolve(accepted({ reference: "late" }));
+  await reaches(first, { accepted: { reference: "late" } });
+  expect([(await approve("alice", retry)).accepted, gist(await call("pay", { ...args, cents: 6 }))]).toEqual([
+    false,
+    "CONFLICT",
+  ]);
+  await runtime.complete("pay", "late", paid);
+  expect([gist(await wait(retry)), attempts]).toEqual(["succeeded", 1]);
+});
+
 test("a reference that two tenants share completes only the tenant that is named", async () => {
   const { runtime, call, view } = await payouts({ execute: () => accepted({ reference: "1" }) });
   const [acme, other] = [await call("pay", args), await call("pay", args, "eve")];

@@ -383,3 +383,8 @@ export function isStuck(call: Call): boolean {
 export function hasTargetsResult({ state, withheld, attempts }: Call): boolean {
   return state === "succeeded" && withheld === undefined && attempts.some(({ end }) => end === "succeeded");
 }
+
+/** Whether the target has accepted it, and no completion has come. */
+export function isAwaitingCompletion({ accepted }: Call): boolean {
+  return accepted !== undefined && accepted.reports === undefined;
+}

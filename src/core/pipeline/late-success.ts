@@ -1,7 +1,7 @@
 import { repeatClaimsOf, takeClaims } from "../ledger/claims.ts";
-import type { Ledger, Move, Step } from "../ledger/ledger.ts";
+import { afterStep, type Ledger, type Move, type Step } from "../ledger/ledger.ts";
 import { endStep, isUnsent } from "../ledger/steps.ts";
-import { type Call, isChange } from "../model/call.ts";
+import { type Call, isAwaitingCompletion, isChange } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import { say } from "../model/text/phrase.ts";
 import type { PreparedResult } from "../results/prepare.ts";
@@ -33,9 +33,10 @@ function supersededStep(retry: Call, late: Call): Step {
   return endStep("denied", plainError(retry.id, "CONFLICT", message), { callId: late.id });
 }
 
-/** Where `step` revives a call that was written off, it also takes its keys back from any retry that is still unsent. */
+/** Where `step` shows that a written-off call landed or was accepted, it takes its keys back from any retry that is still unsent. */
 export async function takingBackClaims(ledger: Ledger, call: Call, step: Step): Promise<Step> {
-  if (call.state !== "failed" || step.to?.state !== "succeeded") return step;
+  const isAcceptedLate = !isAwaitingCompletion(call) && isAwaitingCompletion(afterStep(call, step));
+  if (call.state !== "failed" || (step.to?.state !== "succeeded" && !isAcceptedLate)) return step;
   const claims = await ledger.store.claims(repeatClaimsOf(call));
   const others: Move[] = [];
   const names: string[] = [];

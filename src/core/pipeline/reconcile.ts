@@ -1,6 +1,6 @@
 import type { Step } from "../ledger/ledger.ts";
 import { endStep } from "../ledger/steps.ts";
-import type { Call, CallIn } from "../model/call.ts";
+import { type Call, type CallIn, isAwaitingCompletion } from "../model/call.ts";
 import { type CallError, plainError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
@@ -33,8 +33,9 @@ function whyOnlyAppliedCounts(call: Call, tool: RegisteredTool): string | undefi
   // Another version may have sent another request, or no key.
   if (!isVersionFor(call, tool))
     return "another version of the tool sent it, so this one does not send it again unasked";
-  const isAwaited = call.accepted !== undefined && call.accepted.reports === undefined;
-  return isAwaited ? "the target accepted it and may still be at work, so it is not sent again unasked" : undefined;
+  return isAwaitingCompletion(call)
+    ? "the target accepted it and may still be at work, so it is not sent again unasked"
+    : undefined;
 }
 
 function unappliedStep(services: PipelineServices, call: CallIn<"unknown">, tool: RegisteredTool, given: Answer): Step {

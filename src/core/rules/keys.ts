@@ -1,7 +1,7 @@
 import { isCallerKey } from "../ledger/claims.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
-import { attemptsThatMayHaveLanded } from "../model/call.ts";
+import { attemptsThatMayHaveLanded, isAwaitingCompletion } from "../model/call.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import type { Claim, StoredCall } from "../model/store.ts";
@@ -16,6 +16,7 @@ export function isIdentical(call: Call, other: Call): boolean {
 
 /** Whether the call has had, or may have, an effect that was not undone. If not, its keys are free. */
 export async function stands(ledger: Ledger, call: Call): Promise<boolean> {
+  if (call.state === "failed") return isAwaitingCompletion(call);
   if (call.state !== "succeeded") return isOpen(call.state) || call.state === "errored";
   const { compensation } = call;
   if (compensation?.state !== "open") return compensation?.state !== "succeeded";
