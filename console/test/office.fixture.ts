@@ -15,7 +15,7 @@ const people = {
 /** A server with what the example lacks: two signers, a target that can't be asked, an event and a failing undo. */
 export async function openOffice(
   folder: string,
-  { model = scriptedModel(() => "Hello."), issuers = [], handler = {}, more = [], budgets = [] } = {},
+  { model = scriptedModel(() => "Hello."), issuers = [], handler = {}, more = [], budgets = [], agent = {} } = {},
 ) {
   /** The downstream system: what really happened. */
   const bank = { balance: 5000, refunds: [], wires: [], lateReplies: [], releaseFails: true };
@@ -102,7 +102,7 @@ export async function openOffice(
     ],
     budgets,
     store,
-    agents: [defineAgent({ name: "helper", instructions: "Help.", model })],
+    agents: [defineAgent({ name: "helper", instructions: "Help.", model, ...agent })],
     workflows: [shipment],
     principal: directory.principal,
   });

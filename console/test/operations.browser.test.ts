@@ -144,6 +144,8 @@ test("the catalogue is shown as a role sees it, with lint findings", async () =>
   await page.getByRole("combobox", { name: "Role" }).selectOption("clerk");
   await page.getByText("send_wire", { exact: true }).click();
   await see(page, "An operator decides");
+  await see(page.locator(".tool", { hasText: "send_wire" }), "No agent offers it");
+  expect(await page.locator(".tool", { hasText: "find_customer" }).innerText()).not.toContain("No agent");
   await expectAccessible(page);
 });
 

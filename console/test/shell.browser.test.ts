@@ -160,6 +160,7 @@ test("a failed answer gives its cause and is tried again, Markdown is drawn, and
 test("a call in a finished chat follows the stored call", async () => {
   const wire = { name: "send_wire", arguments: { account: "DE-1", amount: 75 } };
   const { signIn, runtime } = await office({
+    agent: { tools: ["send_wire"] },
     model: scriptedModel(({ turnStep }) => (turnStep ? "Sent." : { calls: [wire] })),
   });
   const page = await signIn("clerk", "#/playground");

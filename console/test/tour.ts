@@ -45,6 +45,9 @@ export async function photographPages(browser: Browser, { runtime }: Assistant, 
 
   await visit("employee", "#/playground");
   for (const step of ["New chat", "Split a claim"]) await press(step);
+  for (const amount of ["470", "480", "490"]) {
+    await page.getByRole("article", { name: amount }).getByRole("button", { name: "Approve" }).click();
+  }
   await see("Switch to Demo Manager");
   for (const [place, to] of ["colleague", "manager", "finance", "operator"].entries()) {
     const mail = { to: `${to}@company.example`, subject: `Meeting ${place + 1}`, body: "We meet at ten tomorrow." };

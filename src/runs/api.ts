@@ -179,7 +179,7 @@ export interface Runnable {
   kind: RunKind;
   name: string;
   description?: string;
-  /** The tools that an agent is held to. Absent if it is offered all of its user's. */
+  /** The tools that an agent is held to. Absent if it is offered its user's reads. */
   tools?: readonly string[];
   model?: { provider: string; name: string };
   inputSchema?: JsonSchema;

@@ -1,3 +1,4 @@
+import { History } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { randomId } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
@@ -35,6 +36,9 @@ export function ChatList(props: { agent: string; open: string; onOpen: (id: stri
   if (![...titles.keys()].some((id) => id !== props.open)) return null;
   const unsent = titles.has(props.open) ? [] : [[props.open, playground.earlierChats] as const];
   return (
-    <Select label={playground.chats} value={props.open} options={[...unsent, ...titles]} onChange={props.onOpen} />
+    <span className="chat-list">
+      <History />
+      <Select label={playground.chats} value={props.open} options={[...unsent, ...titles]} onChange={props.onOpen} />
+    </span>
   );
 }

@@ -20,7 +20,7 @@ function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnab
   const { model, name, kind } = runnable;
   const scripted = model?.provider === "scripted";
   const head = (
-    <div className="bar chat-head">
+    <div className="bar">
       <h1>{t.pages.playground}</h1>
       {all.length > 1 && (
         <Select
@@ -30,12 +30,11 @@ function Playground({ all, runnable, demo }: { all: Runnable[]; runnable: Runnab
           onChange={(chosen) => setFilter("with", chosen)}
         />
       )}
-      <span title={scripted ? t.playground.scriptedHint : undefined}>
+      <span className="model" title={scripted ? t.playground.scriptedHint : undefined}>
         <Badge tone={scripted ? "warn" : "plain"}>
           {scripted ? t.playground.scripted : (model?.name ?? t.run.kinds[kind])}
         </Badge>
       </span>
-      <span className="push" />
       <ChatList agent={name} open={conversation} onOpen={openChat} />
       <button type="button" className="button quiet" aria-label={t.playground.fresh} onClick={() => openChat()}>
         <SquarePen /> <span className="roomy">{t.playground.fresh}</span>

@@ -56,7 +56,9 @@ function describe(
     rateLimit,
     variants: Object.keys(tool.variants ?? {}),
   };
-  const offering = runnables.filter(({ kind, tools }) => kind === "agent" && (tools?.includes(name) ?? true));
+  const offering = runnables.filter(
+    ({ kind, tools }) => kind === "agent" && (tools?.includes(name) ?? effect === "read"),
+  );
   const agents = runnables.length > 0 ? offering.map((agent) => agent.name) : undefined;
   return { name, description, effect, inputSchema, outputSchema, wording: { title, fields }, rules, agents, findings };
 }
@@ -123,7 +125,10 @@ export const catalogueRoute: Route = route(
     const viewer = role === undefined ? principal : { ...principal, roles: role ? [role] : [] };
     const offered = await kernel.exposed(viewer, context ? [context] : []);
     const roleNames = kernel.roleNames();
-    const runnables = internalsOf(service.options.runtime).runs.openTo(viewer);
+    const skillTools = kernel.skills?.tools.map(({ name }) => name) ?? [];
+    const runnables = internalsOf(service.options.runtime)
+      .runs.openTo(viewer)
+      .map((each) => ({ ...each, tools: each.tools && [...each.tools, ...skillTools] }));
     if (!operates)
       return {
         roles: [],
