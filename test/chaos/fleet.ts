@@ -22,6 +22,8 @@ export type Propose = {
   principal: string;
   turn: { conversation: string; id: string };
   proposal: Proposal;
+  /** The caller's own idempotency key. */
+  key?: string;
 };
 export type Approve = { type: "approve"; principal: string; id: string; digest: string };
 export type Request = Propose | Approve;

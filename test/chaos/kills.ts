@@ -50,6 +50,8 @@ function proposalOf(reference: string): Propose {
     type: "propose",
     principal: account ?? reference,
     turn,
+    // One person makes all of an account's payments at once. With no key, a repeat that follows another would be asked, or new.
+    key: account && reference,
     proposal: { name, arguments: JSON.stringify(input) },
   };
 }

@@ -75,7 +75,7 @@ const runtime = createRuntime({
 function serve(request: Request): Promise<Outcome | Decision> {
   const actor = runtime.as(request.principal);
   if (request.type === "approve") return actor.approve(request.id, { digest: request.digest });
-  return actor.turn(request.turn).call(request.proposal);
+  return actor.turn(request.turn).call(request.proposal, { key: request.key });
 }
 
 function reply(message: object): void {
