@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { desktop, phone } from "./chromium.fixture.ts";
 import { expectAccessible, office, open, press, see } from "./pages.fixture.ts";
 
 const go = (page, hash) => page.goto(new URL(hash, page.url()).href);
@@ -50,7 +51,7 @@ test("an approval is remembered for one recipient, within a budget, until it is 
   expect((await propose("pay", { to: "Oslo", amount: 3 })).status).toBe("held");
 
   await open(page, "Controls");
-  await see(page, "To is Lyon");
+  await see(page, "To: only Lyon");
   await see(page, "0.3 of 500");
   await expectAccessible(page);
   await press(page, "Revoke");
@@ -68,6 +69,9 @@ test("fifty like calls are one list with a total, and only what was listed and c
   await open(page, "Decide 50 together");
   await see(page, /^505$/);
   await expectAccessible(page);
+  await page.setViewportSize(phone.viewport);
+  expect(await page.locator(".batch .table").evaluate((list) => list.scrollWidth - list.clientWidth)).toBe(0);
+  await page.setViewportSize(desktop.viewport);
   await page.getByRole("checkbox").first().uncheck();
   await propose("refund_order", { order: "late", amount: 900 });
   await see(page, "Decide 51 together");

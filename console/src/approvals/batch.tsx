@@ -17,6 +17,9 @@ import { useLanguage, useMessage, useNames } from "../text/reader.ts";
 /** What this person's decision came to for one approval. */
 type Result = { made: "signed" | "rejected" } | { refusal: string };
 
+/** With more fields than this, each call is a block of its own, so that nothing to be signed lies out of sight. */
+const mostColumns = 6;
+
 /** Exact sums over the chosen calls alone. */
 function Totals({ batch, chosen }: { batch: Batch<BatchItem>; chosen: BatchItem[] }): ReactNode {
   const t = useText();
@@ -132,7 +135,11 @@ function BatchDocument(props: { batch: Batch<BatchItem>; people: Person[]; waiti
           <Plain>{text ?? ""}</Plain>
         </Notice>
       ))}
-      <Table label={t.batch.list} className="card" columns={[t.batch.chosen, t.call.principal, ...columns.values()]}>
+      <Table
+        label={t.batch.list}
+        className={columns.size > mostColumns ? "card stacked" : "card"}
+        columns={[t.batch.chosen, t.call.principal, ...columns.values()]}
+      >
         {rows.map(({ item, shown, cells }) => {
           const result = results[item.id];
           return (
@@ -146,8 +153,8 @@ function BatchDocument(props: { batch: Batch<BatchItem>; people: Person[]; waiti
                   <Plain>{nameOf(item.requester)}</Plain>
                 </a>
               </th>
-              {[...columns.keys()].map((key) => (
-                <td key={key} className={cells.get(key)?.kind === "number" ? "number" : undefined}>
+              {[...columns].map(([key, label]) => (
+                <td key={key} data-label={label} className={cells.get(key)?.kind === "number" ? "number" : undefined}>
                   <Plain>{cells.get(key)?.text ?? ""}</Plain>
                 </td>
               ))}

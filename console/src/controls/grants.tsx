@@ -1,3 +1,4 @@
+import type { ToolWording } from "countersign/text";
 import type { ReactNode } from "react";
 import { api } from "../api/client.ts";
 import { useApi } from "../api/queries.ts";
@@ -7,14 +8,14 @@ import { Loaded } from "../parts/states.tsx";
 import { summaryOf, useFieldLabel } from "../parts/values.tsx";
 import { useFormat, useText } from "../text/index.ts";
 import { useNames } from "../text/reader.ts";
-import { useWordingOf } from "../tools/wording.ts";
+import { useTitle } from "../tools/wording.ts";
 import { EndButton, Entries, Entry } from "./entries.tsx";
 
-function GrantEntry({ grant, holder }: { grant: Grant; holder: string }): ReactNode {
-  const { id, same, under, values, used, times, client, expiresAt } = grant;
+function GrantEntry({ grant, holder }: { grant: Grant & { wording?: ToolWording }; holder: string }): ReactNode {
+  const { id, wording, same, under, values, used, times, client, expiresAt } = grant;
   const { grants } = useText().controls;
   const format = useFormat();
-  const { title, wording } = useWordingOf()(grant.tool);
+  const title = useTitle()(grant.tool, wording);
   const labelOf = useFieldLabel(wording);
   const bounds = [
     ...Object.entries(same).map(([name, value]) => grants.same(labelOf(name), summaryOf(value))),

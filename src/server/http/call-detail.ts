@@ -6,6 +6,11 @@ import type { Visitor } from "../auth/visitors.ts";
 import { peopleAmong, principalsOf } from "./people.ts";
 import type { CallDetail } from "./wire.ts";
 
+export function wordingOfTool({ tools }: Kernel, name: string): CallDetail["wording"] {
+  const tool = tools.get(name)?.definition;
+  return tool && { title: tool.title, fields: tool.fields };
+}
+
 /** Adds who did what to a call that the visitor may see. Every page tells a call's present state from this. */
 export async function describeCall(
   kernel: Kernel,
@@ -27,6 +32,6 @@ export async function describeCall(
     connect: isOwn ? (call?.connect ?? view.error?.connect) : undefined,
     mismatch: await rowMismatchOf(store, view.id, { call, events }),
     canUndo: isOwn && isInEffect && tool?.undo !== undefined,
-    wording: tool && { title: tool.title, fields: tool.fields },
+    wording: wordingOfTool(kernel, view.tool),
   };
 }

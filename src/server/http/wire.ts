@@ -83,7 +83,7 @@ export interface Routes {
   "POST api/approvals/:id/edit": { body: { arguments: Json; digest: string }; reply: Accepted & { outcome: Outcome } };
 
   /** These four lists hold one's own, or for an operator the tenant's. */
-  "GET api/grants": { reply: Listed<Grant> };
+  "GET api/grants": { reply: Listed<Grant & { wording?: ToolWording }> };
   "GET api/covers": { reply: Listed<Cover> };
   "GET api/pauses": { reply: Listed<Pause> };
   "GET api/budgets": { reply: Listed<BudgetView> };

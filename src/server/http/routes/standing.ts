@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { wordingOfTool } from "../call-detail.ts";
 import { peopleAmong, principalsOf } from "../people.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
@@ -34,7 +35,11 @@ export const standingRoutes: Route[] = [
       summary: "The grants in force, newest first: your own, or for an operator the tenant's.",
       reply: replies.grants,
     },
-    async (input) => withPeople(input, await input.visitor.actor.grants(), (grant) => [grant.principal]),
+    async (input) => {
+      const grants = await input.visitor.actor.grants();
+      const worded = grants.map((grant) => ({ ...grant, wording: wordingOfTool(input.service.kernel, grant.tool) }));
+      return withPeople(input, worded, (grant) => [grant.principal]);
+    },
   ),
   route(
     {
