@@ -7,7 +7,7 @@ import { afterAll } from "vitest";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-export const pages = ["README.md", "README.zh-CN.md", ...filesUnder("docs", /\.md$/)];
+export const pages = ["README.md", "README.zh-CN.md", "CONTRIBUTING.md", "SECURITY.md", ...filesUnder("docs", /\.md$/)];
 
 export function read(path) {
   return readFileSync(join(root, path), "utf8");
