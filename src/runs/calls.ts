@@ -1,5 +1,5 @@
 import type { Kernel } from "../core/kernel.ts";
-import type { Call } from "../core/model/call.ts";
+import { type Call, isChange } from "../core/model/call.ts";
 import { nameOf } from "../core/model/digest.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { streamOf } from "../core/model/principal.ts";
@@ -11,6 +11,18 @@ import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts
 
 const pageSize = 1000;
 const handOffWaitMs = 30_000;
+
+/**
+ * Ids sort by the clock of the node that made them, and a run may move between nodes. So changes, which the store
+ * numbers, are put in the store's order, response by response. Reads keep their places.
+ */
+function inOrderProposed(calls: readonly StoredCall[]): StoredCall[] {
+  const changes = calls.filter(isChange);
+  const orderOf = new Map(changes.map(({ response, order }) => [response, order.proposed]));
+  const rank = ({ response }: Call): number => orderOf.get(response) ?? 0;
+  changes.sort((left, right) => rank(right) - rank(left) || right.position - left.position);
+  return calls.map((call) => (isChange(call) ? (changes.pop() as StoredCall) : call));
+}
 
 /** Every call in the run's turn, oldest first. The ledger, not the run's log, is the record of effects. */
 export function callsOf(kernel: Kernel, run: RunRecord): Promise<StoredCall[]> {
@@ -28,7 +40,7 @@ export async function conversationCalls(
   for (;;) {
     const page = await kernel.store.findCalls({ ...turn, cursor: calls.at(-1)?.id });
     calls.push(...page);
-    if (page.length < pageSize) return calls;
+    if (page.length < pageSize) return inOrderProposed(calls);
   }
 }
 

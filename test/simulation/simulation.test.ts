@@ -4,6 +4,10 @@ import { simulator } from "./simulator.ts";
 
 const simulate = simulator(await buildWithout(undefined));
 
+test("a run that moves to a node whose clock is behind lists its outcomes in order", async () => {
+  expect((await simulate(668)).violations).toEqual([]);
+});
+
 test("300 seeds keep the promise, under every kind of fault", async () => {
   const kinds = new Set();
   for (let seed = 0; seed < 300; seed++) {
