@@ -21,8 +21,8 @@ export type Script = (Reply | ((request: ChatRequest) => Reply | undefined))[];
 export interface ScriptedProvider {
   url: string;
   requests: ChatRequest[];
-  /** Set it to have the next request refused, as for a wrong key. */
-  refusesNext?: boolean;
+  /** Set it to have the next request refused with this status. */
+  refusesNext?: number;
   close(): void;
 }
 
@@ -71,10 +71,9 @@ export async function scriptedProvider(script: Script): Promise<ScriptedProvider
   const requests: ChatRequest[] = [];
   const server = await serve((_path, request: ChatRequest, response) => {
     requests.push(request);
-    if (provider.refusesNext) {
-      provider.refusesNext = false;
-      return response.writeHead(401).end('{"error":{"message":"Incorrect API key provided: sk-dummy."}}');
-    }
+    const status = provider.refusesNext;
+    provider.refusesNext = undefined;
+    if (status) return response.writeHead(status).end('{"error":{"message":"Refused, for the key sk-dummy."}}');
     const next = script[request.messages.filter(({ role }) => role === "assistant").length];
     return write(response, (typeof next === "function" ? next(request) : next) ?? { calls: [] }, request.stream);
   });

@@ -217,12 +217,23 @@ for (const speaker of ["model", "agent"]) {
     test("says that the model failed, and answers on regenerate", async (t) => {
       const { page, watch, provider, runtime } = await site(t, speaker, []);
       runtime.on("error", () => {});
-      provider.refusesNext = true;
+      provider.refusesNext = 401;
       await page.sendMessage({ text: "Go." });
       assert.equal((await watch()).messages[1].metadata.error, page.error.message);
       assert.doesNotMatch(page.error.message, /sk-/);
       await page.regenerate();
       assert.deepEqual([outline(page.messages), outline((await watch()).messages)], Array(2).fill(["Go.", "Done."]));
+    });
+
+    test("keeps an unanswered message for the model, unless the provider can't take it", async (t) => {
+      const { page, provider, runtime, sent } = await site(t, speaker, []);
+      runtime.on("error", () => {});
+      for (const status of [401, 400]) {
+        provider.refusesNext = status;
+        await page.sendMessage({ text: `Met ${status}.` });
+      }
+      await page.sendMessage({ text: "Try again." });
+      assert.deepEqual(sent().match(/Met \d+|Try again/g), ["Met 401", "Try again"]);
     });
 
     test("withdraws an open card when the user stops the answer", async (t) => {

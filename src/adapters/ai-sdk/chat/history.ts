@@ -42,7 +42,7 @@ const noResult = {
 export function historyOf(exchanges: readonly Exchange[]): Wire[] {
   return exchanges.flatMap(({ reports, message, steps, ending }) => {
     // Kept, one message that the provider refuses would fail every later request in the conversation.
-    if (ending?.error !== undefined && steps.length === 0) return reports;
+    if (ending?.isUnfit && steps.length === 0) return reports;
     const asked = { role: "user", content: userParts(message.text, message.files, partFormat) };
     return [...reports, asked, ...steps.flatMap(messagesOf)];
   });

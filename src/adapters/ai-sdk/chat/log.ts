@@ -35,6 +35,13 @@ export interface Step {
   outputs?: Record<string, Wire>;
 }
 
+export interface Ending {
+  /** Why the answer broke off. It is safe to show. */
+  error?: string;
+  /** The provider would not take the request, and would not take it later either. */
+  isUnfit?: boolean;
+}
+
 interface Bodies {
   /** `reports` tell the model, before this message, of calls that ended since it last heard. */
   message: { message: UserMessage; reports?: Wire[] };
@@ -44,7 +51,7 @@ interface Bodies {
   results: { outputs: Record<string, Wire> };
   /** The answer is to be written again. */
   again: object;
-  ended: { error?: string };
+  ended: Ending;
 }
 
 export type LogItem = { [Kind in keyof Bodies]: { kind: Kind; turn: string; body: Bodies[Kind] } }[keyof Bodies];
@@ -56,7 +63,7 @@ export interface Exchange {
   reports: Wire[];
   runs: string[];
   steps: Step[];
-  ending?: { error?: string };
+  ending?: Ending;
 }
 
 interface State {

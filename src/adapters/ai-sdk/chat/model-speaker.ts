@@ -13,7 +13,7 @@ import { callOf, isClientCall } from "../response.ts";
 import type { Setting } from "./agent-speaker.ts";
 import { type Answer, type Conversation, proposalsIn, type Speaker, type Wish, withOwnId } from "./conversation.ts";
 import { historyOf, unansweredIn, unloggedStep, withoutPauses } from "./history.ts";
-import type { CallPlace, Exchange, LogItem, Step } from "./log.ts";
+import type { CallPlace, Ending, Exchange, LogItem, Step } from "./log.ts";
 import { chunksOf, type Reply } from "./reply.ts";
 import { ChatRefusal } from "./request.ts";
 import { partsOf, placeOf, proposedPart } from "./tool-parts.ts";
@@ -28,8 +28,6 @@ export interface Loop extends Setting {
   /** For `streamText`. */
   settings: Wire;
 }
-
-type Ending = NonNullable<Exchange["ending"]>;
 
 /** How a step ends the answer. One that made a call does not. */
 function endingOf({ messages }: Step, finishReason: string): Ending | undefined {
@@ -197,7 +195,8 @@ export class ModelSpeaker implements Speaker {
       reply.retract();
       if (!failure) return {};
       kernel.report(failure.error);
-      return { ending: { error: modelFailure(modelError(failure.error)).error.message } };
+      const { message, provider } = modelFailure(modelError(failure.error)).error;
+      return { ending: { error: message, isUnfit: provider === "context_full" || provider === "bad_request" } };
     }
 
     let parts: Wire[] = [];
