@@ -12,7 +12,8 @@ test("an order is looked up, with its trace beside it, and the chat outlasts a r
 
   await page.getByRole("textbox").fill("Write me a poem");
   await page.keyboard.press("Enter");
-  await see(page.getByRole("log"), "outside my script");
+  await see(page.getByRole("log"), "I don't understand that");
+  await page.locator(".answer li").first().waitFor();
   const before = await page.getByRole("log").innerText();
   await page.reload();
   await expect.poll(() => page.getByRole("log").innerText(), { timeout: 30_000 }).toBe(before);

@@ -108,7 +108,8 @@ function respond({ prompt, prompts, results, output }: ScriptContext): ScriptedR
       json: { cost: asked?.kind === "claim" ? { ...asked.cost, purpose: phrasesFor(text).purpose(asked.cost) } : null },
     };
   }
-  const request = understand(prompt);
+  // Each attachment is described in a line of JSON above the user's words.
+  const request = understand(prompt.replace(/^(?:\{"source":"attachment .*\n\n)+/, ""));
   if (!request) return say.outside;
 
   // A result is one line of JSON. The runtime may add a warning below it.
