@@ -4,13 +4,13 @@ import { defineTool, defineWorkflow, StoreError } from "../index.ts";
 import { fakeClock } from "../quality/testing/index.ts";
 import { calls, createWorld, embeddedSite } from "./suite/world.fixture.ts";
 
-/** A store whose process dies at its nth commit, just before or just after that commit lands. */
+/** A store whose process dies at its nth commit after it has started, just before or just after that commit lands. */
 function dying(store, fatalCommit, lands) {
-  const state = { commits: 0, dead: false };
+  const state = { commits: 0, isStarted: false, dead: false };
   const refuse = () => Promise.reject(new StoreError("The process is dead."));
   const commit = async (writes) => {
     if (state.dead) return refuse();
-    if (++state.commits < fatalCommit) return store.commit(writes);
+    if (!state.isStarted || ++state.commits < fatalCommit) return store.commit(writes);
     state.dead = true;
     if (lands) await store.commit(writes);
     return refuse();
@@ -61,6 +61,7 @@ async function survive(name, fatalCommit, lands) {
 
   const { state, store } = dying(world.site.options().store, fatalCommit, lands);
   const doomed = await world.start({ ...options, store });
+  state.isStarted = true;
   let ended = false;
   const running = doomed.alice.run(name, request).catch(() => {});
   running.then(() => (ended = true));

@@ -20,7 +20,7 @@ describe.each(["execute", "check", "load"])("a refusal from %s", (hook) => {
 
 test("the model's own malformed call does not taint", async () => {
   const call = (await startOffice("")).say("Write to the supplier");
-  expect((await call("send", { to: [5] })).status).toBe("failed");
+  expect((await call("send", { to: { address: 5 } })).status).toBe("failed");
   expect((await call("sned")).status).toBe("failed");
   expect((await call("send", { to: stranger })).status).toBe("succeeded");
 });

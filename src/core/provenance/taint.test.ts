@@ -29,6 +29,7 @@ describe("the approver", () => {
         excerpt: injected,
         suspicious: true,
         explanation: "“eve@evil.example” in to appears only in the body field of what read_inbox returned.",
+        phrase: { code: expect.any(String), values: expect.any(Object) },
       },
     ]);
     expect(done).toEqual([]);

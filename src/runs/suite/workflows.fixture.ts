@@ -411,13 +411,14 @@ export function describeWorkflows(openSite) {
       expect([(await alice.run("own")).status, world.effects]).toEqual(["completed", ["note n"]]);
     });
 
-    it("does not pass a removed secret's stand-in on to a change", async () => {
+    it("passes a removed secret's original on to a change, and shows it nowhere", async () => {
       const { alice, effects } = await offered(async ({ step }) => {
         const { found } = await step.call("look", "look", id("password=hunter2"));
         await step.call("note", "note", id(found));
       });
-      const { status, error } = await alice.run("flow", { input: id("t") });
-      expect([status, error.message, effects]).toEqual(["failed", expect.stringContaining("as a secret"), []]);
+      const run = await alice.run("flow", { input: id("t") });
+      expect([run.status, effects]).toEqual(["completed", ["note password=hunter2"]]);
+      expect(JSON.stringify(run)).not.toContain("hunter2");
     });
 
     it("is cancelled and compensated with its caller", async () => {

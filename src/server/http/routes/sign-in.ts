@@ -23,7 +23,9 @@ async function link(exchange: Exchange): Promise<Onward> {
   if (!ticket) return failed("link");
   exchange.principal = ticket.principal;
   // The command that makes a link has no directory, so a mistyped id shows only now.
-  if (!(await service.kernel.principal(ticket.principal))) return failed("person");
+  // A lookup that fails must not waste the link: each request of the session asks again.
+  const mayExist = await service.kernel.principal(ticket.principal).then(Boolean, () => true);
+  if (!mayExist) return failed("person");
   const { cookie } = await service.sessions.open(request, { principal: ticket.principal, signedInAt: now });
   return { next, cookies: [cookie] };
 }
