@@ -16,7 +16,7 @@ function moduleAt(path) {
     const [, name] = declared.exec(statement) ?? [];
     const [, keyword, list, namespace, from] =
       forwarded.exec(statement) ?? /^(export) (?:type )?\{(.*?)\};$/s.exec(statement) ?? [];
-    const source = from?.startsWith(".") ? join(dirname(path), from.replace(/\.[jt]s$/, ".d.ts")) : undefined;
+    const source = from?.startsWith(".") ? join(dirname(path), from.replace(/\.[jt]sx?$/, ".d.ts")) : undefined;
     if (name) {
       module.own.set(name, [...(module.own.get(name) ?? []), statement.replace(/^(export )?(declare )?/, "")]);
       if (statement.startsWith("export")) module.exported.add(name);
@@ -56,7 +56,10 @@ export function closureOf(declarations, seen) {
     const text = module.own.get(name).join("\n");
     texts.push([name, text.replace(/import\("\.[^"]+"\)\./g, "")]);
     for (const [, from, word] of text.matchAll(/(?:import\("(\.[^"]+)"\)\.)?\b([A-Z]\w*|(?<=typeof )\w+)\b/g)) {
-      const found = find(from ? moduleAt(join(dirname(module.path), from.replace(/\.[jt]s$/, ".d.ts"))) : module, word);
+      const found = find(
+        from ? moduleAt(join(dirname(module.path), from.replace(/\.[jt]sx?$/, ".d.ts"))) : module,
+        word,
+      );
       if (found) queue.push(found);
     }
   }

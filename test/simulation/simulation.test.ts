@@ -4,8 +4,13 @@ import { simulator } from "./simulator.ts";
 
 const simulate = simulator(await buildWithout(undefined));
 
-test("a run that moves to a node whose clock is behind lists its outcomes in order", async () => {
-  expect((await simulate(668)).violations).toEqual([]);
+test.each([
+  ["a run that moves to a node whose clock is behind lists its outcomes in order", 668],
+  ["a run lists a call once, although its first commit was lost", 22_297],
+  ["an operator's action waits for an accepted job on its resource", 35_708],
+  ["B, A, B does not join the first B while another user's call holds up the queue", 41_973],
+])("%s", async (_name, seed) => {
+  expect((await simulate(seed)).violations).toEqual([]);
 });
 
 test("300 seeds keep the promise, under every kind of fault", async () => {

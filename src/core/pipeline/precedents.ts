@@ -102,7 +102,7 @@ export class Precedents {
     if (draft.resource) draft.place = place;
     // Set A, set B, set A is a new wish only if B happens, so it is judged once B has ended.
     const isAfterAnother = ahead.some(
-      (other) => isLaterThan(other, earlier) && (stuckOn !== "other" || wasSent(other)),
+      (other) => isLaterThan(other, earlier) && (stuckOn !== "other" || other.owner === draft.owner || wasSent(other)),
     );
     // Joining an A that B may have overtaken would report A, and leave B. So it is judged once the first A has ended.
     const overtaken = earlier && (await mayBeOvertaken(ledger, earlier, draft)) ? earlier : undefined;

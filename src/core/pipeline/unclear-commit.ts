@@ -25,7 +25,10 @@ async function cancelUnsent({ ledger }: PipelineServices, proposed: Call, intend
   const message = say("store_failed_unsent");
   const step = endStep("cancelled", plainError(proposed.id, "CANCELLED", message, true));
   // Its id keeps the lost commit from landing later. It leaves its response's place free for that to be handled again.
-  const facts = { response: `lost:${proposed.id}`, arguments: intended.arguments, keys: undefined };
+  const response = `lost:${proposed.id}`;
+  // A run always handles it again, and lists the calls of its turn, so this record stays out of that turn.
+  const turnKey = proposed.runId === undefined ? proposed.turnKey : response;
+  const facts = { response, turnKey, arguments: intended.arguments, keys: undefined };
   if (await ledger.commit(proposed, { ...step, set: facts })) return;
   const landed = await ledger.get(proposed.id);
   if (!landed) return;

@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
-import { isSameResponse, isStuck, isWorkedOnElsewhere } from "../model/call.ts";
+import { isSameResponse, isStuck } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
 import { isOpen } from "../model/states.ts";
@@ -58,8 +58,8 @@ export async function queuePositionOf(
   const isEarlier = (other: Call): boolean => place === firstPlace || Number(other.place) < Number(place);
   const parked = parkedAmong(open);
   const holdsUp = (other: Call): boolean => {
-    // An operator's action jumps the queue, and a resend already had its turn. Both wait only for a live attempt.
-    if (place === firstPlace || call.doubt) return other.state === "running" && !isWorkedOnElsewhere(other);
+    // An operator's action jumps the queue, and a resend already had its turn. Both wait only for work at the target.
+    if (place === firstPlace || call.doubt) return other.state === "running" && other.handedTo === undefined;
     // A later change may have overtaken this one while it was held.
     if (other.state === "running" || other.doubt) return true;
     return isEarlier(other) && (!parked.has(other) || isTiedTo(other, call));
