@@ -5,8 +5,9 @@ import { nameOf } from "../../core/model/digest.ts";
 import { checkPeer } from "../../core/model/peers.ts";
 import { holdsFiles } from "../../providers/files.ts";
 import type { Wire } from "../../providers/reading.ts";
+import { answersTo, holdOf } from "../answers.ts";
 import { withResultFiles } from "../files.ts";
-import { type Answer, blockerOf, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
+import { type Answer, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
 import { humanMessage, langchainMessages, partFormat, readMessage, toolMessage } from "./codec.ts";
 
 /** A turn, or for a graph that serves many, a function of the invocation's `context` and `configurable`. */
@@ -35,30 +36,6 @@ function openResponse(messages: BaseMessage[]): { message: AIMessage; response: 
   const proposals = response.proposals.filter(({ id }) => !answered.has(id));
   const key = nameOf(response.id ?? position, JSON.stringify(proposals));
   return { message: message as AIMessage, response: { ...response, proposals, sawFiles: holdsFiles(messages) }, key };
-}
-
-/** Takes a response through the pipeline, or looks at it again, and lets what has been approved finish. */
-async function answersTo(
-  relay: Relay,
-  response: FrameworkResponse,
-  options: Parameters<Relay["handle"]>[1],
-): Promise<Map<string, Answer>> {
-  const answers = await relay.handle(response, options);
-  const refreshing = response.proposals.map(async (call) => {
-    const first = answers.get(call.id);
-    if (first) answers.set(call.id, await relay.refresh(call, first, { signal: options?.signal, shows: true }));
-  });
-  await Promise.all(refreshing);
-  return answers;
-}
-
-/** The hold that a call waits for: its own, or that of a call before it in the same response. */
-function holdOf(answer: Answer | undefined, answers: Map<string, Answer>): ShownApproval | undefined {
-  if (!answer) return undefined;
-  if (answer.outcome.status === "held") return answer.outcome.approval;
-  const blocker = blockerOf(answer.outcome);
-  const before = [...answers.values()].find(({ outcome }) => outcome.callId === blocker);
-  return holdOf(before, answers);
 }
 
 /**

@@ -55,6 +55,11 @@ async function furnished() {
       "POST api/responses",
       { conversation: "c1", turn: "m2", format: "openai-chat", response: finalAnswer },
     ],
+    prepareStep: [
+      "POST api/steps/prepare",
+      { conversation: "c1", turn: "m1", filesOf: [{ callId: statement.callId, tool: "get_balance" }] },
+    ],
+    answerStep: ["POST api/steps", { conversation: "c1", turn: "m2", response: "r", calls: [] }],
     endTurn: ["POST api/turns/end", { conversation: "c1", turn: "m3" }],
     createCall: ["POST api/calls", { name: "read_result", arguments: { callId: paid.callId }, conversation: "c1" }],
     listCalls: [`GET api/calls?q=${callId}`],

@@ -19,6 +19,7 @@ const records = z.array(object({}));
 const issues = z.array(object({ path: text, message: text })).optional();
 const effect = z.enum(["read", "draft", "write"]);
 const retryAfterMs = z.number().optional();
+const flag = z.literal(true).optional();
 const connect = object({ source: text, url: text }).optional();
 
 export const problem = named(
@@ -40,6 +41,7 @@ const callError = named(
     issues,
     retryAfterMs,
     connect,
+    earlierMayStand: flag,
   }),
 );
 const preview = named(
@@ -66,14 +68,39 @@ const held = { id: text, digest: text, preview, expiresAt: time, remember };
 const altered = z.array(object({ path: text, kind: text })).optional();
 const ofCall = { callId: text, tool: text };
 
+const files = z
+  .array(object({ type: z.literal("file"), id: text, mediaType: text, name: text.optional(), bytes: z.number() }))
+  .optional();
+const ofOutcome = {
+  ...ofCall,
+  edited: object({ by: text, arguments: anything }).optional(),
+  mended: z.array(object({ path: text, kind: text })).optional(),
+};
+
 export const outcome = named(
   "Outcome",
   z.discriminatedUnion("status", [
-    object({ ...ofCall, status: z.literal("succeeded"), output: anything, altered, replayed: z.boolean() }),
-    object({ ...ofCall, status: z.literal("held"), approval: object(held) }),
-    object({ ...ofCall, connect, status: z.literal("pending") }),
-    object({ ...ofCall, status: z.literal("unknown") }),
-    object({ ...ofCall, status: z.literal("failed"), error: callError }),
+    object({
+      ...ofOutcome,
+      status: z.literal("succeeded"),
+      output: anything,
+      replayed: z.boolean(),
+      changedSince: flag,
+      files,
+      truncated: object({ totalBytes: z.number(), nextOffset: z.number() }).optional(),
+      withheld: text.optional(),
+      altered,
+    }),
+    object({ ...ofOutcome, status: z.literal("held"), approval: object(held) }),
+    object({
+      ...ofOutcome,
+      status: z.literal("pending"),
+      waitsFor: object({ tool: text, callId: text.optional() }).optional(),
+      pausedBy: object({ id: text, reason: text.optional() }).optional(),
+      connect,
+    }),
+    object({ ...ofOutcome, status: z.literal("unknown"), answer: text.optional(), final: flag, safeToRepeat: flag }),
+    object({ ...ofOutcome, status: z.literal("failed"), error: callError }),
   ]),
 );
 
@@ -99,6 +126,7 @@ export const call = named(
     createdAt: time,
     settledAt: time.optional(),
     output: anything,
+    files,
     altered,
     error: callError.optional(),
     approval: object(held).optional(),
@@ -231,7 +259,21 @@ export const tools = named("Tools", object({ tools: records }));
 export const turn = named("Turn", object({ conversation: text, turn: text, tools: records, messages: records }));
 export const handled = named(
   "Handled",
-  object({ messages: records, outcomes: z.array(outcome), unhandled: records, text, tools: records.optional() }),
+  object({
+    messages: records,
+    fileMessages: records.optional(),
+    outcomes: z.array(outcome),
+    unhandled: records,
+    text,
+    tools: records.optional(),
+  }),
+);
+export const prepared = named("Prepared", object({ tools: records, files: z.record(text, records) }));
+export const step = named(
+  "Step",
+  object({
+    answers: z.array(object({ id: text, text, isError: z.boolean(), outcome, hold: object(held).optional() })),
+  }),
 );
 export const catalogue = named(
   "Catalogue",

@@ -3,7 +3,7 @@ import { admit, bounded } from "./admission.ts";
 import { consoleFiles } from "./console-files.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { HandlerOptions } from "./options.ts";
-import { HttpProblem } from "./problem.ts";
+import { HttpProblem, problemResponse } from "./problem.ts";
 import { type BrowserPage, publicRoute, type Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
@@ -19,11 +19,13 @@ import { runRoutes } from "./routes/runs.ts";
 import { sessionRoutes } from "./routes/session.ts";
 import { signInPages } from "./routes/sign-in.ts";
 import { standingRoutes } from "./routes/standing.ts";
+import { stepRoutes } from "./routes/steps.ts";
 import { turnRoutes } from "./routes/turns.ts";
 import type { Exchange } from "./service.ts";
 
 export const routes: readonly Route[] = [
   ...turnRoutes,
+  ...stepRoutes,
   ...callRoutes,
   fileRoute,
   completionRoute,
@@ -79,9 +81,14 @@ function mountApi(app: App): void {
       return route.serve(exchange, req.param());
     });
   }
-  for (const { method, path } of ordered) {
+  for (const { path } of ordered) {
+    const methods = routes.filter((route) => route.path === path).map(({ method }) => method);
     app.all(path, () => {
-      throw new HttpProblem("NOT_FOUND", `This route takes ${method}.`);
+      const { body, headers } = problemResponse(
+        new HttpProblem("NOT_FOUND", `This route takes ${methods.join(" or ")}.`),
+      );
+      headers.set("allow", methods.join(", "));
+      return new Response(body, { status: 405, headers });
     });
   }
 }

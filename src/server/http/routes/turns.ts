@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { KernelTurn } from "../../../core/kernel.ts";
+import type { TurnOptions } from "../../../core/model/api.ts";
 import type { Codec } from "../../../core/model/codec.ts";
 import type { Attachment } from "../../../core/model/file.ts";
 import type { Outcome } from "../../../core/model/outcome.ts";
@@ -36,7 +37,7 @@ export const userMessage = {
     .describe("Selects the tools that have contexts. Give it with each request."),
 };
 
-const turnFields = z.strictObject({
+export const turnFields = z.strictObject({
   conversation: label,
   turn: label.optional().describe("Your id for the user's message. Default: a new turn."),
   ...userMessage,
@@ -51,22 +52,17 @@ function checkedFiles(attachments: readonly Attachment[], mostBytes: number): At
   }
 }
 
-function turnOf(
-  { service, visitor, body }: RouteInput<unknown, z.output<typeof turnFields>>,
-  singleCall = false,
-): KernelTurn {
+type TurnInput = RouteInput<unknown, z.output<typeof turnFields>>;
+
+export function turnOptionsOf({ service, body }: TurnInput): TurnOptions {
   const { conversation, turn: id, prompt, untrusted, context, tools } = body;
-  return service.kernel.turn(identityOf(visitor.actor), {
-    conversation,
-    id,
-    prompt,
-    untrusted,
-    attachments: body.attachments && checkedFiles(body.attachments, service.kernel.limits.fileBytes),
-    context,
-    tools,
-    singleCall,
-    detached: singleCall,
-  });
+  const attachments = body.attachments && checkedFiles(body.attachments, service.kernel.limits.fileBytes);
+  return { conversation, id, prompt, untrusted, attachments, context, tools };
+}
+
+function turnOf(input: TurnInput, singleCall = false): KernelTurn {
+  const options = { ...turnOptionsOf(input), singleCall, detached: singleCall };
+  return input.service.kernel.turn(identityOf(input.visitor.actor), options);
 }
 
 export const idempotencyHeader = { "Idempotency-Key": "Send the same key when you repeat the request." };
