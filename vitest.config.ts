@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 const folders = "{src,test,examples,console}";
 /** Suites that take minutes or need something beyond Node.js, named by their files: `ledger.postgres.test.ts`. */
-const suites = ["data", "postgres", "browser", "package", "slow"];
+const suites = ["data", "postgres", "browser", "package", "slow", "live"];
 
 function project(name: string, include: string, exclude: string[], testTimeout: number) {
   return {

@@ -1,56 +1,24 @@
 // Recall, definition tokens and speed of tool discovery, through the public API. Exits 1 if a recall target is missed.
-import { createRuntime, defineTool, type Runtime } from "countersign";
+import type { Runtime } from "countersign";
 import { openaiChat } from "countersign/openai";
-import { sqlite } from "countersign/sqlite";
 import { Tiktoken } from "js-tiktoken/lite";
 import o200k from "js-tiktoken/ranks/o200k_base";
 import { bfcl, type Definition, type RetrievalSet, toole } from "./data.ts";
+import { mean, percent, recall, start } from "./measure.ts";
 
 const recallTargets: Record<string, number> = { bfcl: 0.86, toole: 0.62 };
 const manyTools = 10_000;
 const sampledQueries = 200;
-
-async function start(definitions: Definition[], threshold?: number): Promise<Runtime> {
-  const tools = definitions.map(({ name, description, parameters = { type: "object", properties: {} } }) =>
-    defineTool({ name, description, effect: "read", input: parameters, execute: () => null }),
-  );
-  const runtime = createRuntime({
-    tools,
-    store: sqlite(":memory:"),
-    principal: (id) => ({ id }),
-    discovery: { threshold },
-  });
-  await runtime.start();
-  return runtime;
-}
-
-function mean(values: number[]): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
-}
-
-function percent(share: number): string {
-  return `${(100 * share).toFixed(1)}%`;
-}
 
 function sample({ queries }: RetrievalSet): string[] {
   const stride = Math.ceil(queries.length / sampledQueries);
   return queries.filter((_, index) => index % stride === 0).map(({ text }) => text);
 }
 
-/** The mean share of a query's expected tools among the first k, for k of 1, 5 and 10. */
-async function recall(runtime: Runtime, { queries }: RetrievalSet): Promise<number[]> {
-  const ranks: number[][] = [];
-  for (const { text, expected } of queries) {
-    const found = (await runtime.as("user").searchTools(text, { limit: 10 })).map(({ name }) => name);
-    ranks.push(expected.map((name) => found.indexOf(name)));
-  }
-  return [1, 5, 10].map((k) => mean(ranks.map((each) => mean(each.map((rank) => Number(rank >= 0 && rank < k))))));
-}
-
 /** Tokens with every tool listed, and with discovery after one search: the list, and the search's own result. */
 async function tokens(runtime: Runtime, set: RetrievalSet, encoder: Tiktoken): Promise<[number, number]> {
   const count = (value: unknown): number => encoder.encode(JSON.stringify(value), "all").length;
-  const listing = await start(set.tools, set.tools.length);
+  const listing = await start(set.tools, { threshold: set.tools.length });
   const whole = await listing.as("user").turn({ conversation: "all" }).tools(openaiChat);
   await listing.close();
 

@@ -1,6 +1,11 @@
+export interface Scored {
+  name: string;
+  score: number;
+}
+
 /** Keeps the highest scores without sorting them all. Ties go by name, so the order of registration never shows. */
 export class Best {
-  readonly #kept: { name: string; score: number }[] = [];
+  readonly #kept: Scored[] = [];
   readonly #limit: number;
   readonly #allow: (name: string) => boolean;
 
@@ -20,7 +25,7 @@ export class Best {
     if (this.#kept.length > this.#limit) this.#kept.pop();
   }
 
-  names(): string[] {
-    return this.#kept.map(({ name }) => name);
+  ranking(): readonly Scored[] {
+    return this.#kept;
   }
 }

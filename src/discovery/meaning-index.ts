@@ -1,4 +1,4 @@
-import { Best } from "./best.ts";
+import { Best, type Scored } from "./best.ts";
 
 /** Gives one vector for each text, in order. */
 export type Embed = (texts: string[]) => Promise<number[][]>;
@@ -36,14 +36,14 @@ export class MeaningIndex {
     return this.#preparing;
   }
 
-  async search(query: string, limit: number, allow: (name: string) => boolean): Promise<string[]> {
+  async search(query: string, limit: number, allow: (name: string) => boolean): Promise<readonly Scored[]> {
     const [[wanted]] = await Promise.all([this.#unitVectors([query]), this.prepare()]);
     const best = new Best(limit, allow);
     for (const [name, { vector }] of this.#meanings) {
       const similarity = wanted && vector ? dot(wanted, vector) : 0;
       if (similarity > 0) best.offer(name, similarity);
     }
-    return best.names();
+    return best.ranking();
   }
 
   async #embedMissing(): Promise<void> {

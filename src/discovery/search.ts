@@ -1,4 +1,5 @@
 import type { JsonSchema } from "../core/model/json.ts";
+import type { Scored } from "./best.ts";
 import { type Embed, MeaningIndex } from "./meaning-index.ts";
 import type { WordIndex } from "./word-index.ts";
 
@@ -10,8 +11,9 @@ export interface Searchable {
 
 /** The rest of a longer query is ignored. */
 const queryCharacters = 8000;
-/** The usual constant of reciprocal rank fusion, and how deep into each ranking the fusion looks. */
-const fusionOffset = 60;
+/** What the nearest meaning is worth, in points of BM25. */
+const meaningWeight = 4;
+/** How deep into each ranking the fusion looks. */
 const fusionDepth = 50;
 
 /** Ranks tools for a request in English or Chinese: by words, and by meaning too when given `embed`. */
@@ -48,14 +50,14 @@ export class ToolSearch {
     const text = query.slice(0, queryCharacters).trim();
     const words = await this.#index();
     if (text === "" || limit < 1) return [];
-    if (!this.#meanings) return words.search(text, limit, allow);
+    if (!this.#meanings) return words.search(text, limit, allow).map(({ name }) => name);
 
     const depth = Math.max(limit, fusionDepth);
     const byMeaning = await this.#meanings.search(text, depth, allow).catch((error: unknown) => {
       this.#onError(error);
       return [];
     });
-    return fuse([words.search(text, depth, allow), byMeaning]).slice(0, limit);
+    return fuse(margins(words.search(text, depth, allow), depth), margins(byMeaning, depth)).slice(0, limit);
   }
 
   async #index(): Promise<WordIndex> {
@@ -73,10 +75,17 @@ export class ToolSearch {
   }
 }
 
-function fuse(rankings: string[][]): string[] {
-  const scores = new Map<string, number>();
-  for (const ranking of rankings) {
-    for (const [rank, name] of ranking.entries()) scores.set(name, (scores.get(name) ?? 0) + 1 / (fusionOffset + rank));
-  }
+/** How far each score is above the last one looked at, which is about what a tool that was not looked at would have. */
+function margins(ranking: readonly Scored[], depth: number): Scored[] {
+  const floor = ranking[depth - 1]?.score ?? 0;
+  return ranking.map(({ name, score }) => ({ name, score: score - floor }));
+}
+
+/** Adds scores, not ranks, so a rare word decides and a common one does not. Each model has its own range of cosines. */
+function fuse(byWords: Scored[], byMeaning: Scored[]): string[] {
+  const scores = new Map(byWords.map(({ name, score }) => [name, score]));
+  const nearest = byMeaning[0]?.score || 1;
+  for (const { name, score } of byMeaning)
+    scores.set(name, (scores.get(name) ?? 0) + (meaningWeight * score) / nearest);
   return [...scores].sort(([, left], [, right]) => right - left).map(([name]) => name);
 }

@@ -1,5 +1,5 @@
 import { isRecord } from "../core/model/json.ts";
-import { Best } from "./best.ts";
+import { Best, type Scored } from "./best.ts";
 import type { Searchable } from "./search.ts";
 import { forEachFeature, forEachTerm } from "./terms.ts";
 
@@ -66,7 +66,7 @@ export class WordIndex {
     for (const document of documents) if (document) this.add(document.tool);
   }
 
-  search(query: string, limit: number, allow: (name: string) => boolean): string[] {
+  search(query: string, limit: number, allow: (name: string) => boolean): readonly Scored[] {
     const wanted = new Map<string, number>();
     forEachFeature(query, (term, weight) => wanted.set(term, weight));
     const means = this.#totalLengths.map((total) => total / this.#slots.size || 1) as Fields;
@@ -80,7 +80,7 @@ export class WordIndex {
     this.#documents.forEach((document, slot) => {
       if (document && scores[slot]) best.offer(document.tool.name, scores[slot]);
     });
-    return best.names();
+    return best.ranking();
   }
 
   #score(posting: readonly number[], weight: number, means: Fields, scores: Float64Array): void {

@@ -18,6 +18,7 @@ import {
   wrongFormat,
 } from "../reading.ts";
 import { openaiStrict } from "../schema/dialects.ts";
+import { withPlainPatterns } from "../schema/patterns.ts";
 import { withoutStrictNulls } from "../schema/restore.ts";
 import { typedForm } from "../schema/typed.ts";
 import { hidingThinking, withoutThinking } from "../thinking.ts";
@@ -165,7 +166,8 @@ function chatCodec(options: ChatOptions): ChatCodec {
       const useStrict =
         options.strict === "all-or-none" ? specs.every((spec) => openaiStrict(spec.inputSchema).schema) : mayBeStrict;
       return specs.map((spec) => {
-        const { name, description, parameters, strict } = functionDefinition(spec, useStrict, typedForm);
+        const { name, description, parameters: schema, strict } = functionDefinition(spec, useStrict, typedForm);
+        const parameters = withPlainPatterns(schema);
         return {
           type: "function",
           function: strict ? { name, description, parameters, strict } : { name, description, parameters },

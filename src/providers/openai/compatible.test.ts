@@ -144,3 +144,13 @@ describe("what Kimi refuses", () => {
     expect(outcomes).toMatchObject([{ status: "succeeded", tool: "12306_search" }]);
   });
 });
+
+test.each([
+  [String.raw`^EXP-\d{4}$`, "^EXP-[0-9]{4}$"],
+  [String.raw`[\w.]\D\\d\.`, String.raw`[_0-9A-Za-z.][^0-9]\\d\.`],
+  [String.raw`[-\d][+-\d]\[\d`, String.raw`[-0-9][+-\d]\[[0-9]`],
+])("the pattern %s is sent as llama.cpp's grammar takes it", (pattern, sent) => {
+  const inputSchema = { type: "object", properties: { id: { type: "string", pattern } }, required: ["id"] };
+  const [tool] = openaiChat.tools([{ name: "f", description: "", inputSchema }]);
+  expect(tool.function.parameters.properties.id.pattern).toBe(sent);
+});
