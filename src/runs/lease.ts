@@ -3,6 +3,7 @@ import type { Usage } from "../core/model/codec.ts";
 import { StoreError } from "../core/model/errors.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import type { RecordWrite } from "../core/model/store.ts";
+import { say } from "../core/model/text/phrase.ts";
 import type { RunWait } from "./api.ts";
 import type { LogBodies, LogKind } from "./log.ts";
 import {
@@ -108,8 +109,8 @@ export class Lease {
   }
 
   cancellation(): Ending {
-    const { by, reason } = this.body.cancel ?? {};
-    return stopped("cancelled", `The run was cancelled by ${by}${reason ? `: ${reason}` : "."}`);
+    const { by = "", reason } = this.body.cancel ?? {};
+    return stopped("cancelled", say("run_cancelled", { by, reason }));
   }
 
   /** Stages an entry for the next commit. */

@@ -1,5 +1,6 @@
 import type { Kernel } from "../core/kernel.ts";
 import { ownerOf, type Principal } from "../core/model/principal.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { passOverAgent } from "./agents/pass.ts";
 import { callsOf, withdraw } from "./calls.ts";
 import { type Definitions, mayRun } from "./definitions.ts";
@@ -60,7 +61,7 @@ async function awaitDefinition(lease: Lease): Promise<Verdict> {
   const now = lease.kernel.clock.now();
   const since = missingSince ?? now;
   if (now - since >= definitionWaitMs) {
-    return abandon(lease, stopped("code_changed", `No process has had the ${kind} "${name}" for a day.`));
+    return abandon(lease, stopped("code_changed", say("definition_missing", { kind, name })));
   }
   lease.change({ missingSince: since });
   const retryMs = Math.min(300_000, Math.max(1000, (now - since) / 10));

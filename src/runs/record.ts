@@ -5,6 +5,7 @@ import type { FileInfo } from "../core/model/file.ts";
 import type { UntrustedText } from "../core/model/journal.ts";
 import type { Json } from "../core/model/json.ts";
 import type { RecordWrite, StoredRecord } from "../core/model/store.ts";
+import type { Told } from "../core/model/text/reader.ts";
 import type { RunError, RunKind, RunReason, RunStatus, RunSummary, RunWait } from "./api.ts";
 
 export const runKind = "run";
@@ -77,9 +78,9 @@ export interface RunRecord extends StoredRecord<RunBody> {
   state: RunStatus;
 }
 
-export function stopped(reason: RunReason, message: string): Ending {
+export function stopped(reason: RunReason, told: Required<Told>): Ending {
   const code = reason === "time_limit" ? "TIMEOUT" : "CANCELLED";
-  return { status: "stopped", reason, error: { code, message } };
+  return { status: "stopped", reason, error: { code, ...told } };
 }
 
 export function isFinished(record: RunRecord): boolean {

@@ -4,6 +4,7 @@ import { nameOf } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { isFinal } from "../../core/model/outcome.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import { type Asking, modelFailure } from "../ask.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
@@ -87,7 +88,7 @@ export class AgentLoop {
   async run(): Promise<Verdict> {
     const { timeMs } = this.#limits;
     const cancelTimer = this.#lease.kernel.clock.after(Math.max(0, timeMs - this.#progress.elapsedMs), () =>
-      this.stop(stopped("time_limit", `The agent reached its time limit of ${timeMs} ms.`)),
+      this.stop(stopped("time_limit", say("agent_time_limit", { timeMs }))),
     );
     try {
       const verdict = await this.#loop();
@@ -120,8 +121,7 @@ export class AgentLoop {
     const { codec } = this.#task.agent.model;
     if (this.#prefix && this.#prefix.codec !== codec.name) {
       await this.#withdraw("The agent's model changed.");
-      const message = `This conversation is stored in the ${this.#prefix.codec} format, and the agent's model now uses ${codec.name}. Start a new conversation.`;
-      return stopped("code_changed", message);
+      return stopped("code_changed", say("codec_changed", { stored: this.#prefix.codec, current: codec.name }));
     }
     const turn = this.#openTurn();
     const unfit = this.#begun ? undefined : (this.#stop ?? (await this.#begin(turn)));
@@ -344,7 +344,7 @@ export class AgentLoop {
     this.#outcomes?.push(...outcomes);
     this.#unanswered = undefined;
     if (stop) return stop;
-    if (open.length > 0) return stopped("superseded", "A new message came while the run waited.");
+    if (open.length > 0) return stopped("superseded", say("run_superseded"));
     return reading.stop === "refused" ? endingOf(reading) : undefined;
   }
 
@@ -364,7 +364,7 @@ function allowListOf(kernel: Kernel, { tools, skills }: Agent): string[] | undef
 }
 
 function endingOf({ stop, text }: Reading<unknown>): Ending {
-  if (stop === "refused") return stopped("model_refused", "The model refused to answer.");
-  if (stop === "truncated") return stopped("model_truncated", "The model's answer was cut off.");
+  if (stop === "refused") return stopped("model_refused", say("model_declined"));
+  if (stop === "truncated") return stopped("model_truncated", say("model_truncated"));
   return { status: "completed", reason: "finished", text };
 }

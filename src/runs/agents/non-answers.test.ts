@@ -1,3 +1,4 @@
+import { renderMessage } from "countersign/text";
 import { expect, it } from "vitest";
 import { formats, loopback } from "../../providers/loopback.fixture.ts";
 import { calls, collect, createWorld, embeddedSite } from "../suite/world.fixture.ts";
@@ -21,7 +22,9 @@ it.each([
   ["<think>I should note it.</think>", "model_empty"],
 ])("the answer %j runs nothing, is asked for again, and then stops the run", async (text, reason) => {
   const { alice, effects, requests } = await withAgent(() => text);
-  expect(await alice.run("helper", { prompt: "Note it." })).toMatchObject({ status: "stopped", reason, text: "" });
+  const run = await alice.run("helper", { prompt: "Note it." });
+  expect(run).toMatchObject({ status: "stopped", reason, text: "" });
+  expect(renderMessage(run.error, "zh-CN")).toMatch(/^模型/);
   expect(effects).toEqual([]);
   expect(requests).toHaveLength(3);
 });

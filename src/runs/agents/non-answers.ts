@@ -2,7 +2,6 @@ import { askAgainHeading, type Reading } from "../../core/model/codec.ts";
 import { isRecord } from "../../core/model/json.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
 import type { LogBodies } from "../log.ts";
-import { type Ending, stopped } from "../record.ts";
 import { argumentsOf } from "../values.ts";
 
 /** A finished response with no call, which is no answer for the user either. */
@@ -46,13 +45,4 @@ export function askAgainText(kind: NonAnswer): string {
       ? "It was empty. Answer the user in words, or call a tool."
       : "It wrote a tool call as text, so that call did not run. Make it as a real tool call, or answer the user in words.";
   return `${askAgainHeading} ${fault}`;
-}
-
-export function endingAfter(kind: NonAnswer): Ending {
-  return stopped(
-    kind,
-    kind === "model_empty"
-      ? "The model gave no answer."
-      : "The model wrote a tool call as text, so the call did not run. Its server may need tool calling turned on.",
-  );
 }

@@ -2,12 +2,13 @@ import type { Catalogue } from "../../core/kernel.ts";
 import type { Usage } from "../../core/model/codec.ts";
 import { canonicalJson } from "../../core/model/digest.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import type { LogBodies } from "../log.ts";
 import { addUsage, type Ending, noUsage, stopped } from "../record.ts";
 import { argumentsOf } from "../values.ts";
 import type { AgentLimits } from "./definition.ts";
-import { endingAfter, mostNonAnswers, type NonAnswer } from "./non-answers.ts";
+import { mostNonAnswers, type NonAnswer } from "./non-answers.ts";
 
 /** What one run of an agent has used. It is rebuilt from the history, so the limits hold across restarts. */
 export class Progress {
@@ -76,7 +77,7 @@ export class Progress {
   /** Why the calls of the last answer must not run. */
   callLimit(): Ending | undefined {
     const { calls } = this.#limits;
-    return this.calls > calls ? stopped("call_limit", `The agent reached its limit of ${calls} calls.`) : undefined;
+    return this.calls > calls ? stopped("call_limit", say("agent_call_limit", { calls })) : undefined;
   }
 
   /** Why the model must not be asked again. */
@@ -84,24 +85,24 @@ export class Progress {
     const { steps, tokens, cost, repeats, refusals } = this.#limits;
     const used = this.#usage;
     const lastNonAnswer = this.#nonAnswers[mostNonAnswers - 1];
-    if (lastNonAnswer) return endingAfter(lastNonAnswer);
+    if (lastNonAnswer) return stopped(lastNonAnswer, say(lastNonAnswer));
     if (this.#mostRepeats >= repeats) {
-      return stopped("loop", `The model made the same call ${repeats} times with the same result.`);
+      return stopped("loop", say("model_looped", { repeats }));
     }
     if (this.#refusals >= refusals) {
-      return stopped("refusals", `Every call in the model's last ${refusals} answers was refused.`);
+      return stopped("refusals", say("every_call_refused", { refusals }));
     }
-    if (this.steps >= steps) return stopped("step_limit", `The agent reached its limit of ${steps} steps.`);
+    if (this.steps >= steps) return stopped("step_limit", say("agent_step_limit", { steps }));
     if (used.inputTokens + used.outputTokens >= tokens) {
-      return stopped("token_limit", `The agent reached its limit of ${tokens} tokens.`);
+      return stopped("token_limit", say("agent_token_limit", { tokens }));
     }
     if (this.steps > 0 && Number.isFinite(tokens) && used === noUsage) {
-      return stopped("token_limit", "The agent has a token limit, but its model reports no usage.");
+      return stopped("token_limit", say("model_reports_no_usage"));
     }
     if (this.steps > 0 && Number.isFinite(cost) && used.cost === undefined) {
-      return stopped("cost_limit", "The agent has a cost limit, but its model reports no cost. Give the model prices.");
+      return stopped("cost_limit", say("model_reports_no_cost"));
     }
-    return (used.cost ?? 0) >= cost ? stopped("cost_limit", `The agent reached its cost limit of ${cost}.`) : undefined;
+    return (used.cost ?? 0) >= cost ? stopped("cost_limit", say("agent_cost_limit", { cost })) : undefined;
   }
 
   #isRead(tool: string): boolean {

@@ -1,5 +1,6 @@
 import { setImmediate as codeIsIdle } from "node:timers/promises";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Lease, Parking, Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry, StepResult } from "../log.ts";
 import { type Ending, stopped } from "../record.ts";
@@ -88,7 +89,7 @@ export class Replay {
   /** Ends as the code did, unless it ended without asking for a change that the run has made. */
   codeEnded(ending: Ending): void {
     const skipped = ending.status === "completed" ? this.#unasked(({ changes }) => changes === true) : undefined;
-    this.end(skipped === undefined ? ending : changed(`it no longer has the step "${skipped}", which had begun`));
+    this.end(skipped === undefined ? ending : stopped("code_changed", say("step_removed", { step: skipped })));
   }
 
   async run(): Promise<Verdict> {
@@ -117,7 +118,7 @@ export class Replay {
       if (this.#ending) return this.#ending;
       if (this.#giveResult()) continue;
       if (clock.now() >= deadline) {
-        return stopped("time_limit", `The workflow reached its time limit of ${this.#limits.timeMs} ms.`);
+        return stopped("time_limit", say("workflow_time_limit", { timeMs: this.#limits.timeMs }));
       }
       const blocked = this.#startSteps();
       const waits = [...this.#open.values()].flatMap(({ wait }) => wait ?? []);
@@ -172,7 +173,7 @@ export class Replay {
         const isNewChange = plan.changes && !this.#begun.has(plan.name);
         const skipped = isNewChange ? this.#unasked(({ changes }) => changes === true) : undefined;
         if (skipped === undefined) this.#start(asked);
-        else blocked = changed(`it now asks for the step "${plan.name}" before "${skipped}", which had begun`);
+        else blocked = stopped("code_changed", say("step_inserted", { step: plan.name, before: skipped }));
       }
     }
     return blocked;
@@ -233,17 +234,12 @@ export class Replay {
       return misused(`Two steps are called "${name}". In a loop, put the item's id or index in the name.`);
     }
     if (this.#names.size >= this.#limits.steps) {
-      return stopped("step_limit", `The workflow reached its limit of ${this.#limits.steps} steps.`);
+      return stopped("step_limit", say("workflow_step_limit", { steps: this.#limits.steps }));
     }
     const before = this.#begun.get(name);
     if (!before || before.digest === digest) return undefined;
-    return changed(`its step "${name}" now asks for something other than what was begun`);
+    return stopped("code_changed", say("step_changed", { step: name }));
   }
-}
-
-function changed(difference: string): Ending {
-  const advice = "Branch on `version` for runs in flight, and keep times and random values in step.value.";
-  return stopped("code_changed", `The workflow's code no longer fits this run: ${difference}. ${advice}`);
 }
 
 export function misused(message: string): Ending {

@@ -227,7 +227,7 @@ function agentPlan(
     const loop = new AgentLoop(lease, { agent: told, principal, stream, history, request, limits: task.limits, step });
     const deadline = deadlineOf(startedAt, task);
     const leftMs = (deadline ?? Number.POSITIVE_INFINITY) - kernel.clock.now();
-    const timeOut = (): void => loop.stop(stopped("time_limit", "The step ran out of time."));
+    const timeOut = (): void => loop.stop(stopped("time_limit", say("step_out_of_time")));
     if (leftMs <= 0) timeOut();
     const cancelTimer = kernel.clock.after(Math.max(0, leftMs), timeOut);
     const interrupt = (): void => loop.interrupt();

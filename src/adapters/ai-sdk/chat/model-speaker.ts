@@ -1,9 +1,10 @@
 import type { LanguageModel, ToolSet } from "ai";
 import type { Turn } from "../../../core/model/api.ts";
+import { say } from "../../../core/model/text/phrase.ts";
 import { cleanName } from "../../../core/results/invisible.ts";
 import { modelError } from "../../../providers/errors.ts";
 import { recordsOf, type Wire } from "../../../providers/reading.ts";
-import { endingAfter, nonAnswerOf } from "../../../runs/agents/non-answers.ts";
+import { nonAnswerOf } from "../../../runs/agents/non-answers.ts";
 import { modelFailure } from "../../../runs/ask.ts";
 import { Relay, updates } from "../../relay.ts";
 import { atRest, finalCall } from "../../waiting.ts";
@@ -32,7 +33,7 @@ export interface Loop extends Setting {
 /** How a step ends the answer. One that made a call does not. */
 function endingOf({ messages }: Step, finishReason: string): Ending | undefined {
   if (messages.some((message) => recordsOf(message.content).some(isClientCall))) return undefined;
-  if (finishReason === "length") return { error: "The model's answer was cut off." };
+  if (finishReason === "length") return { error: say("model_truncated").message };
   return finishReason === "content-filter" ? { error: "The model refused to answer." } : {};
 }
 
@@ -219,7 +220,7 @@ export class ModelSpeaker implements Speaker {
       const nonAnswer = nonAnswerOf(reading, await new Relay(turn).specs());
       if (nonAnswer) {
         reply.retract();
-        return { ending: { error: endingAfter(nonAnswer).error?.message } };
+        return { ending: { error: say(nonAnswer).message } };
       }
     }
     reply.wrote(parts);

@@ -10,6 +10,10 @@ function keyName(isCallers: boolean): string {
   return isCallers ? "This idempotency key" : "This operation's business key";
 }
 
+function codeChanged(difference: string): string {
+  return `The workflow's code no longer fits this run: ${difference}. Branch on \`version\` for runs in flight, and keep times and random values in step.value.`;
+}
+
 /** Why a call or a decision was refused, or how a call ended. */
 export const refusals = {
   // Deciding
@@ -205,4 +209,36 @@ export const refusals = {
   workflow_ended: "The workflow ended first.",
   undo_dismissed: "An operator dismissed the failed compensation.",
   closing: "The runtime is closing.",
+
+  // Why a run stopped
+  agent_step_limit: ({ steps }: { steps: number }) => `The agent reached its limit of ${steps} steps.`,
+  agent_call_limit: ({ calls }: { calls: number }) => `The agent reached its limit of ${calls} calls.`,
+  agent_token_limit: ({ tokens }: { tokens: number }) => `The agent reached its limit of ${tokens} tokens.`,
+  agent_cost_limit: ({ cost }: { cost: number }) => `The agent reached its cost limit of ${cost}.`,
+  agent_time_limit: ({ timeMs }: { timeMs: number }) => `The agent reached its time limit of ${timeMs} ms.`,
+  workflow_step_limit: ({ steps }: { steps: number }) => `The workflow reached its limit of ${steps} steps.`,
+  workflow_time_limit: ({ timeMs }: { timeMs: number }) => `The workflow reached its time limit of ${timeMs} ms.`,
+  model_reports_no_usage: "The agent has a token limit, but its model reports no usage.",
+  model_reports_no_cost: "The agent has a cost limit, but its model reports no cost. Give the model prices.",
+  model_looped: ({ repeats }: { repeats: number }) =>
+    `The model made the same call ${repeats} times with the same result.`,
+  every_call_refused: ({ refusals }: { refusals: number }) =>
+    `Every call in the model's last ${refusals} answers was refused.`,
+  model_declined: "The model refused to answer.",
+  model_truncated: "The model's answer was cut off.",
+  model_empty: "The model gave no answer.",
+  model_call_in_text:
+    "The model wrote a tool call as text, so the call did not run. Its server may need tool calling turned on.",
+  run_superseded: "A new message came while the run waited.",
+  run_cancelled: ({ by, reason }: { by: string; reason?: string | undefined }, read: Reader) =>
+    `The run was cancelled by ${read.person(by)}${reason ? `: ${reason}` : "."}`,
+  definition_missing: ({ kind, name }: { kind: "agent" | "workflow"; name: string }) =>
+    `No process has had the ${kind} "${name}" for a day.`,
+  codec_changed: ({ stored, current }: { stored: string; current: string }) =>
+    `This conversation is stored in the ${stored} format, and the agent's model now uses ${current}. Start a new conversation.`,
+  step_removed: ({ step }: { step: string }) => codeChanged(`it no longer has the step "${step}", which had begun`),
+  step_inserted: ({ step, before }: { step: string; before: string }) =>
+    codeChanged(`it now asks for the step "${step}" before "${before}", which had begun`),
+  step_changed: ({ step }: { step: string }) =>
+    codeChanged(`its step "${step}" now asks for something other than what was begun`),
 };

@@ -13,6 +13,10 @@ function keyName(isCallers: boolean): string {
   return isCallers ? "此幂等键" : "此操作的业务键";
 }
 
+function codeChanged(difference: string): string {
+  return `工作流的代码已不适用于此运行：${difference}。请按 \`version\` 区分进行中的运行，并把时间和随机值放在 step.value 中。`;
+}
+
 export const refusals: typeof english = {
   // Deciding
   no_such_call: "该调用或审批不存在，或你无权查看。",
@@ -167,4 +171,30 @@ export const refusals: typeof english = {
   workflow_ended: "工作流已先行结束。",
   undo_dismissed: "运维人员已忽略这次失败的撤销。",
   closing: "服务正在关闭。",
+
+  // Why a run stopped
+  agent_step_limit: ({ steps }) => `智能体已达到 ${steps} 步的上限。`,
+  agent_call_limit: ({ calls }) => `智能体已达到 ${calls} 次调用的上限。`,
+  agent_token_limit: ({ tokens }) => `智能体已达到 ${tokens} 个 token 的上限。`,
+  agent_cost_limit: ({ cost }) => `智能体已达到费用上限 ${cost}。`,
+  agent_time_limit: ({ timeMs }) => `智能体已达到 ${timeMs} 毫秒的时限。`,
+  workflow_step_limit: ({ steps }) => `工作流已达到 ${steps} 步的上限。`,
+  workflow_time_limit: ({ timeMs }) => `工作流已达到 ${timeMs} 毫秒的时限。`,
+  model_reports_no_usage: "智能体设有 token 上限，但其模型不报告用量。",
+  model_reports_no_cost: "智能体设有费用上限，但其模型不报告费用。请为模型设置价格。",
+  model_looped: ({ repeats }) => `模型把同一调用重复了 ${repeats} 次，结果都相同。`,
+  every_call_refused: ({ refusals }) => `模型最近 ${refusals} 次回复中的调用全部被拒绝。`,
+  model_declined: "模型拒绝回答。",
+  model_truncated: "模型的回复被截断。",
+  model_empty: "模型没有给出回答。",
+  model_call_in_text: "模型把工具调用写成了文字，因此该调用没有执行。模型服务可能需要开启工具调用功能。",
+  run_superseded: "运行等待期间收到了新消息。",
+  run_cancelled: ({ by, reason }, read) => `该运行已被 ${read.person(by)} 取消${reason ? `：${reason}` : "。"}`,
+  definition_missing: ({ kind, name }) =>
+    `已有一天没有任何进程加载${kind === "agent" ? "智能体" : "工作流"}“${name}”。`,
+  codec_changed: ({ stored, current }) =>
+    `本对话以 ${stored} 格式保存，而智能体的模型现在使用 ${current}。请开始新对话。`,
+  step_removed: ({ step }) => codeChanged(`已开始的步骤“${step}”不复存在`),
+  step_inserted: ({ step, before }) => codeChanged(`步骤“${step}”现在排在已开始的“${before}”之前`),
+  step_changed: ({ step }) => codeChanged(`步骤“${step}”现在的请求与开始时不同`),
 };
