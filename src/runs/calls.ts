@@ -18,8 +18,9 @@ const handOffWaitMs = 30_000;
  */
 function inOrderProposed(calls: readonly StoredCall[]): StoredCall[] {
   const changes = calls.filter(isChange);
-  const orderOf = new Map(changes.map(({ response, order }) => [response, order.proposed]));
-  const rank = ({ response }: Call): number => orderOf.get(response) ?? 0;
+  const responseOf = ({ turnKey, response }: Call): string => `${turnKey} ${response}`;
+  const orderOf = new Map(changes.map((call) => [responseOf(call), call.order.proposed]));
+  const rank = (call: Call): number => orderOf.get(responseOf(call)) ?? 0;
   changes.sort((left, right) => rank(right) - rank(left) || right.position - left.position);
   return calls.map((call) => (isChange(call) ? (changes.pop() as StoredCall) : call));
 }
