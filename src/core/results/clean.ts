@@ -4,6 +4,9 @@ import { isJsonText, scalarsIn } from "./json-text.ts";
 import { applyMask, checkMasks, type Mask } from "./masks.ts";
 import { freeKey } from "./normalise.ts";
 import { isReached, pathBelow, pathsOf, type Rests, stepInto } from "./paths.ts";
+import { nameCue } from "./secret-names.ts";
+import { opensPrivateKey } from "./secret-shapes.ts";
+import { isLongAndRandom } from "./secret-values.ts";
 import { findSecrets, type IsLinked, isSecretField, linkedIn, redacted } from "./secrets.ts";
 import { finderOf, replaceSpans, type Span } from "./spans.ts";
 
@@ -52,9 +55,16 @@ export function clean(value: Json, options: CleanOptions = {}): Cleaned {
 
 function below(place: Place, step: string | number, label?: string, shown = step): Place {
   // In `{ name: "DB_PASSWORD", value }` and in `{ password: { value } }`, the value goes by the other name.
-  const name = typeof step === "number" ? place.name : /^value$/i.test(step) ? (label ?? place.name) : step;
+  const name = typeof step === "number" || /^value$/i.test(step) ? (label ?? place.name) : step;
   const path = place.nesting > 0 ? place.path : pathBelow(place.path, shown);
   return { path, name, keep: stepInto(place.keep, step), hide: stepInto(place.hide, step), nesting: place.nesting };
+}
+
+/** The name in a header's pair, `["x-api-key", "…"]`. A list of fields, `["password", "email"]`, has no random value. */
+function nameInPair(first: unknown, second: unknown): string | undefined {
+  return typeof first === "string" && typeof second === "string" && nameCue.test(first) && isLongAndRandom(second)
+    ? first
+    : undefined;
 }
 
 class Cleaner {
@@ -63,6 +73,7 @@ class Cleaner {
   readonly #masks: readonly Mask[];
   readonly #findKnown: (text: string) => Span[];
   readonly #isLinked: IsLinked;
+  #isInPrivateKey = false;
 
   constructor(root: Json, { secrets = [], masks = [] }: CleanOptions) {
     checkMasks(masks);
@@ -76,7 +87,10 @@ class Cleaner {
     if (isReached(place.hide)) return this.#removeWhole(value, place);
     if (typeof value === "boolean") return value;
     if (typeof value !== "object") return this.#scalar(value, place);
-    if (Array.isArray(value)) return value.map((item, index) => this.value(item, below(place, index)));
+    if (Array.isArray(value)) {
+      const name = nameInPair(value[0], value[1]);
+      return value.map((item, index) => this.value(item, below(place, index, index === 1 ? name : undefined)));
+    }
     const label = [value.name, value.Name, value.key, value.Key].find((each) => typeof each === "string");
     const copy: JsonObject = {};
     for (const [key, field] of Object.entries(value)) {
@@ -87,8 +101,8 @@ class Cleaner {
   }
 
   #scalar(value: string | number, place: Place): Json {
-    if (!isReached(place.keep) && isSecretField(place.name, value, this.#isLinked))
-      return this.#removeWhole(value, place);
+    const isSecret = this.#continuesPrivateKey(value) || isSecretField(place.name, value, this.#isLinked);
+    if (isSecret && !isReached(place.keep)) return this.#removeWhole(value, place);
     if (typeof value === "string") {
       const isJson = place.nesting < deepestNesting && isJsonText(value);
       return isJson ? this.#jsonText(value, place) : this.#text(value, place);
@@ -98,15 +112,25 @@ class Cleaner {
     return cleaned === String(value) ? value : cleaned;
   }
 
+  #continuesPrivateKey(value: string | number): boolean {
+    if (typeof value !== "string") return false;
+    if (this.#isInPrivateKey && /^\s{0,40}(?:[A-Za-z\d+/=]{4}){1,20}\s{0,2}$/.test(value)) return true;
+    this.#isInPrivateKey = opensPrivateKey(value);
+    return false;
+  }
+
   /** JSON in a string, as most MCP results are, is judged field by field, and stays valid. */
   #jsonText(whole: string, outer: Place): string {
     const inside = { ...outer, nesting: outer.nesting + 1 };
     const hasPaths = outer.keep.length + outer.hide.length > 0;
     const pieces: string[] = [];
     let at = 0;
+    let previous: unknown;
     for (const { start, end, value, steps, isKey, label } of scalarsIn(whole)) {
+      const pairName = steps.at(-1) === 1 ? nameInPair(previous, value) : undefined;
+      previous = value;
       const place = (hasPaths ? steps : steps.slice(-2)).reduce<Place>(
-        (parent, step) => below(parent, step, label),
+        (parent, step) => below(parent, step, typeof step === "number" ? pairName : label),
         inside,
       );
       // A long number's digits are read from the text, since parsing would round them.

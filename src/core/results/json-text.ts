@@ -5,11 +5,12 @@ export interface Scalar extends Span {
   value: string | number;
   steps: readonly (string | number)[];
   isKey: boolean;
-  /** The `name` or `key` that came before it in its object. */
+  /** The `name` or `key` that came before it in its object, or that comes right after it. */
   label?: string;
 }
 
 const deepest = 200;
+const labelAfter = /\s{0,80},\s{0,80}"(?:name|key)"\s{0,8}:\s{0,8}"([^"\\]{1,96})"/iy;
 const digits = /[\d.eE+-]*/y;
 
 export function isJsonText(text: string): boolean {
@@ -44,7 +45,9 @@ export function* scalarsIn(text: string): Generator<Scalar> {
       const end = character === '"' ? endOfString(text, start) : endOfRun(text, start, digits);
       const value = JSON.parse(text.slice(start, end)) as string | number;
       if (isKey) steps[last] = value;
-      yield { start, end, value, steps: last < deepest ? steps : steps.slice(-deepest), isKey, label: labels[last] };
+      labelAfter.lastIndex = end;
+      const label = labels[last] ?? labelAfter.exec(text)?.[1];
+      yield { start, end, value, steps: last < deepest ? steps : steps.slice(-deepest), isKey, label };
       if (!isKey && /^(?:name|key)$/i.test(String(steps[last]))) labels[last] = String(value);
       isKey = false;
       start = end - 1;

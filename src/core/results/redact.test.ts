@@ -37,6 +37,15 @@ describe("secrets", () => {
     "密码：«hunter2»，请保管；初始密码为«123456»。",
     `«-----BEGIN PRIVATE KEY-----\n${body}\n-----END PRIVATE KEY-----» end`,
     `«-----BEGIN PRIVATE KEY-----\n${body}\n${body}» (cut)`,
+    `«-----BEGIN PRIVATE KEY-----\n${"09:00 INFO a.b.Keys - ".repeat(9)}${body}${body}\n-----END PRIVATE KEY-----»`,
+    `?k=«-----BEGIN%20PRIVATE%20KEY-----%0A${body}%0A-----END%20PRIVATE%20KEY-----»`,
+    `["-----BEGIN PRIVATE KEY-----", "«${body}»", "«Zg==»", "-----END PRIVATE KEY-----", "${body}"]`,
+    `[["x-api-key", "«${body}»"], ["password", "email"], {"value": "«letmein»", "name": "DB_PASSWORD"}]`,
+    `sent map[Authorization:[«Token ${body}»] Cookie:[«sid=${body}; a=1»] Accept:[*/*]]`,
+    "a:\n  password: &db «hunter2»\nb:\n  password: !!str «123456»\nc:\n  password: «0xdeadbeef»\n",
+    `api_keys:\n  - «${body}»\n  - «${body}x»\nhosts:\n  - ${body}\ntokens: ["«${body}»", "«${body}y»"]`,
+    "DB_PASSWORD=«我爱你1314»\n",
+    `using «glsa_${body}», «tskey-auth-${body}» and «csk_${body}»`,
   ])("%j", (marked) => {
     expect(redactText(marked.replace(/[«»]/g, ""))).toBe(marked.replace(/«[^»]*»/g, "[redacted]"));
   });
@@ -44,6 +53,12 @@ describe("secrets", () => {
   test.each([
     "const token = await getToken();",
     "password: string",
+    "BPF_FILDROP_PASS     = 0x0\nSYS_MEMFD_SECRET     = 447",
+    'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',
+    '{"Proxy-Authorization": "Basic <username>:<password>"} or client_secret="my-client-secret"',
+    "fn open(password: &str, secrets: [SecretString; 2])\ntokens: [firstTokenOfLine1.text, rest]",
+    "secrets:\n  - db_password\n  - postgres_root_password\n",
+    "password=请输入6位密码",
     "  password: string;\n  apiKey?: Uint8Array;",
     'api_key = os.environ["K"]',
     "password = request.form.password",

@@ -26,6 +26,10 @@ const joints = new RegExp(
     /:? {1,2}&?(?:'static )?(?:[Ss]tr(?:ing)?) = (?=["'`])/,
     // YAML may put a value on the next line.
     /: ?\r?\n[ \t]{1,40}(?=[^\s:]{0,200}\d[^\s:]{0,200}(?:\r?\n|$))/,
+    // YAML's anchor or tag.
+    /: (?:&[\w-]{1,40}|!!str) (?=\S{0,200}\d\S{0,200}(?:\r?\n|$))/,
+    // A list, in YAML or as Go prints a header.
+    /: ?(?:\r?\n[ \t]{0,40}- (?=[^\s:]{1,512}(?:\r?\n|$))|\[(?=["']?(?:\w+ )?[\w.~+/=-]{16,512}["']?[\],;]))/,
     // A pair: `name: DB_PASSWORD`, then `value: …`.
     /\\{0,3}["']?,?\s{1,40}\\{0,3}["']?[Vv]alue\\{0,3}["']? ?[:=] ?/,
     /(?:\\{0,3}["'`]|\*\*)?\]?[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:)|：|%3D)(?:\*\*(?= ))?(?:[ \t]{0,40}[|>][+-]?\r?\n)?[ \t]{0,40}/,
@@ -105,7 +109,7 @@ function quotedValue(
   if (quote === "`" && value.includes(" ") && joint === "=") return undefined;
   // In a manual, `apiKey: "my-api-key"` shows where a key goes.
   if (
-    /^(?:(?:my|new|old|some|example|sample|fake|dummy|test)[ _-]?)?(?:(?:api|access|refresh|auth|client)[ _-]?)?(?:key|token|pass(?:word)?)$/i.test(
+    /^(?:(?:my|new|old|some|example|sample|fake|dummy|test)[ _-]?)?(?:(?:api|access|refresh|auth|client)[ _-]?)?(?:key|token|pass(?:word)?|(?<=.)secret)$/i.test(
       value,
     )
   )
@@ -115,7 +119,10 @@ function quotedValue(
 
 const headerValue = /[^\r\n"'`\\]{0,8192}/y;
 const parameterValue = /[^\s&#"'`<>\\)\u0080-\uffff]{0,4096}/y;
+const listedValue = /(?:\w{1,20} )?[\w.~+/=-]{0,512}/y;
+const listedCookies = /[^\r\n\]]{0,8192}/y;
 const bareValue = /[!-~\u00c0-\u024f]{0,4096}/y;
+const chineseValue = /\p{Script=Han}{1,8}(?=[!-~]{0,64}\d)[!-~]{4,64}(?=\s|$)/uy;
 const restOfLine = /[^\r\n]{0,200}/y;
 const logLine = /\d\d:\d\d\b|\b(?:DEBUG|INFO|WARN(?:ING)?|ERROR)[\] ]|\w=[^\s,;]+ $/;
 const codeLine =
@@ -142,9 +149,15 @@ function bareSecret(text: string, label: Label): Span | undefined {
   if (joint === ">") return spanOf(text.slice(start, text.indexOf("<", start)));
   if (joint === "%3D") return spanOf(runOf(parameterValue).split("%26")[0] as string);
   if (joint === "=" && /(?:[?&#]|&amp;)$/.test(before)) return spanOf(runOf(parameterValue).replace(/[.,;]$/, ""));
+  if (joint.endsWith("[")) {
+    const item = runOf(kind === "cookie" ? listedCookies : listedValue);
+    return /\d/.test(item) && !isExpression(item) ? spanOf(item) : undefined;
+  }
   if (kind === "cookie") return spanOf(runOf(headerValue).trimEnd());
   const header = kind === "authorization" && /^[\w-]+ +(?:\w+=.*|[\w.~+/=:-]+)/.exec(runOf(headerValue));
   if (header && spanOf(header[0])) return spanOf(header[0]);
+
+  if (kind === "password" && /^[!-~]+$/.test(name) && runOf(chineseValue)) return spanOf(runOf(chineseValue));
 
   const run = runOf(bareValue);
   const after = runOf(restOfLine, start + run.length);
@@ -192,6 +205,8 @@ function isWordASecret({ name, kind, joint }: Label, word: Word, isInCode: boole
   const isPhrase = !isInCode && /^[a-z]+(?:_[a-z]+){2,}$/.test(value);
   if (namesVariable(value) && !isPhrase) return false;
   const isListed = /[,;)]$/.test(run);
+  // A table of constants lines its numbers up.
+  if (/^0x|^\d{1,4}$/.test(value) && joint.includes("  =")) return false;
   if (/\d/.test(value)) {
     if (!isInCode) return true;
     if (/^\d+$|^0x|^[a-z]+(?:_[a-z]+\d*)+$/i.test(value)) return false;
@@ -214,6 +229,16 @@ function isDataLine({ kind }: Label, run: string): boolean {
   );
 }
 
+const nextItem = /["']?(?:, ?|\r?\n[ \t]{0,40}- )["']?(?=[\w.~+/=-]{8,512}["']?(?:[\],\r\n]|$))/y;
+
+/** The items of a list of secrets that follow its first. */
+function* laterItems(text: string, { name, kind }: Label, first: Span): Generator<Span> {
+  for (let { end } = first, start = endOfRun(text, end, nextItem); start > end; start = endOfRun(text, end, nextItem)) {
+    end = endOfRun(text, start, listedValue);
+    if (isSecretValue(name, kind, text.slice(start, end))) yield { start, end };
+  }
+}
+
 /** Literal values under the names of secrets, in settings, code, logs, links and markup. */
 export function assignedSecrets(text: string): Assigned[] {
   const found: Assigned[] = [];
@@ -225,8 +250,10 @@ export function assignedSecrets(text: string): Assigned[] {
     const quote = text.slice(valueAt, start).replace(/^[bru]/, "");
     const span = quote ? quotedValue(text, label, quote, start) : bareSecret(text, label);
     if (!span) continue;
-    found.push({ ...span, name, kind });
-    judgedUpTo = span.end;
+    for (const each of /(?:\[|- )$/.test(label.joint) ? [span, ...laterItems(text, label, span)] : [span]) {
+      found.push({ ...each, name, kind });
+      judgedUpTo = each.end;
+    }
   }
   return found;
 }

@@ -10,6 +10,10 @@ const vendorKey = new RegExp(
     /[sr]k_(?:live|test)_[A-Za-z\d]{10,256}/,
     /(?:gh[pousr]|npm|hf|gsk|r8|shp(?:at|ss|ca|pa)|do[por]_v1|lin_api|ntn|sbp|pplx|xai|nvapi|tvly)[_-][A-Za-z\d]{20,256}/,
     /whsec_[A-Za-z\d+/=]{20,256}/,
+    /(?:glsa|sntry[su]|pcsk|lsv2_(?:pt|sk)|figd|sb_secret|pscale_(?:tkn|pw|oauth)|csk)_(?=[\w+/=-]{0,64}[A-Z\d])[\w+/=-]{30,512}/,
+    /(?:xkeysib|xsmtpsib|tskey-(?:auth|api|client)|pat-(?:na|eu)\d|NRAK)-[A-Za-z\d-]{27,128}/,
+    /dp\.(?:st|pt|sa|ct)\.[\w.-]{40,128}/,
+    /(?:SK[a-f\d]{32}|re_[A-Za-z\d]{8}_[A-Za-z\d]{24})(?![\w+])/,
     /(?:github_pat_|glpat-|glrt-|gldt-|GOCSPX-|hvs\.|pypi-Ag|dckr_pat_|sq0(?:atp|csp)-|ATATT3|PMAK-|AGE-SECRET-KEY-)[\w=-]{16,512}/,
     /(?:xox[abeprs]|xapp)-\d[\w-]{9,256}/,
     /(?:AKIA|ASIA)[A-Z\d]{16}(?![A-Za-z\d+])/,
@@ -43,8 +47,10 @@ export function vendorKeys(text: string): Span[] {
   return spans;
 }
 
-const keyHeader = /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----/g;
-const keyFooter = /-----END [A-Z\d ]{1,50}-----/y;
+// In a URL, the spaces are "+" or "%20".
+const keyHeader = /-----BEGIN[A-Z\d %+]{1,40}PRIVATE(?: |\+|%20)KEY[A-Z\d %+]{0,12}-----/g;
+const keyFooter = /-----END[A-Z\d %+]{1,60}-----/y;
+const longestKey = 32_768;
 const keyLines = /(?:(?:\s|\\{1,4}[nr]){1,64}[A-Za-z\d+/=]{16,8192}){1,512}/y;
 
 /** Code that only names the header stays. A key that was cut short goes as far as its lines do. */
@@ -58,10 +64,18 @@ export function privateKeys(text: string): Span[] {
     const encoded = body
       .match(/[A-Za-z\d+/=]{16,8192}/g)
       ?.filter((line) => !/^[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})+$/.test(line));
-    const end = encoded && encoded.join("").length * 3 > body.length ? footerEnd : endOfRun(text, from, keyLines);
+    // A logger's prefix on each line can outweigh the key, whose lines are 64 characters long.
+    const hasKeyLine = body.length < longestKey && encoded?.some((line) => line.length >= 64);
+    const isKey = hasKeyLine || (encoded && encoded.join("").length * 3 > body.length);
+    const end = isKey ? footerEnd : endOfRun(text, from, keyLines);
     if (end > from) spans.push({ start, end });
   }
   return spans;
+}
+
+/** Whether a text is the first line of a private key, in a result that gives a file line by line. */
+export function opensPrivateKey(line: string): boolean {
+  return line.length < 100 && line.trimEnd().endsWith("-----") && line.search(keyHeader) >= 0;
 }
 
 const userInfo = /:(?:\/\/|\\\/\\\/)[^\s/:"'<>\\]{0,256}:([^\s"'<>\\]{1,512})@(?=[\w[$%{/])/dg;

@@ -4,10 +4,11 @@ import { kindOfName, type NameKind, wordsOf } from "./secret-names.ts";
 const judged = 256;
 
 const reference =
-  /^(?:\$\{.*|\$\(.*|\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d|env:\w+)|\{\{.*|[#%]?\{[\w.:![\]'"() -]*\}|\{%.*%\}|<%.*|<[\w .:/|'\u4e00-\u9fff-]+>|(?:%[a-z]\W?)+|%\(\w+\)s|%\w+%|@\w+@|#[a-z-]+|:[a-z_]+(?::.*)?|__\w+__|\[[a-z _-]+\]|(?:env|file|vault|op|arn|secretref):[\w/].*|(?:process\.env|os\.environ)\b.*)$/s;
+  /^(?:\$\{.*|\$\(.*|\$(?:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d|env:\w+)|\{\{.*|[#%]?\{[\w.:![\]'"() -]*\}|\{%.*%\}|<%.*|<[\w .:/|'\u4e00-\u9fff-]+>(?::<[\w -]+>)?|(?:%[a-z]\W?)+|%\(\w+\)s|%\w+%|@\w+@|#[a-z-]+|:[a-z_]+(?::.*)?|__\w+__|\[[a-z _-]+\]|(?:env|file|vault|op|arn|secretref):[\w/].*|(?:process\.env|os\.environ)\b.*)$/s;
 const interpolation = /\$\{[A-Za-z_][\w.]*[}:([]|\{\{ ?[\w.]+ ?\}\}|\{[a-z_][a-z_.]{2,}\}/;
 const blank =
-  /^(?:[\w-]{0,12}?(?:[*•●]{3,}|x{4,}|X{4,}|\.{3}|…)[\w*•●.-]{0,40}|x+|X+|\W{1,3}|\[(?:redacted|masked|REDACTED|FILTERED)\])$/;
+  /^(?:[\w:-]{0,12}?(?:[*•●]{3,}|x{4,}|X{4,}|\.{3}|…)[\w*•●.-]{0,40}|x+|X+|\W{1,3}|\[(?:redacted|masked|REDACTED|FILTERED)\])$/;
+const regularExpression = /^(?:qr[/{]|\^?\[[^\]]*(?:a-z|A-Z|0-9)[^\]]*\][+*{]|(?:\\x[\da-fA-F]{2}){2})/;
 const toFillIn =
   /^(?:your|insert|enter|replace|put)(?:[-_ ][a-z_ -]+|(?:api|pass|secret|access|client|token)[a-z]*)$|^[a-z_-]+[-_]here$/i;
 const typeOrState =
@@ -38,10 +39,12 @@ export function isLongAndRandom(whole: string): boolean {
   return (runs.length > 0 || /[a-z]\d|\d[a-z]/i.test(value)) && wordShare(value) < 0.75;
 }
 
-/** A reference to a variable, a blank to fill in, a type or a state: it stands where a secret would. */
+/** A reference to a variable, a blank to fill in, a pattern, a type or a state: it stands where a secret would. */
 export function standsForSecret(whole: string): boolean {
   const value = whole.slice(0, judged);
-  return [reference, interpolation, blank, toFillIn, typeOrState].some((pattern) => pattern.test(value));
+  return [reference, interpolation, blank, regularExpression, toFillIn, typeOrState].some((pattern) =>
+    pattern.test(value),
+  );
 }
 
 /** `ACCESS_TOKEN = "access_token"`, `apiKey: "OPENAI_API_KEY"`, `password: "Password"`. */
