@@ -61,19 +61,25 @@ export function modelError(error: unknown, secrets: readonly unknown[] = [], ser
   });
 }
 
-const readsAnyErrorBody = new WeakSet<object>();
-
 /**
  * The `openai` client keeps only the `error` field of a failed response, so Gemini's `[{ error }]` and vLLM's bare
- * object would reach us as "400 status code (no body)". This has the client unwrap them. A copy of the client would lose
- * the host's instrumentation, and no request option gives the body.
+ * object would reach us as "400 status code (no body)". No request option gives the body, so this gives a copy of the
+ * client that unwraps them. A subclass or a wrapped client is given back as it is: a copy would lose what the host added.
  */
-export function keepErrorBodies(client: Wire): void {
-  const original = client?.makeStatusError;
-  if (typeof original !== "function" || readsAnyErrorBody.has(client)) return;
-  readsAnyErrorBody.add(client);
-  client.makeStatusError = function (status: unknown, body: unknown, ...rest: unknown[]): unknown {
-    const [first] = [body].flat();
-    return original.call(this, status, isRecord(first) && !first.error ? { error: first } : first, ...rest);
-  };
+export function keepingErrorBodies(client: Wire): Wire {
+  // A client with no key holds a token, which each copy would ask for again.
+  if (typeof client.withOptions !== "function" || !client.apiKey) return client;
+  const isSubclass = Object.getPrototypeOf(client.constructor) !== Function.prototype;
+  const isPatched = Object.keys(client).some((name) => typeof client.constructor.prototype[name] === "function");
+  if (isSubclass || isPatched) return client;
+  const copy = client.withOptions({});
+  if (copy.chat.completions.create !== client.chat.completions.create) return client;
+  const { makeStatusError } = copy;
+  return Object.assign(copy, {
+    apiKey: client.apiKey,
+    makeStatusError(status: unknown, body: unknown, ...rest: unknown[]): unknown {
+      const [first] = [body].flat();
+      return makeStatusError.call(copy, status, isRecord(first) && !first.error ? { error: first } : first, ...rest);
+    },
+  });
 }

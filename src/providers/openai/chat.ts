@@ -1,6 +1,6 @@
 import type { Codec, Model, ModelRequest, Reading, Stop, Usage } from "../../core/model/codec.ts";
 import { isRecord, type JsonSchema } from "../../core/model/json.ts";
-import { keepErrorBodies, modelError } from "../errors.ts";
+import { keepingErrorBodies, modelError } from "../errors.ts";
 import { type FileSupport, type PartFormat, resultParts, userParts } from "../files.ts";
 import { askingForJson, clientModel, type Endpoint, type ModelOptions, toolParameters } from "../model.ts";
 import {
@@ -196,12 +196,12 @@ function chatCodec(options: ChatOptions): ChatCodec {
       content: attachments?.length ? userParts(text, attachments, format) : text.toWellFormed(),
     }),
     model(client, modelOptions) {
-      keepErrorBodies(client);
+      const create: Endpoint["create"] = (body, sent) => keepingErrorBodies(client).chat.completions.create(body, sent);
       return clientModel(modelOptions, {
         provider: "openai",
         codec,
         client,
-        endpoint: client?.chat?.completions,
+        endpoint: typeof client?.chat?.completions?.create === "function" ? { create } : undefined,
         body: (request, parameters) => requestBody(codec, mayBeStrict, request, parameters),
         restoreAnswer,
       });

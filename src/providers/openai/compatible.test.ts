@@ -1,6 +1,6 @@
 import Ajv from "ajv/dist/2020.js";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { createRuntime, defineTool, extract } from "../../index.ts";
 import { sqlite } from "../../stores/sqlite/index.ts";
 import { chunk, formats, loopback } from "../loopback.fixture.ts";
@@ -79,6 +79,17 @@ describe("a provider's own way to fail", () => {
     await expect(qwen.respond(request)).rejects.toMatchObject({ kind: "rate_limited" });
     const model = await modelOver([failing(429, gemini(429, quota, [{ retryDelay: "37s" }]))]);
     await expect(model.respond(request)).rejects.toMatchObject({ kind: "rate_limited", retryAfterMs: 37_000 });
+  });
+
+  test("is read without a change to the host's client, whose own wrapping still sees each request", async () => {
+    const { openai } = await loopback(failing(400, gemini(400, "API key not valid.")), reply({ text: "Hello." }));
+    const before = { ...openai };
+    const model = openaiChat.model(openai, { model: "m" });
+    await expect(model.respond(request)).rejects.toMatchObject({ kind: "unauthorized" });
+    expect(Object.keys(openai).filter((name) => openai[name] !== before[name])).toEqual([]);
+    const create = vi.spyOn(openai.chat.completions, "create");
+    expect((await model.respond(request)).text).toBe("Hello.");
+    expect(create).toHaveBeenCalledOnce();
   });
 
   test.each(["insufficient_system_resource", "network_error"])("is tried again: %s", async (reason) => {
