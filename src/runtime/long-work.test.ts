@@ -186,3 +186,11 @@ test("a malformed completion is refused", async () => {
   await expect(runtime.complete("pay", "J1", { refusal: "no" })).rejects.toThrow(/either/);
   await expect(runtime.complete("pay", "", paid)).rejects.toThrow(/reference/);
 });
+
+test("a completion for a misspelt tool is refused, and not kept as an early one", async () => {
+  const { runtime } = await started({ tools: [new Finance().payTool()] });
+  expect(await runtime.complete("pya", "r1", { output: 1 })).toMatchObject({
+    accepted: false,
+    error: { code: "UNKNOWN_TOOL", message: expect.stringContaining('Did you mean "pay"?') },
+  });
+});

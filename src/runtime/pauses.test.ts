@@ -50,6 +50,20 @@ test("only an operator pauses, in their own tenant, and a misspelt field pauses 
   expect([answer(await as("olga").resume(id)), await as("olga").pauses()]).toEqual(["FORBIDDEN", []]);
 });
 
+test("a misspelt tool or source is refused, but not a tool that only another node has", async () => {
+  const path = tempFile();
+  const { ops, clock } = await office({ path, pay: { source: "bank" } });
+  await expect(ops.pause({ tool: "pya" })).rejects.toThrow('Did you mean "pay"?');
+  await expect(ops.pause({ tool: "look" })).rejects.toMatchObject({ code: "UNKNOWN_TOOL" });
+  await expect(ops.pause({ source: "bnak" })).rejects.toThrow('Did you mean "bank"?');
+  expect(await ops.pauses()).toEqual([]);
+  const other = await office({ path, clock, tools: [readTool("look", () => 1)] });
+  await other.call("look", {});
+  await ops.pause({ tool: "look" });
+  await clock.jump(1000);
+  expect(gist(await other.call("look", {}))).toBe("UNAVAILABLE");
+});
+
 test.each([true, false])(
   "an approved call waits and does not expire (a process is looking: %s)",
   async (background) => {

@@ -6,6 +6,7 @@ import type { StoredRecord } from "../model/store.ts";
 import { takingBackClaims } from "../pipeline/late-success.ts";
 import { completionStep, type Job, jobKind, jobWrite, readJob, reportOf } from "../pipeline/long-work.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
+import { refusalOfMisspeltTool } from "./misspelt-tool.ts";
 
 /** How long a completion waits for a call to be accepted under its reference. */
 const earlyMs = 24 * 60 * 60 * 1000;
@@ -51,6 +52,8 @@ export async function complete(
     }
     if (known.length > 0) return { accepted: true, callIds: calls.map(({ id }) => id) };
 
+    const misspelt = await refusalOfMisspeltTool(services, tool);
+    if (misspelt) return { accepted: false, error: plainError("", misspelt.code, misspelt.message) };
     const text = JSON.stringify(report);
     const first = early.find((each) => each.tenant === tenant && each.until > clock.now());
     if (first && dataKey.unseal(first.sealed, record.id) === text) return { accepted: true, callIds: [] };

@@ -89,6 +89,8 @@ export const refusals = {
   not_yours_to_pause: "Only an operator can pause or resume.",
   too_many_pauses: ({ count }: { count: number }) =>
     `${count} pauses are in force already. Resume some, or make a wider one.`,
+  unknown_source: ({ name, nearest }: { name: string; nearest: string }) =>
+    `There is no source named ${JSON.stringify(name)}. Did you mean "${nearest}"?`,
   no_such_pause: "There is no such pause, or it is not yours to end.",
   pause_ended: "That pause has already ended.",
   paused: ({ tool, reason }: { tool: string; reason?: string }, read: Reader) =>

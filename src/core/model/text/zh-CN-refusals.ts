@@ -85,6 +85,7 @@ export const refusals: typeof english = {
   cover_ended: "该代审安排已结束。",
   not_yours_to_pause: "只有运维人员可以暂停或恢复。",
   too_many_pauses: ({ count }) => `已有 ${count} 项暂停生效。请先恢复一些，或改用范围更大的暂停。`,
+  unknown_source: ({ name, nearest }) => `没有名为“${name}”的来源。是否是指“${nearest}”？`,
   no_such_pause: "该暂停不存在，或你无权结束。",
   pause_ended: "该暂停已结束。",
   paused: ({ tool, reason }, read) => `“${read.tool(tool)}”已被运维人员暂停，没有执行${reason ? `：${reason}` : ""}。`,
