@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool, defineWorkflow } from "../index.ts";
 import { openaiChat } from "../providers/openai/index.ts";
+import { fakeClock } from "../quality/testing/fake-clock.ts";
 import { chatResponse, Finance, gist, readTool, started, tempFile } from "./harness.fixture.ts";
 
 const args = { to: "x", cents: 5 };
@@ -64,6 +65,26 @@ describe("a deploy", () => {
     expect(finance.effects).toEqual([]);
     await olga.resolve(callId, { action: "resend" });
     expect([gist(await next.wait({ callId })), finance.effects]).toEqual(["succeeded", ["x:5"]]);
+  });
+
+  test("that adds reconcile keeps approvals, and does not believe its absent of a request sent before", async () => {
+    const [finance, path] = [new Finance(), tempFile()];
+    const approval = ({ input }) => (input.cents > 5 ? "self" : "never");
+    const hanging = finance.payTool({ approval, execute: () => new Promise(() => {}) });
+    const old = await started({ path, background: false, tools: [hanging] });
+    const held = await old.call("pay", { to: "y", cents: 6 }, "dave");
+    void old.call("pay", args);
+    const running = () => old.runtime.as("alice").calls({ states: ["running"] });
+    await expect.poll(running, patience).toHaveLength(1);
+    const [{ id }] = await running();
+    // By this node's clock the lease has lapsed, as it would have after a kill.
+    const clock = fakeClock(Date.now() + 600_000);
+    const asking = finance.payTool({ approval, reconcile: () => ({ status: "absent" }) });
+    const next = await started({ path, clock, tools: [asking] });
+    const why = { attention: "unknown", lastAnswer: expect.stringContaining("another version") };
+    await expect.poll(() => next.runtime.as("olga").inspect(id), patience).toMatchObject(why);
+    await next.approve("dave", held);
+    await expect.poll(() => finance.effects, patience).toEqual(["y:6"]);
   });
 
   test("offers an old conversation a changed schema, but not changed wording", async () => {

@@ -64,6 +64,8 @@ export interface Attempt {
   endedAt?: number;
   /** The version of the tool that made it. Format 1 did not record this. */
   fingerprint?: string;
+  /** That version had neither `idempotent` nor `reconcile`, so the target may never have been given the call's key. */
+  unkeyed?: true;
   /** "errored" is an answered error, "aborted" the caller's doing, and "interrupted" a closing runtime's. */
   end?:
     | "succeeded"

@@ -24,7 +24,9 @@ export function startStep(
   details: Step["details"],
 ): Step {
   const startedAt = clock.now();
-  const attempts = [...call.attempts, { startedAt, fingerprint: fingerprintOf(tool) }];
+  const { idempotent, reconcile } = tool.definition;
+  const unkeyed = tool.isChange && !idempotent && !reconcile ? ({ unkeyed: true } as const) : undefined;
+  const attempts = [...call.attempts, { startedAt, fingerprint: fingerprintOf(tool), ...unkeyed }];
   const leaseUntil = startedAt + leaseMs;
   return {
     to: { state: "running", leaseUntil, doubt: call.doubt },

@@ -1,6 +1,6 @@
 import type { Step } from "../ledger/ledger.ts";
 import { endStep } from "../ledger/steps.ts";
-import { type Call, type CallIn, isAwaitingCompletion } from "../model/call.ts";
+import { attemptsThatMayHaveLanded, type Call, type CallIn, isAwaitingCompletion } from "../model/call.ts";
 import { type CallError, plainError } from "../model/errors.ts";
 import { isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
@@ -30,8 +30,9 @@ function reasonToStop(call: CallIn<"unknown">, tool: Tool): CallError | undefine
 
 /** Given where neither "absent" nor the call's key proves that a resend is safe. */
 function whyOnlyAppliedCounts(call: Call, tool: RegisteredTool): string | undefined {
-  // Another version may have sent another request, or no key.
-  if (!isVersionFor(call, tool))
+  // Another version may have sent another request, or no key. Adding `reconcile` leaves the fingerprint as it was.
+  const gainedReconcile = tool.definition.reconcile && attemptsThatMayHaveLanded(call).at(-1)?.unkeyed;
+  if (!isVersionFor(call, tool) || gainedReconcile)
     return "another version of the tool sent it, so this one does not send it again unasked";
   return isAwaitingCompletion(call)
     ? "the target accepted it and may still be at work, so it is not sent again unasked"
