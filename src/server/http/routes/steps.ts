@@ -21,6 +21,26 @@ function stopFor(finishReason: string | undefined): Stop {
   return stopOf(finishReason, finishReason === "refusal" ? finishReason : "");
 }
 
+const largestResultsInReply = 4;
+
+/** Message parts by call id, newest first, so that a short request cannot ask for more than memory holds. */
+async function fileParts(
+  relay: Relay,
+  results: { callId: string; tool: string }[],
+  mostBytes: number,
+): Promise<Map<string, unknown>> {
+  const parts = new Map<string, unknown>();
+  let bytes = 0;
+  for (const [callId, tool] of new Map(results.toReversed().map(({ callId, tool }) => [callId, tool]))) {
+    const files = await relay.files(callId);
+    for (const { data } of files) bytes += data.byteLength;
+    if (bytes > mostBytes) break;
+    const [, message] = chatTools.results([{ id: callId, name: tool, text: "", isError: false, files }]);
+    if (message) parts.set(callId, message.content);
+  }
+  return parts;
+}
+
 export const stepRoutes: Route[] = [
   route(
     {
@@ -34,7 +54,7 @@ export const stepRoutes: Route[] = [
           .array(z.strictObject({ callId: storedId, tool: label }))
           .max(1000)
           .default([])
-          .describe("The results in the history that have filesOf."),
+          .describe("The history's results that have filesOf. Past four times fileBytes, the oldest are left out."),
       }),
       reply: replies.prepared,
     },
@@ -45,12 +65,8 @@ export const stepRoutes: Route[] = [
       } catch (error) {
         throw new HttpProblem("CONFLICT", (error as Error).message);
       }
-      const files = new Map<string, unknown>();
-      for (const { callId, tool } of input.body.filesOf) {
-        const result = { id: callId, name: tool, text: "", isError: false, files: await relay.files(callId) };
-        const [, message] = chatTools.results([result]);
-        if (message) files.set(callId, message.content);
-      }
+      const mostBytes = input.service.kernel.limits.fileBytes * largestResultsInReply;
+      const files = await fileParts(relay, input.body.filesOf, mostBytes);
       return { tools: chatTools.tools(await relay.specs()), files: Object.fromEntries(files) };
     },
   ),
