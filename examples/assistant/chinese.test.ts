@@ -57,4 +57,7 @@ test("nor have the runtime's refusals, or the tools' own", async () => {
     "只能给 company.example 的地址发送邮件。",
   ]);
   expect(englishIn([run.text, outsider.text])).toEqual([]);
+  const mail = { name: "send_email", arguments: { to: "同事", body: "你好" } };
+  const { error } = await employee.turn({ conversation: "faulty" }).call(mail);
+  expect(renderMessage(error, "zh-CN")).toBe("“发送邮件”的参数无效。接收人：不是有效的邮箱地址；主题：必须填写");
 });

@@ -15,7 +15,7 @@ import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
 import type { Identity, Principal } from "./model/principal.ts";
 import type { RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
-import type { DisplayNames } from "./model/text/reader.ts";
+import type { DisplayNames, Told } from "./model/text/reader.ts";
 import type { Proposal } from "./model/tool.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
 import type { Catalogue, ListedTool } from "./tools/registry.ts";
@@ -76,8 +76,8 @@ export interface Kernel {
   /** Who would have to sign a proposal, by its tool's rule and the policy. It stores and runs nothing. */
   tryCall(identity: Identity, proposal: Proposal): Promise<Decision<{ requirements: Requirement[] }>>;
   view(call: Call, audience: "owner" | "operator"): CallView;
-  /** Cancels every unsent call of this client or tool, and says how many there were. */
-  withdraw(which: { client: string } | { tool: string }, reason: string): Promise<number>;
+  /** Cancels every unsent call of this client, tool or upstream, and says how many. A client's grants end too. */
+  withdraw(which: { client: string } | { tool: string } | { binding: string }, reason: Told): Promise<number>;
   /** A succeeded call's whole output, where the outcome holds only its first page. */
   fullOutput(callId: string): Promise<Json>;
   /** The content of an outcome's `files`, by its `callId`. It checks nobody's rights. */

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Store } from "../core/model/store.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { createRuntime } from "../index.ts";
 import type { Runtime } from "../runtime/contract.ts";
 import { internalsOf } from "../runtime/internals.ts";
@@ -16,6 +17,7 @@ import { prepareMessaging } from "./config/messaging.ts";
 import { revisionOf } from "./config/revision.ts";
 import { localPrincipal, runtimeSettings } from "./config/runtime-settings.ts";
 import { closeServers, openSources, plannedOffers, type Sources, startWaitMs } from "./config/sources.ts";
+import { noteUpstreams, recalledUpstreams, upstreamsOf, withdrawStranded } from "./config/stranded-calls.ts";
 import { Connections } from "./connections/connections.ts";
 import { causeOf, stackOf } from "./http/log.ts";
 import type { Log } from "./http/options.ts";
@@ -32,6 +34,8 @@ export interface AssemblyOptions {
   need: "all" | "available";
   /** Whether there is a local user, beside those under `auth`. */
   hasLocalUser: (config: Config) => boolean;
+  /** Whoever serves this file serves the same upstreams. Two editor windows may fill it in from different variables. */
+  isDeployment?: boolean;
   consoleUrl: () => string;
   whereToDecide: Gateway["whereToDecide"];
 }
@@ -102,6 +106,7 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
     for (const step of prepareMessaging(first.config, outboxes, chatApps)) step();
     const connections = new Connections(kernel, () => current.sources, log);
     const retiring = new Set<McpSource>();
+    let upstreams: string[] = [];
     const gateway: Gateway = {
       ...{ kernel, catalogue, log, whereToDecide },
       sources: first.sources,
@@ -119,8 +124,13 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
       const hidden = plannedOffers(sources).flatMap(({ isHidden, tool }) => (isHidden ? tool.name : []));
       for (const tool of new Set([...hidden, ...dropped])) {
         if (!catalogue.offers.has(tool) && !kernel.tools.get(tool))
-          await kernel.withdraw({ tool }, "The tool is no longer offered.");
+          await kernel.withdraw({ tool }, say("tool_withdrawn"));
       }
+      const recalled = assembly.isDeployment ? await recalledUpstreams(kernel, config.file) : [];
+      const present = upstreamsOf(sources);
+      await withdrawStranded(kernel, [...new Set([...recalled, ...upstreams])], present);
+      upstreams = present;
+      if (assembly.isDeployment) await noteUpstreams(kernel, config.file, present);
     }
 
     async function retire(server: McpSource): Promise<void> {

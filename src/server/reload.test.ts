@@ -105,7 +105,56 @@ test.each([
   expect((await gateway.pay(2)).error.code).toBe("UNKNOWN_TOOL");
 });
 
+describe("a source that now names another server", () => {
+  async function holding() {
+    const upstream = await mcpServer([tool("pay", { cents: "number" }, data)]);
+    const sources = (region, token = "a") => ({
+      moved: { url: upstream.url, headers: { "x-region": region, authorization: token } },
+      kept: { url: upstream.url, prefix: "kept_" },
+    });
+    const gateway = await serveConfig({ sources: sources("east") });
+    const held = [await gateway.api("alice").call("pay", { cents: 1 })];
+    held.push(await gateway.api("alice").call("kept_pay", { cents: 1 }));
+    const fates = ({ runtime }) =>
+      Promise.all(held.map(({ callId }) => runtime.as("alice").inspect(callId))).then((calls) =>
+        calls.map(({ state, error }) => error?.message ?? state),
+      );
+    return { gateway, sources, fates };
+  }
+  const withdrawn = [expect.stringContaining("no longer uses the server"), "held"];
+
+  test("withdraws its held calls at a reload, which a new secret does not", async () => {
+    const { gateway, sources, fates } = await holding();
+    await gateway.change({ sources: sources("east", "b") });
+    expect(await fates(gateway)).toEqual(["held", "held"]);
+    await gateway.change({ sources: sources("west") });
+    expect(await fates(gateway)).toEqual(withdrawn);
+  });
+
+  test("withdraws them at a restart", async () => {
+    const { gateway, sources, fates } = await holding();
+    await gateway.close();
+    expect(await fates(await serveConfig({ sources: sources("west") }, gateway))).toEqual(withdrawn);
+  });
+});
+
 describe("keys", () => {
+  test("a new key with the name of one that has ended does not inherit its grants", async () => {
+    const { change, pay, url, runtime, upstream } = await bank({ approval: "self", remember: true });
+    for (const who of ["alice", "bob"]) {
+      const { approval } = await pay(1, who);
+      await runtime.as(who).approve(approval.id, { digest: approval.digest, remember: {} });
+    }
+    await vi.waitFor(() => expect(upstream.count("pay")).toBe(2), patiently);
+    const others = apiKeys.filter(({ name }) => name !== "alice-agent");
+    await change({ auth: { principals, apiKeys: others } });
+    const { key, entry } = createApiKey({ name: "alice-agent", principal: "alice" });
+    await change({ auth: { principals, apiKeys: [entry, ...others] } });
+    const successor = clientOf(url, { authorization: `Bearer ${key}` });
+    expect((await successor.call("pay", { cents: 2 })).status).not.toBe("succeeded");
+    expect([await runtime.as("alice").grants(), (await pay(2, "bob")).status]).toEqual([[], "succeeded"]);
+  });
+
   test("a new one works, and a removed one is refused and loses its held calls", async () => {
     const { change, pay, api, url, stateOf } = await bank({ approval: "self" });
     const [hers, his] = [await pay(1), await pay(1, "bob")];

@@ -34,7 +34,8 @@ export async function serveStdio(
 ): Promise<Reloadable & { ended: Promise<void>; close(): Promise<void> }> {
   const { config, principal, location, isShared } = options;
   const storeOption = isShared ? "" : ` --store ${storeArgument(location)}`;
-  const { publicUrl, port, drainMs } = config.settings.server;
+  const { port, drainMs } = config.settings.server;
+  let { publicUrl } = config.settings.server;
   const assembly = await assemble({
     ...options,
     hasLocalUser: () => principal === localPrincipal,
@@ -55,7 +56,10 @@ export async function serveStdio(
   const connection = serveOnStdio(assembly.gateway, { identity: { id: principal }, conversation }, options);
   return {
     ended: connection.ended,
-    reload: assembly.reload,
+    reload: (next) =>
+      assembly.reload(next, () => () => {
+        ({ publicUrl } = next.settings.server);
+      }),
     async close() {
       await assembly.gateway.inProgress.drained(drainMs);
       await connection.close();

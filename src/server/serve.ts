@@ -35,6 +35,7 @@ export async function serve(config: Config, store: Store, log: Log): Promise<Ser
   const assembly = await assemble({
     ...{ config, store, log, consoleUrl },
     need: "available",
+    isDeployment: true,
     hasLocalUser: (each) => anonymousUnder(each) !== undefined,
     whereToDecide: (id) => `It is decided at ${consoleUrl()}/#/inbox/${id}`,
   });

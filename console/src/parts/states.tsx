@@ -1,9 +1,10 @@
+import { renderIssue } from "countersign/text";
 import { CircleAlert, Lock, type LucideIcon, SearchX, WifiOff } from "lucide-react";
 import type { ReactNode } from "react";
 import { ApiError } from "../api/client.ts";
 import type { Pages } from "../api/queries.ts";
 import { useText } from "../text/index.ts";
-import { useMessage } from "../text/reader.ts";
+import { useLanguage, useMessage } from "../text/reader.ts";
 import { Notice } from "./marks.tsx";
 import { Plain } from "./values.tsx";
 
@@ -58,6 +59,7 @@ export function Failure({ error, retry }: { error: Error; retry: () => unknown }
 export function Refused({ error }: { error: Error | null | undefined }): ReactNode {
   const t = useText();
   const messageOf = useMessage();
+  const language = useLanguage();
   if (!error) return null;
   if (!(error instanceof ApiError) || error.code === "OFFLINE") {
     return <Notice tone="warn" title={t.states.unanswered} alert />;
@@ -82,7 +84,7 @@ export function Refused({ error }: { error: Error | null | undefined }): ReactNo
         .filter(({ message }) => !error.message.includes(message))
         .map(({ path, message }) => (
           <p key={path + message}>
-            <code>{path}</code> {message}
+            <code>{path}</code> {renderIssue({ message }, language)}
           </p>
         ))}
     </Notice>

@@ -89,7 +89,7 @@ test("a revoked key's workflow still takes back what it had done", async () => {
   await eventually(() => expect(bank.transfers).toHaveLength(1));
   await keys("revoke", "alice's agent", "--store", file);
   await eventually(async () => expect(await runtime.as("alice").approvals()).toHaveLength(1));
-  await kernelOf(runtime).withdraw({ client: "alice's agent" }, "Again.");
+  await kernelOf(runtime).withdraw({ client: "alice's agent" }, { message: "Again." });
   await as("alice").approve({ approval: (await runtime.as("alice").approvals())[0] });
   await eventually(() => expect(bank.transfers.map(({ amount }) => amount)).toEqual([5, -5]));
 });

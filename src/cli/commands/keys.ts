@@ -50,7 +50,7 @@ async function revoke(name: string, flags: ServerFlags): Promise<void> {
   });
   if (flags.json) return printJson({ name, keys });
   console.log(`Revoked ${keys === 1 ? "the key" : `${keys} keys`} for good. You can remove the entry from the config.`);
-  console.log("Within a second every node refuses it, and its open calls and runs are withdrawn.");
+  console.log("Within a second every node refuses it, and its open calls, runs and grants are withdrawn.");
 }
 
 export function register(program: Command): void {
@@ -84,7 +84,7 @@ export function register(program: Command): void {
 
   keys
     .command("revoke")
-    .description("end an API key on every node, and withdraw its open calls and runs")
+    .description("end an API key on every node, and withdraw its open calls, runs and grants")
     .argument("<name>", "the key's name; every key of that name is revoked")
     .option("--config <file>", `the server's config, which names its store (default: ${usualConfig})`)
     .addOption(new Option("--store <file|url>", "the store, when no config is given").env("COUNTERSIGN_STORE"))

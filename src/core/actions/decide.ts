@@ -6,6 +6,7 @@ import type { Call, Signature, StoredApproval } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
 import type { Grant, Remember } from "../model/grant.ts";
 import { say } from "../model/text/phrase.ts";
+import type { Told } from "../model/text/reader.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { isIntact, sign, tallySignatures } from "../rules/approvals/credential.ts";
 import { progressFields } from "../rules/approvals/progress.ts";
@@ -14,7 +15,7 @@ import { isRecentEnough } from "../rules/approvals/requirements.ts";
 import { turnOf } from "../rules/approvals/tally.ts";
 import { makeGrant } from "../rules/grants/make.ts";
 import { cleanReason, deciding } from "./deciding.ts";
-import { grantView } from "./grants.ts";
+import { grantView, revokeGrantsOf } from "./grants.ts";
 
 const mostAtOnce = 1000;
 
@@ -165,23 +166,27 @@ export function cancel(services: PipelineServices, asker: Asker, id: string, giv
   });
 }
 
-/** Cancels every unsent call of a client or a tool. */
+/** Cancels every unsent call of a client, a tool or an upstream. */
 export async function withdrawAll(
-  { ledger }: Pick<PipelineServices, "ledger">,
-  which: { client: string } | { tool: string },
-  reason: string,
+  services: PipelineServices,
+  which: { client: string } | { tool: string } | { binding: string },
+  reason: Told,
 ): Promise<number> {
+  const { ledger } = services;
   const tool = "tool" in which ? which.tool : undefined;
   let withdrawn = 0;
   // Queued calls go first, or the end of the call before them would set them running.
   for (const states of [["checking"], ["held", "ready"]] as const) {
     for await (const open of ledger.scan({ states, tool })) {
       if ("client" in which && open.client !== which.client) continue;
+      if ("binding" in which && open.binding !== which.binding) continue;
       // The client's workflows are cancelled with it, and must still take back what they had done.
       if ("client" in which && open.undoes && open.runId) continue;
-      const { state } = await ledger.update(open, (call) => cancelStep(call, reason, { reason }));
+      const { state } = await ledger.update(open, (call) => cancelStep(call, reason, { reason: reason.message }));
       if (state === "cancelled") withdrawn += 1;
     }
   }
+  // Last, since an approval of one of those calls could still have made a grant.
+  if ("client" in which) await revokeGrantsOf(services, which.client, reason.message);
   return withdrawn;
 }

@@ -8,7 +8,7 @@ import type { Grant } from "../model/grant.ts";
 import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { influenceHold } from "../rules/approvals/requirements.ts";
-import { type GrantTerms, grantKind, grantRecord, grantsInForce } from "../rules/grants/records.ts";
+import { type GrantRecord, type GrantTerms, grantKind, grantRecord, grantsInForce } from "../rules/grants/records.ts";
 import { acting } from "./deciding.ts";
 
 export function grantView(terms: GrantTerms): Grant {
@@ -27,6 +27,14 @@ export async function listGrants(services: PipelineServices, asker: Asker): Prom
   return (await grantsInForce(services, scopeOf(services, person))).map(({ body }) => grantView(body.terms));
 }
 
+/** Resolves false if the grant has changed since it was read. */
+function storeRevoked(services: PipelineServices, record: GrantRecord, details: object): Promise<boolean> {
+  const { terms } = record.body;
+  const { audit, write } = audited(terms, "revoked", services.clock.now(), details);
+  const revoked = grantRecord(services, { ...terms, revoked: true, audit }, record.version + 1);
+  return services.ledger.write([{ type: "record", record: revoked }, write]);
+}
+
 /** A use and a revocation write the same record, so no call starts under a grant once this has been accepted. */
 export function revokeGrant(services: PipelineServices, asker: Asker, id: string): Promise<Decision> {
   return acting(services, asker, "", async (person) => {
@@ -37,10 +45,16 @@ export function revokeGrant(services: PipelineServices, asker: Asker, id: string
         throw refuse("FORBIDDEN", say("no_such_grant"));
       }
       if (terms.revoked) throw refuse("CONFLICT", say("grant_revoked"));
-      const author = { by: person.name, operator: person.operator };
-      const { audit, write } = audited(terms, "revoked", services.clock.now(), author);
-      const revoked = grantRecord(services, { ...terms, revoked: true, audit }, record.version + 1);
-      if (await services.ledger.write([{ type: "record", record: revoked }, write])) return {};
+      if (await storeRevoked(services, record, { by: person.name, operator: person.operator })) return {};
     }
   });
+}
+
+/** A grant knows its client only by name, and a new key may take the name of one that has ended. */
+export async function revokeGrantsOf(services: PipelineServices, client: string, reason: string): Promise<void> {
+  for (;;) {
+    const open = (await grantsInForce(services, {})).filter(({ body }) => body.terms.client === client);
+    if (open.length === 0) return;
+    for (const record of open) await storeRevoked(services, record, { reason });
+  }
 }

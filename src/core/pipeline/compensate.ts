@@ -13,6 +13,7 @@ import type { Outcome } from "../model/outcome.ts";
 import type { Principal } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
+import type { Told } from "../model/text/reader.ts";
 import type { Proposal } from "../model/tool.ts";
 import { firstPlace } from "../rules/queue.ts";
 import { restoreCandidate } from "../tools/candidate.ts";
@@ -65,7 +66,7 @@ export async function checkUndoWorksFrom(services: PipelineServices, original: C
   const fields = await resultFieldsReadByUndo(tool.definition, context);
   if (fields.length === 0) return;
   const missing = fields.filter((name) => !isRecord(output) || output[name] === undefined);
-  let fault = "";
+  let fault: Told | undefined;
   try {
     const proposal = await guard(services, "undo", () => undo({ ...context, output }));
     const undoing = services.registry.get(proposal.name);
@@ -73,11 +74,11 @@ export async function checkUndoWorksFrom(services: PipelineServices, original: C
     // A missing field that was put into a text passes any schema.
     if (missing.length === 0 || !JSON.stringify(proposal.arguments).includes("undefined")) return;
   } catch (error) {
-    if (missing.length === 0) fault = ` ${asRefusal(error).message}`;
+    const { message, phrase } = asRefusal(error);
+    if (missing.length === 0) fault = { message, phrase };
   }
   const issues = missing.map((path) => ({ path, message: "The undo needs this." }));
-  const message = `Nothing was recorded. To take it back, the result must give ${fields.join(", ")}.${fault}`;
-  throw refuse("INVALID_ARGUMENT", message, { issues });
+  throw refuse("INVALID_ARGUMENT", say("undo_needs_fields", { fields, fault }), { issues });
 }
 
 /** Makes the compensating call, for the original's requester and through the whole pipeline. */

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from "../model/json.ts";
 import type { Mend } from "../model/mend.ts";
 import type { Principal } from "../model/principal.ts";
 import type { Provenance } from "../model/provenance.ts";
+import { wordingAt } from "../model/text/fields.ts";
 import { say } from "../model/text/phrase.ts";
 import { toJson } from "../results/normalise.ts";
 import { type ArgumentsReading, readAndMend } from "./arguments-read.ts";
@@ -30,10 +31,12 @@ export interface Candidate {
 }
 
 function invalid(tool: RegisteredTool, issues: Issue[]): Refusal {
-  const listed = issues.slice(0, 5).map(({ path, message }) => (path ? `${path}: ${message}` : message));
-  return refuse("INVALID_ARGUMENT", say("invalid_arguments", { tool: tool.name, faults: listed.join("; ") }), {
-    issues,
+  const faults = issues.slice(0, 5).map((issue) => {
+    const { label } = wordingAt(tool.definition, issue.path.split("."));
+    return label === undefined ? issue : { ...issue, label };
   });
+  const { title } = tool.definition;
+  return refuse("INVALID_ARGUMENT", say("invalid_arguments", { tool: tool.name, title, faults }), { issues });
 }
 
 export async function checkStructure(

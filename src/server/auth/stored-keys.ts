@@ -1,6 +1,7 @@
 import { nameOf } from "../../core/model/digest.ts";
 import type { Store, StoredRecord } from "../../core/model/store.ts";
 import { saveRecords } from "../../core/model/store.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Runtime } from "../../runtime/contract.ts";
 import { internalsOf } from "../../runtime/internals.ts";
 import type { ApiKey } from "./settings.ts";
@@ -25,7 +26,7 @@ const keysPerRead = 500;
 const believedMs = 250;
 /** A request that was let in before may be slow to store its call, so withdrawal is repeated, ever less often. */
 const withdrawalMs = 120_000;
-const reason = "The API key that it was made with has been revoked.";
+const reason = say("key_revoked");
 
 async function storedKeys(store: Store): Promise<KeyRecord[]> {
   const found: KeyRecord[] = [];
@@ -50,7 +51,7 @@ async function withdrawWork(runtime: Runtime, { name, wasSwept }: StoredKey, all
   // Calls record only the name, and a new key may have taken it since.
   if (wasSwept && all.some(({ state, body }) => state === "active" && body.name === name)) return;
   const { kernel, runs } = internalsOf(runtime);
-  await runs.cancelFor(name, reason);
+  await runs.cancelFor(name, reason.message);
   await kernel.withdraw({ client: name }, reason);
 }
 

@@ -1,6 +1,7 @@
 import type { Kernel, SignedInPerson } from "../../core/kernel.ts";
 import { sha256 } from "../../core/model/digest.ts";
 import { ownerOf, type Principal } from "../../core/model/principal.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Actor } from "../../runtime/contract.ts";
 import { identityOf } from "../../runtime/internals.ts";
 import { isLoopback } from "../http/loopback.ts";
@@ -45,7 +46,7 @@ function lookupFailed(error: Error): never {
   if ((error.cause ?? error) instanceof StaleClaimsError) {
     throw new HttpProblem("UNAUTHENTICATED", "Your sign-in is too old to vouch for your roles. Sign in again.");
   }
-  throw new HttpProblem("UNAVAILABLE", "Your roles could not be looked up. Try again shortly.", { cause: error });
+  throw new HttpProblem("UNAVAILABLE", say("roles_unavailable"), { cause: error });
 }
 
 /** Finds out who sent a request. */
@@ -117,7 +118,7 @@ export class Visitors {
     if (session) {
       const { principal, signedInAt, csrfToken } = session;
       if (!isSafeMethod(request) && sha256(request.headers.get("x-csrf-token") ?? "") !== sha256(csrfToken)) {
-        throw new HttpProblem("FORBIDDEN", "The X-CSRF-Token header is missing or out of date. Reload the page.");
+        throw new HttpProblem("FORBIDDEN", say("stale_page"));
       }
       return { caller: { principal, signedInAt, canApprove: true }, csrfToken };
     }

@@ -1,10 +1,17 @@
 import type { Kernel } from "../../core/kernel.ts";
 import type { Approval } from "../../core/model/api.ts";
 import { isRequesters } from "../../core/model/approval-rule.ts";
-import { type DisplayNames, localize, renderApproval, type ShownApproval } from "../../core/model/text/index.ts";
+import {
+  type DisplayNames,
+  localize,
+  renderApproval,
+  type ShownApproval,
+  type ShownWarning,
+} from "../../core/model/text/index.ts";
 import { entryOf } from "../../core/model/text/language.ts";
 import { revealInvisibleText } from "../../core/results/invisible.ts";
 import { clip } from "../../core/results/text.ts";
+import { rejectionBefore } from "../http/approval-history.ts";
 import { withoutLinks } from "../notify/inert.ts";
 import { noticeWords, onOneLine } from "../notify/message.ts";
 import type { Ending, Tone } from "./ending.ts";
@@ -49,7 +56,22 @@ function quoted(text: string): string {
   return withoutLinks(revealInvisibleText(text)).replace(/\r?\n/g, "\n│ ");
 }
 
-function previewOf({ warnings, arguments: args, details, labels }: ShownApproval, colon: string): string[][] {
+type Warning = Omit<ShownWarning, "kind">;
+
+/** A model may propose again what one approver has rejected, and the next must know that. */
+async function earlierRejection({ store }: Kernel, { callId }: Approval, reader: Reader): Promise<Warning[]> {
+  const [call] = await store.calls([callId]);
+  const rejected = call && (await rejectionBefore(store, call));
+  if (!rejected) return [];
+  const time = timeFor(reader, new Date(rejected.settledAt ?? rejected.createdAt).toISOString());
+  return [{ tone: "warn", title: chatWords[reader.language].rejectedBefore(time) }];
+}
+
+function previewOf(
+  { arguments: args, details, labels }: ShownApproval,
+  warnings: Warning[],
+  colon: string,
+): string[][] {
   const field = (label: string, text: string): string =>
     quoted(label + colon + (text.includes("\n") ? "\n" : "") + text);
   const warned = warnings.map(({ tone, title, text, excerpt }) => {
@@ -123,7 +145,8 @@ export async function approvalCard(kernel: Kernel, approval: Approval, options: 
   const [words, { requested, colon }] = [chatWords[language], noticeWords[language]];
   const names = await kernel.displayNames(approval);
   const shown = renderApproval(approval, language, { names, timeZone });
-  const whole = isBrief ? [] : previewOf(shown, colon);
+  const warnings = ending ? shown.warnings : [...(await earlierRejection(kernel, approval, reader)), ...shown.warnings];
+  const whole = isBrief ? [] : previewOf(shown, warnings, colon);
   const isWhole = !isBrief && fits(whole);
   const preview = isWhole ? whole : whole.map((lines) => lines.slice(0, 6).map((line) => clip(line, 200)));
   const title = (ending?.label ?? requested) + colon + (isBrief ? shown.title : shown.heading);

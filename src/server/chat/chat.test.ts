@@ -68,13 +68,17 @@ describe.each(services)("%s", (_, standIn) => {
   test("a rejection needs a reason, which the model and the other approvers get", async () => {
     const service = await standIn();
     const { card, click, shows, pay, wait, effects } = await chatting(service);
-    const held = await pay(5);
+    const held = await pay(5, { to: "landlord" });
     const [bobs, carols] = [await card("bob"), await card("carol")];
     expect(await click("bob", bobs, "reject", { reason: "  " })).toMatch("Write a reason");
     expect(await click("bob", bobs, "reject", { reason: "没有发票" })).toBe("success");
     expect((await wait(held)).error).toMatchObject({ code: "REJECTED", message: expect.stringContaining("没有发票") });
     await shows(carols, /^Rejected by bob: .*没有发票/s);
     expect(effects).toEqual([]);
+
+    expect(bobs.text).not.toContain("like this one");
+    await pay(5, { to: "landlord" });
+    expect((await card("carol", 2)).text).toContain("⚠ A call like this one was rejected on");
   });
 
   test("a forwarded card, a copy, an unlisted user, a lost role and a repeated event decide nothing", async () => {

@@ -6,6 +6,7 @@ const english = {
   reason: "Reason for rejecting",
   through: (delegate: string): string => ` (through ${delegate})`,
   inPlaceOf: (absent: string): string => `You sign in place of ${absent}.`,
+  rejectedBefore: (time: string): string => `A call like this one was rejected on ${time}.`,
   gathered: "Their cards follow as you decide the others. The console has them all now.",
 
   // Why a card has no Approve
@@ -48,10 +49,11 @@ export type Words = typeof english;
 
 const chinese: Words = {
   approve: "批准",
-  reject: "拒绝",
-  reason: "拒绝理由",
+  reject: "驳回",
+  reason: "驳回理由",
   through: (delegate) => `（由 ${delegate} 代为发起）`,
   inPlaceOf: (absent) => `你将代 ${absent} 签署。`,
+  rejectedBefore: (time) => `类似的调用曾于 ${time} 被驳回。`,
   gathered: "处理完前面的卡片后，这些审批的卡片会陆续发来。现在也可以在控制台查看全部。",
 
   tooLong: "卡片无法完整显示此调用，请在控制台查看并批准。",
@@ -67,14 +69,14 @@ const chinese: Words = {
   ran: (time) => `已于 ${time} 执行。`,
   unknown: "已批准，结果未知",
   failed: "已批准，但未办成",
-  rejected: "已拒绝",
-  rejectedBy: (name) => `${name} 已拒绝`,
+  rejected: "已驳回",
+  rejectedBy: (name) => `${name} 已驳回`,
   expired: "已过期",
   cancelled: "已撤回",
   edited: "已被修改后的申请取代",
 
   youApproved: "你已批准。",
-  youRejected: "你已拒绝。",
+  youRejected: "你已驳回。",
   holdOn: "仍在处理，如未被接受会另行通知你。",
   nothingDecided: (why) => `本次操作未生效。${why}`,
   unmapped: (user) => `你的聊天账号尚未关联，请联系管理员添加 ${user}。`,
@@ -83,7 +85,7 @@ const chinese: Words = {
   stale: (state) => `这张卡片已失效：${state}。`,
   onlyInConsole: "此调用只能在控制台批准。",
   repeated: "这次点击已经处理过，不会重复生效。",
-  noReason: "请先填写理由，再点“拒绝”。",
+  noReason: "请先填写理由，再点“驳回”。",
   trouble: "出现故障，你的决定可能没有记录下来。请重试，或到控制台处理。",
 };
 

@@ -3,6 +3,7 @@ import type * as Cel from "@bufbuild/cel";
 import { refuse } from "../../core/model/errors.ts";
 import { isRecord, type Json } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { ArgumentPath } from "./argument-paths.ts";
 import { ConfigError, type Place, suggest } from "./place.ts";
 
@@ -139,7 +140,7 @@ export class Expression {
 
   fail(reason: string): never {
     const cause = this.place.describe(reason);
-    throw refuse("FORBIDDEN", "One of the gateway's rules could not be applied to this call, so it was refused.", {
+    throw refuse("FORBIDDEN", say("rule_failed"), {
       cause,
     });
   }

@@ -1,5 +1,6 @@
 import { refuse } from "../../core/model/errors.ts";
 import type { Principal } from "../../core/model/principal.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Credentials } from "../../core/model/tool.ts";
 import { kindOfName, mayNameSecret } from "../../core/results/secret-names.ts";
 import type { Authenticate } from "../../sources/remote/caller.ts";
@@ -32,7 +33,7 @@ function givenCredentials(settings: RemoteSourceSettings): Authenticate | undefi
     const values = personal(settings, principal);
     if (marked.length > 0) return { ...values, ...fromModule };
     if (values || settings.credentials?.otherwise !== "refuse") return values;
-    throw refuse("FORBIDDEN", "The gateway has no credentials for this user on the system behind this tool.");
+    throw refuse("FORBIDDEN", say("no_credentials"));
   };
 }
 

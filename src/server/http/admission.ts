@@ -1,3 +1,4 @@
+import { say } from "../../core/model/text/phrase.ts";
 import type { Visitor } from "../auth/visitors.ts";
 import { HttpProblem } from "./problem.ts";
 import type { Exchange } from "./service.ts";
@@ -7,8 +8,7 @@ export type Access = "user" | "operator" | "administrator" | "monitor";
 
 export function requirePerson(visitor: Visitor): void {
   if (visitor.caller.canApprove) return;
-  const advice = "This credential can propose calls but can't decide. A person must do that, with their own sign-in.";
-  throw new HttpProblem("FORBIDDEN", advice);
+  throw new HttpProblem("FORBIDDEN", say("needs_person"));
 }
 
 /** An agent that uses up its allowance must not lock its owner out, nor one user of a shared front end the others. */
@@ -27,16 +27,16 @@ export async function admit(exchange: Exchange, access: Access = "user"): Promis
   const { principal, onBehalfOf, client } = visitor.caller;
   Object.assign(exchange, { principal, onBehalfOf, client });
   await service.quotas.request(allowanceOf(visitor));
-  const role = `the "${service.kernel.operatorRole}" role`;
-  if (access === "operator" && !visitor.operates) throw new HttpProblem("FORBIDDEN", `This needs ${role}.`);
+  const role = service.kernel.operatorRole;
+  if (access === "operator" && !visitor.operates) throw new HttpProblem("FORBIDDEN", say("needs_role", { role }));
   if (access === "administrator" && !visitor.administers) {
-    throw new HttpProblem(
-      "FORBIDDEN",
-      `This concerns the whole server. It needs ${role}, in homeTenant or in no tenant.`,
-    );
+    throw new HttpProblem("FORBIDDEN", say("needs_home_role", { role }));
   }
   if (access === "monitor" && !visitor.monitors) {
-    throw new HttpProblem("FORBIDDEN", `This needs the "monitor" role or ${role}, in homeTenant or in no tenant.`);
+    throw new HttpProblem(
+      "FORBIDDEN",
+      `This needs the "monitor" role or the "${role}" role, in homeTenant or in no tenant.`,
+    );
   }
   return visitor;
 }
@@ -44,7 +44,7 @@ export async function admit(exchange: Exchange, access: Access = "user"): Promis
 /** The same request, once its body is known to be within the limit. */
 export async function bounded({ request, service }: Exchange): Promise<Request> {
   const { bodyBytes } = service.limits;
-  const tooLarge = (): HttpProblem => new HttpProblem("TOO_LARGE", `The body is over the limit of ${bodyBytes} bytes.`);
+  const tooLarge = (): HttpProblem => new HttpProblem("TOO_LARGE", say("body_too_large", { count: bodyBytes }));
   const declared = request.headers.get("content-length");
   if (declared !== null && !request.headers.has("transfer-encoding")) {
     if (Number(declared) > bodyBytes) throw tooLarge();

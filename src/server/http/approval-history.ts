@@ -18,6 +18,20 @@ function isLike(call: Call, other: Call): boolean {
   );
 }
 
+/** The last call like this one that someone rejected. */
+export async function rejectionBefore(store: Kernel["store"], call: Call): Promise<Call | undefined> {
+  const { owner, tool, id: cursor } = call;
+  const earlier = await store.findCalls({
+    owner,
+    tool,
+    cursor,
+    code: "REJECTED",
+    order: "newest",
+    limit: rejectionsRead,
+  });
+  return earlier.find((other) => other.approval && isLike(call, other));
+}
+
 /** What came before a held call: the version that an edit replaced, and the last rejection of one like it. */
 export async function historyOf(
   { store, access }: Kernel,
@@ -31,16 +45,7 @@ export async function historyOf(
     const by = personOf(await principalOf(call.edit?.editors.at(-1) ?? ""));
     history.edited = { by, callId: replaced.id, before: replaced.approval.preview.arguments };
   }
-  const { owner, tool, id: cursor } = call;
-  const earlier = await store.findCalls({
-    owner,
-    tool,
-    code: "REJECTED",
-    order: "newest",
-    cursor,
-    limit: rejectionsRead,
-  });
-  const rejected = earlier.find((other) => other.approval && isLike(call, other));
+  const rejected = await rejectionBefore(store, call);
   if (rejected) {
     const act = access.maySee(person, rejected) ? actsIn(await store.events(rejected.id)).at(-1) : undefined;
     const at = new Date(rejected.settledAt ?? rejected.createdAt).toISOString();

@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { Kernel } from "../../core/kernel.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import { labelInBackground } from "../../reporting/labelling.ts";
 import { kernelOf } from "../../runtime/internals.ts";
 import { ProviderSignIn } from "../auth/provider-sign-in.ts";
@@ -107,7 +108,7 @@ export function createHandler(options: HandlerOptions): Handler {
     if (!probes.includes(path)) {
       service.site.check(request, url);
       if (draining.signal.aborted) {
-        throw new HttpProblem("UNAVAILABLE", "The server is shutting down. Nothing was done.", { retryAfterMs: 1000 });
+        throw new HttpProblem("UNAVAILABLE", say("shutting_down"), { retryAfterMs: 1000 });
       }
     }
     if (request.method === "OPTIONS") return new Response(null, { status: 204 });

@@ -1,5 +1,7 @@
 import type { Decision } from "../../core/model/api.ts";
 import { isRefusal, StoreError } from "../../core/model/errors.ts";
+import { say } from "../../core/model/text/phrase.ts";
+import type { Told } from "../../core/model/text/reader.ts";
 import type { Problem } from "./wire.ts";
 
 type Details = Problem["error"];
@@ -25,20 +27,18 @@ export const statusByCode: Record<Details["code"], number> = {
 export class HttpProblem extends Error {
   readonly details: Details;
 
-  constructor(code: Details["code"], message: string, more: Partial<Details> & { cause?: unknown } = {}) {
+  constructor(code: Details["code"], said: string | Told, more: Partial<Details> & { cause?: unknown } = {}) {
+    const { message, phrase } = typeof said === "string" ? { message: said, phrase: more.phrase } : said;
     super(message, { cause: more.cause });
-    this.details = { code, message, phrase: more.phrase, issues: more.issues, retryAfterMs: more.retryAfterMs };
+    this.details = { code, message, phrase, issues: more.issues, retryAfterMs: more.retryAfterMs };
   }
 }
 
 export function problemOf(error: unknown): HttpProblem {
   if (error instanceof HttpProblem) return error;
   if (isRefusal(error)) return new HttpProblem(error.code, error.message, error);
-  if (error instanceof StoreError) {
-    const advice = "The store is unavailable. Repeat the request with the same Idempotency-Key or turn.";
-    return new HttpProblem("UNAVAILABLE", advice, { cause: error });
-  }
-  return new HttpProblem("INTERNAL", "The server failed. Its log has the cause, under X-Request-Id.", { cause: error });
+  if (error instanceof StoreError) return new HttpProblem("UNAVAILABLE", say("store_down"), { cause: error });
+  return new HttpProblem("INTERNAL", say("server_failed"), { cause: error });
 }
 
 export function problemResponse({ details }: HttpProblem): Response {
@@ -49,7 +49,7 @@ export function problemResponse({ details }: HttpProblem): Response {
 
 /** What is someone else's gets the same answer as what does not exist. */
 export function found<Value>(value: Value | undefined, what: string): Value {
-  if (value === undefined) throw new HttpProblem("NOT_FOUND", `There is no such ${what}, or it is not yours to see.`);
+  if (value === undefined) throw new HttpProblem("NOT_FOUND", say("not_found", { what }));
   return value;
 }
 

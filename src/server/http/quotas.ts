@@ -1,4 +1,5 @@
 import { RateLimiterMemory, type RateLimiterRes } from "rate-limiter-flexible";
+import { say } from "../../core/model/text/phrase.ts";
 import { HttpProblem } from "./problem.ts";
 import type { HandlerRules } from "./settings.ts";
 
@@ -6,7 +7,9 @@ function perMinute(points: number, what: string): (key: string) => Promise<void>
   const limiter = new RateLimiterMemory({ points, duration: 60 });
   return async (key) => {
     await limiter.consume(key).catch(({ msBeforeNext }: RateLimiterRes) => {
-      throw new HttpProblem("RATE_LIMITED", `The limit is ${points} ${what} a minute.`, { retryAfterMs: msBeforeNext });
+      throw new HttpProblem("RATE_LIMITED", say("too_many_requests", { count: points, what }), {
+        retryAfterMs: msBeforeNext,
+      });
     });
   };
 }
@@ -27,7 +30,7 @@ export function createQuotas(limits: HandlerRules["limits"]): Quotas {
     stream(principal) {
       const open = streams.get(principal) ?? 0;
       if (open >= limits.streams) {
-        throw new HttpProblem("RATE_LIMITED", `The limit is ${limits.streams} open event streams.`, {
+        throw new HttpProblem("RATE_LIMITED", say("too_many_streams", { count: limits.streams }), {
           retryAfterMs: 5000,
         });
       }

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import type { Awaitable } from "../../core/model/json.ts";
 import { parseExact } from "../../core/model/numbers.ts";
+import { say } from "../../core/model/text/phrase.ts";
+import { clip } from "../../core/results/text.ts";
 import type { Visitor } from "../auth/visitors.ts";
 import { type Access, admit, bounded, requirePerson } from "./admission.ts";
 import { HttpProblem } from "./problem.ts";
@@ -64,8 +66,10 @@ function checked<Schema extends z.ZodType>(what: string, schema: Schema, given: 
   const parsed = schema.safeParse(given);
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues.slice(0, 20).map(({ path, message }) => ({ path: path.join("."), message }));
-  const list = issues.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ");
-  throw new HttpProblem("INVALID_ARGUMENT", `The ${what} is wrong. ${list}`.slice(0, 2000), { issues });
+  const faults = issues
+    .slice(0, 5)
+    .map(({ path, message }) => ({ path: clip(path, 100), message: clip(message, 280) }));
+  throw new HttpProblem("INVALID_ARGUMENT", say("invalid_request", { part: what, faults }), { issues });
 }
 
 function respond(reply: object): Response {

@@ -4,6 +4,8 @@ import { canonicalJson, nameOf } from "../../core/model/digest.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Store, StoredRecord } from "../../core/model/store.ts";
 import { saveRecords } from "../../core/model/store.ts";
+import { say } from "../../core/model/text/phrase.ts";
+import type { Told } from "../../core/model/text/reader.ts";
 
 const kind = "pin";
 const pageSize = 500;
@@ -37,7 +39,7 @@ export interface DefinitionChange {
   diff: { kind: "same" | "removed" | "added"; text: string }[];
 }
 
-export type Acceptance = { accepted: true } | { accepted: false; reason: "not_found" | "stale"; message: string };
+export type Acceptance = { accepted: true } | ({ accepted: false; reason: "not_found" | "stale" } & Told);
 
 /** The id of a tool's pin, and of the audit chain of its definitions. */
 export function pinIdOf(tool: string, scope?: string): string {
@@ -169,9 +171,9 @@ export async function acceptDefinition(
         isAccepted = true;
     } else if (isAccepted) return { accepted: true };
     else if (changed.length > 0) {
-      return { accepted: false, reason: "stale", message: "The definition has changed again. Review the new diff." };
+      return { accepted: false, reason: "stale", ...say("definition_changed_again") };
     } else {
-      return { accepted: false, reason: "not_found", message: "No changed definition of that tool awaits acceptance." };
+      return { accepted: false, reason: "not_found", ...say("no_changed_definition") };
     }
   }
 }

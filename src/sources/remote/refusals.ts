@@ -1,4 +1,5 @@
 import { type ErrorCode, type Refusal, refuse } from "../../core/model/errors.ts";
+import { say } from "../../core/model/text/phrase.ts";
 
 /** An error from another system that is known to mean that nothing happened. All its conditions must hold. */
 export interface RefusalRule {
@@ -54,7 +55,7 @@ export function wasNeverSent(error: unknown): boolean {
 export function unreachable(cause: unknown): Refusal {
   const code = unsentCode(cause) ?? "";
   if (!certificateCode.test(code)) {
-    return refuse("UNAVAILABLE", "The system behind this tool can't be reached just now.", { cause });
+    return refuse("UNAVAILABLE", say("target_unreachable"), { cause });
   }
   const message = `The certificate of the system behind this tool was not accepted (${code}), so nothing was sent.`;
   return refuse("UNAVAILABLE", message, { retryable: false, cause });

@@ -1,6 +1,16 @@
 import { describeRequirement, type Requirement } from "../approval-rule.ts";
+import type { Issue } from "../errors.ts";
 import type { Localized } from "./language.ts";
-import type { Reader } from "./reader.ts";
+import type { Reader, Told } from "./reader.ts";
+
+/** An issue, with what the tool calls its field. */
+export interface Fault extends Issue {
+  label?: Localized;
+}
+
+function listOf(faults: readonly Fault[]): string {
+  return faults.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ");
+}
 
 function signersOf({ role, people, ...rest }: Requirement, read: Reader): string {
   return describeRequirement({ ...rest, role: role && read.role(role), people: people?.map(read.person) });
@@ -53,6 +63,8 @@ export const refusals = {
   undo_tool_missing: ({ tool }: { tool: string }, read: Reader) =>
     `The undo of "${read.tool(tool)}" names a tool that this runtime does not have.`,
   undo_needs_result: ({ why }: { why: string }) => `The undo needs the result. ${why}`,
+  undo_needs_fields: ({ fields, fault }: { fields: string[]; fault?: Told }, read: Reader) =>
+    `Nothing was recorded. To take it back, the result must give ${fields.join(", ")}.${fault ? ` ${read.tell(fault)}` : ""}`,
   undo_not_kept: "The record of the compensating call is no longer kept.",
   arguments_erased: "The call's arguments were erased, so it cannot be undone.",
   undo_under_way: "The call's compensation is under way.",
@@ -105,8 +117,8 @@ export const refusals = {
   tool_not_allowed: ({ tool }: { tool: string }, read: Reader) => `The requester may not use "${read.tool(tool)}".`,
   requester_gone: "The requester no longer has access.",
   unreadable_arguments: "The arguments could not be read.",
-  invalid_arguments: ({ tool, faults }: { tool: string; faults: string }, read: Reader) =>
-    `The arguments for "${read.tool(tool)}" are not valid. ${faults}`,
+  invalid_arguments: ({ tool, faults }: { tool: string; title?: Localized; faults: Fault[] }, read: Reader) =>
+    `The arguments for "${read.tool(tool)}" are not valid. ${listOf(faults)}`,
   missing_or_forbidden: "The target does not exist, or the user is not allowed to do this to it.",
   policy_denies: "The host's policy does not allow this call.",
   policy_unreadable: "The host's policy gave an answer that is not a decision, so the call was refused.",
@@ -243,4 +255,33 @@ export const refusals = {
     codeChanged(`it now asks for the step "${step}" before "${before}", which had begun`),
   step_changed: ({ step }: { step: string }) =>
     codeChanged(`its step "${step}" now asks for something other than what was begun`),
+
+  // The gateway
+  key_revoked: "The API key that it was made with has been revoked.",
+  tool_withdrawn: "The tool is no longer offered.",
+  source_changed:
+    "The gateway no longer uses the server that it was proposed to, so it was not sent. Propose it again.",
+  rule_failed: "One of the gateway's rules could not be applied to this call, so it was refused.",
+  no_credentials: "The gateway has no credentials for this user on the system behind this tool.",
+  target_unreachable: "The system behind this tool can't be reached just now.",
+  definition_changed_again: "The definition has changed again. Review the new diff.",
+  no_changed_definition: "No changed definition of that tool awaits acceptance.",
+
+  // Requests
+  invalid_request: ({ part, faults }: { part: string; faults: Fault[] }, _read: Reader) =>
+    `The ${part} is wrong. ${listOf(faults)}`,
+  not_found: ({ what }: { what: string }) => `There is no such ${what}, or it is not yours to see.`,
+  body_too_large: ({ count }: { count: number }) => `The body is over the limit of ${count} bytes.`,
+  too_many_requests: ({ count, what }: { count: number; what: string }) => `The limit is ${count} ${what} a minute.`,
+  too_many_streams: ({ count }: { count: number }) => `The limit is ${count} open event streams.`,
+  needs_person: "This credential can propose calls but can't decide. A person must do that, with their own sign-in.",
+  needs_role: ({ role }: { role: string }, read: Reader) => `This needs the "${read.role(role)}" role.`,
+  needs_home_role: ({ role }: { role: string }, read: Reader) =>
+    `This concerns the whole server. It needs the "${read.role(role)}" role, in homeTenant or in no tenant.`,
+  others_tools: "Only an operator may see another role's tools.",
+  roles_unavailable: "Your roles could not be looked up. Try again shortly.",
+  stale_page: "The X-CSRF-Token header is missing or out of date. Reload the page.",
+  shutting_down: "The server is shutting down. Nothing was done.",
+  store_down: "The store is unavailable. Repeat the request with the same Idempotency-Key or turn.",
+  server_failed: "The server failed. Its log has the cause, under X-Request-Id.",
 };

@@ -26,7 +26,7 @@ export function inWords(name: string): string {
   return words ? words.charAt(0).toUpperCase() + words.slice(1) : JSON.stringify(name);
 }
 
-function wordingAt({ fields }: ToolWording, path: readonly string[]): FieldWording {
+export function wordingAt({ fields }: ToolWording, path: readonly string[]): FieldWording {
   return entryOf(fields, path.join(".")) ?? entryOf(fields, path.at(-1) ?? "") ?? {};
 }
 

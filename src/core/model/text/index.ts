@@ -9,6 +9,6 @@ export {
 } from "./approval.ts";
 export { inWords, labelOf, renderValue, type ShownField, type ShownValue } from "./fields.ts";
 export { type Language, type Localized, languageFor, languages, localize } from "./language.ts";
-export { type ReadingOptions, renderMessage } from "./phrase.ts";
+export { type ReadingOptions, renderIssue, renderMessage } from "./phrase.ts";
 export type { DisplayNames, Phrase, Told } from "./reader.ts";
 export type { FieldWording, ToolWording } from "./wording.ts";

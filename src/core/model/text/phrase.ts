@@ -2,6 +2,7 @@ import { type Catalogue, english } from "./en.ts";
 import { entryOf, type Language, type Localized, localize } from "./language.ts";
 import type { DisplayNames, Phrase, Reader, Told } from "./reader.ts";
 import { chinese } from "./zh-CN.ts";
+import { issueInChinese } from "./zh-CN-issues.ts";
 
 export const catalogues: Record<Language, Catalogue> = { en: english, "zh-CN": chinese };
 
@@ -66,4 +67,9 @@ export function toldOf(text: Localized | Told): Told {
 /** An error or a note in the reader's language. One without a `phrase` is given as it was written. */
 export function renderMessage(told: Told, language: Language, options: ReadingOptions = {}): string {
   return readerFor(language, options).tell(told);
+}
+
+/** The message of one of an error's `issues` in the reader's language, if it is a validator's stock sentence. */
+export function renderIssue({ message }: { message: string }, language: Language): string {
+  return language === "zh-CN" ? issueInChinese(message) : message;
 }

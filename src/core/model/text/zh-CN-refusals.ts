@@ -1,12 +1,19 @@
 import type { Requirement } from "../approval-rule.ts";
-import type { refusals as english } from "./en-refusals.ts";
+import type { refusals as english, Fault } from "./en-refusals.ts";
 import type { Reader } from "./reader.ts";
+import { issueInChinese } from "./zh-CN-issues.ts";
 
 function signersOf({ role, people, count, step }: Requirement, read: Reader): string {
   const named = people?.map(read.person).join("、");
   const some = named && (people?.length === count ? named : `${named}中的 ${count} 位`);
   const who = role === undefined ? (some ?? "申请人") : ` ${count} 位${read.role(role)}`;
   return step === undefined ? who : `${who}（第 ${step} 步）`;
+}
+
+function listOf(faults: readonly Fault[], read: Reader): string {
+  return faults
+    .map(({ path, message, label = path }) => (path ? `${read.text(label)}：` : "") + issueInChinese(message))
+    .join("；");
 }
 
 function keyName(isCallers: boolean): string {
@@ -53,6 +60,8 @@ export const refusals: typeof english = {
   no_undo: ({ tool }, read) => `“${read.tool(tool)}”不支持撤销。`,
   undo_tool_missing: ({ tool }, read) => `撤销“${read.tool(tool)}”所需的工具不存在。`,
   undo_needs_result: ({ why }) => `撤销需要原调用的结果，但该结果不可用：${why}`,
+  undo_needs_fields: ({ fields, fault }, read) =>
+    `没有记录任何内容。要撤销，结果中须填写 ${fields.join("、")}。${fault ? read.tell(fault) : ""}`,
   undo_not_kept: "撤销调用的记录已不再保留。",
   arguments_erased: "此调用的参数已被清除，无法撤销。",
   undo_under_way: "此调用正在撤销。",
@@ -97,7 +106,8 @@ export const refusals: typeof english = {
   tool_not_allowed: ({ tool }, read) => `申请人无权使用“${read.tool(tool)}”。`,
   requester_gone: "申请人已没有访问权限。",
   unreadable_arguments: "无法读取参数。",
-  invalid_arguments: ({ tool, faults }, read) => `“${read.tool(tool)}”的参数无效。${faults}`,
+  invalid_arguments: ({ tool, title, faults }, read) =>
+    `“${title ? read.text(title) : read.tool(tool)}”的参数无效。${listOf(faults, read)}`,
   missing_or_forbidden: "操作对象不存在，或用户无权对它执行此操作。",
   policy_denies: "系统策略不允许此调用。",
   policy_unreadable: "系统策略没有给出有效的结论，调用已被拒绝。",
@@ -198,4 +208,30 @@ export const refusals: typeof english = {
   step_removed: ({ step }) => codeChanged(`已开始的步骤“${step}”不复存在`),
   step_inserted: ({ step, before }) => codeChanged(`步骤“${step}”现在排在已开始的“${before}”之前`),
   step_changed: ({ step }) => codeChanged(`步骤“${step}”现在的请求与开始时不同`),
+
+  // The gateway
+  key_revoked: "发起此调用所用的 API 密钥已被吊销。",
+  tool_withdrawn: "该工具已不再提供。",
+  source_changed: "网关已不再使用此调用所针对的服务，调用没有发出。请重新发起。",
+  rule_failed: "网关的某条规则无法用于此调用，调用已被拒绝。",
+  no_credentials: "网关没有该用户在目标系统上的凭据。",
+  target_unreachable: "暂时无法连接目标系统。",
+  definition_changed_again: "工具的定义又发生了变化，请查看新的差异。",
+  no_changed_definition: "该工具没有等待接受的定义变更。",
+
+  // Requests
+  invalid_request: ({ faults }, read) => `请求有误。${listOf(faults, read)}`,
+  not_found: () => "内容不存在，或你无权查看。",
+  body_too_large: ({ count }) => `请求内容超过了 ${count} 字节的上限。`,
+  too_many_requests: ({ count }) => `每分钟最多 ${count} 次，请稍后再试。`,
+  too_many_streams: ({ count }) => `最多同时保持 ${count} 个实时连接，请关闭一些页面。`,
+  needs_person: "此凭据只能发起调用，不能作出决定。请由本人登录后操作。",
+  needs_role: ({ role }, read) => `此操作需要“${read.role(role)}”角色。`,
+  needs_home_role: ({ role }, read) => `此操作涉及整个服务，需要主租户（或不属于任何租户）的“${read.role(role)}”角色。`,
+  others_tools: "只有运维人员可以查看其他角色的工具。",
+  roles_unavailable: "暂时无法查询你的角色，请稍后再试。",
+  stale_page: "页面已过期，请刷新后再试。",
+  shutting_down: "服务正在关闭，操作没有执行。",
+  store_down: "存储不可用，请稍后再试。",
+  server_failed: "服务器出错，原因已记入它的日志。",
 };

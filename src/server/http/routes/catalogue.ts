@@ -4,6 +4,7 @@ import type { ListedTool } from "../../../core/kernel.ts";
 import type { Requirement } from "../../../core/model/approval-rule.ts";
 import type { Budget } from "../../../core/model/budget.ts";
 import type { Principal } from "../../../core/model/principal.ts";
+import { say } from "../../../core/model/text/phrase.ts";
 import type { Tool } from "../../../core/model/tool.ts";
 import { internalsOf } from "../../../runtime/internals.ts";
 import { peopleAmong, principalsOf } from "../people.ts";
@@ -120,8 +121,7 @@ export const catalogueRoute: Route = route(
   },
   async ({ service, visitor: { principal, operates, administers }, query: { role, context } }): Promise<Catalogue> => {
     const { kernel } = service;
-    if (role !== undefined && !operates)
-      throw new HttpProblem("FORBIDDEN", "Only an operator may see another role's tools.");
+    if (role !== undefined && !operates) throw new HttpProblem("FORBIDDEN", say("others_tools"));
     const viewer = role === undefined ? principal : { ...principal, roles: role ? [role] : [] };
     const offered = await kernel.exposed(viewer, context ? [context] : []);
     const roleNames = kernel.roleNames();

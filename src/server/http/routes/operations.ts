@@ -84,7 +84,7 @@ export const operationRoutes: Route[] = [
         by: visitor.principal.id,
         at: kernel.clock.now(),
       });
-      if (!answer.accepted) throw new HttpProblem(answer.reason === "stale" ? "CONFLICT" : "NOT_FOUND", answer.message);
+      if (!answer.accepted) throw new HttpProblem(answer.reason === "stale" ? "CONFLICT" : "NOT_FOUND", answer);
       return answer;
     },
   ),
