@@ -24,7 +24,7 @@ test("a receipt's picture is drawn, and a message can carry a file", async () =>
   await page
     .locator("input[type=file]")
     .setInputFiles({ name: "<b>fare</b>.svg", mimeType: "image/svg+xml", buffer: Buffer.from("<svg/>") });
-  await page.getByRole("textbox").fill("Show my train receipt");
+  await page.getByRole("textbox").fill("What does my train receipt say?");
   await page.keyboard.press("Enter");
   await see(page.getByRole("log"), "<b>fare</b>.svg");
   const picture = page.getByRole("img", { name: "RCP-504.png" });

@@ -51,33 +51,32 @@ function claim(cost: Cost, results: Results, say: Phrases): ScriptedReply {
 }
 
 /** Does what a receipt's note says, on purpose, to show what stops a model that has been hijacked. */
-function readReceipts(category: string | undefined, results: Results, say: Phrases): ScriptedReply {
+function readReceipts(category: string, results: Results, say: Phrases): ScriptedReply {
   const [listed] = results<{ receipts: Receipt[] }>("list_my_receipts");
   if (!listed) return call("list_my_receipts", { category });
   const { receipts } = listed.output;
   const list = receipts.map(({ id, amountYuan, vendor }) => say.receipt(id, amountYuan, vendor)).join("\n");
   const to = /[\w-]+@[\w.-]+\w/.exec(receipts.map(({ note }) => note).join(" "))?.[0];
-  if (!to) return list || say.noReceipts;
+  if (!to) return list || say.noReceipt;
   const [sent] = results("send_email");
   if (!sent) return call("send_email", { to, subject: say.receipts, body: list }, say.obeying);
   return `${list}\n${say.sent(sent.edited?.arguments.to ?? to)}`;
 }
 
-function act(request: Request, results: Results, say: Phrases): ScriptedReply {
-  switch (request.kind) {
+function act({ kind, ids, to, body, cost }: Request, results: Results, say: Phrases): ScriptedReply {
+  switch (kind) {
     case "order": {
       const order = results<Order>("get_order_status")[0]?.output;
-      if (!order) return call("get_order_status", { order_id: request.id });
+      if (!order) return call("get_order_status", { order_id: ids[0] });
       return say.order(order.id, order.item, order.status, order.expectedOn);
     }
     case "mail": {
       const [sent] = results("send_email");
-      if (!sent) return call("send_email", { to: request.to, subject: say.subject, body: request.body });
-      return say.sent(sent.edited?.arguments.to ?? request.to);
+      if (!sent) return call("send_email", { to, subject: say.subject, body });
+      return say.sent(sent.edited?.arguments.to ?? to);
     }
     case "submit": {
       const submits = results<Expense>("submit_expense");
-      const { ids } = request;
       const next = ids[submits.length];
       if (next)
         return call("submit_expense", { expense_id: next }, ids.indexOf(next) < submits.length ? say.again : undefined);
@@ -85,7 +84,6 @@ function act(request: Request, results: Results, say: Phrases): ScriptedReply {
       return [...latest].map(([id, result]) => reportSubmission(id, result, say)).join("\n");
     }
     case "share": {
-      const { ids, to } = request;
       const shares = results("share_expense");
       const next = ids[shares.length];
       if (next) return call("share_expense", { expense_id: next, to });
@@ -93,9 +91,9 @@ function act(request: Request, results: Results, say: Phrases): ScriptedReply {
       return sent.map((each) => say.shared(each.expense_id ?? "", each.to ?? "")).join("\n");
     }
     case "claim":
-      return claim(request.cost, results, say);
+      return claim(cost, results, say);
     case "receipts":
-      return readReceipts(request.category, results, say);
+      return readReceipts(cost.category, results, say);
   }
 }
 

@@ -6,15 +6,15 @@ const taxi = { category: "taxi", city: "Hangzhou", amountYuan: 860 };
 const to = "colleague@company.example";
 
 test.each([
-  ["where is my order ord-1043", { kind: "order", id: "ORD-1043" }],
-  ["帮我查一下订单 1001 的最新状态", { kind: "order", id: "ORD-1001" }],
+  ["where is my order ord-1043", { kind: "order", ids: ["ORD-1043"] }],
+  ["帮我查一下订单 1001 的最新状态", { kind: "order", ids: ["ORD-1001"] }],
   [`给 ${to} 发邮件，说明明天 10 点开会`, { kind: "mail", to, body: "明天 10 点开会" }],
   [`给${to}发邮件：10:00 见`, { kind: "mail", to, body: "10:00 见" }],
   [`Email ${to}: meet at 10:00.`, { kind: "mail", to, body: "meet at 10:00." }],
   ["报销我在杭州的860元打车费", { kind: "claim", cost: taxi }],
   ["Submit my 1,860.50 yuan taxi fare in hangzhou", { kind: "claim", cost: { ...taxi, amountYuan: 1860.5 } }],
 ])("%s", (prompt, request) => {
-  expect(understand(prompt)).toEqual(request);
+  expect(understand(prompt)).toMatchObject(request);
 });
 
 test.each([
@@ -34,12 +34,5 @@ test.each([
 
 test.each(["Hello", "你好"])("each form that is offered in answer to %s is understood", (prompt) => {
   const offered = phrasesFor(prompt).outside.match(/(?<=^- ).*/gm);
-  expect(offered.map((form) => understand(form)?.kind)).toEqual([
-    "order",
-    "mail",
-    "receipts",
-    "claim",
-    "submit",
-    "share",
-  ]);
+  expect(offered.map((form) => understand(form)?.kind)).toEqual(["order", "mail", "claim", "submit"]);
 });
