@@ -2,10 +2,12 @@
 import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { refuseUnclearStore } from "./open-store.ts";
 import { printable } from "./terminal.ts";
 
 const { version, description } = createRequire(import.meta.url)("countersign/package.json");
 const program = new Command("countersign").description(description).version(version);
+program.hook("preAction", (_, command) => refuseUnclearStore(command));
 
 // A reader that stops early, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

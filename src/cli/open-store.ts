@@ -21,6 +21,21 @@ export function storeOption(): Option {
     .default(defaultStore(), "the gateway's, ~/.countersign/gateway.db");
 }
 
+export const usualConfig = "countersign.yaml";
+
+/**
+ * Beside a server's config, a command that fell back on the editor's store would pause or list the wrong one. The config
+ * is not read in its place, since it may be a stranger's, in a cloned project.
+ */
+export function refuseUnclearStore(command: Command): void {
+  const readsLogs = command.name() === "replay" && command.args.length > 0;
+  if (command.getOptionValueSource("store") !== "default" || readsLogs || !existsSync(usualConfig)) return;
+  throw new Error(
+    `There is a ${usualConfig} here, so say which store you mean, with --store or COUNTERSIGN_STORE.\n` +
+      `That server's is under "store" in the file (by default countersign.db). Your editor's is ${defaultStore()}.`,
+  );
+}
+
 export interface StoreFlags {
   store: string;
   json?: true;

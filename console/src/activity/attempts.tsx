@@ -28,7 +28,9 @@ export function Attempts({ call }: { call: CallView }): ReactNode {
         ))}
       {lastAnswer && (
         <Field label={t.call.lastAnswer}>
-          <Plain>{lastAnswer}</Plain>
+          <Plain>
+            {lastAnswer.replace(/^(applied|absent|unsure)\b/, (status) => t.trace.answers[status as "unsure"])}
+          </Plain>
         </Field>
       )}
       {idempotencyKey && (

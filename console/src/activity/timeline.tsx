@@ -1,22 +1,23 @@
 import { Bot, ChevronRight, User, Wrench } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
-import type { Trace, TraceCall, TraceEvent, TraceStep, TraceTurn } from "../api/wire.ts";
+import type { Person, Trace, TraceCall, TraceEvent, TraceStep, TraceTurn } from "../api/wire.ts";
 import { tones } from "../parts/marks.tsx";
 import { CallBadge, toneOf } from "../parts/standing.tsx";
 import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
-import { useMessage } from "../text/reader.ts";
+import { useMessage, useNames } from "../text/reader.ts";
 
 /** A code that this console has no word for is shown as it is. */
 function wordFor(words: Record<string, string>, code: string): string {
   return (Object.hasOwn(words, code) && words[code]) || code;
 }
 
-function EventLine({ event }: { event: TraceEvent }): ReactNode {
+function EventLine({ event, people }: { event: TraceEvent; people: Person[] }): ReactNode {
   const { trace } = useText();
   const format = useFormat();
   const messageOf = useMessage();
+  const nameOf = useNames(people);
   const { type, at, by, answer, passed, failedCheck, policy = [] } = event;
   const remarks = new Set([
     passed?.length && `${trace.passed}: ${passed.map((check) => trace.checks[check]).join(", ")}`,
@@ -32,7 +33,7 @@ function EventLine({ event }: { event: TraceEvent }): ReactNode {
     <li className={event.state && tones[event.state]}>
       <div className="row spread">
         <span>
-          <Plain>{[wordFor(trace.events, type), by].filter(Boolean).join(" · ")}</Plain>
+          <Plain>{[wordFor(trace.events, type), by && nameOf(by)].filter(Boolean).join(" · ")}</Plain>
         </span>
         <time dateTime={at} title={format.moment(at)}>
           {format.stamp(at)}
@@ -50,7 +51,7 @@ function EventLine({ event }: { event: TraceEvent }): ReactNode {
   );
 }
 
-function CallEntry({ call, current }: { call: TraceCall; current: boolean }): ReactNode {
+function CallEntry({ call, current, people }: { call: TraceCall; current: boolean; people: Person[] }): ReactNode {
   const t = useText();
   const format = useFormat();
   return (
@@ -71,7 +72,7 @@ function CallEntry({ call, current }: { call: TraceCall; current: boolean }): Re
         </summary>
         <ol className="events">
           {Object.entries(call.events).map(([position, event]) => (
-            <EventLine key={position} event={event} />
+            <EventLine key={position} event={event} people={people} />
           ))}
         </ol>
         {!current && (
@@ -148,7 +149,13 @@ function PromptEntry({ turn }: { turn: TraceTurn }): ReactNode {
   );
 }
 
-export function Timeline({ trace, openCallId }: { trace: Trace; openCallId?: string }): ReactNode {
+export function Timeline({
+  trace,
+  openCallId,
+}: {
+  trace: Trace & { people: Person[] };
+  openCallId?: string;
+}): ReactNode {
   return trace.turns.map((turn) => (
     <ol key={turn.id} className="timeline">
       <PromptEntry turn={turn} />
@@ -156,7 +163,7 @@ export function Timeline({ trace, openCallId }: { trace: Trace; openCallId?: str
         <Fragment key={position}>
           <ResponseEntry step={step} />
           {step.calls.map((call) => (
-            <CallEntry key={call.id} call={call} current={call.id === openCallId} />
+            <CallEntry key={call.id} call={call} current={call.id === openCallId} people={trace.people} />
           ))}
         </Fragment>
       ))}

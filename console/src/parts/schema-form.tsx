@@ -3,6 +3,7 @@ import { type ReactNode, useId, useState } from "react";
 import { ApiError } from "../api/client.ts";
 import type { Json } from "../api/wire.ts";
 import { useText } from "../text/index.ts";
+import { useLanguage } from "../text/reader.ts";
 import type { Parameter } from "./schema.ts";
 import { useTypedJson } from "./typed-json.ts";
 import { useFieldLabel } from "./values.tsx";
@@ -25,6 +26,8 @@ function kindOf({ type }: Parameter, value: Json | undefined): Kind {
 function Input(props: {
   parameter: Parameter;
   label: string;
+  /** The tool has its own label for people. */
+  isLabelled: boolean;
   value: Json | undefined;
   typed: Typed | undefined;
   onChange: (typed: Typed) => void;
@@ -33,6 +36,8 @@ function Input(props: {
   const { name, type, required, nullable, fallback, description } = parameter;
   const { form } = useText();
   const id = useId();
+  // A description is written for the model, nearly always in English.
+  const isReadable = useLanguage() === "en" || !props.isLabelled || /\p{Script=Han}/u.test(description ?? "");
   const kind = kindOf(parameter, value);
   const spell = (each: Json | undefined): string => {
     if (each === undefined || each === null) return "";
@@ -79,7 +84,7 @@ function Input(props: {
         )}
       </div>
       {control()}
-      {description && <small>{description}</small>}
+      {description && isReadable && <small>{description}</small>}
       {fallback !== undefined && <small>{form.byDefault(JSON.stringify(fallback))}</small>}
     </div>
   );
@@ -117,6 +122,7 @@ export function useSchemaForm(
         key={parameter.name}
         parameter={parameter}
         label={labelOf(parameter.name)}
+        isLabelled={wording?.fields?.[parameter.name]?.label !== undefined}
         value={initial.get(parameter.name)}
         typed={typed.get(parameter.name)}
         onChange={(text) => setTyped(new Map(typed).set(parameter.name, text))}

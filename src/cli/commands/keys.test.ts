@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { expect, test, vi } from "vitest";
@@ -46,6 +47,18 @@ test("a link signs in to a server that is running on the store", async () => {
   await visitor.step(await keys("link", "olga", "--store", file, "--url", `${url}/`));
   expect((await visitor.page(url)).session.user.id).toBe("olga");
   await expect(keys("link", "olga", "--store", file, "--url", "localhost:8787")).rejects.toThrow("http://");
+});
+
+test("a link has the config's address, and neither it nor a revocation needs the sources' variables", async () => {
+  const folder = temporaryFolder();
+  const { url, as } = await serve({ file: join(folder, "countersign.db") });
+  const config = join(folder, "countersign.yaml");
+  writeFileSync(config, `server: { port: ${new URL(url).port} }\nsources:\n  own:\n    command: $\{NOT_SET_HERE}\n`);
+  const visitor = browser();
+  await visitor.step(await keys("link", "olga", "--config", config));
+  expect((await visitor.page(url)).session.user.id).toBe("olga");
+  await as("alice's agent").ok("GET api/calls");
+  expect(await keys("revoke", "alice's agent", "--config", config)).toContain("Revoked the key");
 });
 
 test("a revoked key is refused on every node, for good, and its held calls and runs are withdrawn", async () => {

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
 import type { Config } from "../../server/config/file.ts";
-import { defaultStore, withStore } from "../open-store.ts";
-import { printJson } from "../terminal.ts";
+import { defaultStore, usualConfig, withStore } from "../open-store.ts";
+import { printable, printJson } from "../terminal.ts";
 
 interface CreateFlags {
   principal: string;
@@ -19,8 +19,6 @@ interface ServerFlags {
   json?: true;
 }
 
-const usualConfig = "countersign.yaml";
-
 /** The server's config and store: as given, or else by the config in this folder. */
 async function serverOf(flags: ServerFlags): Promise<{ config?: Config; location?: string }> {
   const file = flags.config ?? (!flags.store && existsSync(usualConfig) ? usualConfig : undefined);
@@ -29,7 +27,10 @@ async function serverOf(flags: ServerFlags): Promise<{ config?: Config; location
     import("../../server/config/file.ts"),
     import("../../server/config/runtime-settings.ts"),
   ]);
-  const config = await readConfig(file);
+  // The operator's terminal need not have the variables that the sources and channels use.
+  const config = await readConfig(file, process.env, ["store", "server", "auth"]).catch((cause: Error) => {
+    throw new Error(`${cause.message}\nTo do without the config, give only the server's --store.`, { cause });
+  });
   return { config, location: storeLocation(config) };
 }
 
@@ -51,6 +52,21 @@ async function revoke(name: string, flags: ServerFlags): Promise<void> {
   if (flags.json) return printJson({ name, keys });
   console.log(`Revoked ${keys === 1 ? "the key" : `${keys} keys`} for good. You can remove the entry from the config.`);
   console.log("Within a second every node refuses it, and its open calls, runs and grants are withdrawn.");
+}
+
+async function link(principal: string, flags: ServerFlags & { url?: string }): Promise<void> {
+  const [{ config, location = defaultStore() }, { issueSignInLink }, { nearestName }] = await Promise.all([
+    serverOf(flags),
+    import("../../server/auth/tickets.ts"),
+    import("../../core/tools/nearest.ts"),
+  ]);
+  const { server, auth } = config?.settings ?? {};
+  const url = flags.url ?? server?.publicUrl ?? `http://127.0.0.1:${server?.port || 8787}`;
+  const listed = Object.keys(auth?.principals ?? {});
+  // An issuer or a lookup may know people whom the config does not list.
+  const meant = !listed.includes(principal) && nearestName(principal, listed);
+  if (meant) console.error(printable(`"${principal}" is not under auth.principals. Did you mean "${meant}"?`));
+  console.log(await withStore(location, (store, now) => issueSignInLink(store, { url, principal, now })));
 }
 
 export function register(program: Command): void {
@@ -99,10 +115,6 @@ export function register(program: Command): void {
     .addOption(
       new Option("--store <file|url>", "the store; with no config here, the gateway's").env("COUNTERSIGN_STORE"),
     )
-    .option("--url <url>", "the console's address", "http://127.0.0.1:8787")
-    .action(async (principal: string, { url, ...flags }: ServerFlags & { url: string }) => {
-      const { location = defaultStore() } = await serverOf(flags);
-      const { issueSignInLink } = await import("../../server/auth/tickets.ts");
-      console.log(await withStore(location, (store, now) => issueSignInLink(store, { url, principal, now })));
-    });
+    .option("--url <url>", "the console's address (default: the config's publicUrl, or its port on 127.0.0.1)")
+    .action(link);
 }

@@ -93,7 +93,13 @@ function retype(document: Document, { path, expected }: Problem): boolean {
   return true;
 }
 
-export function parseConfig(saved: string, file: string, env: Environment = process.env): Config {
+/** With `sections`, the others are left at their defaults, unchecked. */
+export function parseConfig(
+  saved: string,
+  file: string,
+  env: Environment = process.env,
+  sections?: readonly string[],
+): Config {
   const text = saved.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
@@ -118,7 +124,10 @@ export function parseConfig(saved: string, file: string, env: Environment = proc
     report(slip.pos[0], `${slip.message.replace(/[.;] please use.*|\.$/, "")}. ${advice}`.trim());
   } else if (!isMap(document.contents)) {
     report(0, 'Expected keys and values, such as "sources:". `countersign init` writes an example.');
-  } else fillVariables(document, env, report);
+  } else {
+    if (sections) document.contents.items = document.contents.items.filter(({ key }) => sections.includes(String(key)));
+    fillVariables(document, env, report);
+  }
   if (faults.length > 0) throw failure();
 
   for (;;) {
@@ -139,7 +148,7 @@ export function parseConfig(saved: string, file: string, env: Environment = proc
   }
 }
 
-export async function readConfig(file: string, env?: Environment): Promise<Config> {
+export async function readConfig(file: string, env?: Environment, sections?: readonly string[]): Promise<Config> {
   let text: string;
   try {
     if ((await stat(file)).size > mostBytes) throw new Error(`It is larger than ${mostBytes} bytes.`);
@@ -153,5 +162,5 @@ export async function readConfig(file: string, env?: Environment): Promise<Confi
     const { code = "", message } = cause as NodeJS.ErrnoException;
     throw new ConfigError(`${file}: ${reasons[code] ?? message}`, { cause });
   }
-  return parseConfig(text, file, env);
+  return parseConfig(text, file, env, sections);
 }

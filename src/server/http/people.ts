@@ -2,7 +2,7 @@ import type { Kernel } from "../../core/kernel.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { displayNameOf } from "../../core/model/principal.ts";
 import { localize } from "../../core/model/text/language.ts";
-import type { Person } from "./wire.ts";
+import type { Person, Trace } from "./wire.ts";
 
 export function personOf(principal: Principal): Person {
   const name = displayNameOf(principal);
@@ -32,4 +32,16 @@ export async function peopleAmong(
 ): Promise<Person[]> {
   const found = await Promise.all([...new Set(ids)].flatMap((id) => (id === undefined ? [] : principalOf(id))));
   return found.filter((each) => (each.tenant ?? "") === tenant).map(personOf);
+}
+
+/** A trace, with the names of those who acted in it. */
+export async function withPeople(
+  kernel: Kernel,
+  visitor: { principal: Principal },
+  trace: Trace,
+): Promise<Trace & { people: Person[] }> {
+  const events = trace.turns.flatMap(({ steps }) => steps.flatMap(({ calls }) => calls.flatMap((call) => call.events)));
+  // The command line's operator is an account on a machine, and no principal.
+  const ids = events.map(({ by, operator }) => (operator ? undefined : by));
+  return { ...trace, people: await peopleAmong(principalsOf(kernel), visitor, ids) };
 }

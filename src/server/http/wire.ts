@@ -103,7 +103,7 @@ export interface Routes {
   "GET api/calls/:id": { reply: CallDetail };
   /** The content of one of a call's `files`; link to it. */
   "GET api/calls/:id/files/:file": { query: Record<string, never> };
-  "GET api/calls/:id/trace": { reply: Trace };
+  "GET api/calls/:id/trace": { reply: Trace & { people: Person[] } };
   "GET api/calls/:id/outcome": { query: { waitMs?: number }; reply: Outcome };
   "POST api/calls/:id/cancel": { body: { reason?: string }; reply: Accepted };
   "POST api/calls/:id/undo": { reply: Outcome };
@@ -140,7 +140,7 @@ export interface Routes {
   /** From the start, or from `after` or the `Last-Event-ID` header. */
   "GET api/runs/:id/events": { query: { after?: string; follow?: boolean }; events: RunEvent };
   "POST api/runs/:id/events": { body: { name: string; payload?: Json; id?: string }; reply: Accepted };
-  "GET api/runs/:id/trace": { reply: Trace };
+  "GET api/runs/:id/trace": { reply: Trace & { people: Person[] } };
   "POST api/runs/:id/cancel": { body: { reason?: string }; reply: Accepted };
   /** One's own conversation, turn by turn: enough to redraw a chat. */
   "GET api/conversations/:id/trace": { reply: Trace };

@@ -8,7 +8,7 @@ import { requirePerson } from "../admission.ts";
 import { describeCall } from "../call-detail.ts";
 import { searchCalls } from "../call-search.ts";
 import { callsAsCsv } from "../csv.ts";
-import { peopleAmong, principalsOf } from "../people.ts";
+import { peopleAmong, principalsOf, withPeople } from "../people.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
 import {
@@ -138,10 +138,9 @@ export const callRoutes: Route[] = [
       // An approver sees the call that they decide, but not the rest of the requester's turn.
       const { operates } = input.visitor;
       const { id } = await (operates ? visibleCall(input) : ownCall(input));
-      return found(
-        await readTrace(input.service.kernel.store, id, { audience: operates ? "operator" : "owner" }),
-        "call",
-      );
+      const { kernel } = input.service;
+      const trace = await readTrace(kernel.store, id, { audience: operates ? "operator" : "owner" });
+      return withPeople(kernel, input.visitor, found(trace, "call"));
     },
   ),
   route(

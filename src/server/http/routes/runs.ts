@@ -3,6 +3,7 @@ import { readTrace } from "../../../quality/trace/index.ts";
 import type { Run } from "../../../runs/api.ts";
 import { requirePerson } from "../admission.ts";
 import { eventStream } from "../event-stream.ts";
+import { withPeople } from "../people.ts";
 import { accepted, found } from "../problem.ts";
 import * as replies from "../replies.ts";
 import {
@@ -153,7 +154,9 @@ export const runRoutes: Route[] = [
     },
     async (input) => {
       const audience = input.visitor.operates ? "operator" : "owner";
-      return found(await readTrace(input.service.kernel.store, (await visibleRun(input)).runId, { audience }), "run");
+      const { kernel } = input.service;
+      const trace = await readTrace(kernel.store, (await visibleRun(input)).runId, { audience });
+      return withPeople(kernel, input.visitor, found(trace, "run"));
     },
   ),
 ];
