@@ -8,6 +8,7 @@ const acceptancePollMs = 500;
 const outOfService =
   "This tool's definition changed, so it is out of service until an operator reviews it with " +
   "`countersign tools diff` and accepts it. Do not accept it yourself.";
+const beingCompared = "This tool's definition has just changed, and is being checked. Try again in a moment.";
 
 /** Keeps a runtime's tools in step with the sources, and out of service while they differ from their pins. */
 export class Catalogue {
@@ -88,11 +89,16 @@ export class Catalogue {
     const stale = [...this.offers].filter(
       ([, offer]) => offer.source === source && source.offers.get(offer.id) !== offer,
     );
-    for (const [name] of stale) this.#remove(kernel, name);
+    for (const [name, { id, tool }] of stale) {
+      this.#remove(kernel, name);
+      // A call that comes while the new definition's pin is read must not be told that there is no such tool.
+      if (source.offers.get(id)?.tool.name === name) kernel.tools.withhold(tool, beingCompared);
+    }
     const fresh = [...source.offers.values()].filter((offer) => !this.#seen.has(offer));
     await Promise.all(fresh.map((offer) => this.#admit(kernel, offer)));
     // In the source's order, whichever pin was read first.
     for (const offer of fresh) this.#serve(kernel, offer);
+    for (const [name] of stale) if (!this.offers.has(name)) kernel.tools.remove(name);
     if (stale.length + fresh.length > 0) this.#sources.events.publish({ kind: "tools_list_changed" });
   }
 
