@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const folders = "{src,test,examples,console}";
@@ -11,6 +12,9 @@ function project(name: string, include: string, exclude: string[], testTimeout: 
       name,
       include: [include],
       exclude: ["**/node_modules/**", ...exclude],
+      // Loading the source again for each of its files would double the unit suite's time.
+      isolate: name !== "unit",
+      unstubEnvs: true,
       testTimeout,
       hookTimeout: testTimeout,
     },
@@ -19,6 +23,8 @@ function project(name: string, include: string, exclude: string[], testTimeout: 
 
 export default defineConfig({
   test: {
+    // Most tests wait for a disk or a timer, so no core is kept back.
+    maxWorkers: availableParallelism(),
     projects: [
       project("unit", `${folders}/**/*.test.ts`, [`**/*.{${suites.join(",")}}.test.ts`], 60_000),
       ...suites.map((suite) => project(suite, `${folders}/**/*.${suite}.test.ts`, [], 300_000)),
