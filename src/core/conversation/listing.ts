@@ -42,10 +42,11 @@ export class Listing {
     if (!this.#toolset) {
       this.#toolset = await toolsets.of(this.#choose(await exposed()), stream);
       this.#journal.add("listing", this.#name, { name: this.#name, toolset: this.#toolset.id });
+      this.#lastTraced = this.#traceKey(this.#toolset.id, 0);
     }
     const { id: toolset, specs } = await toolsets.current(this.#toolset, stream);
     const added = this.#added();
-    const traced = `${this.#origin.turnKey}:${toolset}:${added.length}`;
+    const traced = this.#traceKey(toolset, added.length);
     if (traced !== this.#lastTraced)
       this.#journal.add("tools", traced, { toolset, discovered: added.map(({ name }) => name) });
     this.#lastTraced = traced;
@@ -79,6 +80,10 @@ export class Listing {
   reveals(callId: string): ToolSpec[] {
     const own = this.#added().filter((tool) => tool.callId === callId);
     return own.map((tool) => ({ ...specOf(tool), discovered: true }));
+  }
+
+  #traceKey(toolset: string, added: number): string {
+    return `${this.#origin.turnKey}:${toolset}:${added}`;
   }
 
   #revealedBy(outcome: Outcome): RegisteredTool[] {

@@ -329,10 +329,14 @@ const noStage: Record<StageField, undefined> = {
   replacedBy: undefined,
   repeatOf: undefined,
 };
+const stageFields = Object.keys(noStage) as StageField[];
 
 /** The call in another stage. Nothing of the stage that it leaves comes along. */
 export function inStage(call: Call, stage: Stage): Call {
-  return { ...call, ...noStage, ...stage } as Call;
+  const facts: CallFacts & Partial<Record<StageField, unknown>> = { ...call };
+  // Only those that it has: an object that gains them all is three times slower to copy and to store.
+  for (const field of stageFields) if (facts[field] !== undefined) facts[field] = undefined;
+  return Object.assign(facts, stage) as Call;
 }
 
 export function isChange({ effect }: Pick<Call, "effect">): boolean {

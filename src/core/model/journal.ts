@@ -29,7 +29,7 @@ export interface JournalBodies {
   };
   /** Tools were listed for the model: a "toolset" record's id, and the names discovered since. */
   tools: { toolset: string; discovered: string[] };
-  /** Fixes one of the conversation's tool lists. */
+  /** Fixes one of the conversation's tool lists, as it is first listed. */
   listing: { name: string; toolset: string };
   /** A tool joined the conversation's lists, through a search or a cut result. */
   discovered: OfferedTool & { callId: string };

@@ -35,8 +35,9 @@ function supersededStep(retry: Call, late: Call): Step {
 
 /** Where `step` shows that a written-off call landed or was accepted, it takes its keys back from any retry that is still unsent. */
 export async function takingBackClaims(ledger: Ledger, call: Call, step: Step): Promise<Step> {
+  if (call.state !== "failed") return step;
   const isAcceptedLate = !isAwaitingCompletion(call) && isAwaitingCompletion(afterStep(call, step));
-  if (call.state !== "failed" || (step.to?.state !== "succeeded" && !isAcceptedLate)) return step;
+  if (step.to?.state !== "succeeded" && !isAcceptedLate) return step;
   const claims = await ledger.store.claims(repeatClaimsOf(call));
   const others: Move[] = [];
   const names: string[] = [];

@@ -1,5 +1,5 @@
 import { isLongAndRandom, standsForSecret } from "./secret-values.ts";
-import { endOfRun, type Span } from "./spans.ts";
+import { endOfRun, matchesIn, type Span } from "./spans.ts";
 
 // Each repeat in these patterns is bounded, so time is linear and megabytes of base64 cannot overflow the matcher.
 
@@ -38,7 +38,7 @@ function isVendorKey(found: string): boolean {
 
 export function vendorKeys(text: string): Span[] {
   const spans: Span[] = [];
-  for (const { 0: found, index } of text.matchAll(vendorKey)) {
+  for (const { 0: found, index } of matchesIn(text, vendorKey)) {
     // Inside base64, such letters follow a slash or a plus by chance.
     const isInBase64 =
       /^[A-Za-z\d+/]{40}[+/]$/.test(text.slice(Math.max(0, index - 41), index)) && !/[._-]/.test(found);
@@ -56,7 +56,7 @@ const keyLines = /(?:(?:\s|\\{1,4}[nr]){1,64}[A-Za-z\d+/=]{16,8192}){1,512}/y;
 /** Code that only names the header stays. A key that was cut short goes as far as its lines do. */
 export function privateKeys(text: string): Span[] {
   const spans: Span[] = [];
-  for (const { 0: header, index: start } of text.matchAll(keyHeader)) {
+  for (const { 0: header, index: start } of matchesIn(text, keyHeader)) {
     const from = start + header.length;
     const dashes = text.indexOf("-----", from);
     const footerEnd = dashes < 0 ? dashes : endOfRun(text, dashes, keyFooter);
@@ -97,7 +97,7 @@ export function loginPasswords(text: string): Span[] {
     if (!examplePassword.test(password) && !standsForSecret(password))
       spans.push({ start, end: start + password.length });
   };
-  for (const match of text.matchAll(userInfo)) {
+  for (const match of matchesIn(text, userInfo)) {
     const found = match[1] as string;
     // In `http://host:8080/@scope`, what follows the colon is a port and a path.
     if (/^(?:\d{1,5}|\$\{[^}]*\}|\{\w*\}|port|%[sd])(?:[/?#]|[,;)\]].*:\/\/)/.test(found)) continue;
@@ -105,7 +105,7 @@ export function loginPasswords(text: string): Span[] {
     add(match.indices?.[1]?.[0] as number, /^.+?(?=@[\w-]+[.:][\w.:-]+[/?,])/.exec(found)?.[0] ?? found);
   }
   for (const pattern of otherLogins) {
-    for (const match of text.matchAll(pattern)) add(match.indices?.[1]?.[0] as number, match[1] as string);
+    for (const match of matchesIn(text, pattern)) add(match.indices?.[1]?.[0] as number, match[1] as string);
   }
   return spans;
 }
@@ -116,7 +116,7 @@ const tokenCharacters = /[\w.~+/=-]*/y;
 /** `Bearer …` and `Basic …`, where no header's name comes before them. */
 export function bearerTokens(text: string): Span[] {
   const spans: Span[] = [];
-  for (const { 0: label, 1: scheme, index } of text.matchAll(schemeAndToken)) {
+  for (const { 0: label, 1: scheme, index } of matchesIn(text, schemeAndToken)) {
     const start = index + label.length;
     const token = text.slice(start, endOfRun(text, start, tokenCharacters)).replace(/\.$/, "");
     const isSecret =
@@ -134,7 +134,7 @@ const signature =
 
 /** The queries of signed links. Their key ids and tokens are there to be passed on. */
 export function signedQueries(text: string): Span[] {
-  return [...text.matchAll(link)]
+  return matchesIn(text, link)
     .filter(([found]) => signature.test(found))
     .map(({ 0: found, index }) => ({ start: index + found.indexOf("?"), end: index + found.length }));
 }

@@ -60,3 +60,11 @@ export function endOfRun(text: string, from: number, characters: RegExp): number
   characters.lastIndex = from;
   return characters.test(text) ? characters.lastIndex : from;
 }
+
+/** The matches of a global pattern that matches no empty text. `matchAll` copies the pattern, which costs more than a short text's search. */
+export function matchesIn(text: string, pattern: RegExp): RegExpExecArray[] {
+  const matches: RegExpExecArray[] = [];
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) matches.push(match);
+  return matches;
+}

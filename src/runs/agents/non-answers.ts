@@ -27,6 +27,7 @@ function holdsCall(text: string, tools: readonly ToolSpec[]): boolean {
   const prose = text.replace(/```.*?```|`[^`\n]*`/gs, "").trim();
   const words = prose || text.trim().replace(/^```\w*|```$/g, "");
   if (callMarkup.test(words)) return true;
+  if (!/^\s*[{[]/.test(words)) return false;
   const [call] = [argumentsOf(words)].flat();
   return (
     isRecord(call) && ("arguments" in call || "parameters" in call) && tools.some(({ name }) => name === call.name)

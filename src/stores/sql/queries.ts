@@ -233,7 +233,7 @@ export function selectEntries(dialect: Dialect, query: EntryQuery): Query {
   if (query.kinds) where.add(`kind ${dialect.inList}`, query.kinds);
   const table = `countersign_entries${dialect.using("countersign_entries_stream")}`;
   return {
-    sql: `select sequence, kind, owner, at, body from ${table}${where} order by stream, sequence limit ?`,
+    sql: `select sequence, kind, key, owner, at, body from ${table}${where} order by stream, sequence limit ?`,
     parameters: [...where.parameters, query.limit],
     narrow: true,
   };

@@ -142,10 +142,9 @@ function prepareWrite(write: Write): PreparedWrite {
       return { operation: "deleteRecord", values: [write.kind, indexed(write.id), write.version] };
     case "append": {
       const { stream, kind, key, owner, turn, at, body } = write.entry;
-      return {
-        operation: "insertEntry",
-        values: [indexed(stream), kind, indexedOrNull(key), owner, at, JSON.stringify({ key, turn, body })],
-      };
+      const column = indexedOrNull(key);
+      const rest = JSON.stringify({ key: column === key ? undefined : key, turn, body });
+      return { operation: "insertEntry", values: [indexed(stream), kind, column, owner, at, rest] };
     }
     case "wake":
       return write.waker.kind === "call"

@@ -26,7 +26,7 @@ import {
 } from "./rows.ts";
 
 type ClaimRow = { name: string; call_id: string } & (CallRow | { body: null });
-type EntryRow = Pick<Entry, "sequence" | "kind" | "owner" | "at"> & { body: string };
+type EntryRow = Pick<Entry, "sequence" | "kind" | "owner" | "at"> & { key: string | null; body: string };
 
 /** The store that both SQL databases share. */
 export function sqlStore(driver: Driver): Store {
@@ -102,12 +102,14 @@ export function sqlStore(driver: Driver): Store {
 
     async entries<Body>(query: EntryQuery): Promise<Entry<Body>[]> {
       const rows = await driver.select<EntryRow>(selectEntries(dialect, query));
-      return rows.map(({ sequence, kind, owner, at, body }) => ({
+      return rows.map(({ sequence, kind, key, owner, at, body }) => ({
         stream: query.stream,
         sequence,
         kind,
         owner,
         at,
+        // A key that the column could not hold as it is comes from the body.
+        ...(key !== null && { key }),
         ...JSON.parse(body),
       }));
     },

@@ -71,6 +71,7 @@ export class SqliteDriver implements Driver {
   #memorySecret: string | undefined;
   readonly #queue: QueuedCommit[] = [];
   #answering = 0;
+  #lastWriteMs = 0;
   readonly #reads: QueuedRead[] = [];
 
   constructor(path: string, lockWaitMs: number, mayMigrate = true) {
@@ -164,10 +165,14 @@ export class SqliteDriver implements Driver {
     });
   }
 
-  /** What is asked for in this turn of the event loop, or by those who are just being answered, shares one flush. */
+  /**
+   * What is asked for in this turn of the event loop, or by those who are just being answered, shares one flush. On a
+   * fast disk that wait is cut short, so that the writer works on some commits while this thread prepares others.
+   */
   async #sendSoon(): Promise<void> {
+    const latest = performance.now() + this.#lastWriteMs / 2;
     do await setImmediate();
-    while (this.#answering > 0);
+    while (this.#answering > 0 && performance.now() < latest);
     this.#sendAll();
   }
 
@@ -176,6 +181,7 @@ export class SqliteDriver implements Driver {
   }
 
   async #send(batch: readonly QueuedCommit[]): Promise<void> {
+    const sentAt = performance.now();
     let results: UnitResult[];
     try {
       [, ...results] = await this.#write((writer) => writer.write(unitsFor(batch.map(({ writes }) => writes))));
@@ -183,6 +189,7 @@ export class SqliteDriver implements Driver {
       for (const commit of batch) commit.reject(error);
       return;
     }
+    this.#lastWriteMs = performance.now() - sentAt;
     this.#answering += 1;
     for (const [place, commit] of batch.entries()) {
       if (place > 0 && place % answersPerTurn === 0) await setImmediate();
