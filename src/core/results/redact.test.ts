@@ -52,6 +52,8 @@ describe("secrets", () => {
 
   test.each([
     "const token = await getToken();",
+    "const password = utils$1.getSafeProp(auth, 'password') || '';",
+    "const password = defaults$2;",
     "password: string",
     "BPF_FILDROP_PASS     = 0x0\nSYS_MEMFD_SECRET     = 447",
     'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',

@@ -175,6 +175,8 @@ function bareSecret(text: string, label: Label): Span | undefined {
   if (isSetting && (!isExpression(value) || !isInCode())) return spanOf(value);
   if (isExpression(run) || isExpression(value))
     return isDataLine(label, run) && !isInCode() ? spanOf(value) : undefined;
+  if (/^[a-z_][A-Za-z_]+\$\d\d?$/.test(value) && joint.includes(" ") && /[,;)]$/.test(run) && isInCode())
+    return undefined;
   const isWord = /^\$?[A-Za-z_]\w*[?!:]?$|^\d+$|^0x[\da-f]{1,8}$|^[a-z]+(?:[-/'][a-z]+)+$/i.test(value);
   const isPlainSecret = !isWord || (isLongAndRandom(value) && !namesVariable(value));
   if (isPlainSecret) return spanOf(value);

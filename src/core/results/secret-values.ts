@@ -101,7 +101,8 @@ export function isExpression(whole: string): boolean {
   const goesOn = /^[&*!]*[$@]?[A-Za-z_][\w$]*(?:\??\.[A-Za-z_#$(]|!?[([{]|<[A-Za-z&'[(]|::\w|->\w)/;
   if (!goesOn.test(value)) return false;
   if (/^[\w.]+\($|^(?:Optional|Union|Annotated)\[/.test(value)) return true;
-  const code = value.split(/["'`]/)[0] as string;
+  // A bundler numbers the names that clash: `utils$1.get(`.
+  const code = (value.split(/["'`]/)[0] as string).replace(/(?<=[a-z])\$\d\d?(?=[.([),])/g, "");
   if (/[#%^~]|\w[@$]|\d{3}$/.test(code.replace(/\.#/g, "."))) return false;
   const names = code.match(/[A-Za-z_]\w*/g) ?? [];
   // A random string changes between capitals, small letters and digits far more often than a name does.
