@@ -2,6 +2,7 @@ import { isRecord } from "../../core/model/json.ts";
 import { parseExact, quoteLongNumbers } from "../../core/model/numbers.ts";
 import { markLongNumbers } from "../../core/tools/exact-json.ts";
 import type { Path } from "../../core/tools/schema-walk.ts";
+import { withBodyMapped } from "../remote/body.ts";
 
 /*
  * The MCP SDK reads and writes messages with plain JSON, which rounds a 64-bit id. So a message's text is mended
@@ -74,14 +75,5 @@ export function lineRewriter(rewrite: (line: string) => string): (chunk?: Uint8A
 
 /** The response with each line of its body rewritten as it arrives. */
 export function withLinesRewritten(response: Response, rewrite: (line: string) => string): Response {
-  if (!response.body) return response;
-  const next = lineRewriter(rewrite);
-  const pass = (bytes: Buffer, to: TransformStreamDefaultController<Uint8Array>): void => {
-    if (bytes.length > 0) to.enqueue(bytes);
-  };
-  const lines = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (chunk, to) => pass(next(chunk), to),
-    flush: (to) => pass(next(), to),
-  });
-  return new Response(response.body.pipeThrough(lines), response);
+  return withBodyMapped(response, lineRewriter(rewrite));
 }

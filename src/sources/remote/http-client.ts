@@ -1,5 +1,6 @@
 import type { Dispatcher } from "undici";
 import { defaultLimits } from "../../core/model/limits.ts";
+import { withBodyMapped } from "./body.ts";
 
 /** Thrown while a reply's body is read. */
 export class ReplyTooLarge extends RangeError {}
@@ -13,18 +14,17 @@ async function createDispatcher(): Promise<Dispatcher> {
   return process.env.NODE_USE_ENV_PROXY ? new EnvHttpProxyAgent(options) : new Agent(options);
 }
 
-function capped(mostBytes: number, isEventStream: boolean): TransformStream<Uint8Array, Uint8Array> {
+function capped(mostBytes: number, isEventStream: boolean): (chunk?: Uint8Array) => Uint8Array | undefined {
   let bytes = 0;
-  return new TransformStream({
-    transform(chunk, controller): void {
-      bytes += chunk.length;
-      if (bytes > mostBytes) throw new ReplyTooLarge(`The reply is larger than ${mostBytes} bytes.`);
-      // A stream of events may stay open for days, so each line has the limit to itself.
-      const lineEnd = isEventStream ? chunk.lastIndexOf(10) : -1;
-      if (lineEnd >= 0) bytes = chunk.length - lineEnd;
-      controller.enqueue(chunk);
-    },
-  });
+  return (chunk) => {
+    if (!chunk) return undefined;
+    bytes += chunk.length;
+    if (bytes > mostBytes) throw new ReplyTooLarge(`The reply is larger than ${mostBytes} bytes.`);
+    // A stream of events may stay open for days, so each line has the limit to itself.
+    const lineEnd = isEventStream ? chunk.lastIndexOf(10) : -1;
+    if (lineEnd >= 0) bytes = chunk.length - lineEnd;
+    return chunk;
+  };
 }
 
 /**
@@ -38,7 +38,6 @@ export async function fetchUpstream(
 ): Promise<Response> {
   dispatcher ??= createDispatcher();
   const response = await fetch(url, { redirect: "manual", ...init, dispatcher: await dispatcher } as RequestInit);
-  if (!response.body) return response;
   const isEventStream = /^text\/event-stream/i.test(response.headers.get("content-type") ?? "");
-  return new Response(response.body.pipeThrough(capped(mostBytes, isEventStream)), response);
+  return withBodyMapped(response, capped(mostBytes, isEventStream));
 }
