@@ -18,7 +18,10 @@ test("two nodes share one question, and the call runs once", async () => {
   const pay = (client, more) => client.call("pay", { cents: 5 }, { allowInputRequired: true }, more);
 
   const { requestState } = await pay(clients[0]);
-  const answer = { requestState, inputResponses: { countersign_approval: { action: "accept" } } };
+  const answer = {
+    requestState,
+    inputResponses: { countersign_approval: { action: "accept", content: { approve: true } } },
+  };
   const results = await Promise.all(clients.map((client) => pay(client, answer)));
   expect(results.map((result) => result.structuredContent)).toEqual([{ cents: 5 }, { cents: 5 }]);
   expect(upstream.count("pay")).toBe(1);
