@@ -244,5 +244,6 @@ def test_with_the_adapter(finding, servers, case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_alone(finding, case):
-    printed = re.search(rf"^\| {case} \| (.+?) \| pass \|$", (ROOT / "docs/python.md").read_text("utf-8"), re.M)
-    assert finding(case, {}) == printed[1]
+    manual = (ROOT / "docs/python.md").read_text("utf-8")
+    failure = re.search(rf"^\|[^|]* {case}[^|]* \| (.+) \|$", manual, re.M | re.I)
+    assert finding(case, {}) == (failure[1] if failure else "pass")
