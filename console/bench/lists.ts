@@ -14,7 +14,11 @@ const monthMs = 30 * 86_400_000;
 /** The example makes one call of each kind. The rest are copies of its read, spread over a month, each for another order. */
 async function fill(folder: string): Promise<void> {
   const assistant = await openAssistant({ folder });
-  for (const prompt of ["Where is ORD-1042?", "Submit EXP-2001.", "Submit my 860 yuan taxi fare in Hangzhou."]) {
+  for (const prompt of [
+    "Where is my order ORD-1042?",
+    "Submit EXP-2001.",
+    "Submit my 860 yuan taxi fare in Hangzhou.",
+  ]) {
     await assistant.runtime.as("employee").run("assistant", { prompt });
   }
   await assistant.close();
@@ -27,15 +31,17 @@ async function fill(folder: string): Promise<void> {
   for (let copy = 0; copy < copies; copy++) {
     const at = Math.floor(call.createdAt - monthMs * (1 - copy / copies));
     const id = `call_${at.toString(36).padStart(9, "0")}${"0".repeat(19)}`;
+    const tool = copy % 25_000 ? call.tool : "get_expense_policy";
     const body = JSON.stringify({
       ...call,
       id,
+      tool,
       response: id,
       createdAt: at,
       settledAt: at + 2,
       arguments: { orderId: `ORD-${5_000_000 + copy}`, note: copy % 1000 ? "杭州出租车" : "上海酒店" },
     });
-    insert.run(...Object.values({ ...read, id, response: id, created_at: at, settled_at: at + 2, body }));
+    insert.run(...Object.values({ ...read, id, tool, response: id, created_at: at, settled_at: at + 2, body }));
   }
   database.exec("INSERT OR IGNORE INTO countersign_labels (call_id) SELECT id FROM countersign_calls ORDER BY id");
   database.exec("COMMIT");
@@ -56,7 +62,16 @@ const requests = [
   ["Search, the beginning of every order's number", "employee", "calls?q=5"],
   ["Search, Chinese in one call of 1,000", "operator", "calls?q=酒店"],
   ["Search, a common word with a rare code", "operator", "calls?q=employee&code=FORBIDDEN"],
+  ["Search, a common word with a tool of 1 in 25,000", "operator", "calls?q=emp&tool=get_expense_policy"],
+  ["Search, a common word with a rare one", "operator", "calls?q=employee 5000001"],
 ] as const;
+
+function median(timesMs: number[]): string {
+  return `${timesMs
+    .sort((one, other) => one - other)
+    [rounds >> 1]?.toFixed(0)
+    .padStart(5)} ms`;
+}
 
 const folder = mkdtempSync(join(tmpdir(), "console-lists-"));
 try {
@@ -77,17 +92,18 @@ try {
 
   for (const [name, person, path] of requests) {
     const headers = await headersOf(person);
-    const timesMs: number[] = [];
+    const [timesMs, cpuTimesMs]: [number[], number[]] = [[], []];
     let items = 0;
     for (let round = 0; round < rounds; round++) {
-      const startedAt = performance.now();
+      const [startedAt, cpuBefore] = [performance.now(), process.cpuUsage()];
       const response = await fetch(`${listener.url}/api/${path}`, { headers });
       if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
       items = (await response.json()).items.length;
       timesMs.push(performance.now() - startedAt);
+      const { user, system } = process.cpuUsage(cpuBefore);
+      cpuTimesMs.push((user + system) / 1000);
     }
-    const medianMs = timesMs.sort((one, other) => one - other)[rounds >> 1] as number;
-    console.log(`${name.padEnd(46)} ${medianMs.toFixed(0).padStart(5)} ms  ${items} items`);
+    console.log(`${name.padEnd(50)} ${median(timesMs)} ${median(cpuTimesMs)} of CPU  ${items} items`);
   }
   await listener.close();
   await close();

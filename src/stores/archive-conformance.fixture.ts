@@ -196,6 +196,16 @@ export function archiveConformance(make: StoreMaker): void {
       }
     });
 
+    test("a common beginning beside a rare word or filter finds only the calls that have both", async () => {
+      const make = (note: string, tool = "pay") => settledCall(the.store, { tool, arguments: { note } });
+      const both = await make("taxi hangzhou", "mail");
+      await make("minitaxi hangzhou", "mail");
+      for (let count = 0; count < 210; count++) await make("taxi shanghai");
+      await catchUp();
+      expect([await found("tax hang"), await found("tax", { tool: "mail" })]).toEqual([[both.id], [both.id]]);
+      expect(await found("tax shang", { limit: 300 })).toHaveLength(210);
+    });
+
     test("it follows a call that changes, and forgets one that is purged", async () => {
       const running = await advance(the.store, sampleCall({ createdAt: hourMs }));
       await catchUp();

@@ -11,6 +11,7 @@ import { type CallRow, indexed } from "./rows.ts";
  */
 const callsPerBlock = 16_384;
 const mostBlocksAtOnce = 4;
+const fewCalls = 200;
 
 /** The SQL for the space-separated terms of a row of labels. `row` is what goes before a column's name. */
 export function termsSql(row: string): string {
@@ -46,11 +47,15 @@ export function putLabels(eachRow: string, labels: readonly Labels[]): Change {
   };
 }
 
+function termOf(block: number, word: SearchWord): Term {
+  return { ...word, text: `${block}w${word.text}` };
+}
+
 /** A call must have a term of each group. */
 function termsIn(block: number, query: CallQuery, words: readonly SearchWord[]): Term[][] {
   const filter = (field: string, value: string): Term => ({ text: `${block}${filterWord(field, value)}` });
   return [
-    ...words.map((word) => [{ ...word, text: `${block}w${word.text}` }]),
+    ...words.map((word) => [termOf(block, word)]),
     ...filterFields.flatMap((field) => (query[field] === undefined ? [] : [[filter(field, query[field])]])),
     ...(query.states ? [query.states.map((state) => filter("state", state))] : []),
   ];
@@ -77,21 +82,46 @@ async function rangeOf(driver: Driver, { cursor, createdFrom, createdBefore }: C
   return [found?.earlier ?? 0, cursor === undefined ? end : Math.min(end, found?.at_cursor ?? 0)];
 }
 
+/** Whether more than a few calls match. */
+async function isCommon(driver: Driver, expression: string, below: number): Promise<boolean> {
+  const sql = `select number from (${driver.dialect.labels.matching}) as found limit 1 offset ${fewCalls}`;
+  return (await driver.select({ sql, parameters: [expression, below] })).length > 0;
+}
+
 export async function findByWords(driver: Driver, query: CallQuery, words: readonly SearchWord[]): Promise<CallRow[]> {
   if (query.states?.length === 0) return [];
   const [after, before] = await rangeOf(driver, query);
+  const { term, operators } = driver.dialect.labels;
+  const expressionOf = (blocks: number[], some: readonly SearchWord[]): string => {
+    const all = (groups: Term[][]): string =>
+      groups.map((group) => `(${group.map(term).join(operators.or)})`).join(operators.and);
+    return blocks.map((block) => `(${all(termsIn(block, query, some))})`).join(operators.or);
+  };
+
+  // An index skips along a whole word's calls, but must first list all those of a prefix. So once a prefix has proved
+  // common, the other terms go alone wherever they leave few calls, and each of those is tested for it.
+  const common: SearchWord[] = [];
+  async function search(blocks: number[], limit: number): Promise<CallRow[]> {
+    const canNarrow = (): boolean => termsIn(0, query, words).length > common.length + 1;
+    const others = (): SearchWord[] => words.filter((word) => !common.includes(word));
+    for (const word of others()) {
+      if (!word.isPrefix || !canNarrow()) continue;
+      if (await isCommon(driver, term(termOf(blocks[0] as number, word)), before)) common.push(word);
+    }
+    const narrow = expressionOf(blocks, others());
+    const isNarrow = common.length > 0 && !(await isCommon(driver, narrow, before));
+    const [expression, prefixes] = isNarrow ? [narrow, common] : [expressionOf(blocks, words), []];
+    const tests = prefixes.map(({ text }) => `% w${text}%`);
+    return driver.select<CallRow>(selectLabelled(driver.dialect, { ...query, limit }, expression, before, tests));
+  }
+
   const lowest = Math.floor(after / callsPerBlock);
   const rows: CallRow[] = [];
   let block = Math.floor((before - 1) / callsPerBlock);
   for (let atOnce = 1; block >= lowest && rows.length < query.limit; atOnce = Math.min(2 * atOnce, mostBlocksAtOnce)) {
     const blocks = Array.from({ length: Math.min(atOnce, block - lowest + 1) }, (_, back) => block - back);
     block -= blocks.length;
-    const { term } = driver.dialect.labels;
-    const { and, or } = driver.dialect.labels.operators;
-    const all = (groups: Term[][]): string => groups.map((group) => `(${group.map(term).join(or)})`).join(and);
-    const expression = blocks.map((each) => `(${all(termsIn(each, query, words))})`).join(or);
-    const rest = { ...query, limit: query.limit - rows.length };
-    rows.push(...(await driver.select<CallRow>(selectLabelled(driver.dialect, rest, expression, before))));
+    rows.push(...(await search(blocks, query.limit - rows.length)));
   }
   return rows;
 }

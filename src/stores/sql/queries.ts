@@ -151,10 +151,17 @@ function selectDue(dialect: Dialect, query: CallQuery): Query {
   };
 }
 
-/** `expression` is in the dialect's search syntax. */
-export function selectLabelled(dialect: Dialect, query: CallQuery, expression: string, below: number): Query {
+/** `expression` is in the dialect's search syntax. Each of `patterns` must also fit the call's words, as `like` reads it. */
+export function selectLabelled(
+  dialect: Dialect,
+  query: CallQuery,
+  expression: string,
+  below: number,
+  patterns: readonly string[],
+): Query {
   const where = callConditions(dialect, query, query.states);
   where.add(`labels.number = found.number + 0 and ${joinedById}`);
+  for (const pattern of patterns) where.add("labels.words like ?", pattern);
   return {
     sql: `select ${callColumns} from (${dialect.labels.matching}) as found
       cross join countersign_labels as labels cross join countersign_calls${where} order by found.number desc limit ?`,
