@@ -2,6 +2,8 @@ import { setTimeout } from "node:timers/promises";
 import { createRuntime, defineTool, type Outcome, type Runtime, type RuntimeOptions, type Tool } from "countersign";
 import { openaiChat } from "countersign/openai";
 import { sqlite } from "countersign/sqlite";
+import { systemClock } from "../../src/core/model/clock.ts";
+import { median } from "./rounds.ts";
 
 /** Sets up a load of this size, and gives what one ordinary operation then costs. */
 type Row = (
@@ -44,7 +46,7 @@ async function medianMs(work: (n: number) => Promise<unknown>, samples = 101): P
     await work(n);
     spent.push(performance.now() - since);
   }
-  return spent.sort((left, right) => left - right)[samples >> 1] ?? 0;
+  return median(spent);
 }
 
 async function approveAndWait(runtime: Runtime, who: string, held: Outcome, waits = true): Promise<void> {
@@ -98,10 +100,22 @@ export const loadRows: [name: string, size: number, row: Row][] = [
     "An approved call as approvals expire, ms",
     10_000,
     async (size, open) => {
-      const filler = await open({ tools: [write("pay")], approvalTtlMs: 1 }, false);
-      await fill(size, (n) => call(filler, "a:1", "pay", n));
-      const runtime = await open({ tools: [write("pay")] });
-      return medianMs(async (n) => approveAndWait(runtime, "b:1", await call(runtime, "b:1", "pay", n)), 1);
+      let aheadMs = 0;
+      const clock = { ...systemClock, now: () => Date.now() + aheadMs };
+      const runtime = await open({ tools: [write("pay")], clock, approvalTtlMs: 3_600_000 });
+      const ordinary = async (n: number): Promise<void> =>
+        approveAndWait(runtime, "b:1", await call(runtime, "b:1", "pay", n));
+      const spent: number[] = [];
+      // The smaller backlog is gone after a few calls, so it is made again for each sample.
+      for (let sample = 0; sample < 5; sample++) {
+        await fill(size, (n) => call(runtime, "a:1", "pay", sample * size + n));
+        await setTimeout(1500);
+        aheadMs += 2 * 3_600_000;
+        await ordinary(-1 - sample);
+        spent.push(await medianMs(() => ordinary(sample), 1));
+        while ((await runtime.as("a:1").calls({ states: ["held"], limit: 1 })).length > 0) await setTimeout(100);
+      }
+      return median(spent);
     },
   ],
   [
@@ -136,7 +150,9 @@ export const loadRows: [name: string, size: number, row: Row][] = [
           .turn({ conversation: `c${n % size}`, prompt: "Write to Kim.", untrusted })
           .call({ name: "send", arguments: { to: "Kim", n } });
       for (let n = 0; n < size; n++) await send(n, [page(n)]);
-      return medianMs((n) => send(size + n));
+      // A conversation's first turns read its text once.
+      for (let n = size; n < 3 * size; n++) await send(n);
+      return medianMs((n) => send(3 * size + n));
     },
   ],
   [
