@@ -88,9 +88,14 @@ export function clientModel<Message>(options: ModelOptions, wiring: Wiring<Messa
     const { signal, output } = request;
     const onText = request.onText ?? (alwaysStreams ? (): void => {} : undefined);
     const body = wiring.body({ ...request, onText }, onText ? { ...parameters, stream: true } : parameters);
+    // The `openai` client leaves a listener on its signal, and Node.js warns of a leak at a run's eleventh request.
+    const own = new AbortController();
+    const abort = (): void => own.abort(signal.reason);
+    signal.addEventListener("abort", abort);
     try {
+      signal.throwIfAborted();
       // The run does the retrying. A client that did it too would sleep unseen through a `Retry-After` of an hour.
-      const response = await endpoint?.create(body as never, { signal, maxRetries: 0 });
+      const response = await endpoint?.create(body as never, { signal: own.signal, maxRetries: 0 });
       const reading = await codec.read(response as never, onText);
       // A client ends an aborted stream quietly.
       signal.throwIfAborted();
@@ -100,6 +105,8 @@ export function clientModel<Message>(options: ModelOptions, wiring: Wiring<Messa
       signal.throwIfAborted();
       const { apiKey, authToken, baseURL } = wiring.client as Wire;
       throw modelError(error, [apiKey, authToken], `${baseURL} ${provider} ${options.model}`);
+    } finally {
+      signal.removeEventListener("abort", abort);
     }
   }
   return { provider, name: options.model, codec, respond: survivingRefusedFiles(respond) };

@@ -1,3 +1,4 @@
+import { getEventListeners } from "node:events";
 import Ajv from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
@@ -97,6 +98,12 @@ describe("a provider's own way to fail", () => {
     const model = await modelOver([broken, reply({ text: '{"city":"Oslo"}' }, true)], { stream: true });
     expect((await extract({ model, schema: city, text: "Oslo" })).value).toEqual({ city: "Oslo" });
   });
+});
+
+test("a request leaves no listener on its run's signal", async () => {
+  const { signal } = new AbortController();
+  await (await modelOver([reply({ text: "Hello." })])).respond({ ...request, signal });
+  expect(getEventListeners(signal, "abort")).toEqual([]);
 });
 
 test("a write to the cache has its own price", async () => {
