@@ -61,7 +61,9 @@ describe.each(Object.entries(sources))("installed from %s", (name, source) => {
     const program =
       'import { register } from "node:module"; register("./spy.js", import.meta.url); await import("countersign");';
     const loaded = await node("--input-type=module", "--eval", program);
-    expect(new Set(loaded.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(["countersign", "canonicalize"]));
+    expect(new Set(loaded.match(/(?<=node_modules\/)[^/]+/g))).toEqual(
+      new Set(["countersign", "canonicalize", "big.js", "lossless-json"]),
+    );
     expect(loaded).not.toMatch(/\/src\/(server|sources|quality|cli|stores)\//);
   });
 
