@@ -19,6 +19,8 @@ function kindOf(status: unknown, words: string, server: string): ModelErrorKind 
   if (status === 401 || status === 402 || status === 403 || noCredit.test(words)) return "unauthorized";
   if (status === 429) return "rate_limited";
   if (status === 413 || contextFull.test(words)) return "context_full";
+  // llama.cpp answers 500 when its model can't see.
+  if (/image input is not supported/.test(words)) return "bad_request";
   if (typeof status === "number" && status >= 400) {
     return status >= 500 || status === 408 || status === 409 ? "unavailable" : "bad_request";
   }

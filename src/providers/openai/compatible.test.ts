@@ -68,6 +68,7 @@ describe("a provider's own way to fail", () => {
     ["GLM's debt", 429, error("1113", "您的账户已欠费,请充值后重试"), "unauthorized"],
     ["Doubao's long prompt", 400, error("InvalidParameter", "Total tokens exceed max message tokens."), "context_full"],
     ["Gemini's long prompt", 400, gemini(400, "The input token count (9) exceeds the maximum."), "context_full"],
+    ["llama.cpp's model without vision", 500, error(500, "image input is not supported - hint: mmproj"), "bad_request"],
     ["Gemini's wrong key", 400, gemini(400, "API key not valid."), "unauthorized"],
     ["a bare error", 400, { object: "error", message: "The maximum context length is 8." }, "context_full"],
   ])("is read: %s", async (_name, status, body, kind) => {
