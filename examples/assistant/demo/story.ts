@@ -94,6 +94,8 @@ async function converse(runtime: Runtime, prompt: string, print: Print): Promise
       await decide(runtime, event.outcome, print);
     } else if (event.type === "result") {
       printOutcome(event.outcome, print);
+    } else if (event.type === "finished" && event.run.status === "stopped") {
+      print(`  ■ The assistant stopped. ${event.run.error?.message}`, "red");
     } else if (event.type === "finished" && event.run.status !== "completed") {
       throw new Error(`The assistant ${event.run.status}: ${event.run.error?.message ?? event.run.reason}`);
     }

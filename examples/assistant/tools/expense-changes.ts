@@ -24,7 +24,7 @@ export const expenseInput = z.object({
   expense_id: z
     .string()
     .regex(/^EXP-\d{4}$/)
-    .describe("The claim's id, such as EXP-2002, from the user, create_expense_draft or list_my_receipts."),
+    .describe("The claim's id, EXP- and four digits, from the user, create_expense_draft or list_my_receipts."),
 });
 
 /** Only the business system's own "no" proves that nothing happened. Any other error leaves the outcome unknown. */
@@ -64,7 +64,7 @@ export function createExpenseDraft(business: Business): Tool {
       receipt_id: z
         .string()
         .regex(/^RCP-\d{3,}$/)
-        .describe("The receipt's id from list_my_receipts, such as RCP-501."),
+        .describe("The receipt's id, exactly as list_my_receipts gave it."),
       purpose: z.string().min(1).max(200).describe("The business reason, in one sentence."),
     }),
     output: expenseSchema,

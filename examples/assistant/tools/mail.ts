@@ -33,7 +33,7 @@ export function sendEmail(mail: MailSystem): Tool {
     effect: "write",
     roles: ["employee"],
     input: z.object({
-      to: z.email().max(254).describe(`The recipient's address, such as manager@${companyDomain}.`),
+      to: z.email().max(254).describe("The recipient's address, exactly as the user wrote it."),
       subject: z.string().min(1).max(200).describe("The subject, on one line."),
       body: z.string().min(1).max(10_000).describe("The message, as plain text."),
     }),

@@ -18,12 +18,12 @@ export function getOrderStatus(business: Business): Tool {
       order_id: z
         .string()
         .regex(/^ORD-\d{4}$/)
-        .describe("The order's id, such as ORD-1042. If the user gave the number alone, put ORD- before it."),
+        .describe("The order's id: ORD- and the four digits that the user gave. If they gave none, ask them."),
     }),
     output: z.object({ id: z.string(), item: z.string(), status: z.string(), expectedOn: z.string() }),
     trusted: true,
     load: ({ input }) => business.order(input.order_id),
     authorize: ({ principal, target }) => target.owner === principal.id,
-    execute: ({ target }) => target,
+    execute: ({ target: { id, item, status, expectedOn } }) => ({ id, item, status, expectedOn }),
   });
 }

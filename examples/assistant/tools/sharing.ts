@@ -19,7 +19,7 @@ export function shareExpense(business: Business): Tool {
     effect: "write",
     roles: ["employee"],
     input: expenseInput.extend({
-      to: z.email().max(254).describe(`The colleague's address, such as colleague@${companyDomain}.`),
+      to: z.email().max(254).describe("The colleague's address, exactly as the user wrote it."),
     }),
     output: expenseSchema,
     trusted: true,

@@ -71,6 +71,18 @@ test("--model and --base-url ask that server, and its text can't steer the termi
   );
 });
 
+test("the story goes on after a model's run is stopped", async () => {
+  const port = await serve((_, response) => {
+    const choices = [{ index: 0, delta: { role: "assistant", content: "The fare the fare" }, finish_reason: "length" }];
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(`data: ${JSON.stringify({ id: "r", object: "chat.completion.chunk", choices })}\n\ndata: [DONE]\n\n`);
+  });
+  const args = ["--terminal", "--model", "openai:local", "--base-url", `http://127.0.0.1:${port}/v1`];
+  const { code, stdout } = await demo(args, { OPENAI_API_KEY: "dummy" }).ended;
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/The model's answer was cut off\..*The company's own records/s);
+});
+
 test("it prints a link that signs the employee in, and stops when told to", async () => {
   const { child, seen, ended } = demo([], { PORT: "0" });
   const link = await vi.waitUntil(() => /(http:\/\/127\.0\.0\.1:\S+)\s/.exec(seen.stdout)?.[1], { timeout: 50_000 });

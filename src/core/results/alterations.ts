@@ -64,6 +64,8 @@ export function briefly(altered: readonly Alteration[]): Alteration[] {
 /** What a model is told of an altered result. */
 export function describeAlterations(altered: readonly Alteration[]): string {
   const kinds = [...new Set(altered.map(({ kind }) => kind))];
+  // Told of an "altered" output, a small model reports that the amounts in it were changed.
+  if (kinds.every((kind) => kind === "schema")) return "Only the tool's declared fields are shown.";
   const warning = kinds.some(isLossy) ? " Do not write it back as the original, or pass on a replaced value." : "";
   return `The output was altered: ${kinds.map((kind) => meanings[kind]).join("; ")}.${warning}`;
 }

@@ -74,6 +74,14 @@ test("the model is told what was altered, in few words however many places there
   });
 });
 
+test("a result that only lost undeclared fields says so, and is not called altered", () => {
+  const altered = [{ path: "", kind: "schema" }];
+  expect(read(succeeded({}, { altered }))).toMatchObject({
+    notice: expect.stringMatching(/ Only the tool's declared fields are shown\.$/),
+    altered,
+  });
+});
+
 test("an edited call says what a person changed", () => {
   const edited = { by: "bob", arguments: { amount: 400 } };
   expect(read(succeeded("paid", { edited }))).toMatchObject({
