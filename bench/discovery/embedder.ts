@@ -6,6 +6,7 @@ import { type LlamaServer, modelFile, serve } from "../../test/support/llama/ser
 
 /** The model was trained on 128 tokens, and the server refuses a text past 512. */
 const longestText = 500;
+const serverOptions = "--embedding --parallel 16 --ctx-size 8192 --cache-ram 0 --flash-attn off".split(" ");
 
 export interface Embedder {
   embed(texts: string[]): Promise<number[][]>;
@@ -25,17 +26,7 @@ export async function openEmbedder(): Promise<Embedder> {
       const texts = whole.map((text) => text.slice(0, longestText).toWellFormed());
       const input = [...new Set(texts)].filter((text) => !known.has(keyOf(text)));
       if (input.length > 0) {
-        server ??= serve(model, [
-          "--embedding",
-          "--parallel",
-          "16",
-          "--ctx-size",
-          "8192",
-          "--threads",
-          "1",
-          "--cache-ram",
-          "0",
-        ]);
+        server ??= serve(model, serverOptions);
         const client = new OpenAI({ baseURL: (await server).baseUrl, apiKey: "none" });
         const { data } = await client.embeddings.create({ model: embeddingModel.name, input });
         const entries = data.map(({ index, embedding }) => {

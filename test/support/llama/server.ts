@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type HubModel, hubFiles } from "./models.ts";
 
-export const cacheFolder: string = fileURLToPath(new URL("../../../.cache", import.meta.url));
+const cacheFolder = fileURLToPath(new URL("../../../.cache", import.meta.url));
 
 /** One of llama.cpp's programs: from the folder in `LLAMA_BIN`, or else from conda-forge, installed at first use. */
 function program(name: string): string {
@@ -50,7 +50,9 @@ export interface LlamaServer {
 /** Starts `llama-server` on a free loopback port, and resolves once it has loaded the model. */
 export async function serve(model: string, options: readonly string[]): Promise<LlamaServer> {
   const address = ["--host", "127.0.0.1", "--port", "0"];
-  const child = spawn(program("llama-server"), ["--model", model, ...address, "--offline", ...options]);
+  // Several threads spin while they wait for each other, and on a busy machine are slower than one.
+  const threads = ["--threads", process.env.LLAMA_THREADS ?? "1"];
+  const child = spawn(program("llama-server"), ["--model", model, ...address, ...threads, "--offline", ...options]);
   const exited = once(child, "exit");
   const kill = (): boolean => child.kill("SIGKILL");
   process.once("exit", kill);
