@@ -76,16 +76,16 @@ def test_a_call_that_outlasts_the_timeout_is_not_made_twice(server, agent, bank,
     assert bank.payments == [1]
 
 
-def test_a_turn_reports_lost_updates_and_resumes_its_responses(proxy, agent, bob, bank, money, account):
+def test_a_turn_resumes_its_updates_and_its_responses(proxy, agent, bob, bank, money, account):
     held = agent.turn(account).call("transfer", money(700))
     bob.approve(held["approval"]["id"], digest=held["approval"]["digest"])
     eventually(lambda: bob.inspect(held["callId"])["state"] == "succeeded")
     turn = Countersign(proxy.url, key_of("agent")).turn(account)
+    proxy.faults = ["dropped"]
     assert "PAY-1" in turn.open()["messages"][0]["content"]
+    assert turn.open()["messages"] == []
 
-    proxy.faults = ["dropped", "dropped"]
-    with pytest.raises(NoReply):
-        turn.open()
+    proxy.faults = ["dropped"]
     call = {"id": "1", "function": {"name": "pay", "arguments": f'{{"account":"{account}","amount":3}}'}}
     handled = turn.handle({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]})
     assert "PAY-2" in handled["messages"][1]["content"]

@@ -41,6 +41,8 @@ export interface KernelTurn extends Turn {
     reading: Reading<Message>,
     options?: HandleOptions & { response?: string; latencyMs?: number; isResumed?: boolean },
   ): Promise<Handled<Message>>;
+  /** With the `key` of an earlier request in this conversation, what that one reported is given again. */
+  updates<Message>(codec: Codec<unknown, never, Message>, key?: string): Promise<Message[]>;
   /** The current outcome of one of this conversation's calls, which the model is now being given. */
   deliver(callId: string): Promise<Outcome | undefined>;
   /** What the model is shown of an outcome: labelled and enveloped, with any tools that it reveals. */

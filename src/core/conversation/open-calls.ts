@@ -3,13 +3,16 @@ import { cancelStep } from "../ledger/steps.ts";
 import { isRequesters } from "../model/approval-rule.ts";
 import type { Call, Origin } from "../model/call.ts";
 import { isSameResponse } from "../model/call.ts";
+import { nameOf } from "../model/digest.ts";
 import type { Outcome } from "../model/outcome.ts";
-import type { CallState } from "../model/states.ts";
+import { type CallState, isOpen } from "../model/states.ts";
 import { say } from "../model/text/phrase.ts";
 import type { Told } from "../model/text/reader.ts";
 import { markReported } from "../pipeline/deliver.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import type { ConversationServices } from "./services.ts";
+
+const takenKind = "taken-updates";
 
 async function unreportedIn(
   { ledger }: PipelineServices,
@@ -23,12 +26,34 @@ async function unreportedIn(
 }
 
 /** The endings and new holds that the model has not been told, each given once, whichever process asks. */
-export async function takeUpdates(services: PipelineServices, { stream, turnKey }: Origin): Promise<Outcome[]> {
+export async function takeUpdates(services: PipelineServices, origin: Origin, key?: string): Promise<Outcome[]> {
+  const unreported = await unreportedIn(services, origin.stream);
   const outcomes = new Map<string, Outcome>();
-  for (const { row, final } of await unreportedIn(services, stream)) {
-    if (await markReported(services, row, final, turnKey)) outcomes.set(final.id, outcomeOf(final));
+  if (key !== undefined) {
+    const news = unreported.filter(({ final }) => !isOpen(final.state) || final.shownIn === null);
+    for (const final of await takenUnder(services, origin, key, news)) outcomes.set(final.id, outcomeOf(final));
+  }
+  for (const { row, final } of unreported) {
+    if (await markReported(services, row, final, origin.turnKey)) outcomes.set(final.id, outcomeOf(final));
   }
   return [...outcomes.values()];
+}
+
+/** Adds to the calls that a request with this key reports. It comes before they are marked, so a lost reply loses none. */
+async function takenUnder(
+  { ledger, clock }: PipelineServices,
+  { stream, owner }: Origin,
+  key: string,
+  news: readonly { final: Call }[],
+): Promise<Call[]> {
+  const id = nameOf(stream, key);
+  for (;;) {
+    const { version = 0, body: known = [] } = (await ledger.store.record<string[]>(takenKind, id)) ?? {};
+    const body = [...new Set([...known, ...news.map(({ final }) => final.id)])];
+    const record = { kind: takenKind, id, version: version + 1, owner, closedAt: clock.now(), body };
+    if (body.length > known.length && !(await ledger.write([{ type: "record", record }]))) continue;
+    return (await Promise.all(body.map((callId) => ledger.finalOf(callId)))).filter((call) => call !== undefined);
+  }
 }
 
 function awaitsRequesterAlone({ state, approval, detached }: Call): boolean {

@@ -118,10 +118,10 @@ export class ConversationTurn implements KernelTurn {
     return result;
   }
 
-  updates<Message>(codec: Codec<unknown, never, Message>): Promise<Message[]> {
+  updates<Message>(codec: Codec<unknown, never, Message>, key?: string): Promise<Message[]> {
     return this.#gate(async () => {
       const use = await this.#beginUse();
-      const outcomes = use.principal ? await takeUpdates(this.#services, use.scope.origin) : [];
+      const outcomes = use.principal ? await takeUpdates(this.#services, use.scope.origin, key) : [];
       if (outcomes.length === 0) return [];
       await this.#discover(use, outcomes);
       const reports = outcomes.map((outcome) => `${outcome.callId}: ${this.#render(outcome).text}`);

@@ -104,9 +104,9 @@ class TurnPlans:
         return self.server.ask(self.server.request(path, {**self._fields, **_given(**fields)}))
 
     def open(self) -> Plan[Opened]:
-        # The server gives each update once, so a resend would hide that a lost reply held some.
-        request = self.server.request("turns", {**self._fields, "format": self._format})
-        opened: Opened = yield from self.server.ask(request, repeatable=False)
+        # The server gives each update once, and again only for the same key.
+        request = self.server.request("turns", {**self._fields, "format": self._format}, key=uuid4().hex)
+        opened: Opened = yield from self.server.ask(request)
         self.tools = opened["tools"]
         return opened
 

@@ -92,7 +92,10 @@ test("the next turn reports what was approved meanwhile", async () => {
   const [held] = (await as("alice").ok("POST api/responses", { ...turn, turn: "1", response })).outcomes;
   await as("bob").approve(held);
   await expect.poll(async () => (await store.calls([held.callId]))[0].state, { timeout: 30_000 }).toBe("succeeded");
-  expect(JSON.stringify((await as("alice").ok("POST api/turns", turn)).messages)).toContain("T1");
+  const open = async (key) => (await as("alice").ok("POST api/turns", turn, { "idempotency-key": key })).messages;
+  const messages = await open("k1");
+  expect(JSON.stringify(messages)).toContain("T1");
+  expect([await open("k1"), await open("k2")]).toEqual([messages, []]);
 });
 
 describe("Idempotency-Key", () => {

@@ -118,13 +118,15 @@ export const turnRoutes: Route[] = [
       method: "POST",
       path: "/api/turns",
       summary: "Begin a turn. Gives the conversation's tools, and messages about calls that have settled meanwhile.",
+      headers: idempotencyHeader,
       body: turnFields.extend({ format }),
       reply: replies.turn,
     },
     async (input) => {
       const turn = turnOf(input);
       const tools = await turn.tools(input.body.format);
-      return { conversation: turn.conversation, turn: turn.id, tools, messages: await turn.updates(input.body.format) };
+      const messages = await turn.updates(input.body.format, idempotencyKeyOf(input.request));
+      return { conversation: turn.conversation, turn: turn.id, tools, messages };
     },
   ),
   route(
