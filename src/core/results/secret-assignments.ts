@@ -1,5 +1,5 @@
 import { kindOfName, type NameKind, nameCue } from "./secret-names.ts";
-import { isExpression, isLongAndRandom, isProse, isSecretValue } from "./secret-values.ts";
+import { isExpression, isJumbled, isLongAndRandom, isProse, isSecretValue } from "./secret-values.ts";
 import { endOfRun, type Span } from "./spans.ts";
 
 /** A name in a text, with what comes before it on its line and what joins it to its value. */
@@ -201,8 +201,11 @@ function namesVariable(word: string): boolean {
   return /^(?:u?int|float|[iu])\d+(?:_t)?$/i.test(word) || (name.test(word) && !/[A-Za-z]\d[a-z]/.test(word));
 }
 
+/** A record that a log prints, or YAML's `db: { …`. Neither has variables. */
+const opensRecord = /(?:\d\d:\d\d\b|\b(?:DEBUG|INFO|WARN(?:ING)?|ERROR)[\] ]).*[({][^)}]*$|^[\s-]*[\w-]+: \{[^}]*$/;
+
 /** One word could as well be a variable, a type, a constant or the start of a sentence. Its surroundings decide. */
-function isWordASecret({ name, kind, joint }: Label, word: Word, isInCode: boolean): boolean {
+function isWordASecret({ name, kind, before, joint }: Label, word: Word, isInCode: boolean): boolean {
   const { value, run, after, startsLine, endsLine } = word;
   const isPhrase = !isInCode && /^[a-z]+(?:_[a-z]+){2,}$/.test(value);
   if (namesVariable(value) && !isPhrase) return false;
@@ -216,6 +219,9 @@ function isWordASecret({ name, kind, joint }: Label, word: Word, isInCode: boole
   }
   if (kind === "key" && value.length < 8) return false;
   if (isInCode) return false;
+  if (isJumbled(value)) return true;
+  const endsField = /[,)}]$/.test(run) || after.startsWith(" }");
+  if (endsField && value.length >= 6 && opensRecord.test(before)) return true;
   if (/^[，。；]/.test(after) || (joint === "=" && !isListed)) return true;
   if (isListed || !(startsLine || /\p{Script=Han}$/u.test(name) || /value/i.test(joint))) return false;
   const phrase = (run + after).trimEnd();

@@ -30,6 +30,11 @@ function wordShare(value: string): number {
   return pieces.filter(isWord).join("").length / Math.max(1, pieces.join("").length);
 }
 
+/** Letters of both cases that make no words. */
+export function isJumbled(value: string): boolean {
+  return /^[A-Za-z]{8,64}$/.test(value) && /[a-z][A-Z]/.test(value) && wordShare(value) < 0.6;
+}
+
 export function isLongAndRandom(whole: string): boolean {
   const value = whole.slice(0, judged);
   if (value.length < 16 || !/^[!-~]+$/.test(value) || value.includes("://") || /^[.~]?\/[a-z]+\//.test(value))
