@@ -1,8 +1,9 @@
 // Installs the last commit as a new user would, outside the checkout.
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
 import { beforeAll, describe, expect, test } from "vitest";
 import { examplesIn, manifest, root, run, scratchFolder, tsc } from "./project.fixture.ts";
 
@@ -64,7 +65,19 @@ describe.each(Object.entries(sources))("installed from %s", (name, source) => {
     expect(new Set(loaded.match(/(?<=node_modules\/)[^/]+/g))).toEqual(
       new Set(["countersign", "canonicalize", "big.js", "lossless-json"]),
     );
-    expect(loaded).not.toMatch(/\/src\/(server|sources|quality|cli|stores)\//);
+    // The build names each source file in a comment above its code.
+    const code = loaded.match(/^file:.*/gm).map((url) => readFileSync(new URL(url), "utf8"));
+    const folders = new Set(code.join("\n").match(/(?<=^\/\/ src\/)\w+(?=\/)/gm));
+    expect(folders).toEqual(new Set(["core", "runtime", "runs", "discovery", "reporting"]));
+  });
+
+  test("the React entry point bundles for a browser", async () => {
+    const stdin = {
+      contents: 'export * from "countersign/react"; import "countersign/react/styles.css";',
+      resolveDir: cwd,
+    };
+    const options = { stdin, bundle: true, external: ["react"], platform: "browser", outdir: cwd, write: false };
+    expect((await build(options)).outputFiles.map(({ path }) => extname(path))).toEqual([".js", ".css"]);
   });
 
   test("the command plays the demo", async () => {
