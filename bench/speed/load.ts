@@ -1,8 +1,15 @@
 import { setTimeout } from "node:timers/promises";
-import { createRuntime, defineTool, type Outcome, type Runtime, type RuntimeOptions, type Tool } from "countersign";
+import {
+  type Clock,
+  createRuntime,
+  defineTool,
+  type Outcome,
+  type Runtime,
+  type RuntimeOptions,
+  type Tool,
+} from "countersign";
 import { openaiChat } from "countersign/openai";
 import { sqlite } from "countersign/sqlite";
-import { systemClock } from "../../src/core/model/clock.ts";
 import { median } from "./rounds.ts";
 
 /** Sets up a load of this size, and gives what one ordinary operation then costs. */
@@ -101,7 +108,10 @@ export const loadRows: [name: string, size: number, row: Row][] = [
     10_000,
     async (size, open) => {
       let aheadMs = 0;
-      const clock = { ...systemClock, now: () => Date.now() + aheadMs };
+      const clock: Clock = {
+        now: () => Date.now() + aheadMs,
+        after: (delayMs, callback) => clearTimeout.bind(null, globalThis.setTimeout(callback, delayMs)),
+      };
       const runtime = await open({ tools: [write("pay")], clock, approvalTtlMs: 3_600_000 });
       const ordinary = async (n: number): Promise<void> =>
         approveAndWait(runtime, "b:1", await call(runtime, "b:1", "pay", n));
