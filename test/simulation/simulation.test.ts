@@ -9,6 +9,8 @@ test.each([
   ["a run lists a call once, although its first commit was lost", 22_297],
   ["an operator's action waits for an accepted job on its resource", 35_708],
   ["B, A, B does not join the first B while another user's call holds up the queue", 41_973],
+  ["an operator's undo of another call does not make a repeat a new wish", 64_049],
+  ["an approved result is not given until its delivery is stored", 64_856],
 ])("%s", async (_name, seed) => {
   expect((await simulate(seed)).violations).toEqual([]);
 });

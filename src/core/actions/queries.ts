@@ -6,11 +6,10 @@ import { callIdOf } from "../model/ids.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Identity } from "../model/principal.ts";
 import { isOpen } from "../model/states.ts";
-import { markDelivered, tell } from "../pipeline/deliver.ts";
+import { markDelivered, onceMarked, tell } from "../pipeline/deliver.ts";
 import { awaitCall } from "../pipeline/follow.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { storedFiles } from "../results/files.ts";
-import { asStoreError } from "../scheduling/persist.ts";
 import { errorFor } from "../tools/guard.ts";
 import { pageLimit, reach } from "./deciding.ts";
 import { awaitingPerson } from "./inbox.ts";
@@ -66,6 +65,7 @@ export async function waitForCall(
     return { callId: String(id), tool: "", status: "failed", error: errorFor(services, String(id), noSuchCall()) };
   }
   const final = await awaitCall(services, reached.call, ({ state }) => !isOpen(state), { timeoutMs, signal });
-  if (!signal?.aborted) await markDelivered(services, final).catch((error) => services.report(asStoreError(error)));
-  return tell(services.ledger, final, reached.call.repeatOf !== undefined);
+  const outcome = await tell(services.ledger, final, reached.call.repeatOf !== undefined);
+  if (signal?.aborted || "safeToRepeat" in outcome) return outcome;
+  return onceMarked(services, final, outcome, markDelivered(services, final));
 }

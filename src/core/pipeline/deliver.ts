@@ -1,13 +1,17 @@
 import { outcomeOf } from "../access/views.ts";
 import { type Ledger, resultEntry } from "../ledger/ledger.ts";
-import type { Call } from "../model/call.ts";
+import { type Call, isChange } from "../model/call.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { isOpen } from "../model/states.ts";
-import { hasChangedSince } from "../rules/repeats.ts";
+import { awaitsCollection, hasChangedSince } from "../rules/repeats.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import type { PipelineServices } from "./services.ts";
 
 type Services = Pick<PipelineServices, "ledger" | "clock">;
+
+function toBeAskedAgain({ id, tool }: Call): Outcome {
+  return { callId: id, tool, status: "unknown", safeToRepeat: true };
+}
 
 /** A call's outcome. A replay says so if its record has changed since. */
 export async function tell(ledger: Ledger, final: Call, replayed: boolean): Promise<Outcome> {
@@ -17,8 +21,27 @@ export async function tell(ledger: Ledger, final: Call, replayed: boolean): Prom
     return (await hasChangedSince(ledger, final)) ? { ...outcome, changedSince: true } : outcome;
   } catch (error) {
     asStoreError(error);
-    return { callId: final.id, tool: final.tool, status: "unknown", safeToRepeat: true };
+    return toBeAskedAgain(final);
   }
+}
+
+/**
+ * The outcome to give once `marking` has recorded its delivery. If that fails, an approved change's success is kept
+ * back: the ledger would take the requester's next wish for it, or for one that it overtook, as a collection.
+ */
+export async function onceMarked(
+  { report }: Pick<PipelineServices, "report">,
+  final: Call,
+  outcome: Outcome,
+  marking: Promise<unknown>,
+): Promise<Outcome> {
+  try {
+    await marking;
+  } catch (error) {
+    report(asStoreError(error));
+    if (final.state === "succeeded" && isChange(final) && awaitsCollection(final)) return toBeAskedAgain(final);
+  }
+  return outcome;
 }
 
 /** From here on, the requester is taken to know that the call succeeded, or what error it was answered with. */

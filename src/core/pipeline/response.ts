@@ -21,7 +21,7 @@ import { canAskForApproval } from "../tools/define.ts";
 import { asRefusal, errorFor } from "../tools/guard.ts";
 import type { RegisteredTool } from "../tools/registry.ts";
 import { variantOf } from "../tools/registry.ts";
-import { markReported, tell } from "./deliver.ts";
+import { markReported, onceMarked, tell } from "./deliver.ts";
 import { follow, whileReserved } from "./follow.ts";
 import { newCall } from "./new-call.ts";
 import { processCall } from "./pipeline.ts";
@@ -186,11 +186,9 @@ async function runProposal(services: PipelineServices, response: Response, prepa
   const isResumed = response.isResumed || (prepared.wasLeftOpen && final.approval !== undefined);
   return async () => {
     if (refused) return refused;
-    const outcome = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !isResumed));
+    let outcome = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !isResumed));
     if (isListening(caller) && !("safeToRepeat" in outcome)) {
-      await markReported(services, row, final, response.origin.turnKey).catch((error) =>
-        services.report(asStoreError(error)),
-      );
+      outcome = await onceMarked(services, final, outcome, markReported(services, row, final, response.origin.turnKey));
     }
     return outcome.edited ? outcome : withMends(outcome, row);
   };

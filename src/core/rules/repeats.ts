@@ -131,7 +131,7 @@ function isProposedAfter(call: Call & Partial<StoredCall>, other: StoredCall): b
 }
 
 /** An approved call whose result the requester has still to fetch. */
-function awaitsCollection({ approval, deliveredAt }: Call): boolean {
+export function awaitsCollection({ approval, deliveredAt }: Call): boolean {
   return approval !== undefined && deliveredAt === undefined;
 }
 
@@ -189,8 +189,10 @@ async function afterSuccess(
   const note = { kind: "recent_success", ...say("recent_success", { at: timeOf(earlier) }) } as const;
   const fresh: Repeat = { kind: "new", note: ageMs < dayMs ? { ...note, callId: earlier.id } : undefined };
   // Only a change that the requester made between the two, or has heard the end of, shows that this one is meant anew.
+  // An undo is filed under the requester's name, but may be an operator's or a workflow's doing.
   const isOwnBetween = (other: StoredCall): boolean =>
     other.owner === call.owner &&
+    other.undoes === undefined &&
     (isProposedAfter(other, earlier) || other.deliveredAt !== undefined) &&
     isProposedAfter(call, other);
   if (call.resource && sent.some(isOwnBetween)) return fresh;

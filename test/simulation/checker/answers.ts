@@ -29,7 +29,8 @@ function callsAhead({ statements }, { wish, follows }) {
 function wasSet(world, statement) {
   const { bank, misjudged } = world;
   const { wish, moment } = statement;
-  const madeAt = Math.max(wish.madeAt, ...callsAhead(world, statement).map((key) => bank.find(key)?.moment ?? 0));
+  const ahead = callsAhead(world, statement).filter((key) => !misjudged.has(key));
+  const madeAt = Math.max(wish.madeAt, ...ahead.map((key) => bank.find(key)?.moment ?? 0));
   const history = bank.effects.filter((effect) => effect.verb === "set" && settingOf(effect) === settingOf(wish));
   const isOvertaken = (effect) =>
     history.some(
