@@ -132,7 +132,7 @@ export const guards = {
   ),
   "a late success takes back its key": guard(
     "core/pipeline/late-success.ts",
-    { 'if (call.state !== "failed" ||': "if (true ||" },
+    { 'if (call.state !== "failed") return step;': "return step;" },
     "doubled",
     { ...mistakes, approval: "manager", keyed: true, changeCount: 0, hasPause: false, hasBudget: false },
   ),
