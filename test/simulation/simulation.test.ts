@@ -11,6 +11,9 @@ test.each([
   ["B, A, B does not join the first B while another user's call holds up the queue", 41_973],
   ["an operator's undo of another call does not make a repeat a new wish", 64_049],
   ["an approved result is not given until its delivery is stored", 64_856],
+  ["a late success is not replayed over a change that ran after it was written off", 92_941],
+  ["a right that is lost while a call waits for its resource's lock counts", 94_558],
+  ["a right that is lost while a call waits for an earlier one in its response counts", 95_222],
 ])("%s", async (_name, seed) => {
   expect((await simulate(seed)).violations).toEqual([]);
 });

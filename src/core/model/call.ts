@@ -202,6 +202,8 @@ interface History {
   attempts: Attempt[];
   /** For a change with no resource that waited: the store's order of its principal's changes when it was first sent. */
   sentAfter?: number;
+  /** For a late success: its order when it was written off. Changes since then did not wait for it, and may have overtaken it. */
+  writtenOffAt?: number;
   /** The target's words, where it last answered with an error that was no clean refusal. Untrusted. */
   answer?: string;
   /** The target took it on under this reference. `reports` holds the digests of the completions that have come. */

@@ -22,7 +22,10 @@ import { pausedStep, waitsOutPauses } from "./paused.ts";
 import { type Finding, hasSucceeded, Precedents } from "./precedents.ts";
 import type { Plan, Planner, Request } from "./request.ts";
 import { restoredStep } from "./restored.ts";
+import { storedSource } from "./resume.ts";
 import type { PipelineServices } from "./services.ts";
+
+const freshPrincipalMs = 50;
 
 const faults: readonly ErrorCode[] = [...passingCodes, "INTERNAL"];
 
@@ -40,11 +43,14 @@ export class Admission implements Planner, Occasion {
   #pause: StoredPause | undefined;
   #unlockResource: Release | undefined;
   #releaseSlot: Release | undefined;
+  /** When the principal was looked up. */
+  #principalAt: number;
 
   constructor(services: PipelineServices, request: Request) {
     this.#services = services;
     this.#request = request;
     this.call = this.#draft = request.call;
+    this.#principalAt = request.call.version === 0 ? request.call.createdAt : services.clock.now();
     this.#precedents = new Precedents(services, request.call, request.caller?.hints);
   }
 
@@ -96,6 +102,7 @@ export class Admission implements Planner, Occasion {
       candidate.tool.definition.concurrency,
       this.#request.caller?.signal,
     );
+    await this.#refreshPrincipal(candidate);
     const earlier = this.#finding?.kind === "repeat" ? this.#finding.earlier : undefined;
     return loadTarget(this.#services, candidate, earlier?.attempts.length ? earlier.target : undefined);
   }
@@ -107,6 +114,14 @@ export class Admission implements Planner, Occasion {
   async checkRate({ tool }: Candidate): Promise<void> {
     const { rateLimit } = tool.definition;
     if (rateLimit) await (tool.isChange ? countCall : chargeRead)(this.#services, this.call, rateLimit);
+  }
+
+  /** A right may have been revoked while the call waited for an earlier one in its response, a lock or a slot. */
+  async #refreshPrincipal(candidate: Candidate): Promise<void> {
+    const now = this.#services.clock.now();
+    if (candidate.tool.builtIn || Math.abs(now - this.#principalAt) <= freshPrincipalMs) return;
+    candidate.principal = (await storedSource(this.#services, this.call, candidate.tool).tool()).principal;
+    this.#principalAt = now;
   }
 
   async #checkNoStandIns({ arguments: args }: Candidate): Promise<void> {

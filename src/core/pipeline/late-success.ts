@@ -3,6 +3,7 @@ import { afterStep, type Ledger, type Move, type Step } from "../ledger/ledger.t
 import { endStep, isUnsent } from "../ledger/steps.ts";
 import { type Call, isAwaitingCompletion, isChange } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
+import type { StoredCall } from "../model/store.ts";
 import { say } from "../model/text/phrase.ts";
 import type { PreparedResult } from "../results/prepare.ts";
 import { isIdentical, stands } from "../rules/keys.ts";
@@ -12,7 +13,14 @@ import type { PipelineServices } from "./services.ts";
 /** A success for a call that has settled. It matters if the call was written off, or has now happened twice. */
 export function lateSuccessStep(services: PipelineServices, call: Call, result: PreparedResult, noted: Step): Step {
   if (call.state === "failed" && isChange(call)) {
-    const set = { ...noted.set, deliveredAt: undefined, unreported: true, attention: "late_result" } as const;
+    const writtenOffAt = (call as Partial<StoredCall>).order?.settled ?? 0;
+    const set = {
+      ...noted.set,
+      writtenOffAt,
+      deliveredAt: undefined,
+      unreported: true,
+      attention: "late_result",
+    } as const;
     const step = successStep(services, call, result, { ...noted, event: "late_result", set });
     if (!call.undoes) return step;
     const wakeOriginal = { type: "wake", waker: { kind: "call", id: call.undoes }, at: services.clock.now() } as const;

@@ -73,6 +73,11 @@ function latestOrderOf({ order }: StoredCall): number {
   return order.settled ?? order.proposed;
 }
 
+/** The order after which other changes count as following this one. */
+function endOf(call: StoredCall): number {
+  return call.writtenOffAt ?? latestOrderOf(call);
+}
+
 /** A waiting change's `sentAfter`, as it is about to be sent. What has ended by then cannot overtake it. */
 export async function sentAfterFor(ledger: Ledger, call: Call): Promise<number | undefined> {
   if (call.attempts.length > 0 || call.resource !== undefined || !isChange(call)) return call.sentAfter;
@@ -86,7 +91,7 @@ async function overlapping(ledger: Ledger, earlier: StoredCall): Promise<StoredC
   const found = await ledger.store.changesAfter({ owner, newestFirst: true }, sentAfter, mostLaterChanges);
   // A target's job or a run is not done until it ends, so neither its own steps nor what ran meanwhile come after it.
   if (earlier.accepted || earlier.wasHandedOff) {
-    return found.filter((other) => other.order.proposed > latestOrderOf(earlier));
+    return found.filter((other) => other.order.proposed > endOf(earlier));
   }
   // One that was proposed before it can still be on its way.
   const open = await ledger.store.findCalls({ stream, states: openStates, changesOnly: true, limit: mostLaterChanges });
@@ -101,7 +106,7 @@ async function changesAfter(ledger: Ledger, earlier: StoredCall, except?: Call):
   // Changes to one resource take effect in the order in which they settle.
   const found = await (resource === undefined
     ? overlapping(ledger, earlier)
-    : ledger.store.changesAfter({ resource, newestFirst: true }, latestOrderOf(earlier), mostLaterChanges));
+    : ledger.store.changesAfter({ resource, newestFirst: true }, endOf(earlier), mostLaterChanges));
   const later: StoredCall[] = [];
   for (const other of found) {
     if (other.id === earlier.id || other.id === except?.id || other.id === except?.edit?.of) continue;
@@ -177,8 +182,7 @@ async function afterSuccess(
     const isCollecting = earlier.approval !== undefined && call.version === 0;
     const mayHaveOvertaken = (other: StoredCall): boolean =>
       !isCollecting || (isProposedAfter(other, earlier) && !awaitsCollection(other));
-    const hasMovedOn =
-      later.some(({ order }) => order.proposed > latestOrderOf(earlier)) || sent.some(mayHaveOvertaken);
+    const hasMovedOn = later.some(({ order }) => order.proposed > endOf(earlier)) || sent.some(mayHaveOvertaken);
     if (ageMs < dayMs && !hasMovedOn) return replay;
     return tool.repeats === "run" ? { kind: "new" } : asked;
   }

@@ -8,11 +8,13 @@ const settingOf = ({ input, who }) => (input.locks ? input.account : who);
  * Proposing an approved call again is how a client fetches its result. While that result and those of the approved
  * calls that overtook it are all still to be fetched, the proposal is therefore the wish that made the call.
  */
-function isCollection({ signatures, statements }, { wish, callId, changedSince }, overtaker) {
+function isCollection({ signatures, statements }, { wish, callId, changedSince, isDelivery }, overtaker) {
   const awaitsCollection = (id) =>
     signatures.some(({ hold }) => hold.callId === id) &&
     !statements.some((told) => told.callId === id && told.isDelivery && told.moment < wish.madeAt);
-  return awaitsCollection(callId) && awaitsCollection(overtaker.key) && (changedSince || !wish.input.locks);
+  // A look-up by id is no replay, so it has no `changedSince`.
+  const isCandid = changedSince || !wish.input.locks || isDelivery === undefined;
+  return awaitsCollection(callId) && awaitsCollection(overtaker.key) && isCandid;
 }
 
 /** A wish is meant to follow the change before it in its response, and its owner's that queue for the same tool and record. */
@@ -27,9 +29,11 @@ function callsAhead({ statements }, { wish, follows }) {
 
 /** Whether the setting had the wished value at some moment between the wish and the answer. */
 function wasSet(world, statement) {
-  const { bank, misjudged } = world;
+  const { bank, misjudged, forgotten } = world;
   const { wish, moment } = statement;
-  const ahead = callsAhead(world, statement).filter((key) => !misjudged.has(key));
+  // A restored backup revives a call that had ended before this wish ran.
+  const isRevived = (key) => moment < forgotten.to && bank.find(key)?.moment > forgotten.to;
+  const ahead = callsAhead(world, statement).filter((key) => !misjudged.has(key) && !isRevived(key));
   const madeAt = Math.max(wish.madeAt, ...ahead.map((key) => bank.find(key)?.moment ?? 0));
   const history = bank.effects.filter((effect) => effect.verb === "set" && settingOf(effect) === settingOf(wish));
   const isOvertaken = (effect) =>
