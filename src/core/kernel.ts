@@ -14,7 +14,7 @@ import type { Json } from "./model/json.ts";
 import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
 import type { Identity, Principal } from "./model/principal.ts";
-import type { RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
+import type { CommitOptions, RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
 import type { DisplayNames, Told } from "./model/text/reader.ts";
 import type { Proposal } from "./model/tool.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
@@ -62,7 +62,7 @@ export interface Kernel {
   /** The tools that this principal is offered, by role, context, stage and `expose`. */
   exposed(principal: Principal, contexts?: readonly string[]): Promise<ListedTool[]>;
   /** Commits all the writes, or none and resolves false if a record's version has moved. Whoever waits is told. */
-  save(writes: readonly RecordWrite[]): Promise<boolean>;
+  save(writes: readonly RecordWrite[], options?: CommitOptions): Promise<boolean>;
 
   actor(identity: Identity): CallActor;
   turn(identity: Identity, options: KernelTurnOptions): KernelTurn;

@@ -56,7 +56,7 @@ async function run(
 ): Promise<Run> {
   const { kernel } = runner;
   const signal = request?.signal;
-  const started = await runner.admit(identity, name, request, true);
+  const started = await runner.admit(identity, name, request, "waits");
   const { id } = started.record;
   const cancel = (): void => {
     cancelRun(runner, identity, id, undefined).catch((error) => isRefusal(error) || kernel.report(error));
@@ -79,7 +79,7 @@ async function run(
 
 async function startRun(runner: Runner, identity: Identity, name: string, request: RunRequest): Promise<RunSummary> {
   const { kernel } = runner;
-  const started = await runner.admit(identity, name, request, false);
+  const started = await runner.admit(identity, name, request, "leaves");
   runner.launch(started).catch((error) => kernel.report(error));
   return summarise(kernel, started.record, started.isOperator);
 }
@@ -90,7 +90,7 @@ async function* stream(
   name: string,
   request: RunRequest & ReadEventsOptions,
 ): AsyncGenerator<RunEvent> {
-  const started = await runner.admit(identity, name, request, true);
+  const started = await runner.admit(identity, name, request, "follows");
   const { follow, signal } = request;
   yield* runEvents(runner, identity, started.record.id, { follow, signal }, () => {
     runner.launch(started).catch((error) => runner.kernel.report(error));

@@ -28,6 +28,8 @@ export interface Applicant {
   principal: Principal;
   definition: Definition;
   request: RunRequest;
+  /** Its caller is told nothing until the run has ended or waits. */
+  isAwaited?: boolean;
 }
 
 export interface Admitted {
@@ -57,7 +59,9 @@ export async function admit(
         record: { kind: requestKind, id: requestKey.id, version: 1, owner: draft.owner, body },
       });
     }
-    if (await kernel.save([...writes, { type: "record", record }])) {
+    // Only the model's request follows, unless a repeat of the request's id is answered from this record.
+    const flushLater = applicant.isAwaited && kind === "agent" && record.body.lease !== undefined && !requestKey;
+    if (await kernel.save([...writes, { type: "record", record }], { flushLater })) {
       return { record, place: queue.isFirst ? "first" : "later" };
     }
   }

@@ -2,7 +2,7 @@ import type { Kernel } from "../core/kernel.ts";
 import type { Usage } from "../core/model/codec.ts";
 import { StoreError } from "../core/model/errors.ts";
 import type { Outcome } from "../core/model/outcome.ts";
-import type { RecordWrite } from "../core/model/store.ts";
+import type { CommitOptions, RecordWrite } from "../core/model/store.ts";
 import { say } from "../core/model/text/phrase.ts";
 import type { RunWait } from "./api.ts";
 import type { LogBodies, LogKind } from "./log.ts";
@@ -138,8 +138,8 @@ export class Lease {
   }
 
   /** Commits what is staged. Throws `Interrupted` if the run is no longer ours. */
-  async commit(): Promise<void> {
-    await this.#commit((record) => this.#renewed(record));
+  async commit(options?: CommitOptions): Promise<void> {
+    await this.#commit((record) => this.#renewed(record), options);
   }
 
   /** For writes that a crash may lose: they ride with the next commit, unless that is slow to come. */
@@ -230,7 +230,7 @@ export class Lease {
     return new Interrupted();
   }
 
-  #commit(move: (record: RunRecord) => RunRecord): Promise<void> {
+  #commit(move: (record: RunRecord) => RunRecord, options?: CommitOptions): Promise<void> {
     this.#cancelFlush?.();
     this.#cancelFlush = undefined;
     return this.#inTurn(async () => {
@@ -240,7 +240,7 @@ export class Lease {
       this.#change = {};
       this.#writes = [];
       try {
-        while (!(await this.#tryCommit(move, change, staged))) {
+        while (!(await this.#tryCommit(move, change, staged, options))) {
           const { version } = this.record;
           await this.#reread();
           if (this.record.version === version) throw new StoreError(`The store refuses the writes of ${this.id}.`);
@@ -260,12 +260,13 @@ export class Lease {
     move: (record: RunRecord) => RunRecord,
     change: Partial<RunBody>,
     staged: readonly RecordWrite[],
+    options: CommitOptions | undefined,
   ): Promise<boolean> {
     const { version, body } = this.record;
     const record = move({ ...this.record, kind: runKind, version: version + 1, body: { ...body, ...change } });
     const writes: RecordWrite[] = [{ type: "record", record }, ...staged];
     if (record.closedAt !== undefined) writes.push(...closingWrites(record, record.closedAt));
-    if (!(await this.kernel.save(writes))) return false;
+    if (!(await this.kernel.save(writes, options))) return false;
     this.record = record;
     return true;
   }

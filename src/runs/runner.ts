@@ -60,8 +60,13 @@ export class Runner {
     return () => void this.#worker.observers.delete(observe);
   }
 
-  /** Stores a run. `attended` says that the caller waits for it, so even a process with no background work runs it. */
-  async admit(identity: Identity, name: string, request: RunRequest, attended: boolean): Promise<Started> {
+  /** Stores a run. If its caller stays with it, even a process with no background work runs it. */
+  async admit(
+    identity: Identity,
+    name: string,
+    request: RunRequest,
+    caller: "waits" | "follows" | "leaves",
+  ): Promise<Started> {
     const { kernel } = this;
     if (kernel.closing.aborted) throw refuse("UNAVAILABLE", say("closing"));
     const person = await requirePerson(kernel, identity);
@@ -72,10 +77,11 @@ export class Runner {
       const hint = offered.length > 0 ? ` There are: ${offered.join(", ")}.` : "";
       throw refuse("UNKNOWN_TOOL", `There is no agent or workflow called ${JSON.stringify(name)}.${hint}`);
     }
-    const worksHere = !this.#engine && (attended || this.#background);
+    const worksHere = !this.#engine && (caller !== "leaves" || this.#background);
     const take = (record: RunRecord): RunRecord => (worksHere ? this.#worker.leased(record) : record);
     const isOperator = kernel.access.hasOperatorRole(person);
-    return { principal, isOperator, ...(await admit(kernel, { identity, principal, definition, request }, take)) };
+    const applicant = { identity, principal, definition, request, isAwaited: caller === "waits" };
+    return { principal, isOperator, ...(await admit(kernel, applicant, take)) };
   }
 
   /** Sets an admitted run moving. If this process works on it, resolves with the lease when that work is over. */

@@ -47,7 +47,7 @@ export function createKernel(services: ConversationServices): Kernel {
     access: accessRules(services),
     changes,
     tools: registry,
-    save: (writes) => ledger.write(writes),
+    save: (writes, options) => ledger.write(writes, options),
     budgets: () => services.host.budgets ?? [],
     secrets: () => signer.secrets,
     dataKey: services.dataKey,

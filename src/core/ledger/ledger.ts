@@ -4,7 +4,7 @@ import { type Call, inStage, type Stage, type Waker } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
 import { StoreError } from "../model/errors.ts";
 import { canMove, isOpen } from "../model/states.ts";
-import type { CallQuery, Store, StoredCall, Write } from "../model/store.ts";
+import type { CallQuery, CommitOptions, Store, StoredCall, Write } from "../model/store.ts";
 import { redactArguments } from "../results/redact.ts";
 import type { Changes, Watch } from "./changes.ts";
 import { Counters, movementsOf } from "./counters.ts";
@@ -133,8 +133,8 @@ export class Ledger {
     throw new StoreError(`Call ${known.id} changed ${mostConflicts} times while it was being updated.`);
   }
 
-  async write(writes: readonly Write[]): Promise<boolean> {
-    if (!(await this.store.commit(writes))) return false;
+  async write(writes: readonly Write[], options?: CommitOptions): Promise<boolean> {
+    if (!(await this.store.commit(writes, options))) return false;
     for (const write of writes) {
       if (write.type === "append") {
         for (const observe of this.entryObservers) this.#observe(() => observe(write.entry));

@@ -89,6 +89,14 @@ export interface SearchWord {
 /** What a layer above the core may store: its own records, entries, claims, audit events and wake-ups. Never a call. */
 export type RecordWrite = Exclude<Write, { type: "call" }>;
 
+export interface CommitOptions {
+  /**
+   * Nothing is acknowledged or sent on the strength of this commit, so it may resolve before it is flushed. It still
+   * outlasts its process, and is on disk by the time that any later commit without this option resolves.
+   */
+  flushLater?: boolean;
+}
+
 /** `Kernel.save`, for code that has a store and may have no runtime, such as a command. */
 export function saveRecords(store: Store, writes: readonly RecordWrite[]): Promise<boolean> {
   return store.commit(writes);
@@ -168,7 +176,7 @@ export interface Store {
    * It writes each call, claim and record at most once, and its wake-ups apply last. A call's owner, tenant, tool,
    * place in its response and creation time never change.
    */
-  commit(writes: readonly Write[]): Promise<boolean>;
+  commit(writes: readonly Write[], options?: CommitOptions): Promise<boolean>;
 
   /** @internal Those that exist, in any order. */
   calls(ids: readonly string[]): Promise<StoredCall[]>;

@@ -287,7 +287,8 @@ export class AgentLoop {
     this.#note(answer);
     if (reading.proposals.length > 0) {
       lease.append(stream, "answer", answer);
-      await lease.commit();
+      // Each call's own record is flushed before a change is sent or a result is given.
+      await lease.commit({ flushLater: !lease.watchers.wantDeltas(lease.id) });
       this.#unanswered = answer;
       return undefined;
     }

@@ -1,3 +1,4 @@
+import type { CommitOptions } from "../../core/model/store.ts";
 import type { PreparedWrite } from "./rows.ts";
 
 export type Value = string | number | null;
@@ -55,7 +56,7 @@ export interface Driver {
   defaultSecret(): Promise<string | undefined>;
   select<Row>(query: Query): Promise<Row[]>;
   /** The hot path: it shares a transaction with other commits. */
-  commit(writes: PreparedWrite[]): Promise<boolean>;
+  commit(writes: PreparedWrite[], options?: CommitOptions): Promise<boolean>;
   /** A transaction of its own. Resolves to the rows that each statement changed, or undefined if abandoned. */
   transact(changes: readonly Change[]): Promise<number[] | undefined>;
   scrub(): Promise<void>;
@@ -64,7 +65,7 @@ export interface Driver {
 }
 
 /** A commit that waits for its batch. */
-export interface QueuedCommit {
+export interface QueuedCommit extends CommitOptions {
   writes: PreparedWrite[];
   resolve(applied: boolean): void;
   reject(error: unknown): void;

@@ -3,6 +3,7 @@ import type {
   CallQuery,
   ChangeScope,
   Claim,
+  CommitOptions,
   Entry,
   EntryQuery,
   RecordQuery,
@@ -57,8 +58,8 @@ export function sqlStore(driver: Driver): Store {
     watch: driver.watch?.bind(driver),
     archive: sqlArchive(driver),
 
-    async commit(writes: readonly Write[]): Promise<boolean> {
-      return writes.length === 0 || driver.commit(prepareWrites(writes));
+    async commit(writes: readonly Write[], options?: CommitOptions): Promise<boolean> {
+      return writes.length === 0 || driver.commit(prepareWrites(writes), options);
     },
 
     async calls(ids: readonly string[]): Promise<StoredCall[]> {

@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, statSync } from "node:fs";
 import { dirname, resolve as resolvePath } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { StoreError } from "../../core/model/errors.ts";
+import type { CommitOptions } from "../../core/model/store.ts";
 import type { Change, Dialect, Driver, Query, QueuedCommit } from "../sql/driver.ts";
 import type { PreparedWrite } from "../sql/rows.ts";
 import { streamNumber, unitsFor } from "./batch.ts";
@@ -159,9 +160,9 @@ export class SqliteDriver implements Driver {
     }
   }
 
-  commit(writes: PreparedWrite[]): Promise<boolean> {
+  commit(writes: PreparedWrite[], { flushLater }: CommitOptions = {}): Promise<boolean> {
     return new Promise((resolve, reject) => {
-      if (this.#queue.push({ writes, resolve, reject }) === 1) this.#sendSoon();
+      if (this.#queue.push({ writes, flushLater, resolve, reject }) === 1) this.#sendSoon();
     });
   }
 
@@ -184,7 +185,9 @@ export class SqliteDriver implements Driver {
     const sentAt = performance.now();
     let results: UnitResult[];
     try {
-      [, ...results] = await this.#write((writer) => writer.write(unitsFor(batch.map(({ writes }) => writes))));
+      const units = unitsFor(batch.map(({ writes }) => writes));
+      const flushLater = batch.every((commit) => commit.flushLater);
+      [, ...results] = await this.#write((writer) => writer.write(units, flushLater));
     } catch (error) {
       for (const commit of batch) commit.reject(error);
       return;

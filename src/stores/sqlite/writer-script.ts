@@ -20,7 +20,7 @@ export type UnitResult = number[] | null;
 /** The thread answers each request, in order, with a `Reply`. */
 export type Request =
   | { type: "open"; library: string; path: string; settings: string; lockWaitMs: number }
-  | { type: "write"; units: Unit[] }
+  | { type: "write"; units: Unit[]; flushLater?: boolean }
   | { type: "scrub" }
   | { type: "close" };
 export type Reply = { results?: UnitResult[]; error?: string };
@@ -117,7 +117,7 @@ export const writingScript = `(database) => {
 export const threadScript = `
 const { parentPort, receiveMessageOnPort, workerData: flags } = require("node:worker_threads");
 const unitsPerTransaction = 512;
-let database, writing, lockWaitMs;
+let database, writing, lockWaitMs, flushesLater;
 
 // SQLite's own waiting backs off so far that a busy neighbour would starve this process.
 function patiently(work) {
@@ -140,6 +140,7 @@ function perform(request) {
   database = writing = undefined;
   if (request.type === "close") return;
   lockWaitMs = request.lockWaitMs;
+  flushesLater = false;
   database = new (require(request.library).DatabaseSync)(request.path);
   patiently(() => database.exec(request.settings));
   writing = (${writingScript})(database);
@@ -150,6 +151,10 @@ function answer(requests) {
     perform(requests[0]);
     return [{}];
   }
+  // The log is one file, so the next flush takes these pages with it.
+  const flushLater = requests.every((request) => request.flushLater);
+  if (flushLater !== flushesLater) database.exec("pragma synchronous = " + (flushLater ? "normal" : "full"));
+  flushesLater = flushLater;
   const results = patiently(() => writing.write(requests.flatMap(({ units }) => units)));
   return requests.map(({ units }) => ({ results: results.splice(0, units.length) }));
 }

@@ -13,9 +13,9 @@ import {
   writingScript,
 } from "./writer-script.ts";
 
-/** Applies writes in the order in which they are asked for, and resolves once they are on disk. */
+/** Applies writes in the order in which they are asked for, and unless `flushLater` resolves once they are on disk. */
 export interface Writer {
-  write(units: Unit[]): Promise<UnitResult[]>;
+  write(units: Unit[], flushLater?: boolean): Promise<UnitResult[]>;
   scrub(): Promise<void>;
   /** Waits for what was asked before. */
   close(): Promise<void>;
@@ -123,7 +123,7 @@ export async function threadWriter(options: Omit<Extract<Request, { type: "open"
   }
 
   return {
-    write: (units) => offThread(ask({ type: "write", units })),
+    write: (units, flushLater) => offThread(ask({ type: "write", units, flushLater })),
     async scrub(): Promise<void> {
       await ask({ type: "scrub" });
     },
