@@ -200,3 +200,26 @@ describe("a mistake is named", () => {
     expect((await alice.run("flow")).error.message).toContain(message);
   });
 });
+
+it("a run sends no change and gives no answer while a commit is unflushed", async () => {
+  const { start, agent, site, change } = await createWorld(embeddedSite);
+  const { store } = site.options();
+  const seen = [];
+  let isUnflushed = false;
+  const commit = async (writes, options) => {
+    const isApplied = await store.commit(writes, options);
+    if (isApplied) isUnflushed = options?.flushLater === true;
+    if (isUnflushed) seen.push("put off");
+    return isApplied;
+  };
+  const tools = [change("send", { execute: () => void seen.push(`sent ${isUnflushed}`) })];
+  const script = ({ results }) => (results.length > 0 ? "Done." : calls(["send", { id: String(seen.length) }]));
+  const agents = [agent(script, { tools: ["send"] })];
+  const { alice } = await start({ store: { ...store, commit }, tools, agents });
+
+  await alice.run("helper", { prompt: "Send." });
+  expect([seen, isUnflushed]).toEqual([["put off", "put off", "sent false"], false]);
+  seen.length = 0;
+  await alice.startRun("helper", { prompt: "Send." });
+  expect(seen).toEqual([]);
+});
