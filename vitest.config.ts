@@ -14,6 +14,7 @@ function project(name: string, include: string, exclude: string[], testTimeout: 
       exclude: ["**/node_modules/**", ...exclude],
       // Loading the source again for each of its files would double the unit suite's time.
       isolate: name !== "unit",
+      globalSetup: name === "browser" ? ["console/test/build.fixture.ts"] : [],
       unstubEnvs: true,
       testTimeout,
       hookTimeout: testTimeout,

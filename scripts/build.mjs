@@ -26,6 +26,7 @@ rmSync("dist", { recursive: true, force: true });
 run("node_modules/typescript/bin/tsc", "-p", "tsconfig.json", "--emitDeclarationOnly");
 // Node.js takes longer to find and link hundreds of small modules than to run them.
 await build({
+  absWorkingDir: root,
   entryPoints,
   outdir: "dist",
   outbase: ".",

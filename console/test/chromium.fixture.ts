@@ -1,8 +1,5 @@
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
 function findChromium(): string {
@@ -25,25 +22,6 @@ export function launchChromium() {
       "--disable-sync",
     ],
   });
-}
-
-/** Builds the console as it is shipped, into a folder of its own, and starts a browser. */
-export async function buildAndLaunch() {
-  const folder = mkdtempSync(join(tmpdir(), "console-"));
-  execFileSync(
-    process.execPath,
-    ["node_modules/vite/bin/vite.js", "build", "--config", "console/vite.config.ts", "--outDir", folder],
-    { cwd: fileURLToPath(new URL("../..", import.meta.url)), env: { ...process.env, NODE_ENV: "production" } },
-  );
-  const browser = await launchChromium();
-  return {
-    folder,
-    browser,
-    async close() {
-      await browser.close();
-      rmSync(folder, { recursive: true });
-    },
-  };
 }
 
 export const desktop = { viewport: { width: 1440, height: 900 } };

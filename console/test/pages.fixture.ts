@@ -1,22 +1,23 @@
 import axe from "axe-core";
-import type { BrowserContextOptions, Locator, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
+import { afterAll, beforeAll, expect, inject, onTestFinished } from "vitest";
 import { openAssistant } from "../../examples/assistant/assistant.ts";
 import { serveDemo } from "../../examples/assistant/demo/server.ts";
-import { buildAndLaunch, desktop } from "./chromium.fixture.ts";
+import { desktop, launchChromium } from "./chromium.fixture.ts";
 import { openOffice } from "./office.fixture.ts";
 
-let rig: Awaited<ReturnType<typeof buildAndLaunch>>;
+const folder: string = inject("consoleFolder");
+let browser: Browser;
 beforeAll(async () => {
-  rig = await buildAndLaunch();
+  browser = await launchChromium();
 });
-afterAll(() => rig?.close());
+afterAll(() => browser?.close());
 
-export const builtConsole = () => ({ folder: rig.folder });
+export const builtConsole = () => ({ folder });
 
 /** A page in a browser profile of its own. The test fails on a script error, a breach of policy or an outside request. */
 export async function visit(url: string, options: BrowserContextOptions = {}, issuer?: string): Promise<Page> {
-  const context = await rig.browser.newContext({ ...desktop, locale: "en-GB", reducedMotion: "reduce", ...options });
+  const context = await browser.newContext({ ...desktop, locale: "en-GB", reducedMotion: "reduce", ...options });
   const faults: string[] = [];
   context.on("weberror", (error) => faults.push(String(error.error())));
   context.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
@@ -35,7 +36,7 @@ export async function visit(url: string, options: BrowserContextOptions = {}, is
 
 export async function demo(options?: BrowserContextOptions) {
   const assistant = await openAssistant();
-  const listener = await serveDemo(assistant, { port: 0, console: { folder: rig.folder } });
+  const listener = await serveDemo(assistant, { port: 0, console: { folder } });
   onTestFinished(async () => {
     await listener.close();
     await assistant.close();
@@ -46,7 +47,7 @@ export async function demo(options?: BrowserContextOptions) {
 }
 
 export async function office(options?: Parameters<typeof openOffice>[1]) {
-  const opened = await openOffice(rig.folder, options);
+  const opened = await openOffice(folder, options);
   onTestFinished(opened.close);
   return {
     ...opened,

@@ -1,17 +1,20 @@
 // Takes docs/console.png from the running demo. Given a folder, it puts pictures of every page there instead.
+import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { openAssistant } from "../../examples/assistant/assistant.ts";
 import { serveDemo } from "../../examples/assistant/demo/server.ts";
-import { buildAndLaunch } from "./chromium.fixture.ts";
+import { buildConsole } from "./build.fixture.ts";
+import { launchChromium } from "./chromium.fixture.ts";
 import { photographPages } from "./tour.ts";
 
-const rig = await buildAndLaunch();
+const folder = buildConsole();
+const browser = await launchChromium();
 const assistant = await openAssistant();
-const listener = await serveDemo(assistant, { port: 0, console: { folder: rig.folder } });
+const listener = await serveDemo(assistant, { port: 0, console: { folder } });
 const [, , folder] = process.argv;
 
 async function photographPlayground(): Promise<void> {
-  const page = await rig.browser.newPage({
+  const page = await browser.newPage({
     viewport: { width: 1400, height: 980 },
     deviceScaleFactor: 2,
     locale: "en-GB",
@@ -30,9 +33,10 @@ async function photographPlayground(): Promise<void> {
 }
 
 try {
-  await (folder ? photographPages(rig.browser, assistant, listener, folder) : photographPlayground());
+  await (folder ? photographPages(browser, assistant, listener, folder) : photographPlayground());
 } finally {
-  await rig.close();
+  await browser.close();
+  rmSync(folder, { recursive: true });
   await listener.close();
   await assistant.close();
 }
