@@ -7,10 +7,10 @@ import { buildConsole } from "./build.fixture.ts";
 import { launchChromium } from "./chromium.fixture.ts";
 import { photographPages } from "./tour.ts";
 
-const folder = buildConsole();
+const built = buildConsole();
 const browser = await launchChromium();
 const assistant = await openAssistant();
-const listener = await serveDemo(assistant, { port: 0, console: { folder } });
+const listener = await serveDemo(assistant, { port: 0, console: { folder: built } });
 const [, , folder] = process.argv;
 
 async function photographPlayground(): Promise<void> {
@@ -36,7 +36,7 @@ try {
   await (folder ? photographPages(browser, assistant, listener, folder) : photographPlayground());
 } finally {
   await browser.close();
-  rmSync(folder, { recursive: true });
+  rmSync(built, { recursive: true });
   await listener.close();
   await assistant.close();
 }
