@@ -66,6 +66,5 @@ export async function waitForCall(
   }
   const final = await awaitCall(services, reached.call, ({ state }) => !isOpen(state), { timeoutMs, signal });
   const outcome = await tell(services.ledger, final, reached.call.repeatOf !== undefined);
-  if (signal?.aborted || "safeToRepeat" in outcome) return outcome;
-  return onceMarked(services, final, outcome, markDelivered(services, final));
+  return signal?.aborted ? outcome : onceMarked(services, final, outcome, () => markDelivered(services, final));
 }

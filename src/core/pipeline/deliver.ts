@@ -26,17 +26,19 @@ export async function tell(ledger: Ledger, final: Call, replayed: boolean): Prom
 }
 
 /**
- * The outcome to give once `marking` has recorded its delivery. If that fails, an approved change's success is kept
+ * The outcome to give once `mark` has recorded its delivery. If that fails, an approved change's success is kept
  * back: the ledger would take the requester's next wish for it, or for one that it overtook, as a collection.
  */
 export async function onceMarked(
   { report }: Pick<PipelineServices, "report">,
   final: Call,
   outcome: Outcome,
-  marking: Promise<unknown>,
+  mark: () => Promise<unknown>,
 ): Promise<Outcome> {
+  // This outcome tells nothing, so nothing is delivered.
+  if ("safeToRepeat" in outcome) return outcome;
   try {
-    await marking;
+    await mark();
   } catch (error) {
     report(asStoreError(error));
     if (final.state === "succeeded" && isChange(final) && awaitsCollection(final)) return toBeAskedAgain(final);

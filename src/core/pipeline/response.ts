@@ -186,10 +186,9 @@ async function runProposal(services: PipelineServices, response: Response, prepa
   const isResumed = response.isResumed || (prepared.wasLeftOpen && final.approval !== undefined);
   return async () => {
     if (refused) return refused;
-    let outcome = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !isResumed));
-    if (isListening(caller) && !("safeToRepeat" in outcome)) {
-      outcome = await onceMarked(services, final, outcome, markReported(services, row, final, response.origin.turnKey));
-    }
+    const told = await tell(services.ledger, final, row.repeatOf !== undefined || (wasGiven && !isResumed));
+    const mark = (): Promise<boolean> => markReported(services, row, final, response.origin.turnKey);
+    const outcome = isListening(caller) ? await onceMarked(services, final, told, mark) : told;
     return outcome.edited ? outcome : withMends(outcome, row);
   };
 }

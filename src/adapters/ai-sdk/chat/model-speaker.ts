@@ -34,7 +34,7 @@ export interface Loop extends Setting {
 function endingOf({ messages }: Step, finishReason: string): Ending | undefined {
   if (messages.some((message) => recordsOf(message.content).some(isClientCall))) return undefined;
   if (finishReason === "length") return { error: say("model_truncated").message };
-  return finishReason === "content-filter" ? { error: "The model refused to answer." } : {};
+  return finishReason === "content-filter" ? { error: say("model_declined").message } : {};
 }
 
 /** Answers through `governed` and `streamText`, one step at a time, so that each is stored before the next begins. */
