@@ -110,17 +110,25 @@ test("calls are paged, searched, filtered, exported and counted, and the audit c
   await expectRows(1);
 });
 
-test("a live change does not swallow a press of Show more", async () => {
+test("a live change and a press of Show more do not hold each other up", async () => {
   const { signIn, propose } = await office();
   await Promise.all(Array.from({ length: 51 }, (_, index) => propose("find_customer", { name: `Customer ${index}` })));
   const page = await signIn("operator", "#/activity");
-  const delayed = new Promise((resolve) => page.route(/api\/calls\?.*cursor=/, resolve, { times: 1 }));
-  await press(page, "Show more");
-  const request = await delayed;
+  await see(page, "Show more");
+  const delay = async (pattern, cause) => {
+    const held = [];
+    await page.route(pattern, (request) => held.push(request), { times: 1 });
+    await cause();
+    await expect.poll(() => held.length, { timeout: 30_000 }).toBe(1);
+    return held[0];
+  };
+  // The press takes the place of this reading of the list.
+  await delay(/api\/calls(\?|$)/, () => propose("reserve_stock", {}));
+  const request = await delay(/api\/calls\?.*cursor=/, () => press(page, "Show more"));
   await propose("send_wire", { account: "DE-1", amount: 75 });
   await page.locator("nav .count").waitFor();
   await request.continue();
-  await expect.poll(() => page.locator("tbody tr").count(), { timeout: 30_000 }).toBe(52);
+  await expect.poll(() => page.locator("tbody tr").count(), { timeout: 30_000 }).toBe(53);
 });
 
 test("runs are searched by what was asked", async () => {

@@ -33,36 +33,38 @@ export const queryClient: QueryClient = new QueryClient({
 
 const shortestGapMs = 300;
 const longestGapMs = 5000;
-let wanted = false;
-let refreshing: Promise<void> | undefined;
-
-function isAddingPage({ state }: Query): boolean {
-  return state.fetchStatus === "fetching" && state.fetchMeta?.fetchMore !== undefined;
-}
+/** What was on the page when something changed, and has not begun to be read since. */
+const outdated = new Set<Query>();
+let isRefreshing = false;
 
 function isLive({ meta, state }: Query): boolean {
   const live = meta?.live;
   return typeof live === "function" ? state.data === undefined || live(state.data) : live !== false;
 }
 
+function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
 /** Reads everything on the page again. However often it is asked, one round runs at a time. */
-export function refresh(): Promise<void> {
-  wanted = true;
-  refreshing ??= (async () => {
-    while (wanted) {
-      // A first read or a "Show more" that is on its way is not restarted, and may predate the change: go round again.
-      wanted = queryClient.isFetching({ predicate: (query) => !query.state.data || isAddingPage(query) }) > 0;
-      const startedAt = performance.now();
-      await queryClient.invalidateQueries({ predicate: (query) => isLive(query) && !isAddingPage(query) });
-      // A "Show more" that began meanwhile took the place of that list's reading.
-      wanted ||= queryClient.isFetching({ predicate: isAddingPage }) > 0;
-      // The slower the server answers, the longer it is left alone.
-      const gapMs = Math.min(longestGapMs, Math.max(shortestGapMs, 2 * (performance.now() - startedAt)));
-      await new Promise((resolve) => setTimeout(resolve, gapMs));
-    }
-    refreshing = undefined;
-  })();
-  return refreshing;
+export async function refresh(): Promise<void> {
+  for (const query of queryClient.getQueryCache().findAll({ predicate: isLive })) outdated.add(query);
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (outdated.size > 0) {
+    // A reading that is on its way, such as a "Show more", is not restarted. It may predate the change, so it waits a round.
+    const due = new Set([...outdated].filter((query) => query.state.fetchStatus === "idle"));
+    for (const query of due) outdated.delete(query);
+    const startedAt = performance.now();
+    const read = queryClient.invalidateQueries({ predicate: (query) => due.has(query) });
+    // One slow answer must not keep the rest of the page out of date.
+    await Promise.race([read, pause(longestGapMs)]);
+    // The slower the server answers, the longer it is left alone.
+    await pause(Math.min(longestGapMs, Math.max(shortestGapMs, 2 * (performance.now() - startedAt))));
+    // A "Show more" that began meanwhile may have taken the place of its list's reading.
+    for (const query of due) if (query.isActive() && query.state.fetchMeta?.fetchMore) outdated.add(query);
+  }
+  isRefreshing = false;
 }
 
 export function useSessionQuery(): UseQueryResult<Session> {
