@@ -267,7 +267,7 @@ export function storeConformance(make: StoreMaker): void {
       expect(await orderOf(read)).toEqual({ proposed: 0 });
       expect(await places({ owner })).toEqual([0, 4, 3, 5]);
       expect(await places({ owner }, (await orderOf(first)).proposed, 2)).toEqual([4, 3]);
-      expect(await places({ owner, tool: "pay", newestFirst: true }, 0, 2)).toEqual([5, 4]);
+      expect(await places({ owner, newestFirst: true }, 0, 2)).toEqual([5, 3]);
       expect(await places({ resource: "r1" })).toEqual([0, 2, 3]);
       expect(await places({ resource: "r1", newestFirst: true }, 0, 1)).toEqual([3]);
       expect(await places({ resource: "r2" })).toEqual([4]);

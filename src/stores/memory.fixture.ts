@@ -307,9 +307,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
     },
     async changesAfter(scope, after, limit) {
       const isMeant = (call: Call): boolean =>
-        "resource" in scope
-          ? call.resource === scope.resource
-          : call.owner === scope.owner && fits(scope.tool, call.tool);
+        "resource" in scope ? call.resource === scope.resource : call.owner === scope.owner;
       const latestOf = ({ order }: StoredCall): number => order.settled ?? order.proposed;
       const sign = scope.newestFirst ? -1 : 1;
       const found = [...calls.values()].filter((call) => latestOf(call) > after && isChange(call) && isMeant(call));

@@ -171,16 +171,9 @@ export function selectLabelled(
 
 export function selectChanges(dialect: Dialect, scope: ChangeScope, after: number, limit: number): Query {
   const where = new Conditions();
-  let index = "resource";
-  if ("resource" in scope) {
-    where.equal("resource", scope.resource);
-  } else {
-    index = scope.tool === undefined ? "owner" : "tool";
-    where.equal("owner", scope.owner);
-    where.equal("tool", scope.tool);
-  }
-  // Each index words its condition differently, so that a planner can't search all of an owner's changes for one tool.
-  where.add(index === "tool" ? "is_change > 0" : "is_change = 1");
+  const [index, value] = "resource" in scope ? ["resource", scope.resource] : ["owner", scope.owner];
+  where.equal(index, value);
+  where.add("is_change = 1");
   where.add(`${latestOrder} > cast(? as bigint)`, after);
   const table = `countersign_calls${dialect.using(`countersign_changes_${index}`)}`;
   return {

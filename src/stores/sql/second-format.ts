@@ -35,7 +35,6 @@ from (
 ) as orders where orders.id = countersign_calls.id;
 
 create index countersign_changes_owner on countersign_calls (owner, ${latestOrder}) where is_change = 1;
-create index countersign_changes_tool on countersign_calls (owner, tool, ${latestOrder}) where is_change > 0;
 create index countersign_changes_resource on countersign_calls (resource, ${latestOrder})
   where is_change = 1 and resource is not null;
 

@@ -8,14 +8,17 @@ import { bindable, type Connection } from "./connection.ts";
 /** "CSGN", in the file's header. */
 export const applicationId = 0x4353474e;
 
-/** For every connection. Without `fullfsync`, macOS leaves a commit in the drive's cache. */
+/**
+ * For every connection. Without `fullfsync`, macOS leaves a commit in the drive's cache. A commit that splits a page
+ * walks the whole page cache, so a larger one is slower.
+ */
 export const connectionSettings = `
   pragma busy_timeout = 0;
   pragma synchronous = full;
   pragma fullfsync = on;
   pragma secure_delete = on;
   pragma temp_store = memory;
-  pragma cache_size = -32768;
+  pragma cache_size = -8192;
   pragma wal_autocheckpoint = 8000;
   pragma journal_size_limit = 67108864;`;
 
