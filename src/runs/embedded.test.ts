@@ -223,3 +223,22 @@ it("a run sends no change and gives no answer while a commit is unflushed", asyn
   await alice.startRun("helper", { prompt: "Send." });
   expect(seen).toEqual([]);
 });
+
+it("an agent's log holds a result only as the model was sent it, and its events take the output from the call", async () => {
+  const { start, agent, site } = await createWorld(embeddedSite);
+  const { alice } = await start({ agents: [agent([calls(["look", { id: "A7" }]), "Done."])] });
+  const { runId } = await alice.run("helper", { prompt: "Look." });
+  const outcomes = async () => {
+    const told = [];
+    for await (const event of alice.runEvents(runId)) if (event.type === "result") told.push(event.outcome);
+    return told;
+  };
+  expect(await outcomes()).toMatchObject([{ status: "succeeded", output: { found: "A7" } }]);
+
+  const database = new (await loadDatabaseClass())(site.path);
+  const entries = database.prepare("select body from countersign_entries").all();
+  expect(entries.flatMap(({ body }) => body.match(/found/g) ?? [])).toHaveLength(1);
+  database.exec("delete from countersign_calls");
+  database.close();
+  expect(await outcomes()).toMatchObject([{ output: null, withheld: "The result is no longer kept." }]);
+});

@@ -6,6 +6,7 @@ import { redact } from "../core/results/redact.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
 import type { ReadEventsOptions, Run, RunEvent, RunStep } from "./api.ts";
 import { type LogEntry, readLog } from "./log.ts";
+import { withOutputs } from "./outputs.ts";
 import { isFinished, type RunRecord } from "./record.ts";
 import { applyToSteps, describeRun } from "./views.ts";
 import type { RunReader } from "./watchers.ts";
@@ -101,7 +102,10 @@ export async function* readEvents(
       afterSequence ??= logStart;
       const all = afterSequence === undefined ? [] : await readLog(kernel, log, { afterSequence });
       afterSequence = all.at(-1)?.sequence ?? afterSequence;
-      const entries = all.filter(({ turn }) => turn === runId);
+      const entries = await withOutputs(
+        kernel,
+        all.filter(({ turn }) => turn === runId),
+      );
       if (count === 0) {
         const first = entries.find((entry) => entry.kind === "prompt" || entry.kind === "begun");
         const { prompt, attachments: given } = request ?? first?.body ?? {};

@@ -27,7 +27,7 @@ export interface LogBodies {
   };
   /** Some of the last answer's calls are open, and the run waits for them. */
   open: { ids: string[]; outcomes: Outcome[] };
-  /** The model was given one result for each call of the last answer. */
+  /** The model was given one result for each call of the last answer. Here and in `open`, outputs need `withOutputs`. */
   results: { ids: string[]; outcomes: Outcome[]; messages: unknown[]; elapsedMs: number };
   /** The model was told of calls that settled after it had their results. */
   updates: { messages: unknown[] };

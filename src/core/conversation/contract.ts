@@ -26,9 +26,14 @@ export interface ProposeOptions {
   attachment?: unknown;
   /** The caller paused in this response and takes it up again, so a result that it gets again is no replay. */
   isResumed?: boolean;
+  /** No call has been stored under `response`, so none is looked for. */
+  isNew?: boolean;
   /** False once the caller has gone. The call goes on, and its result is kept for their repeat. */
   listening?: () => boolean;
 }
+
+export type ReadingOptions = HandleOptions &
+  Pick<ProposeOptions, "response" | "isResumed" | "isNew"> & { latencyMs?: number };
 
 export interface KernelTurn extends Turn {
   /** The conversation's tool list, as `tools` would encode it. */
@@ -39,7 +44,7 @@ export interface KernelTurn extends Turn {
   handleReading<Message>(
     codec: Codec<unknown, never, Message>,
     reading: Reading<Message>,
-    options?: HandleOptions & { response?: string; latencyMs?: number; isResumed?: boolean },
+    options?: ReadingOptions,
   ): Promise<Handled<Message>>;
   /** With the `key` of an earlier request in this conversation, what that one reported is given again. */
   updates<Message>(codec: Codec<unknown, never, Message>, key?: string): Promise<Message[]>;

@@ -19,7 +19,7 @@ import { renderOutcome } from "../results/render.ts";
 import { clip } from "../results/text.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { asRefusal } from "../tools/guard.ts";
-import type { Gate, KernelTurn, KernelTurnOptions, ProposeOptions } from "./contract.ts";
+import type { Gate, KernelTurn, KernelTurnOptions, ProposeOptions, ReadingOptions } from "./contract.ts";
 import { takeUpdates, withdrawEarlierHolds } from "./open-calls.ts";
 import { refusalOfResponse, responseKeyOf } from "./reading.ts";
 import { TurnScope } from "./scope.ts";
@@ -104,7 +104,7 @@ export class ConversationTurn implements KernelTurn {
   handleReading<Message>(
     codec: Codec<unknown, never, Message>,
     reading: Reading<Message>,
-    options: HandleOptions & { response?: string; latencyMs?: number; isResumed?: boolean } = {},
+    options: ReadingOptions = {},
   ): Promise<Handled<Message>> {
     const response = options.response ?? responseKeyOf(this.#services, reading, reading);
     return this.#gate(() => this.#handle(codec, reading, { ...options, response }));
@@ -227,6 +227,7 @@ export class ConversationTurn implements KernelTurn {
       origin: scope.origin,
       // Someone who has lost their access is not given a saved result.
       key: principal && options.response,
+      isNew: options.isNew,
       proposals: recorded,
       callerKey: options.key,
       isResumed: options.isResumed ?? runId !== undefined,
@@ -249,7 +250,7 @@ export class ConversationTurn implements KernelTurn {
   async #handle<Message>(
     codec: Codec<unknown, never, Message>,
     reading: Reading<Message>,
-    options: HandleOptions & { response: string; latencyMs?: number; isResumed?: boolean },
+    options: ReadingOptions & { response: string },
   ): Promise<Handled<Message>> {
     const services = this.#services;
     const { proposals, stop, text, model, usage } = reading;

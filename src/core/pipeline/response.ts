@@ -35,6 +35,8 @@ export interface Response {
   origin: Origin;
   /** Identifies the response in its turn. Without it, the proposals are new. */
   key?: string;
+  /** The key is known not to have been used. */
+  isNew?: boolean;
   proposals: readonly Proposal[];
   caller: Caller;
   callerKey?: string;
@@ -205,7 +207,7 @@ export async function handleResponse(services: PipelineServices, response: Respo
   let all: Prepared[];
   try {
     const query = { stream: origin.stream, turnKey: origin.turnKey, response: key, limit: proposals.length };
-    const stored = response.key === undefined ? [] : await services.ledger.store.findCalls(query);
+    const stored = response.key === undefined || response.isNew ? [] : await services.ledger.store.findCalls(query);
     const wasLeftOpen = stored.some(({ unreported }) => unreported);
     all = await Promise.all(
       calls.map((call, position) => {

@@ -147,6 +147,15 @@ it("old files leave with their turns, and never reach the summary's request", as
   expect(requests.map((messages) => JSON.stringify(messages).split("base64,").length - 1)).toEqual([1, 2, 0, 1]);
 });
 
+it("the summary is written from the results of earlier turns", async () => {
+  const { start, agent } = await createWorld(embeddedSite);
+  const records = [];
+  const summary = ({ prompt }) => records.push(prompt) && "They looked.";
+  const { alice } = await start({ agents: [agent(windowed(6000, obeying, summary))] });
+  await chat(alice, "look A7", ...smallTalk(6));
+  expect(records[0]).toContain('{"result":"look","status":"succeeded","output":{"found":"A7"}}');
+});
+
 it("a summary that fails does not stop the run, and atTokens acts before any refusal", async () => {
   const { start, agent, requests } = await createWorld(embeddedSite);
   const refusing = () => Promise.reject(new ModelError("bad_request", "No."));

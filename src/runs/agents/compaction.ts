@@ -2,6 +2,7 @@ import { compactionHeading, ModelError, type ModelRequest, type Reading, type Us
 import { clip } from "../../core/results/text.ts";
 import { type Asking, ask } from "../ask.ts";
 import type { Lease } from "../lease.ts";
+import { withOutputs } from "../outputs.ts";
 import { addUsage, noUsage } from "../record.ts";
 import { argumentsOf, quoteUntrusted } from "../values.ts";
 import type { Agent, CompactOptions } from "./definition.ts";
@@ -100,11 +101,11 @@ export class FittedAsk {
     const from = this.#options && history.cutAfter(last?.from ?? 0);
     if (from === undefined) return undefined;
     const bytes = sizeOf(sent);
-    const lines = history.slice(last?.from ?? 0, from).flatMap(recordOf);
+    const { kernel, record } = this.#lease;
+    const lines = (await withOutputs(kernel, history.slice(last?.from ?? 0, from))).flatMap(recordOf);
     const written = this.#options?.method === "drop" ? undefined : await this.#summarize(last, lines, bytes, signal);
     const summary = written ?? last?.summary;
 
-    const { kernel, record } = this.#lease;
     const calls = await restate(kernel, record, history.slice(0, from), between(1500, bytes / 4, 32_000));
     const note = [
       `${compactionHeading} If you need something from them that is not here, read it again or ask the user.`,

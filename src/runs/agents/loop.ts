@@ -10,6 +10,7 @@ import { type Asking, modelFailure } from "../ask.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import { Interrupted, type Lease, type Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry } from "../log.ts";
+import { withoutOutput } from "../outputs.ts";
 import { type Ending, type StoredRequest, stopped } from "../record.ts";
 import { quoteUntrusted } from "../values.ts";
 import type { LiveEvent } from "../watchers.ts";
@@ -49,6 +50,8 @@ export class AgentLoop {
   #begun = false;
   /** The stored answer that has no results yet. */
   #unanswered: Answer | undefined;
+  /** That answer has just come, and has not been handled before. */
+  #isFresh = false;
   #toldOfOpenCalls = false;
   #stop: Ending | undefined;
   #interrupted = false;
@@ -289,7 +292,7 @@ export class AgentLoop {
       lease.append(stream, "answer", answer);
       // Each call's own record is flushed before a change is sent or a result is given.
       await lease.commit({ flushLater: !lease.watchers.wantDeltas(lease.id) });
-      this.#unanswered = answer;
+      [this.#unanswered, this.#isFresh] = [answer, true];
       return undefined;
     }
     const traced = turn.handleReading(agent.model.codec, reading, { response, latencyMs: answer.elapsedMs });
@@ -310,7 +313,9 @@ export class AgentLoop {
     if (stop) await this.#withdraw(stop.error?.message ?? "The run stopped.");
 
     const startedAt = lease.kernel.clock.now();
-    const handled = await turn.handleReading(codec, reading, { response, latencyMs, signal: this.#calling.signal });
+    const options = { response, latencyMs, isNew: this.#isFresh, signal: this.#calling.signal };
+    this.#isFresh = false;
+    const handled = await turn.handleReading(codec, reading, options);
     const { outcomes } = handled;
     const ids = reading.proposals.map(({ id }) => id);
     const open = outcomes.filter((outcome) => !isFinal(outcome));
@@ -323,7 +328,7 @@ export class AgentLoop {
         const waitingFor = await awaitCalls(lease, open, step?.name);
         if (!waitingFor) return undefined;
         const state = nameOf(lease.id, response, ...outcomes.map(({ callId, status }) => callId + status));
-        lease.append(stream, "open", { ids, outcomes }, state);
+        lease.append(stream, "open", { ids, outcomes: outcomes.map(withoutOutput) }, state);
         this.#outcomes?.push(...outcomes);
         return { waitingFor };
       }
@@ -341,7 +346,7 @@ export class AgentLoop {
           ),
         )
       : handled.messages.slice(reading.messages.length);
-    this.#tell("results", { ids, outcomes, messages, elapsedMs });
+    this.#tell("results", { ids, outcomes: outcomes.map(withoutOutput), messages, elapsedMs });
     this.#outcomes?.push(...outcomes);
     this.#unanswered = undefined;
     if (stop) return stop;

@@ -1,6 +1,6 @@
 import type { Principal } from "../../core/model/principal.ts";
 import type { Lease, Verdict } from "../lease.ts";
-import { readLog } from "../log.ts";
+import { readHistory } from "../outputs.ts";
 import type { Agent } from "./definition.ts";
 import { AgentLoop } from "./loop.ts";
 
@@ -12,7 +12,7 @@ export async function passOverAgent(
   emptyLog: boolean,
 ): Promise<Verdict> {
   const { log: stream, request } = lease.body;
-  const history = emptyLog ? [] : await readLog(lease.kernel, stream);
+  const history = emptyLog ? [] : await readHistory(lease, stream);
   const loop = new AgentLoop(lease, { agent, principal, stream, history, request });
   const obey = (): void => {
     if (lease.halt === "cancelled") loop.stop(lease.cancellation());

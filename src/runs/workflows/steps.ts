@@ -13,7 +13,8 @@ import { abortable, modelFailure } from "../ask.ts";
 import { checkLimits } from "../definition-checks.ts";
 import { askForValue, type Extraction, ExtractionError } from "../extract.ts";
 import type { Lease } from "../lease.ts";
-import { type LogBodies, type LogEntry, readLog, type StepResult } from "../log.ts";
+import type { LogBodies, LogEntry, StepResult } from "../log.ts";
+import { readHistory } from "../outputs.ts";
 import { isoTime, stopped } from "../record.ts";
 import { storedAttachment } from "../request.ts";
 import { storable } from "../values.ts";
@@ -222,7 +223,7 @@ function agentPlan(
       return { error: { code: "FORBIDDEN", message: `The requester may not run "${agent.name}".` } };
     }
     await lease.commit();
-    const history = await readLog(kernel, stream);
+    const history = await readHistory(lease, stream);
     const step = { name, prompt: begun.prompt, untrusted };
     const loop = new AgentLoop(lease, { agent: told, principal, stream, history, request, limits: task.limits, step });
     const deadline = deadlineOf(startedAt, task);
