@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
+import { getRequestListener } from "@hono/node-server";
 import { ProtocolError, UrlElicitationRequiredError } from "@modelcontextprotocol/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { refuse } from "../../core/model/errors.ts";
@@ -200,4 +201,15 @@ describe("what a server declares in _meta", () => {
     expect(upstream.calls.at(-1).arguments).toEqual({ payer: "alice" });
     expect(await (await wrap(upstream.url)).client.toolNames()).toEqual(["pay", "find_payment"]);
   });
+});
+
+test("a server is reached from a process in which Hono has replaced Request and Response", async () => {
+  const upstream = await mcpServer([tool("peek", {}, () => text("plain"), readOnly)]);
+  const globals = Object.getOwnPropertyDescriptors(globalThis);
+  onTestFinished(
+    () => void Object.defineProperties(globalThis, { Request: globals.Request, Response: globals.Response }),
+  );
+  getRequestListener(() => new Response());
+  const { client } = await wrap(upstream.url);
+  expect((await client.call("peek")).content).toEqual(text("plain").content);
 });

@@ -12,7 +12,7 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { unquoteMarkedNumbers } from "../../core/tools/exact-json.ts";
 import { mergeHeaders } from "../remote/caller.ts";
-import { fetchUpstream } from "../remote/http-client.ts";
+import { exchangeText } from "../remote/http-client.ts";
 import { product } from "../remote/identity.ts";
 import { keepDigits, lineRewriter, mostMessageBytes, withLinesRewritten } from "./long-numbers.ts";
 
@@ -33,14 +33,11 @@ export interface HttpAddress {
 export const streamEndedCode = -32099;
 
 async function fetchMessages(url: string | URL, init: RequestInit = {}): Promise<Response> {
-  const body = typeof init.body === "string" ? unquoteMarkedNumbers(init.body) : init.body;
-  const response = await fetchUpstream(url, { ...init, body }, mostMessageBytes);
-  if (/^text\/event-stream/i.test(response.headers.get("content-type") ?? "")) {
-    return withLinesRewritten(response, (line) =>
-      line.startsWith("data:") ? `data:${keepDigits(line.slice(5))}` : line,
-    );
-  }
-  return Object.assign(response, { json: async () => JSON.parse(keepDigits(await response.text())) });
+  const body = typeof init.body === "string" ? unquoteMarkedNumbers(init.body) : undefined;
+  const response = await exchangeText(url, { ...init, body }, mostMessageBytes, (text) => JSON.parse(keepDigits(text)));
+  return withLinesRewritten(response, (line) =>
+    line.startsWith("data:") ? `data:${keepDigits(line.slice(5))}` : line,
+  );
 }
 
 function requestInitOf({ headers }: HttpAddress): RequestInit {

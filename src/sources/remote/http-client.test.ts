@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { gzipSync } from "node:zlib";
-import { expect, onTestFinished, test } from "vitest";
-import { fetchUpstream, ReplyTooLarge } from "./http-client.ts";
+import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { exchangeText, fetchUpstream, ReplyTooLarge } from "./http-client.ts";
 
 async function serving(handle) {
   const paths = [];
@@ -15,20 +15,69 @@ async function serving(handle) {
   return { url: `http://127.0.0.1:${server.address().port}`, paths };
 }
 
-test("a packed reply is unpacked, and the limit is on what it unpacks to", async () => {
-  const { url } = await serving((response) =>
-    response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync("a".repeat(5000))),
-  );
-  expect(await (await fetchUpstream(url)).text()).toBe("a".repeat(5000));
-  await expect((await fetchUpstream(url, {}, 4000)).text()).rejects.toBeInstanceOf(ReplyTooLarge);
+const exchange = (url, init = {}, mostBytes = 100_000) => exchangeText(url, init, mostBytes, JSON.parse);
+
+describe.each([
+  ["fetchUpstream", fetchUpstream],
+  ["exchangeText", exchange],
+])("%s", (_name, send) => {
+  test.each([
+    ["gzip", gzipSync],
+    ["deflate", deflateSync],
+    ["br", brotliCompressSync],
+  ])("a %s reply is unpacked, and the limit is on what it unpacks to", async (encoding, pack) => {
+    const { url } = await serving((response) =>
+      response.writeHead(200, { "content-encoding": encoding }).end(pack("单".repeat(2000))),
+    );
+    expect(await (await send(url)).text()).toBe("单".repeat(2000));
+    await expect((await send(url, {}, 4000)).text()).rejects.toBeInstanceOf(ReplyTooLarge);
+  });
+
+  test("a request is sent once, whatever becomes of it", async () => {
+    const { url, paths } = await serving((response, { url: path }) =>
+      path === "/cut" ? response.destroy() : response.writeHead(Number(path.slice(1)), { location: "/200" }).end(),
+    );
+    const post = (path) => send(url + path, { method: "POST", body: "x" });
+    for (const status of [204, 307, 401, 503]) expect((await post(`/${status}`)).status).toBe(status);
+    await expect(post("/cut")).rejects.toThrow();
+    expect(paths).toEqual(["/204", "/307", "/401", "/503", "/cut"]);
+  });
+
+  test("a reply that is cut short is an error, and a byte order mark is not", async () => {
+    const { url } = await serving((response, { url: path }) =>
+      path === "/cut"
+        ? response.writeHead(200, { "content-length": 9 }).write("12", () => response.destroy())
+        : response.end("\uFEFF[1]"),
+    );
+    await expect(send(`${url}/cut`).then((response) => response.json())).rejects.toThrow();
+    expect(await (await send(url)).json()).toEqual([1]);
+  });
+
+  test("an event stream arrives as it is written, has the limit for each line, and ends with the signal", async () => {
+    let stream = null;
+    const { url } = await serving((response) => {
+      stream = response.writeHead(200, { "content-type": "text/event-stream" });
+      response.flushHeaders();
+    });
+    const stop = new AbortController();
+    const reader = (await send(url, { signal: stop.signal }, 10)).body.getReader();
+    for (const line of ["data: 1\n", "data: 2\n"]) {
+      stream.write(line);
+      expect(Buffer.from((await reader.read()).value).toString()).toBe(line);
+    }
+    const [reading, closed] = [reader.read(), once(stream, "close")];
+    stop.abort();
+    await expect(reading).rejects.toThrow();
+    await closed;
+
+    const flooded = await send(url, {}, 10);
+    stream.write("data: far too long");
+    await Promise.all([expect(flooded.text()).rejects.toBeInstanceOf(ReplyTooLarge), once(stream, "close")]);
+  });
 });
 
-test("a request is sent once, whatever becomes of it", async () => {
-  const { url, paths } = await serving((response, { url: path }) =>
-    path === "/cut" ? response.destroy() : response.writeHead(Number(path.slice(1)), { location: "/200" }).end(),
-  );
-  const post = (path) => fetchUpstream(url + path, { method: "POST", body: "x" });
-  for (const status of [307, 401, 503]) expect((await post(`/${status}`)).status).toBe(status);
-  await expect(post("/cut")).rejects.toThrow();
-  expect(paths).toEqual(["/307", "/401", "/503", "/cut"]);
+test("a password in the address is refused, and not repeated", async () => {
+  const { url, paths } = await serving((response) => response.end());
+  const error = await exchange(url.replace("//", "//ann:hunter2@")).catch((reason) => reason);
+  expect([error.message, paths]).toEqual(["An address can't hold a user name or password. Put them in a header.", []]);
 });
