@@ -50,6 +50,10 @@ export interface Exchange extends Visitor {
   headerKey?: string;
 }
 
+export function headerKeyOf(http: Request | undefined): string | undefined {
+  return http?.headers.get("idempotency-key") || undefined;
+}
+
 /** Does a request's work. It throws only a `ProtocolError`, which never holds an internal cause. */
 export async function answer<Result>(
   exchange: Exchange,

@@ -6,6 +6,7 @@ import type { Caller } from "../auth/caller.ts";
 import type { Gateway, Visitor } from "./gateway.ts";
 import { narrowFilter, resourceFilterOf } from "./listening.ts";
 import { checkingHeaders } from "./param-headers.ts";
+import { type PlainCall, plainReply, startPlainCall } from "./plain-call.ts";
 import { createServer } from "./server.ts";
 import { rpcError, Sessions } from "./sessions.ts";
 
@@ -33,8 +34,12 @@ export function createEndpoint(gateway: Gateway): Endpoint {
   const sessions = new Sessions(gateway);
   const handler = createMcpHandler(
     ({ authInfo, requestInfo }) => {
-      const { visitor, tool } = (authInfo as AuthInfo).extra as { visitor: Visitor; tool?: string };
-      const server = createServer(gateway, visitor);
+      const { visitor, tool, started } = (authInfo as AuthInfo).extra as {
+        visitor: Visitor;
+        tool?: string;
+        started?: PlainCall;
+      };
+      const server = createServer(gateway, visitor, { started });
       return tool === undefined || !requestInfo?.headers.has("mcp-method")
         ? server
         : checkingHeaders(gateway, visitor, server, tool);
@@ -50,11 +55,20 @@ export function createEndpoint(gateway: Gateway): Endpoint {
     } catch {
       return rpcError(400, -32700, "Parse error: the body is not JSON.");
     }
-    const response = await route(request, parsedBody, caller, visitor);
+    const started = startPlainCall(gateway, visitor, request, parsedBody);
+    const plain = started && (await plainReply(started));
+    if (plain) return plain;
+    const response = await route(request, parsedBody, caller, visitor, started);
     return [parsedBody].flat().some(toolCalled) ? withLinesRewritten(response, unquoteMarkedNumbers) : response;
   }
 
-  async function route(request: Request, parsedBody: unknown, caller: Caller, visitor: Visitor): Promise<Response> {
+  async function route(
+    request: Request,
+    parsedBody: unknown,
+    caller: Caller,
+    visitor: Visitor,
+    started?: PlainCall,
+  ): Promise<Response> {
     const sessionId = request.headers.get("mcp-session-id");
     const initializes = isRecord(parsedBody) && parsedBody.method === "initialize";
     if ((sessionId || initializes) && (await isLegacyRequest(request, parsedBody))) {
@@ -69,7 +83,7 @@ export function createEndpoint(gateway: Gateway): Endpoint {
       token: "",
       clientId: caller.client ?? "",
       scopes: [],
-      extra: { visitor, tool: toolCalled(parsedBody) },
+      extra: { visitor, tool: toolCalled(parsedBody), started },
     };
     return handler.fetch(request, { parsedBody, authInfo });
   }

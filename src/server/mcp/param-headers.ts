@@ -6,7 +6,7 @@ import { type Gateway, principalOf, type Visitor } from "./gateway.ts";
 const declaring = new WeakMap<JsonSchema, boolean>();
 
 /** Whether a client must repeat some of this tool's arguments in `Mcp-Param-*` headers, for proxies to route by. */
-function declaresHeaders({ kernel }: Gateway, tool: string): boolean {
+export function declaresHeaders({ kernel }: Gateway, tool: string): boolean {
   const schema = kernel.tools.get(tool)?.inputSchema;
   if (!schema) return false;
   if (!declaring.has(schema)) declaring.set(schema, JSON.stringify(schema).includes('"x-mcp-header"'));

@@ -11,8 +11,9 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { product } from "../../sources/remote/identity.ts";
-import { answer, type Exchange, type Gateway, principalOf, type Visitor } from "./gateway.ts";
+import { answer, type Exchange, type Gateway, headerKeyOf, principalOf, type Visitor } from "./gateway.ts";
 import { send } from "./passed-requests.ts";
+import type { PlainCall } from "./plain-call.ts";
 import { findPrompt, getPrompt, listPrompts } from "./prompts.ts";
 import {
   findResource,
@@ -57,9 +58,13 @@ async function complete(
 
 /**
  * The MCP server for one connection, or for one request. With `subscribed`, it lasts, and tells its client of changes:
- * to the lists, and to the resources in that set.
+ * to the lists, and to the resources in that set. With `started`, it only words the answer to that call.
  */
-export function createServer(gateway: Gateway, visitor: Visitor, subscribed?: Set<string>): Server {
+export function createServer(
+  gateway: Gateway,
+  visitor: Visitor,
+  { subscribed, started }: { subscribed?: Set<string>; started?: PlainCall } = {},
+): Server {
   const capabilities = capabilitiesOf(gateway);
   const server = new Server(product, { capabilities, instructions: gateway.kernel.skills?.instructions });
 
@@ -68,12 +73,11 @@ export function createServer(gateway: Gateway, visitor: Visitor, subscribed?: Se
     const declared = (request.envelope as Record<string, ClientCapabilities> | undefined)?.[
       CLIENT_CAPABILITIES_META_KEY
     ];
-    const headerKey = context.http?.req?.headers.get("idempotency-key") || undefined;
     const exchange = {
       ...visitor,
       gateway,
       request,
-      headerKey,
+      headerKey: headerKeyOf(context.http?.req),
       capabilities: declared ?? server.getClientCapabilities() ?? {},
     };
     return answer(exchange, work);
@@ -81,7 +85,8 @@ export function createServer(gateway: Gateway, visitor: Visitor, subscribed?: Se
 
   server.setRequestHandler("tools/list", async (_request, context) => ({ tools: await serve(context, listTools) }));
   server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, context) => {
-    const result = await serve(context, (exchange) => callTool(exchange, { name, arguments: args }));
+    const result = await (started?.result ??
+      serve(context, (exchange) => callTool(exchange, { name, arguments: args })));
     return "resultType" in result ? result : server.projectCallToolResult(result, undefined);
   });
   if (capabilities.prompts) {

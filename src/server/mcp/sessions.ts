@@ -36,7 +36,7 @@ export class Sessions {
       onsessioninitialized: (id) => this.#add(id, { transport, owner }),
       onsessionclosed: (id) => void this.#open.delete(id),
     });
-    await createServer(this.#gateway, visitor, new Set()).connect(transport);
+    await createServer(this.#gateway, visitor, { subscribed: new Set() }).connect(transport);
     const response = await transport.handleRequest(request, { parsedBody });
     if (!transport.sessionId) await transport.close();
     return response;

@@ -31,7 +31,7 @@ export function serveOnStdio(
   const visitor = { ...user, speaksForUser: true };
   const subscribed = new Set<string>();
   const transport = new StdioServerTransport(readingDigits(streams.input), writingDigits(streams.output));
-  const handle = serveStdio(() => createServer(gateway, visitor, subscribed), {
+  const handle = serveStdio(() => createServer(gateway, visitor, { subscribed }), {
     transport,
     onerror: (error) => gateway.log.warn({ cause: causeOf(error) }, "MCP message refused"),
   });
