@@ -1,5 +1,5 @@
 // Times the official client's calls over HTTP: straight to a server, and through `countersign serve` to the same one.
-// Usage: npm run bench:gateway -- [rounds] [calls a round]
+// Usage: npm run bench:gateway -- [rounds] [calls a round] [calls to warm up]
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -11,9 +11,8 @@ import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
-const [rounds = 5, callsPerRound = 500] = process.argv.slice(2).map(Number);
+const [rounds = 5, callsPerRound = 500, warmUpCalls = 1500] = process.argv.slice(2).map(Number);
 const target = 2.5;
-const warmUpCalls = 1500;
 const folder = mkdtempSync(join(tmpdir(), "countersign-gateway-"));
 const command = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 const key = randomUUID();
