@@ -53,7 +53,7 @@ export async function refresh(): Promise<void> {
   isRefreshing = true;
   while (outdated.size > 0) {
     // A reading that is on its way, such as a "Show more", is not restarted. It may predate the change, so it waits a round.
-    const due = new Set([...outdated].filter((query) => query.state.fetchStatus === "idle"));
+    const due = new Set([...outdated].filter((query) => query.state.fetchStatus === "idle" || !query.isActive()));
     for (const query of due) outdated.delete(query);
     const startedAt = performance.now();
     const read = queryClient.invalidateQueries({ predicate: (query) => due.has(query) });
