@@ -38,7 +38,7 @@ function recordOf({ kind, body }: Part): object[] {
   return body.outcomes.map((outcome) => ({
     result: outcome.tool,
     status: outcome.status,
-    ...(outcome.status === "succeeded" && { output: outcome.output }),
+    ...(outcome.status === "succeeded" && { output: outcome.output, withheld: outcome.withheld }),
     ...(outcome.status === "failed" && { error: outcome.error.message }),
   }));
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { exchangeText, fetchUpstream, ReplyTooLarge } from "./http-client.ts";
 
 async function serving(handle) {
@@ -33,6 +33,23 @@ describe.each([
     await expect((await send(url, {}, 4000)).text()).rejects.toBeInstanceOf(ReplyTooLarge);
   });
 
+  test("a reply that only claims an encoding, or is empty, is read as it is", async () => {
+    const { url } = await serving((response, { url: path }) =>
+      response.writeHead(200, { "content-encoding": path.slice(1) }).end(path === "/gzip" ? "" : "plain"),
+    );
+    const texts = ["UTF-8", "none", "Identity", "gzip"].map(async (name) => (await send(`${url}/${name}`)).text());
+    expect(await Promise.all(texts)).toEqual(["plain", "plain", "plain", ""]);
+  });
+
+  test("many requests share a signal without a warning", async () => {
+    const { url } = await serving((response) => response.end());
+    const warn = vi.spyOn(process, "emitWarning");
+    onTestFinished(() => warn.mockRestore());
+    const { signal } = new AbortController();
+    await Promise.all(Array.from({ length: 20 }, () => send(url, { signal })));
+    expect(warn.mock.calls.filter(([warning]) => /listeners/.test(warning))).toEqual([]);
+  });
+
   test("a request is sent once, whatever becomes of it", async () => {
     const { url, paths } = await serving((response, { url: path }) =>
       path === "/cut" ? response.destroy() : response.writeHead(Number(path.slice(1)), { location: "/200" }).end(),
@@ -53,7 +70,7 @@ describe.each([
     expect(await (await send(url)).json()).toEqual([1]);
   });
 
-  test("an event stream arrives as it is written, has the limit for each line, and ends with the signal", async () => {
+  test("an event stream arrives as it is written, has the limit for each line, and ends when it is stopped", async () => {
     let stream = null;
     const { url } = await serving((response) => {
       stream = response.writeHead(200, { "content-type": "text/event-stream" });
@@ -69,6 +86,9 @@ describe.each([
     stop.abort();
     await expect(reading).rejects.toThrow();
     await closed;
+
+    const quiet = (await send(url)).body.getReader();
+    await Promise.all([once(stream, "close"), quiet.read(), quiet.cancel()]);
 
     const flooded = await send(url, {}, 10);
     stream.write("data: far too long");

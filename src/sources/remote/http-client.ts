@@ -1,6 +1,7 @@
-import { pipeline, type Readable } from "node:stream";
-import { ReadableStream } from "node:stream/web";
-import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { setMaxListeners } from "node:events";
+import { pipeline, type Readable, type Transform } from "node:stream";
+import { text as readText } from "node:stream/consumers";
+import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import type { Dispatcher } from "undici";
 import { defaultLimits } from "../../core/model/limits.ts";
 import { withBodyMapped } from "./body.ts";
@@ -48,17 +49,19 @@ export async function fetchUpstream(
   return withBodyMapped(response, capped(mostBytes, isEventStream(response.headers)));
 }
 
-function unpacked(body: Readable, encoding: string | null): Readable {
-  if (!encoding || encoding === "identity") return body;
-  // An error on either side ends both, and is thrown to whoever reads.
-  return pipeline(body, encoding === "br" ? createBrotliDecompress() : createUnzip(), () => {});
+/** As with `fetch`, an empty body is no error, and an encoding that is no packing, such as "UTF-8", is ignored. */
+function unpackerFor(encoding: string): Transform | undefined {
+  if (/^(x-gzip|gzip|deflate)$/i.test(encoding)) return createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+  return /^br$/i.test(encoding) ? createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH }) : undefined;
 }
 
-async function wholeText(body: Readable, mostBytes: number): Promise<string> {
-  const count = capped(mostBytes, false);
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of body) chunks.push(count(chunk) as Uint8Array);
-  return new TextDecoder().decode(Buffer.concat(chunks));
+function ignore(): void {}
+
+async function* within(bytes: Readable, count: (chunk: Uint8Array) => unknown): AsyncGenerator<Uint8Array> {
+  for await (const chunk of bytes) {
+    count(chunk);
+    yield chunk;
+  }
 }
 
 /**
@@ -75,6 +78,8 @@ export async function exchangeText(
   if (username || password) throw new TypeError("An address can't hold a user name or password. Put them in a header.");
   const sent = { "accept-encoding": "gzip", ...Object.fromEntries(new Headers(init.headers)) };
   const { method = "GET", body, signal } = init;
+  // A transport gives all its requests the same one.
+  if (signal) setMaxListeners(0, signal);
   dispatcher ??= createDispatcher();
   const reply = await (await dispatcher).request({
     origin,
@@ -88,13 +93,25 @@ export async function exchangeText(
   const headers = new Headers();
   for (const [name, values = []] of Object.entries(reply.headers)) headers.append(name, [values].flat().join(", "));
   const start = { status: reply.statusCode, headers };
-  const bytes = unpacked(reply.body, headers.get("content-encoding"));
+  const unpacker = unpackerFor(headers.get("content-encoding") ?? "");
+  // Errors are thrown to whoever reads, and there may be nobody.
+  const bytes = unpacker ? pipeline(reply.body, unpacker, ignore) : reply.body.on("error", ignore);
   if (start.status < 204 && isEventStream(headers)) {
-    return withBodyMapped(new Response(ReadableStream.from(bytes) as BodyInit, start), capped(mostBytes, true));
+    const chunks = within(bytes, capped(mostBytes, true));
+    const stream = new ReadableStream<Uint8Array>({
+      async pull(controller): Promise<void> {
+        const { done, value } = await chunks.next();
+        if (done) controller.close();
+        else controller.enqueue(value);
+      },
+      // Ending the generator would wait for the next chunk, which may never come.
+      cancel: () => void bytes.destroy(),
+    });
+    return new Response(stream, start);
   }
   // It is read even if nobody asks, which frees the connection.
-  const text = wholeText(bytes, mostBytes);
-  text.catch(() => {});
+  const text = readText(within(bytes, capped(mostBytes, false)));
+  text.catch(ignore);
   // Defined, not assigned: Hono's server replaces the global `Response` with one whose methods are read-only.
   return Object.defineProperties(new Response(null, start), {
     text: { value: () => text },
