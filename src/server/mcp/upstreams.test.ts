@@ -57,6 +57,13 @@ test("an address with no MCP server behind it is reported with its status", asyn
   expect(JSON.stringify(gateway.logs)).toContain("Could not connect to the MCP server: It answered HTTP 404.");
 });
 
+test("a server that is down is reported with the reason", async () => {
+  const upstream = await mcpServer([]);
+  await upstream.stop();
+  const { gateway } = await wrap(upstream.url.replace("127.0.0.1", "localhost"));
+  expect(JSON.stringify(gateway.logs)).toContain("Could not connect to the MCP server: connect E");
+});
+
 test("a gzipped reply is read", async () => {
   const upstream = await mcpServer([tool("peek", {}, () => text("plain"), readOnly)]);
   const { client } = await wrap(upstream.url);

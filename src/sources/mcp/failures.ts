@@ -55,14 +55,15 @@ export function isUnauthorized(error: unknown): boolean {
   return error instanceof SdkHttpError && error.status === 401;
 }
 
-/** For people. The SDK's message for an HTTP error with no body says nothing, and `fetch` keeps its reason in `cause`. */
+/** For people. The SDK's message for an HTTP error with no body says nothing, and its first probe keeps its reason in `cause`. */
 export function reasonOf(error: unknown): string {
   if (error instanceof SdkHttpError && !error.message.includes("HTTP")) {
     return `It answered HTTP ${error.status}. ${error.message.replace("Error POSTing to endpoint:", "").trim().slice(0, 200)}`.trim();
   }
   if (!(error instanceof Error)) return String(error);
   if (error instanceof AggregateError) return reasonOf(error.errors[0]);
-  return error.message.endsWith("fetch failed") && error.cause ? reasonOf(error.cause) : error.message;
+  const isProbe = error instanceof SdkError && error.code === SdkErrorCode.EraNegotiationFailed;
+  return isProbe && error.cause ? reasonOf(error.cause) : error.message;
 }
 
 /** Whether the server itself answered with this error, as opposed to the request or its reply being lost. */
