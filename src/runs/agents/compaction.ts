@@ -101,11 +101,11 @@ export class FittedAsk {
     const from = this.#options && history.cutAfter(last?.from ?? 0);
     if (from === undefined) return undefined;
     const bytes = sizeOf(sent);
-    const { kernel, record } = this.#lease;
-    const lines = (await withOutputs(kernel, history.slice(last?.from ?? 0, from))).flatMap(recordOf);
-    const written = this.#options?.method === "drop" ? undefined : await this.#summarize(last, lines, bytes, signal);
+    const parts = history.slice(last?.from ?? 0, from);
+    const written = this.#options?.method === "drop" ? undefined : await this.#summarize(last, parts, bytes, signal);
     const summary = written ?? last?.summary;
 
+    const { kernel, record } = this.#lease;
     const calls = await restate(kernel, record, history.slice(0, from), between(1500, bytes / 4, 32_000));
     const note = [
       `${compactionHeading} If you need something from them that is not here, read it again or ask the user.`,
@@ -122,11 +122,12 @@ export class FittedAsk {
   /** Gives nothing if the model writes no summary. The turns are then dropped, and the run goes on. */
   async #summarize(
     last: Compaction | undefined,
-    lines: object[],
+    parts: Part[],
     sentBytes: number,
     signal: AbortSignal,
   ): Promise<string | undefined> {
     const { model } = this.#agent;
+    const lines = (await withOutputs(this.#lease.kernel, parts)).flatMap(recordOf);
     const mostCharacters = between(400, sentBytes / 8, 8000);
     const instructions = `${summaryTask} Write at most ${mostCharacters} characters.`;
     const earlier = last?.summary ? `${JSON.stringify({ earlierNotes: last.summary })}\n` : "";
