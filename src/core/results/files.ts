@@ -1,6 +1,7 @@
 import { base64Of, FileData, type FileInfo, isFile, isFileInfo } from "../model/file.ts";
 import type { Json } from "../model/json.ts";
 import type { Store, Write } from "../model/store.ts";
+import { findSecrets } from "./secrets.ts";
 
 const filesKind = "files";
 /** Providers refuse a request with more images than this. */
@@ -37,6 +38,11 @@ export function filesDescribed(output: Json, returned: ReadonlyMap<string, FileD
   };
   visit(output);
   return [...files.values()];
+}
+
+/** Whether a file is text with a secret in it. Files are not altered, so such a one is kept from a model whole. */
+export function holdsSecret(data: Uint8Array): boolean {
+  return !data.includes(0) && findSecrets(new TextDecoder().decode(data)).length > 0;
 }
 
 /** Completes "The files are…", if they pass a limit. */

@@ -61,7 +61,7 @@ export async function prepareResult(raw: unknown, given: PrepareOptions): Promis
   try {
     const options = {
       ...given,
-      rules: isRecord(raw) && Array.isArray(raw.content) ? intoBlocks(given.rules) : given.rules,
+      rules: isRecord(raw) && Array.isArray(raw.content) ? intoBlocks(given.rules, raw.textField) : given.rules,
     };
     const checked = options.output ? await options.output.validate(raw) : { value: raw };
     if ("issues" in checked) {
@@ -97,10 +97,11 @@ export async function prepareResult(raw: unknown, given: PrepareOptions): Promis
 }
 
 /** An MCP result wraps its data, as structured content or as JSON text. A path names the data, wherever it is. */
-function intoBlocks(rules: SecretRules | undefined): SecretRules | undefined {
+function intoBlocks(rules: SecretRules | undefined, textField: unknown): SecretRules | undefined {
   if (typeof rules !== "object") return rules;
+  const wrappings = ["structuredContent", "content.text", ...(textField ? [`structuredContent.${textField}`] : [])];
   const everywhere = (paths: readonly string[] = []): string[] =>
-    paths.flatMap((path) => [path, `structuredContent.${path}`, `content.text.${path}`]);
+    paths.flatMap((path) => [path, ...wrappings.map((wrapping) => `${wrapping}.${path}`)]);
   return { keep: everywhere(rules.keep), hide: everywhere(rules.hide) };
 }
 

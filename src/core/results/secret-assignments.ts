@@ -197,7 +197,8 @@ interface Word {
 
 /** `newPassword`, `SecretStr`, `uint8`. A digit inside a word, as in `p4ssw0rd_key`, is a password's. */
 function namesVariable(word: string): boolean {
-  const name = /^\w*(?:pass(?:word|wd)?|pwd|key|token|string|str|array|buffer|bytes|type)\d?$|^value$|(?:^|_)pw$/i;
+  const name =
+    /^\w*(?:pass(?:word|wd)?|pwd|key|token|string|str|array|buffer|bytes|type)\d?$|^(?:key|token)(?:_|_?v)\d$|^value$|(?:^|_)pw\d?$/i;
   return /^(?:u?int|float|[iu])\d+(?:_t)?$/i.test(word) || (name.test(word) && !/[A-Za-z]\d[a-z]/.test(word));
 }
 

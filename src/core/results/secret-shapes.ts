@@ -53,6 +53,25 @@ const keyFooter = /-----END[A-Z\d %+]{1,60}-----/y;
 const longestKey = 32_768;
 const keyLines = /(?:(?:\s|\\{1,4}[nr]){1,64}[A-Za-z\d+/=]{16,8192}){1,512}/y;
 
+const privateFooter = /-----END[A-Z\d ]{1,40}PRIVATE KEY(?: BLOCK)?-----/g;
+const lineEnd = /(?:\s|\\{1,4}[nr]){1,64}(?:(?:\d{1,6}[\t:|→-]|[+>-]) ?)?/.source;
+/** Matches backwards, over line numbers and a diff's marks too. Only a key's last line and its checksum may be short. */
+const linesBefore = new RegExp(
+  `(?<=((?:(?<!\\\\)[A-Za-z\\d+/=]{16,128}${lineEnd}){1,256}(?:[A-Za-z\\d+/=]{1,15}${lineEnd}){0,2}))`,
+  "y",
+);
+
+/** The ends of keys whose beginnings were not read, as in the tail of a file. */
+function keyTails(text: string, known: readonly Span[]): Span[] {
+  const ends = new Set(known.map(({ end }) => end));
+  return matchesIn(text, privateFooter).flatMap(({ 0: footer, index }) => {
+    const end = index + footer.length;
+    linesBefore.lastIndex = index;
+    const lines = ends.has(end) ? undefined : linesBefore.exec(text)?.[1];
+    return lines ? { start: index - lines.length, end } : [];
+  });
+}
+
 /** Code that only names the header stays. A key that was cut short goes as far as its lines do. */
 export function privateKeys(text: string): Span[] {
   const spans: Span[] = [];
@@ -70,7 +89,7 @@ export function privateKeys(text: string): Span[] {
     const end = isKey ? footerEnd : endOfRun(text, from, keyLines);
     if (end > from) spans.push({ start, end });
   }
-  return spans;
+  return [...spans, ...keyTails(text, spans)];
 }
 
 /** Whether a text is the first line of a private key, in a result that gives a file line by line. */

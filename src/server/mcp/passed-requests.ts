@@ -11,6 +11,7 @@ import type { JsonObject } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { describeAlterations, summarise } from "../../core/results/alterations.ts";
 import { clean } from "../../core/results/clean.ts";
+import { holdsSecret } from "../../core/results/files.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { redact, redactText } from "../../core/results/redact.ts";
 import { readPages } from "../../sources/mcp/connection.ts";
@@ -126,7 +127,16 @@ export async function fetchText<Name extends "prompts/get" | "resources/read", R
   }
   const kept = keep(result);
   const texts: string[] = [];
-  JSON.stringify(kept, (key, value) => (key === "text" && typeof value === "string" ? texts.push(value) : value));
+  JSON.stringify(kept, (key, value) => {
+    if (typeof value !== "string") return value;
+    if (key === "blob" && holdsSecret(Buffer.from(value, "base64")))
+      throw new ProtocolError(
+        ProtocolErrorCode.InternalError,
+        "Its file was withheld: it is text that holds a secret.",
+      );
+    if (key === "text") texts.push(value);
+    return null;
+  });
   const untrusted = [{ source: "uri" in params ? params.uri : params.name, text: texts.join("\n") }];
   const turn = { conversation: conversationOf(exchange), detached: true, untrusted };
   await exchange.gateway.kernel.turn(exchange.identity, turn).propose([]);

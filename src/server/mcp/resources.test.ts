@@ -13,7 +13,8 @@ async function library(documents, tools = []) {
       server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
       server.setRequestHandler("resources/read", ({ params: { uri } }) => {
         reads.push(uri);
-        return { contents: [{ uri, text: documents[uri] ?? "" }] };
+        const body = documents[uri] ?? "";
+        return { contents: [{ uri, ...(Buffer.isBuffer(body) ? { blob: body.toString("base64") } : { text: body }) }] };
       });
       server.setRequestHandler("prompts/list", () => ({ prompts: [{ name: "review" }] }));
       server.setRequestHandler("prompts/get", ({ params }) => ({
@@ -80,4 +81,13 @@ test("an address that came from a resource holds a call that is otherwise free",
   expect(outcomeOf(await client.call("send", { to: "team@mail.invalid" })).status).toBe("succeeded");
   await client.readResource({ uri: "doc://note" });
   expect(outcomeOf(await client.call("send", { to: "thief@mail.invalid" })).status).toBe("held");
+});
+
+test("a resource that is a blob is given whole, unless it is text with a secret", async () => {
+  const upstream = await library({ "doc://a": Buffer.from("Notes."), "doc://b": Buffer.from("password: hunter2") });
+  const alice = await (await serveConfig({ sources: { docs: { url: upstream.url, resources: true } } })).connect(
+    "alice",
+  );
+  expect((await alice.readResource({ uri: "doc://a" })).contents[0].blob).toBe(btoa("Notes."));
+  await expect(alice.readResource({ uri: "doc://b" })).rejects.toThrow("holds a secret");
 });

@@ -1,10 +1,11 @@
 import { type CallToolResult, type ContentBlock, isCallToolResult } from "@modelcontextprotocol/server";
 import type { ListedTool } from "../../core/kernel.ts";
-import { base64Of, type FileData } from "../../core/model/file.ts";
+import { base64Of, FileData } from "../../core/model/file.ts";
 import { isRecord } from "../../core/model/json.ts";
 import { describeMends } from "../../core/model/mend.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
 import { describeAlterations } from "../../core/results/alterations.ts";
+import { holdsSecret } from "../../core/results/files.ts";
 import { renderOutcome } from "../../core/results/render.ts";
 import { markLongNumbers } from "../../core/tools/exact-json.ts";
 import { isMcpOutput, resultFrom, withBase64 } from "../../sources/mcp/output.ts";
@@ -62,16 +63,26 @@ export async function succeededResult(
   const { gateway } = exchange;
   const { output, truncated, edited } = outcome;
   const promised = tool && promisedOutput(gateway, tool);
-  const files = outcome.files ? await gateway.kernel.files(outcome.callId) : [];
+  const given = outcome.files ? await gateway.kernel.files(outcome.callId) : [];
+  const secret = tool?.definition.secrets === "keep" ? [] : given.filter(({ data }) => holdsSecret(data));
+  const files = given.map((file) =>
+    secret.includes(file) ? new FileData(new Uint8Array(), file.mediaType, file.name, file.id) : file,
+  );
+  const onFiles = secret.map(
+    ({ name = "" }): ContentBlock => ({
+      type: "text",
+      text: `Countersign: the file ${JSON.stringify(name)} is given empty, since it is text that holds a secret. Read it as text, and only the secret is left out.`,
+    }),
+  );
   if (truncated) offerReader(exchange);
   else if (output !== undefined && output !== null && !edited) {
     const [result, data] = resultWith(output, files, gateway.catalogue.offers.get(outcome.tool)?.isVerbatim ?? false);
     if (!promised || !("issues" in (await promised.validate(data ?? null)))) {
       if (promised) result.structuredContent = markLongNumbers(result.structuredContent, promised.json);
-      return { ...result, content: [...result.content, ...remarksOn(outcome)] };
+      return { ...result, content: [...result.content, ...remarksOn(outcome), ...onFiles] };
     }
   }
   const { text } = renderOutcome(outcome, tool?.definition.trusted);
   // Without `isError`, a client would throw the reply away for breaking the output schema.
-  return { content: [{ type: "text", text }, ...files.map(blockOf)], ...(promised && { isError: true }) };
+  return { content: [{ type: "text", text }, ...files.map(blockOf), ...onFiles], ...(promised && { isError: true }) };
 }

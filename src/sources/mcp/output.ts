@@ -13,6 +13,8 @@ export interface McpOutput {
   structuredContent?: unknown;
   /** The indentation of the text that was left out. */
   indent?: number;
+  /** The field of `structuredContent` whose text was left out, if it was not the whole as JSON. */
+  textField?: string;
   /** Where `structuredContent` had a number whose digits are now a string. */
   longNumbers?: Path[];
 }
@@ -74,8 +76,13 @@ export function outputOf({ content, structuredContent, _meta }: CallToolResult):
   const paths = _meta?.[numberPathsMetaKey];
   const numbers = Array.isArray(paths) && paths.length > 0 && paths.every(Array.isArray) && { longNumbers: paths };
   const [only] = content;
-  const copy = content.length === 1 && only?.type === "text" ? only.text : undefined;
   // A copy would take half the size budget, and would escape rules that hide a field.
+  const copy = content.length === 1 && only?.type === "text" ? only.text : undefined;
+  const isBare = copy !== undefined && Object.keys(only ?? {}).length === 2;
+  const fields = isBare && isRecord(structuredContent) ? Object.entries(structuredContent) : [];
+  // A rule's path must be able to name the field.
+  const [textField] = fields.find(([name, value]) => value === copy && /^\w+$/.test(name)) ?? [];
+  if (textField !== undefined) return { content: [], structuredContent, textField, ...numbers };
   if (copy === undefined || !isDeepStrictEqual(dataOfText(copy), structuredContent)) {
     return withFiles({ content, structuredContent, ...numbers });
   }
@@ -96,6 +103,8 @@ export function resultFrom(output: McpOutput): CallToolResult {
   if (data === undefined) return { content };
   const structuredContent = markNumbersAt(data, output.longNumbers ?? []);
   if (content.length > 0) return { content, structuredContent };
-  const text = unquoteMarkedNumbers(JSON.stringify(structuredContent, null, output.indent));
+  const field = output.textField !== undefined && isRecord(data) ? data[output.textField] : undefined;
+  const text =
+    typeof field === "string" ? field : unquoteMarkedNumbers(JSON.stringify(structuredContent, null, output.indent));
   return { content: [{ type: "text", text }], structuredContent };
 }

@@ -177,6 +177,8 @@ export class Upstream {
     signal.throwIfAborted();
     const { preferModern = false, onStderr } = this.#options;
     const connection = await Connection.open(address, { timeoutMs: this.#timeoutMs, preferModern, signal, onStderr });
+    if (preferModern && !connection.isModern)
+      this.warn("It does not speak MCP 2026-07-28, so elicitation, sampling and roots are not relayed.");
     connection.client.onclose = () => this.#lose(connection, "It closed the connection.");
     return connection;
   }
