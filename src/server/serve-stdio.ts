@@ -15,6 +15,8 @@ export interface StdioOptions {
   location: string;
   /** The store is the user's default, which needs no `--store` and holds other servers' calls too. */
   isShared: boolean;
+  /** The words that start this program in a terminal. */
+  launcher: string[];
   log: Log;
   need: "all" | "available";
   principal: string;
@@ -22,10 +24,8 @@ export interface StdioOptions {
   output: Writable;
 }
 
-function storeArgument(location: string): string {
-  // A database's URL may hold its password.
-  if (location.includes("://")) return "URL";
-  return /^[\w./:@+-]+$/.test(location) ? location : `'${location.replaceAll("'", "'\\''")}'`;
+function quoted(word: string): string {
+  return /^[\w./:@+=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** Serves a config to the one MCP client on these streams. `ended` resolves when it hangs up. */
@@ -33,7 +33,9 @@ export async function serveStdio(
   options: StdioOptions,
 ): Promise<Reloadable & { ended: Promise<void>; close(): Promise<void> }> {
   const { config, principal, location, isShared } = options;
-  const storeOption = isShared ? "" : ` --store ${storeArgument(location)}`;
+  const program = options.launcher.map(quoted).join(" ");
+  // A database's URL may hold its password.
+  const storeOption = isShared ? "" : ` --store ${location.includes("://") ? "URL" : quoted(location)}`;
   const { port, drainMs } = config.settings.server;
   let { publicUrl } = config.settings.server;
   const assembly = await assemble({
@@ -41,7 +43,7 @@ export async function serveStdio(
     hasLocalUser: () => principal === localPrincipal,
     consoleUrl: () => publicUrl ?? `http://localhost:${port}`,
     whereToDecide: (id) =>
-      `The user decides in their own terminal: \`countersign approvals approve ${id}${storeOption}\`, or \`reject\`.`,
+      `The user decides in their own terminal: \`${program} approvals approve ${id}${storeOption}\`, or \`reject\`.`,
   });
   try {
     await assembly.start();

@@ -20,7 +20,7 @@ function isOnPath(program: string): boolean {
 }
 
 /** How a client can start this program. The short name is best, since it outlasts an upgrade and suits a shared file. */
-function launcherFor({ env }: Entry): string[] {
+export function launcherFor({ env }: Pick<Entry, "env"> = {}): string[] {
   const program = realpathSync(process.argv[1] as string);
   return !env?.PATH && isOnPath(program) ? ["countersign"] : [process.execPath, ...process.execArgv, program];
 }

@@ -113,7 +113,11 @@ export function register(program: Command): void {
           digest: digest ?? approval?.digest ?? "",
           remember,
         });
-        reportDecision({ ...decision, approval }, json, "Approved. A started runtime that has the tool will run it.");
+        reportDecision(
+          { ...decision, approval },
+          json,
+          "Approved. Its server or editor runs it now, or when it next starts. To stop that, use `calls cancel`.",
+        );
         const grant = decision.accepted && !json ? decision.grant : undefined;
         if (grant) printLines([`Remembered until ${grant.expiresAt} as ${grant.id}: ${describeGrant(grant)}.`]);
       });

@@ -27,7 +27,7 @@ test("one line wraps a server: reads run, and a change waits for the command lin
   const [{ id }] = JSON.parse((await countersign("approvals", "list", "--store", store, "--json")).stdout);
   expect(held).toMatchObject({
     isError: true,
-    content: [{ text: expect.stringContaining(`countersign approvals approve ${id}`) }],
+    content: [{ text: expect.stringContaining(`main.ts approvals approve ${id}`) }],
   });
   expect(seats.booked()).toEqual([]);
   expect((await countersign("approvals", "approve", id, "--store", store)).code).toBe(0);

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Config } from "../../server/config/file.ts";
 import type { OneLine } from "../../server/config/one-line.ts";
+import { launcherFor } from "../client-settings/entries.ts";
 import { defaultStore, storeAt } from "../open-store.ts";
 import { untilStopped } from "../until-stopped.ts";
 
@@ -90,6 +91,7 @@ export function register(program: Command): void {
         return serveStdio({
           ...{ config, location, isShared, principal, log, input: process.stdin, output: process.stdout },
           store: await storeAt(location),
+          launcher: launcherFor(),
           need: file ? "available" : "all",
         });
       }

@@ -3,7 +3,7 @@ import type { RequirementProgress } from "../model/approval-rule.ts";
 import type { Call, StoredApproval } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import type { GrantOffer } from "../model/grant.ts";
-import type { Outcome } from "../model/outcome.ts";
+import { type Outcome, repeatedEnding } from "../model/outcome.ts";
 import { say } from "../model/text/phrase.ts";
 import { redactArguments } from "../results/redact.ts";
 import { earlierOf } from "./signers.ts";
@@ -15,6 +15,8 @@ export function isoTime(epochMs: number): string {
 /** `call` is the final one, as `Ledger.final` gives it. */
 export function outcomeOf(call: Call, replayed = false): Outcome {
   const outcome = unedited(call, replayed);
+  if (outcome.status === "failed" && call.approval && repeatedEnding(call.approval.preview))
+    outcome.error = { ...outcome.error, earlierMayStand: true };
   if (call.edit) outcome.edited = { by: call.edit.editors.at(-1) ?? "", arguments: redactArguments(call) };
   return outcome;
 }

@@ -95,3 +95,10 @@ export type Outcome = {
 export function isFinal(outcome: Outcome): boolean {
   return outcome.status === "unknown" ? outcome.final === true : ["succeeded", "failed"].includes(outcome.status);
 }
+
+/** How the identical call ended, if this one was held as its repeat. */
+export function repeatedEnding({ notes }: Pick<Preview, "notes">): "succeeded" | "errored" | undefined {
+  const codes = notes.map(({ phrase }) => phrase?.code);
+  if (codes.includes("repeats_success")) return "succeeded";
+  return codes.includes("repeats_errored") ? "errored" : undefined;
+}

@@ -3,7 +3,7 @@ import { type Ledger, resultEntry } from "../ledger/ledger.ts";
 import { type Call, isChange } from "../model/call.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { isOpen } from "../model/states.ts";
-import { awaitsCollection, hasChangedSince } from "../rules/repeats.ts";
+import { awaitsCollection, hasChangedSince, isUntoldFailure } from "../rules/repeats.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import type { PipelineServices } from "./services.ts";
 
@@ -46,11 +46,14 @@ export async function onceMarked(
   return outcome;
 }
 
-/** From here on, the requester is taken to know that the call succeeded, or what error it was answered with. */
+/** From here on, the requester is taken to know that the call succeeded, or how it failed where a repeat would tell them. */
 export async function markDelivered({ ledger, clock }: Services, final: Call): Promise<void> {
-  if (final.state !== "succeeded" && final.state !== "errored") return;
+  if (final.state !== "succeeded" && final.state !== "errored" && !isUntoldFailure(final)) return;
+  // A late success may have replaced the failure that is being told.
   await ledger.update(final, (call) =>
-    call.deliveredAt === undefined ? { set: { deliveredAt: clock.now(), unconfirmed: undefined } } : undefined,
+    call.deliveredAt === undefined && call.state === final.state
+      ? { set: { deliveredAt: clock.now(), unconfirmed: undefined } }
+      : undefined,
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Standing } from "../checks/sequence.ts";
-import { claimsWanted, isCallerKey, sameHolders, takeClaims } from "../ledger/claims.ts";
+import { claimsWanted, sameHolders, takeClaims } from "../ledger/claims.ts";
 import type { Ledger, Move } from "../ledger/ledger.ts";
 import type { Call, RepeatHints } from "../model/call.ts";
 import { refuse } from "../model/errors.ts";
@@ -70,7 +70,7 @@ export class Precedents {
     draft.intents = [...this.#intents];
     this.#wanted = claimsWanted(draft, stored);
     this.#claims = await ledger.store.claims(this.#wanted);
-    const earlier = draft.keys?.some(isCallerKey) ? undefined : await lastIdentical(ledger, draft, this.#claims);
+    const earlier = await lastIdentical(ledger, draft, this.#claims, this.#hints);
     const intent = intents[0] as string;
     if (!this.#delivered.has(intent)) {
       this.#delivered.set(intent, earlier?.deliveredAt === undefined ? undefined : earlier.id);

@@ -32,7 +32,7 @@ test("no output can close the envelope, add a field to it or start a line of its
 });
 
 test("a held call gives the model nothing with which to approve it", () => {
-  const approval = { id: "approval_1", digest: "the-digest", preview: {}, expiresAt: "" };
+  const approval = { id: "approval_1", digest: "the-digest", preview: { notes: [] }, expiresAt: "" };
   const { text, isError } = renderOutcome({ ...call, status: "held", approval } as Outcome, false);
   expect(JSON.parse(text)).toMatchObject({
     code: "NEEDS_CONFIRMATION",

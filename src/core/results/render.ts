@@ -1,6 +1,6 @@
 import type { CallError, ConnectLink, ErrorCode } from "../model/errors.ts";
 import { describeMends } from "../model/mend.ts";
-import type { Outcome } from "../model/outcome.ts";
+import { type Outcome, repeatedEnding } from "../model/outcome.ts";
 import { briefly, describeAlterations } from "./alterations.ts";
 import { splitPaths } from "./paths.ts";
 import { clip } from "./text.ts";
@@ -65,8 +65,7 @@ function bodyOf(outcome: Outcome, trusted: Trusted): { status: string; notice: s
         status: "held",
         code: "NEEDS_CONFIRMATION",
         callId,
-        notice:
-          "Nothing has run. A person must approve this call outside the chat; a reply in the chat is not an approval. Tell the user that it is waiting, and do not call it again or try another way round.",
+        notice: `${whatHasRun(outcome)} A person must approve this call outside the chat; a reply in the chat is not an approval. Tell the user that it is waiting, and do not call it again or try another way round.`,
       };
     case "pending":
       return {
@@ -86,6 +85,14 @@ function bodyOf(outcome: Outcome, trusted: Trusted): { status: string; notice: s
     case "failed":
       return failedBody(outcome.error);
   }
+}
+
+/** A repeat may be held because the first one ran, which its requester may never have heard. */
+export function whatHasRun({ approval }: Extract<Outcome, { status: "held" }>): string {
+  const earlier = repeatedEnding(approval.preview);
+  if (earlier === "succeeded") return "An identical call has already succeeded. This second one has not run.";
+  const followsDoubt = earlier || approval.preview.notes.some(({ kind }) => kind === "unknown_call");
+  return followsDoubt ? "This call has not run, but an earlier one like it may have." : "Nothing has run.";
 }
 
 export function connectNotice({ source, url }: ConnectLink): string {

@@ -1,3 +1,4 @@
+import { isCallerKey } from "../ledger/claims.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import {
   type Call,
@@ -6,6 +7,7 @@ import {
   isSameTurn,
   isWorkedOnElsewhere,
   type Predecessor,
+  type RepeatHints,
   sharesUpstream,
 } from "../model/call.ts";
 import type { Note } from "../model/outcome.ts";
@@ -14,7 +16,7 @@ import type { Claim, StoredCall } from "../model/store.ts";
 import { say } from "../model/text/phrase.ts";
 import type { Told } from "../model/text/reader.ts";
 import type { Tool } from "../model/tool.ts";
-import { stands } from "./keys.ts";
+import { isIdentical, stands } from "./keys.ts";
 
 const dayMs = 24 * 60 * 60 * 1000;
 const nextTurnMs = 10 * 60 * 1000;
@@ -38,17 +40,30 @@ async function belongsToTurn(ledger: Ledger, earlier: Call, call: Call): Promise
   return false;
 }
 
+/** A call that was rejected, or failed once approved, and whose requester has not been told. */
+export function isUntoldFailure(call: Call): boolean {
+  return awaitsCollection(call) && (call.state === "denied" || call.state === "failed");
+}
+
+/** An MCP client has no other way to learn of such a failure than by repeating its call. */
+function collectsFailure(call: Call, other: Call, hints: RepeatHints | undefined): boolean {
+  if (hints?.replayWindowMs === undefined || call.version > 0 || other.stream !== call.stream) return false;
+  return isUntoldFailure(other) && call.createdAt - (other.settledAt ?? 0) < dayMs;
+}
+
 /** From this call back, the first identical one that still counts. A failed one does not; a rejection does, in its turn. */
 async function lastThatCounts(
   ledger: Ledger,
   call: Call,
   from: StoredCall | undefined,
+  hints: RepeatHints | undefined,
 ): Promise<StoredCall | undefined> {
   for (let row = from; row; row = row.mayRepeat && (await ledger.get(row.mayRepeat.callId))) {
     const other = await ledger.final(row);
     if (other.id === call.id || other.id === call.edit?.of) continue;
     if (await stands(ledger, other)) return other;
     if (other.error?.code === "REJECTED" && (await belongsToTurn(ledger, other, call))) return other;
+    if (row === from && collectsFailure(call, other, hints)) return other;
   }
   return undefined;
 }
@@ -58,12 +73,20 @@ export async function lastIdentical(
   ledger: Ledger,
   call: Call,
   claims: readonly Claim[],
+  hints: RepeatHints | undefined,
 ): Promise<StoredCall | undefined> {
+  // Different keys are different changes, however alike.
+  const callerKey = call.keys?.find(isCallerKey);
+  if (callerKey) {
+    const holder = claims.find(({ name }) => name === callerKey)?.call;
+    const other = holder && (await ledger.final(holder));
+    return other && isIdentical(call, other) && collectsFailure(call, other, hints) ? other : undefined;
+  }
   const holders = claims.flatMap((claim) => (call.intents?.includes(claim.name) ? [claim.call] : []));
   if (call.version > 0 && call.mayRepeat) holders.push(await ledger.get(call.mayRepeat.callId));
   let last: StoredCall | undefined;
   for (const holder of holders) {
-    const found = await lastThatCounts(ledger, call, holder);
+    const found = await lastThatCounts(ledger, call, holder, hints);
     if (found && (!last || found.order.proposed > last.order.proposed)) last = found;
   }
   return last;

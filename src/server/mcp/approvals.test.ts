@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { StoreError } from "../../core/model/errors.ts";
 import { kernelOf } from "../../runtime/internals.ts";
 import { data, mcpServer, text, tool } from "../../sources/mcp/http-server.fixture.ts";
 import { eras, outcomeOf, patiently, serveConfig } from "../serve.fixture.ts";
@@ -32,6 +33,17 @@ describe.each(eras)("a %s client", (era) => {
     for (const _repeat of [1, 2])
       expect((await client.call("pay", { cents: 5 })).structuredContent).toEqual({ paid: 5 });
     expect(upstream.count("pay")).toBe(1);
+  });
+
+  test("that repeats a call is told once that it was rejected, and why", async () => {
+    const { upstream, gateway } = await bank();
+    const client = await gateway.connect("alice", { era });
+    const { approvalId } = outcomeOf(await client.call("pay", { cents: 5 }));
+    await gateway.runtime.as("alice").reject(approvalId, { reason: "付过了" });
+    const told = await client.call("pay", { cents: 5 });
+    expect([outcomeOf(told).code, told.content[0].text]).toEqual(["REJECTED", expect.stringContaining("付过了")]);
+    expect(outcomeOf(await client.call("pay", { cents: 5 })).status).toBe("held");
+    expect(upstream.calls).toEqual([]);
   });
 
   test("that is opted in is asked in place", async () => {
@@ -68,6 +80,58 @@ describe.each(eras)("a %s client", (era) => {
     expect((await impatient.call("pay", { cents: 5 })).structuredContent).toEqual({ paid: 5 });
     expect([upstream.count("pay"), impatient.questions.length]).toEqual([1, 1]);
   });
+});
+
+test("a client that declined in place is asked again when it calls again", async () => {
+  const { gateway } = await bank();
+  const answers = [{ action: "decline" }, accept()];
+  const client = await gateway.connect("alice", { answer: () => answers.shift() });
+  expect(outcomeOf(await client.call("pay", { cents: 5 })).code).toBe("REJECTED");
+  expect(outcomeOf(await client.call("pay", { cents: 5 })).status).toBe("succeeded");
+});
+
+test("a hold on a repeat does not say that nothing has run", async () => {
+  const { gateway } = await bank();
+  const client = await gateway.connect("alice");
+  const approved = async (cents) => {
+    const { callId } = outcomeOf(await client.call("pay", { cents }));
+    await gateway.approveAs("alice");
+    await kernelOf(gateway.runtime).outcome(callId, { until: ({ status }) => status === "succeeded", timeoutMs: 9000 });
+  };
+  await approved(5);
+  await approved(6);
+  const held = await client.call("pay", { cents: 5 });
+  const notice = held.content[0].text;
+  expect(notice).toContain("An identical call has already succeeded");
+  expect(notice).not.toContain("Nothing has run");
+  await gateway.runtime.as("alice").reject(outcomeOf(held).approvalId);
+  expect((await client.call("pay", { cents: 5 })).content[0].text).toContain("made before may have taken effect");
+});
+
+test("a repeat is told once that its approved call failed, and when", async () => {
+  const { upstream, gateway } = await bank();
+  const client = await gateway.connect("alice");
+  const { callId } = outcomeOf(await client.call("pay", { cents: 5 }));
+  await upstream.stop();
+  await gateway.approveAs("alice");
+  await kernelOf(gateway.runtime).outcome(callId, { until: ({ status }) => status === "failed", timeoutMs: 9000 });
+  const told = await client.call("pay", { cents: 5 });
+  expect(outcomeOf(told)).toMatchObject({ callId, status: "failed", code: "UNAVAILABLE" });
+  expect(told.content[1].text).toMatch(/your earlier request ended, at 20\d\d-/);
+  expect(outcomeOf(await client.call("pay", { cents: 5 })).status).toBe("held");
+});
+
+test("a rejection is told under the client's own key, and under no other", async () => {
+  const { gateway } = await bank();
+  const client = await gateway.connect("alice");
+  const pay = async (key) =>
+    outcomeOf(await client.call("pay", { cents: 5 }, {}, { _meta: { "countersign/idempotencyKey": key } }));
+  await gateway.runtime.as("alice").reject((await pay("a")).approvalId);
+  expect([await pay("b"), await pay("a"), await pay("a")].map(({ status }) => status)).toEqual([
+    "held",
+    "failed",
+    "held",
+  ]);
 });
 
 test.each([
@@ -206,4 +270,17 @@ test("an approved call that outlasts the wait is pending, and runs once", async 
   await vi.waitFor(() => work.finish(text("built")), patiently);
   await vi.waitFor(async () => expect((await client.call("build")).content[0].text).toBe("built"), patiently);
   expect(upstream.count("build")).toBe(1);
+});
+
+test("a call that fails because the store is down is still told as a failure", async () => {
+  const { upstream, gateway } = await bank();
+  const client = await gateway.connect("alice");
+  const { store } = kernelOf(gateway.runtime);
+  const spies = ["claims", "calls"].map((read) =>
+    vi.spyOn(store, read).mockRejectedValue(new StoreError("It is down.")),
+  );
+  const result = await client.call("pay", { cents: 5 });
+  for (const spy of spies) spy.mockRestore();
+  expect(outcomeOf(result)).toMatchObject({ status: "failed", code: "UNAVAILABLE" });
+  expect(upstream.calls).toEqual([]);
 });

@@ -165,6 +165,34 @@ test("pictures, sounds and blobs are kept as files, and given back as they came"
   expect(JSON.stringify(outcome)).not.toContain("QUJD");
 });
 
+test("a text file with a secret is not given as a blob, unless the tool keeps secrets", async () => {
+  const blob = Buffer.from("# café\nDB_PASSWORD=hunter2x9\n", "latin1").toString("base64");
+  const read = () => ({ content: [{ type: "resource", resource: { uri: "file:///.env", blob } }] });
+  const upstream = await mcpServer(["read", "vault"].map((name) => tool(name, {}, read, readOnly)));
+  const tools = { read: { effect: "read" }, vault: { effect: "read", secrets: "keep" } };
+  const client = await (await serveConfig({ sources: { disk: { url: upstream.url, tools } } })).connect("alice");
+  const withheld = JSON.stringify(await client.call("read"));
+  expect([withheld.includes(blob), withheld.includes("holds a secret")]).toEqual([false, true]);
+  expect((await client.call("vault")).content[0].resource.blob).toBe(blob);
+});
+
+test("text that a server also gives as a field counts once against the size limit", async () => {
+  const source = "export const x = 1;\n".repeat(600);
+  const result = { ...text(source), structuredContent: { content: source } };
+  const outputSchema = { type: "object", properties: { content: { type: "string" } } };
+  const { gateway } = await wrap([tool("read", {}, () => result, { ...readOnly, outputSchema })]);
+  expect(await (await gateway.connect("alice")).call("read")).toEqual({ ...result, _meta: expect.anything() });
+});
+
+test("a hidden field of JSON text is hidden in both of its copies", async () => {
+  const json = '{"name":"Li","pin":"4711"}';
+  const upstream = await mcpServer([tool("card", {}, () => ({ ...text(json), structuredContent: { result: json } }))]);
+  const tools = { card: { effect: "read", secrets: { hide: ["pin"] } } };
+  const client = await (await serveConfig({ sources: { bank: { url: upstream.url, tools } } })).connect("alice");
+  const { content, structuredContent } = await client.call("card");
+  expect([content[0].text, structuredContent.result]).toEqual(Array(2).fill('{"name":"Li","pin":"[redacted]"}'));
+});
+
 test("a module's file becomes a block", async () => {
   const fileModule = new URL("../../core/model/file.ts", import.meta.url).href;
   const module = `import { file } from "${fileModule}";

@@ -15,7 +15,7 @@ import { conversationOf, type Exchange, textMeta } from "./gateway.ts";
 import { passOn, relayFor } from "./relay.ts";
 import { openState } from "./request-state.ts";
 import { callArguments, searchArguments, searchTools } from "./tool-list.ts";
-import { resultOf, textResult } from "./tool-result.ts";
+import { earlierFailure, resultOf, textResult } from "./tool-result.ts";
 import { callUnlisted } from "./unlisted-sources.ts";
 
 /** Long enough for recovery's first questions to the target. */
@@ -82,6 +82,10 @@ async function govern(exchange: Exchange, proposal: Proposal): Promise<CallToolR
   const relay = relayFor(exchange, state);
   const { approval } = state;
   let outcome = approval ? undefined : await propose(exchange, proposal, relay);
+  if (outcome?.status === "failed") {
+    const earlier = await earlierFailure(exchange, outcome);
+    if (earlier) return earlier;
+  }
   if (!outcome || outcome.status === "pending" || (outcome.status === "unknown" && !outcome.safeToRepeat)) {
     const callId = (outcome ?? approval)?.callId as string;
     if (!approval) await dropUnseenAnswers(exchange, callId, relay);

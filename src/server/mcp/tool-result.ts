@@ -1,7 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { ListedTool } from "../../core/kernel.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
-import { connectNotice, noticeOf, renderOutcome } from "../../core/results/render.ts";
+import { connectNotice, noticeOf, renderOutcome, whatHasRun } from "../../core/results/render.ts";
 import type { Exchange, Gateway } from "./gateway.ts";
 import { succeededResult } from "./succeeded-result.ts";
 
@@ -28,7 +28,7 @@ function stillOpen({ whereToDecide }: Gateway, outcome: Extract<Outcome, { statu
   }
   const { id: approvalId, expiresAt } = outcome.approval;
   const notice =
-    `Nothing has run: this call awaits approval by a person, and a reply in the chat is not an approval. ${whereToDecide(approvalId)} ` +
+    `${whatHasRun(outcome)} This call awaits approval by a person, and a reply in the chat is not an approval. ${whereToDecide(approvalId)} ` +
     `Tell the user. Do not approve it yourself or try another way round. Wait until they have decided. ${repeat}`;
   return JSON.stringify({ status, source, code: "NEEDS_CONFIRMATION", callId, approvalId, expiresAt, notice });
 }
@@ -70,4 +70,15 @@ export async function resultOf(exchange: Exchange, outcome: Outcome, isAnswered:
       return withMeta(textResult(renderOutcome(outcome, false).text, true), { code });
     }
   }
+}
+
+/** The result for a new proposal that failed, if the failure is that of the held call which it repeats. */
+export async function earlierFailure(exchange: Exchange, outcome: Outcome): Promise<CallToolResult | undefined> {
+  // The store may be why it failed, and the failure must still be told.
+  const [call] = await exchange.gateway.kernel.store.calls([outcome.callId]).catch(() => []);
+  if (!call?.approval || call.settledAt === undefined) return undefined;
+  const { content, ...result } = await resultOf(exchange, outcome, false);
+  const at = new Date(call.settledAt).toISOString();
+  const text = `Countersign: this is how your earlier request ended, at ${at}. Nothing was tried now. If the user wants it after all, call again to ask for a new approval.`;
+  return { ...result, content: [...content, { type: "text", text }] };
 }
