@@ -1,7 +1,7 @@
 import type { ArchiveWrite } from "../core/model/archive.ts";
 import { nameOf } from "../core/model/digest.ts";
 import type { ErrorCode } from "../core/model/errors.ts";
-import type { JournalBodies } from "../core/model/journal.ts";
+import type { JournalBodies, Payer } from "../core/model/journal.ts";
 import type { CallState } from "../core/model/states.ts";
 import type { Store } from "../core/model/store.ts";
 import type { CallTally, CostTally, Tally } from "../core/model/tally.ts";
@@ -80,10 +80,8 @@ function countCall(counts: Counts, { from, to, code, fromCode, latencyMs, approv
 }
 
 /** A response's cost is shared by the calls that it proposed. With none, it counts for no tool. */
-async function payersOf(
-  store: Store,
-  { stream, turnKey, response }: CostTally,
-): Promise<Pick<CallTally, "tenant" | "tool" | "variant">[]> {
+async function payersOf(store: Store, { stream, turnKey, response, payers }: CostTally): Promise<Payer[]> {
+  if (payers) return payers;
   const calls = await store.findCalls({ stream, turnKey, response, limit: 1000 });
   if (calls.length > 0)
     return calls.map(({ tenant, tool, effect, variant }) => ({ tenant, tool: effect ? tool : "", variant }));

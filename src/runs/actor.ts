@@ -65,13 +65,14 @@ async function run(
   try {
     if (signal?.aborted) cancel();
     const lease = await runner.launch(started);
-    const { isOperator } = started;
+    const rights = { isOperator: started.isOperator, isOwner: true };
     const known = lease?.record ?? started.record;
     if (known.state !== "running" || kernel.closing.aborted) {
-      return await describeRun(kernel, known, isOperator, lease?.outcomes);
+      return await describeRun(kernel, { ...rights, record: known }, lease?.seen);
     }
     const isAtRest = ({ state }: RunRecord): boolean => state !== "running";
-    return await describeRun(kernel, await runner.watchers.until(id, isAtRest, { read: runner.drive }), isOperator);
+    const record = await runner.watchers.until(id, isAtRest, { read: runner.drive });
+    return await describeRun(kernel, { ...rights, record });
   } finally {
     signal?.removeEventListener("abort", cancel);
   }
@@ -127,7 +128,7 @@ async function requireRun(kernel: Kernel, identity: Identity, runId: string): Pr
 
 async function getRun(kernel: Kernel, identity: Identity, runId: string): Promise<Run | undefined> {
   const visible = await visibleRun(kernel, identity, runId);
-  return visible && describeRun(kernel, visible.record, visible.isOperator);
+  return visible && describeRun(kernel, visible);
 }
 
 async function waitForRun(
@@ -137,8 +138,8 @@ async function waitForRun(
   { timeoutMs = 30_000, signal }: { timeoutMs?: number; signal?: AbortSignal },
 ): Promise<Run> {
   if (!(timeoutMs >= 0)) throw refuse("INVALID_ARGUMENT", "timeoutMs must be a number of milliseconds.");
-  const { isOperator } = await requireRun(kernel, identity, runId);
-  return describeRun(kernel, await watchers.until(runId, isFinished, { timeoutMs, signal }), isOperator);
+  const visible = await requireRun(kernel, identity, runId);
+  return describeRun(kernel, { ...visible, record: await watchers.until(runId, isFinished, { timeoutMs, signal }) });
 }
 
 async function listRuns(kernel: Kernel, identity: Identity, filter: RunFilter): Promise<RunSummary[]> {

@@ -5,11 +5,13 @@ import { ownerOf, type Principal, streamOf } from "../core/model/principal.ts";
 import type { RecordWrite } from "../core/model/store.ts";
 import { say } from "../core/model/text/phrase.ts";
 import { toJson } from "../core/results/normalise.ts";
+import { redactText } from "../core/results/redact.ts";
 import { clip } from "../core/results/text.ts";
 import type { RunRequest } from "./api.ts";
 import type { Definition } from "./definitions.ts";
 import {
   isFinished,
+  keepConversation,
   noUsage,
   openAmong,
   type RunBody,
@@ -52,12 +54,11 @@ export async function admit(
     const queue = kind === "agent" ? await joinQueue(kernel, draft) : { writes: [], behind: [], isFirst: true };
     const { behind, writes } = queue;
     const record = { ...(behind.length > 0 ? queued(draft, behind) : take(draft)), version: 1 };
+    // A purge between its reading the history and its first commit would take the record of what in it is untrusted.
+    if (!queue.isFirst) writes.push(keepConversation(draft, draft.body.createdAt));
     if (requestKey) {
       const body = { runId: draft.id };
-      writes.push({
-        type: "record",
-        record: { kind: requestKind, id: requestKey.id, version: 1, owner: draft.owner, body },
-      });
+      writes.push({ type: "record", record: { kind: requestKind, id: requestKey.id, version: 1, body } });
     }
     // Only the model's request follows, unless a repeat of the request's id is answered from this record.
     const flushLater = applicant.isAwaited && kind === "agent" && record.body.lease !== undefined && !requestKey;
@@ -81,7 +82,8 @@ async function draftRun(kernel: Kernel, { identity, principal, definition, reque
     identity,
     conversation,
     context: request.context === undefined ? undefined : [request.context].flat(),
-    title: stored.prompt && clip(stored.prompt, longestTitle),
+    // Cut first, a secret might no longer be recognised.
+    title: stored.prompt && clip(redactText(clip(stored.prompt, 20 * longestTitle)), longestTitle),
     createdAt,
     request: stored,
     // A history sorts beside its conversation's journal, so that one commit touches one page of the index for both.
@@ -93,7 +95,8 @@ async function draftRun(kernel: Kernel, { identity, principal, definition, reque
     // Not the validated input: a schema's defaults may differ from one request to the next.
     const fileIds = stored.attachments?.map(({ id }) => id) ?? [];
     const digest = digestOf([name, stored.prompt ?? null, toJson(request.input), ...fileIds]);
-    body.requestKey = { id: nameOf(owner, request.conversation, request.id), digest };
+    const surroundings = nameOf(JSON.stringify([stored.untrusted ?? [], body.context?.toSorted() ?? []]));
+    body.requestKey = { id: nameOf(owner, request.conversation, request.id), digest, surroundings };
   }
   return {
     kind: runKind,
@@ -110,7 +113,9 @@ async function draftRun(kernel: Kernel, { identity, principal, definition, reque
 async function repeated(kernel: Kernel, draft: RunRecord, runId: string): Promise<RunRecord> {
   const record = await readRun(kernel, runId);
   if (!record) throw refuse("CONFLICT", "This request id was used for a run that is no longer kept.");
-  if (record.body.requestKey?.digest === draft.body.requestKey?.digest) return record;
+  const given = draft.body.requestKey;
+  const { digest, surroundings = given?.surroundings } = record.body.requestKey ?? {};
+  if (digest === given?.digest && surroundings === given?.surroundings) return record;
   throw refuse("CONFLICT", "This request id was used for a different request.");
 }
 

@@ -2,12 +2,11 @@ import type { Kernel } from "../core/kernel.ts";
 import { type Call, isChange } from "../core/model/call.ts";
 import { nameOf } from "../core/model/digest.ts";
 import type { Outcome } from "../core/model/outcome.ts";
-import { streamOf } from "../core/model/principal.ts";
 import { isOpen } from "../core/model/states.ts";
 import type { RecordWrite, StoredCall } from "../core/model/store.ts";
 import type { RunWait } from "./api.ts";
 import type { Lease } from "./lease.ts";
-import { amendRun, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
+import { amendRun, journalStreamOf, type RunRecord, readRun, runKind, wakeRun } from "./record.ts";
 
 const pageSize = 1000;
 const handOffWaitMs = 30_000;
@@ -31,12 +30,8 @@ export function callsOf(kernel: Kernel, run: RunRecord): Promise<StoredCall[]> {
 }
 
 /** Every call in the run's conversation, or in one turn of it, oldest first. */
-export async function conversationCalls(
-  kernel: Kernel,
-  { owner, body }: RunRecord,
-  turnKey?: string,
-): Promise<StoredCall[]> {
-  const turn = { stream: streamOf(owner, body.conversation), turnKey, limit: pageSize };
+export async function conversationCalls(kernel: Kernel, run: RunRecord, turnKey?: string): Promise<StoredCall[]> {
+  const turn = { stream: journalStreamOf(run), turnKey, limit: pageSize };
   const calls: StoredCall[] = [];
   for (;;) {
     const page = await kernel.store.findCalls({ ...turn, cursor: calls.at(-1)?.id });

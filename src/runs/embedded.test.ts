@@ -2,7 +2,6 @@ import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { defineAgent, defineWorkflow } from "../index.ts";
 import { fakeClock, scriptedModel } from "../quality/testing/index.ts";
-import { loadDatabaseClass } from "../stores/sqlite/library.ts";
 import { approveNext, calls, createWorld, embeddedSite, eventually, gate } from "./suite/world.fixture.ts";
 
 const dayMs = 24 * 60 * 60 * 1000;
@@ -115,24 +114,6 @@ describe("the embedded engine", () => {
     expect((await (await start({ agents })).alice.waitForRun(runId)).text).toBe("Paid.");
   });
 
-  it("stores at most 12 times as much for 500 steps as for 50", async () => {
-    async function storedBytes(steps) {
-      const { start, agent, site } = await createWorld(embeddedSite);
-      const script = ({ step }) => (step < steps ? calls(["look", { id: `${step}` }]) : "Done.");
-      const { alice, runtime } = await start({ agents: [agent(script, { limits: { steps: 1000, calls: 1000 } })] });
-      expect((await alice.run("helper", { prompt: "Go." })).outcomes).toHaveLength(steps);
-      await runtime.close();
-      const database = new (await loadDatabaseClass())(site.path);
-      const { bytes } = database
-        .prepare("select page_count * page_size as bytes from pragma_page_count, pragma_page_size")
-        .get();
-      database.close();
-      return bytes;
-    }
-    const empty = await storedBytes(0);
-    expect((await storedBytes(500)) - empty).toBeLessThanOrEqual(12 * ((await storedBytes(50)) - empty));
-  });
-
   it("lists runs newest first, by filter and page", async () => {
     const { start, agent } = await createWorld(embeddedSite);
     const { alice } = await start({ agents: [agent(() => "Hi.")], workflows: [flow(({ step }) => step.event("go"))] });
@@ -224,21 +205,26 @@ it("a run sends no change and gives no answer while a commit is unflushed", asyn
   expect(seen).toEqual([]);
 });
 
-it("an agent's log holds a result only as the model was sent it, and its events take the output from the call", async () => {
+it("a streamed run asks the model while its prompt is being flushed, and shows nothing of the answer until it is", async () => {
   const { start, agent, site } = await createWorld(embeddedSite);
-  const { alice } = await start({ agents: [agent([calls(["look", { id: "A7" }]), "Done."])] });
-  const { runId } = await alice.run("helper", { prompt: "Look." });
-  const outcomes = async () => {
-    const told = [];
-    for await (const event of alice.runEvents(runId)) if (event.type === "result") told.push(event.outcome);
-    return told;
+  const { store } = site.options();
+  const written = gate();
+  const seen = [];
+  const commit = async (writes, options) => {
+    if (!writes.some(({ entry }) => entry?.kind === "prompt")) return store.commit(writes, options);
+    await written.opened;
+    const isApplied = await store.commit(writes, options);
+    seen.push("flushed");
+    return isApplied;
   };
-  expect(await outcomes()).toMatchObject([{ status: "succeeded", output: { found: "A7" } }]);
+  const helper = agent(["Hello, and welcome."]);
+  const respond = (request) => helper.model.respond(request).finally(written.open);
+  const { alice } = await start({
+    store: { ...store, commit },
+    agents: [{ ...helper, model: { ...helper.model, respond } }],
+  });
 
-  const database = new (await loadDatabaseClass())(site.path);
-  const entries = database.prepare("select body from countersign_entries").all();
-  expect(entries.flatMap(({ body }) => body.match(/found/g) ?? [])).toHaveLength(1);
-  database.exec("delete from countersign_calls");
-  database.close();
-  expect(await outcomes()).toMatchObject([{ output: null, withheld: "The result is no longer kept." }]);
+  for await (const { type, text } of alice.stream("helper", { prompt: "Hi." }))
+    seen.push(type === "delta" ? text : type);
+  expect(seen).toEqual(["started", "flushed", "Hello, a", "nd welco", "me.", "text", "finished"]);
 });

@@ -4,8 +4,10 @@ import type { Json } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import { redact } from "../core/results/redact.ts";
 import { parseArguments } from "../core/tools/arguments.ts";
+import { shownTo, type VisibleRun } from "./access.ts";
 import type { ReadEventsOptions, Run, RunEvent, RunStep } from "./api.ts";
 import { type LogEntry, readLog } from "./log.ts";
+import { withTexts } from "./opening.ts";
 import { withOutputs } from "./outputs.ts";
 import { isFinished, type RunRecord } from "./record.ts";
 import { applyToSteps, describeRun } from "./views.ts";
@@ -24,11 +26,11 @@ class Narrator {
     this.#kernel = kernel;
   }
 
-  *tell(entry: LogEntry): Generator<Unplaced> {
+  *tell(entry: LogEntry, visible: VisibleRun): Generator<Unplaced> {
     if (entry.kind === "answer") {
       const { text, proposals } = entry.body.reading;
       this.#told = [];
-      if (text) yield { type: "text", text };
+      if (text) yield { type: "text", text: shownTo(visible, text) };
       for (const { id, name, arguments: raw } of proposals) {
         const tool = this.#kernel.tools.get(name)?.definition.name ?? name;
         const parsed = parseArguments(raw, {}, this.#kernel.limits);
@@ -48,17 +50,17 @@ class Narrator {
         this.#told[position] = state;
       }
     } else if (entry.kind === "step" || entry.kind === "parked" || entry.kind === "done") {
-      yield* this.#tellStep(entry);
+      yield* this.#tellStep(entry, visible);
     }
   }
 
-  *#tellStep(entry: LogEntry<"step" | "parked" | "done">): Generator<Unplaced> {
-    const step = applyToSteps(this.#steps, entry);
+  *#tellStep(entry: LogEntry<"step" | "parked" | "done">, visible: VisibleRun): Generator<Unplaced> {
+    const step = applyToSteps(this.#steps, entry, visible);
     if (!step) return;
     yield { type: "step", step };
     if (entry.kind === "step") {
       const { tool, kind, arguments: given } = entry.body;
-      if (tool && kind === "call") yield { type: "call", id: step.name, tool, arguments: given };
+      if (tool && kind === "call") yield { type: "call", id: step.name, tool, arguments: shownTo(visible, given) };
     } else if (entry.body.outcome && step.kind === "call") {
       const { outcome } = entry.body;
       yield outcomeEvent(step.name, outcome.status === "succeeded" ? { ...outcome, output: step.output } : outcome);
@@ -74,7 +76,7 @@ export interface EventSource {
   kernel: Kernel;
   watch: RunReader;
   /** Reads the run afresh, and checks that the reader may still see it. */
-  look(): Promise<{ record: RunRecord; isOperator: boolean }>;
+  look(): Promise<VisibleRun>;
 }
 
 export async function* readEvents(
@@ -86,18 +88,23 @@ export async function* readEvents(
   const seen = Number(after);
   const narrator = new Narrator(kernel);
   let count = 0;
+  let isOwner = false;
   let afterSequence: number | undefined;
   let lastWait: string | undefined;
   const placed = (event: Unplaced): RunEvent => ({ ...event, runId, cursor: String(Math.max(count, seen)) });
   const stored = (event: Unplaced): RunEvent[] => (++count > seen ? [placed(event)] : []);
-  const live = (response: string | undefined): RunEvent[] => watch.takeLive(response).map(placed);
+  // A secret cannot be found in pieces, so anyone else gets only the whole text.
+  const live = (response: string | undefined): RunEvent[] =>
+    watch.takeLive(response).flatMap((piece) => (isOwner ? placed(piece) : []));
 
   while (!signal?.aborted) {
     // What came before these deltas was committed before they were published, so the reads below include it.
     const writing = watch.live.at(-1)?.response;
     if (watch.stale) {
       watch.stale = false;
-      const { record, isOperator } = await look();
+      const visible = await look();
+      const { record } = visible;
+      isOwner = visible.isOwner;
       const { kind, name, conversation, log, logStart, request } = record.body;
       afterSequence ??= logStart;
       const all = afterSequence === undefined ? [] : await readLog(kernel, log, { afterSequence });
@@ -108,18 +115,25 @@ export async function* readEvents(
       );
       if (count === 0) {
         const first = entries.find((entry) => entry.kind === "prompt" || entry.kind === "begun");
-        const { prompt, attachments: given } = request ?? first?.body ?? {};
+        const [logged] = first ? await withTexts(kernel, record, [first.body]) : [];
+        const { prompt, attachments: given } = request ?? logged ?? first?.body ?? {};
         const attachments = given?.map(({ data: _content, ...info }) => info);
-        yield* stored({ type: "started", kind, name, conversation, prompt, attachments });
+        yield* stored({
+          type: "started",
+          kind,
+          name,
+          conversation,
+          prompt: shownTo(visible, prompt),
+          attachments,
+        });
       }
       for (const entry of entries) {
         if (entry.kind === "answer") yield* live(entry.body.response);
-        for (const event of narrator.tell(entry)) yield* stored(event);
+        for (const event of narrator.tell(entry, visible)) yield* stored(event);
       }
-      if (isFinished(record))
-        return yield placed({ type: "finished", run: await describeRun(kernel, record, isOperator) });
+      if (isFinished(record)) return yield placed({ type: "finished", run: await describeRun(kernel, visible) });
       const wait = record.state === "waiting" ? JSON.stringify(record.body.waitingFor) : lastWait;
-      const run = wait === lastWait ? undefined : await describeRun(kernel, record, isOperator);
+      const run = wait === lastWait ? undefined : await describeRun(kernel, visible);
       if (run && !isAboutToResume(kernel, record, run)) {
         lastWait = wait;
         yield placed({ type: "waiting", run });

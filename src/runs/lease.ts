@@ -1,6 +1,7 @@
 import type { Kernel } from "../core/kernel.ts";
 import type { Usage } from "../core/model/codec.ts";
 import { StoreError } from "../core/model/errors.ts";
+import type { LoggedResponse } from "../core/model/journal.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import type { CommitOptions, RecordWrite } from "../core/model/store.ts";
 import { say } from "../core/model/text/phrase.ts";
@@ -9,6 +10,7 @@ import type { LogBodies, LogKind } from "./log.ts";
 import {
   addUsage,
   type Ending,
+  keepConversation,
   type RunBody,
   type RunRecord,
   readRun,
@@ -27,6 +29,12 @@ export class Interrupted extends Error {
 export interface Parking {
   waitingFor: RunWait[];
   wakeAt?: number;
+}
+
+/** An agent's last words, and its outcomes if one pass saw them all. */
+export interface Seen {
+  text: string;
+  outcomes?: Outcome[];
 }
 
 /** How a pass over a run ends. */
@@ -68,8 +76,8 @@ export class Lease {
   onChange: (() => void) | undefined;
   /** Why work must stop, if it must. After "cancelled" the run still tidies up. */
   halt: "cancelled" | "interrupted" | undefined;
-  /** The run's outcomes, if the last pass saw them all. */
-  outcomes: Outcome[] | undefined;
+  /** What the last pass knows of the run, which need not be read back. */
+  seen: Seen | undefined;
   /** When the parked run is next to be looked at. */
   wakeAt: number | undefined;
   readonly kernel: Kernel;
@@ -114,9 +122,15 @@ export class Lease {
   }
 
   /** Stages an entry for the next commit. */
-  append<Kind extends LogKind>(stream: string, kind: Kind, body: LogBodies[Kind], key?: string): void {
-    const { owner, id } = this.record;
-    this.write({ type: "append", entry: { stream, kind, key, owner, turn: id, at: this.kernel.clock.now(), body } });
+  append<Kind extends LogKind>(
+    stream: string,
+    kind: Kind,
+    body: LogBodies[Kind],
+    { key, standsFor }: { key?: string; standsFor?: LoggedResponse } = {},
+  ): void {
+    const { owner, id: turn } = this.record;
+    const entry = { stream, kind, key, owner, turn, at: this.kernel.clock.now(), body };
+    this.write({ type: "append", entry, standsFor });
   }
 
   write(write: RecordWrite): void {
@@ -161,8 +175,12 @@ export class Lease {
   }
 
   async finish(ending: Ending): Promise<void> {
+    // A run is shown with its prompt and its last words for as long as it is kept, however long it waited before its end.
+    const { kind, title } = this.body;
+    const needsKeeping = kind === "agent" ? this.#writes.length === 0 : title !== undefined;
+    if (needsKeeping) this.write(keepConversation(this.record, this.kernel.clock.now()));
     await this.#commit((record) => {
-      const body = { ...record.body, lease: undefined, text: undefined, waitingFor: [], ending };
+      const body = { ...record.body, lease: undefined, waitingFor: [], ending };
       return { ...record, state: ending.status, dueAt: undefined, closedAt: this.kernel.clock.now(), body };
     });
     if (this.body.ahead) this.kernel.poke();
@@ -273,9 +291,9 @@ export class Lease {
 }
 
 /** Wakes the later messages in the conversation, and lets retention delete the request's id along with its run. */
-function closingWrites({ id: runId, owner, body }: RunRecord, closedAt: number): RecordWrite[] {
+function closingWrites({ id: runId, body }: RunRecord, closedAt: number): RecordWrite[] {
   const writes = (body.ahead ?? []).map((id) => wakeRun(id, closedAt));
   if (!body.requestKey) return writes;
-  const record = { kind: requestKind, id: body.requestKey.id, version: 2, owner, closedAt, body: { runId } };
+  const record = { kind: requestKind, id: body.requestKey.id, version: 2, closedAt, body: { runId } };
   return [...writes, { type: "record", record }];
 }

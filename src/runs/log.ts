@@ -4,15 +4,28 @@ import type { ErrorCode } from "../core/model/errors.ts";
 import type { Json } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
 import type { Principal } from "../core/model/principal.ts";
-import type { Entry } from "../core/model/store.ts";
+import type { Entry, EntryQuery, Store } from "../core/model/store.ts";
 import type { Told } from "../core/model/text/reader.ts";
+import type { Template } from "./agents/template.ts";
 import type { RunReason, StepKind } from "./api.ts";
 import type { StoredRequest } from "./record.ts";
 
-/** What a run appends, by entry kind. An entry's `turn` is the run's id. */
+export interface LoggedRequest extends StoredRequest {
+  /** The key of its entry in the journal. The user's prompt and documents are there, and need `withTexts`. */
+  opening?: string;
+}
+
+/** What all of a history's requests begin with. */
+export interface Prefix {
+  codec: string;
+  /** The text, or the record that many conversations share. */
+  instructions: string | { id: string };
+}
+
+/** What a run appends, by entry kind. An entry's `turn` is the run's id. With a `template`, messages need `readHistory`. */
 export interface LogBodies {
   /** An agent's run began. The first in a history also fixes its `prefix`. */
-  prompt: StoredRequest & { messages: unknown[]; prefix?: { codec: string; instructions: string } };
+  prompt: LoggedRequest & { messages: unknown[]; template?: Template; prefix?: Prefix };
   /** The provider would not take the last prompt, so it is left out of later requests. */
   retracted: { reason: RunReason };
   /**
@@ -22,7 +35,10 @@ export interface LogBodies {
   answer: {
     response: string;
     reading: Reading<unknown>;
+    template?: Template;
     elapsedMs: number;
+    /** The trace shows it from here, with this `text` if it must hide some of the model's. */
+    traced?: { codec: string; text?: string };
     nonAnswer?: "model_empty" | "model_call_in_text";
   };
   /** Some of the last answer's calls are open, and the run waits for them. */
@@ -38,7 +54,7 @@ export interface LogBodies {
   compacted: { from: number; madeAt: number; summary?: string; messages: unknown[]; usage?: Usage };
 
   /** A workflow began. */
-  begun: StoredRequest & { principal: Principal; version: number };
+  begun: LoggedRequest & { principal: Principal; version: number };
   /** A step began, and may have had its effect. `digest` covers what it was asked to do. */
   step: { name: string; kind: StepKind; digest: string; changes?: boolean; tool?: string; arguments?: Json };
   parked: { name: string; outcome?: Outcome };
@@ -60,6 +76,11 @@ export interface StepResult {
   sealedRemoved?: string;
 }
 
+/** What a log keeps of a refusal or of another error. */
+export function loggedError({ code, message, phrase }: Told & { code: ErrorCode }): Told & { code: ErrorCode } {
+  return { code, message, phrase };
+}
+
 export type LogKind = keyof LogBodies;
 export type LogEntry<Kind extends LogKind = LogKind> = {
   [Each in Kind]: Entry<LogBodies[Each]> & { kind: Each };
@@ -67,16 +88,24 @@ export type LogEntry<Kind extends LogKind = LogKind> = {
 
 const pageSize = 1000;
 
+export async function* pagesOfEntries<Body>(
+  store: Store,
+  query: Omit<EntryQuery, "limit">,
+): AsyncGenerator<Entry<Body>[]> {
+  for (let { afterSequence } = query; ; ) {
+    const page = await store.entries<Body>({ ...query, afterSequence, limit: pageSize });
+    yield page;
+    if (page.length < pageSize) return;
+    afterSequence = page.at(-1)?.sequence;
+  }
+}
+
 export async function readLog<Kind extends LogKind = LogKind>(
   kernel: Kernel,
   stream: string,
   { afterSequence, kinds }: { afterSequence?: number; kinds?: readonly Kind[] } = {},
 ): Promise<LogEntry<Kind>[]> {
   const entries: Entry[] = [];
-  for (;;) {
-    const after = entries.at(-1)?.sequence ?? afterSequence;
-    const page = await kernel.store.entries({ stream, afterSequence: after, kinds, limit: pageSize });
-    entries.push(...page);
-    if (page.length < pageSize) return entries as LogEntry<Kind>[];
-  }
+  for await (const page of pagesOfEntries(kernel.store, { stream, afterSequence, kinds })) entries.push(...page);
+  return entries as LogEntry<Kind>[];
 }

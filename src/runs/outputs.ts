@@ -1,7 +1,5 @@
 import type { Kernel } from "../core/kernel.ts";
 import type { Outcome } from "../core/model/outcome.ts";
-import type { Lease } from "./lease.ts";
-import { type LogEntry, readLog } from "./log.ts";
 
 /** An outcome as an agent's log keeps it. The output is its call's, and is stored with that. */
 export function withoutOutput(outcome: Outcome): Outcome {
@@ -36,9 +34,4 @@ export async function withOutputs<Entry extends { kind: string; body: unknown }>
       ? { ...entry, body: { ...(entry.body as object), outcomes: outcomesIn(entry).map(restore) } }
       : entry,
   );
-}
-
-/** An agent's log, with the outputs of this run's own calls, by which it tells that the model goes round in circles. */
-export async function readHistory({ kernel, id }: Lease, stream: string): Promise<LogEntry[]> {
-  return withOutputs(kernel, await readLog(kernel, stream), ({ turn }) => turn === id);
 }

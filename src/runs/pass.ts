@@ -32,7 +32,7 @@ export async function pass(lease: Lease, definitions: Definitions, known?: Known
   if (body.missingSince !== undefined) lease.change({ missingSince: undefined });
   const principal = known?.principal ?? (await requesterOf(kernel, lease.record));
   if (!principal || !mayRun(definition, principal)) {
-    const error = { code: "FORBIDDEN", message: `The requester may no longer run "${body.name}".` } as const;
+    const error = { code: "FORBIDDEN", ...say("may_not_run", { name: body.name }) } as const;
     return abandon(lease, { status: "failed", reason: "forbidden", error });
   }
   const emptyLog = known?.emptyLog ?? false;

@@ -2,14 +2,15 @@ import type { Identity, Kernel } from "../core/kernel.ts";
 import type { Alteration } from "../core/model/alteration.ts";
 import type { Usage } from "../core/model/codec.ts";
 import type { FileInfo } from "../core/model/file.ts";
-import type { UntrustedText } from "../core/model/journal.ts";
+import type { JournalBodies, UntrustedText } from "../core/model/journal.ts";
 import type { Json } from "../core/model/json.ts";
+import { streamOf } from "../core/model/principal.ts";
 import type { RecordWrite, StoredRecord } from "../core/model/store.ts";
 import type { Told } from "../core/model/text/reader.ts";
 import type { RunError, RunKind, RunReason, RunStatus, RunSummary, RunWait } from "./api.ts";
 
 export const runKind = "run";
-/** Leads from the host's id for a request to its run. */
+/** Leads from the host's id for a request to its run. It has no owner, so that it still stops a repeat after an erasure. */
 export const requestKind = "run-request";
 
 export interface StoredRequest {
@@ -25,7 +26,6 @@ export interface Ending {
   status: "completed" | "stopped" | "failed";
   reason: RunReason;
   error?: RunError;
-  text?: string;
   output?: Json;
   altered?: Alteration[];
   /** Where `altered`, the output as the code returned it, encrypted. */
@@ -45,14 +45,13 @@ export interface RunBody {
   createdAt: number;
   /** Until the run begins, when it moves to the log. */
   request?: StoredRequest;
-  requestKey?: { id: string; digest: string };
+  /** `surroundings` covers the documents and contexts, which format 1 did not. */
+  requestKey?: { id: string; digest: string; surroundings?: string };
   /** The stream of its entries, and the last sequence there before it began. An agent's runs share one. */
   log: string;
   logStart?: number;
   usage: Usage;
   waitingFor: RunWait[];
-  /** What an agent had said when it parked. */
-  text?: string;
   /** Whoever works on it. Every commit of theirs is conditional on still being named here. */
   lease?: { holder: string; until: number };
   /** Passes in a row that ended in an unexpected error. */
@@ -94,6 +93,16 @@ export function readRun(kernel: Kernel, runId: string): Promise<RunRecord | unde
 export async function openAmong(kernel: Kernel, runIds: readonly string[]): Promise<RunRecord[]> {
   const records = await Promise.all(runIds.map((runId) => readRun(kernel, runId)));
   return records.filter((record): record is RunRecord => record !== undefined && !isFinished(record));
+}
+
+export function journalStreamOf({ owner, body }: RunRecord): string {
+  return streamOf(owner, body.conversation);
+}
+
+/** Keeps the run's conversation from retention as from `at`. A purge that has already judged it idle then conflicts. */
+export function keepConversation(run: RunRecord, at: number): RecordWrite {
+  const body: JournalBodies["active"] = { runId: run.id };
+  return { type: "append", entry: { stream: journalStreamOf(run), kind: "active", owner: run.owner, at, body } };
 }
 
 export function wakeRun(runId: string, at: number): RecordWrite {

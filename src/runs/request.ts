@@ -66,7 +66,7 @@ export function storedAttachment(file: FileData): FileInfo & { data: string } {
   return { ...file.toJSON(), data: base64Of(file) };
 }
 
-function readUntrusted(items: unknown): UntrustedText[] {
+export function readUntrusted(items: unknown): UntrustedText[] {
   const expected = "untrusted must be a list of texts, or of { source, text }.";
   if (!Array.isArray(items)) throw invalid(expected);
   return items.map((item) => {

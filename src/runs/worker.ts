@@ -1,5 +1,6 @@
 import type { Kernel } from "../core/kernel.ts";
 import { StoreError } from "../core/model/errors.ts";
+import { say } from "../core/model/text/phrase.ts";
 import { describeCause } from "../core/results/redact.ts";
 import { backoffMs } from "../core/scheduling/backoff.ts";
 import type { RunKind, RunReason, RunStatus } from "./api.ts";
@@ -98,7 +99,7 @@ export class Worker {
     for (let hint = known; ; hint = undefined) {
       lease.throwIfInterrupted();
       lease.woken = false;
-      lease.outcomes = undefined;
+      lease.seen = undefined;
       const verdict = await pass(lease, this.#definitions, hint);
       lease.onChange = undefined;
       if (lease.body.faults) lease.change({ faults: undefined });
@@ -108,7 +109,7 @@ export class Worker {
   }
 
   async #putOff(lease: Lease, error: unknown): Promise<void> {
-    lease.outcomes = undefined;
+    lease.seen = undefined;
     if (lease.isDropped) throw error;
     const interrupted =
       error instanceof Interrupted || (lease.halt === "interrupted" && !(error instanceof StoreError));
@@ -123,8 +124,11 @@ export class Worker {
     const faults = (lease.body.faults ?? 0) + 1;
     lease.change({ faults });
     if (faults >= mostFaults && !lease.body.ending) {
-      const message = `The run could not go on in ${mostFaults} tries.`;
-      const error = { code: "INTERNAL", message, detail: describeCause(cause) } as const;
+      const error = {
+        code: "INTERNAL",
+        ...say("run_gave_up", { tries: mostFaults }),
+        detail: describeCause(cause),
+      } as const;
       lease.change({ ending: { status: "failed", reason: "error", error } });
     }
     const wakeAt = kernel.clock.now() + backoffMs(faults, 500, longestFaultWaitMs, () => kernel.random());

@@ -285,6 +285,16 @@ export function archiveConformance(make: StoreMaker): void {
       expect(await the.other.record("toolset", "shared")).toBeDefined();
       expect(await the.store.archive.commit([{ type: "purge-stream", stream: "busy", lastSequence: 0 }])).toBe(false);
     });
+
+    test("a stream goes only with those that are named after it, however many pages they fill", async () => {
+      const family = (name: string) => [name, ...Array.from({ length: 210 }, (_, place) => `${name}_${100 + place}`)];
+      const names = [...family("a"), ...family("b"), ...family("c")];
+      const isRecent = (name: string) => name === "a_309" || name === "c";
+      await the.store.commit(names.map((name) => entry(name, "o", isRecent(name) ? noon : old.createdAt)));
+      expect(await purge()).toMatchObject({ streams: 211 });
+      const left = await the.other.archive.streams("", 999);
+      expect(left.map(({ stream }) => stream)).toEqual([...family("a"), ...family("c")]);
+    });
   });
 
   describe("erasure", () => {

@@ -301,6 +301,7 @@ export function storeConformance(make: StoreMaker): void {
         limit: 9,
       });
       expect(later).toMatchObject([{ body: 3 }]);
+      expect(await the.other.entries({ stream: "s", keys: ["none", "k"], limit: 9 })).toEqual([first]);
     });
 
     test("a reader that follows the sequence misses nothing while others write", async () => {

@@ -328,10 +328,11 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
       if (query.dueBy === undefined) return pageOf(found, query);
       return copy(found.sort(byDueTime).slice(0, query.limit));
     },
-    async entries<Body>({ stream, afterSequence = 0, kinds, limit }: Parameters<Store["entries"]>[0]) {
+    async entries<Body>({ stream, afterSequence = 0, kinds, keys, limit }: Parameters<Store["entries"]>[0]) {
       const entries = (streams.get(stream) ?? []) as Entry<Body>[];
       const wanted = entries.filter(
-        ({ sequence, kind }) => sequence > afterSequence && (kinds?.includes(kind) ?? true),
+        ({ sequence, kind, key = "" }) =>
+          sequence > afterSequence && (kinds?.includes(kind) ?? true) && (keys?.includes(key) ?? true),
       );
       return copy(wanted.slice(0, limit));
     },

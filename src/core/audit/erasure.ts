@@ -2,7 +2,7 @@ import type { ArchiveWrite } from "../model/archive.ts";
 import type { Call, StoredApproval } from "../model/call.ts";
 import { ownerOf, type Principal } from "../model/principal.ts";
 import type { Store } from "../model/store.ts";
-import { pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
+import { pagesOfCalls, pagesOfFamilies, untilCommitted } from "./paging.ts";
 import { deleteRecords, isLive, type Purged } from "./retention.ts";
 import { attest } from "./sealer.ts";
 
@@ -88,8 +88,9 @@ async function eraseCalls(
 
 async function eraseStreams(store: Store, owner: string): Promise<number> {
   let erased = 0;
-  for await (const page of pagesOfStreams(store)) {
-    const writes = page
+  for await (const families of pagesOfFamilies(store)) {
+    const writes = families
+      .flat()
       .filter((summary) => summary.owner === owner)
       .map(({ stream }): ArchiveWrite => ({ type: "purge-stream", stream, lastSequence: Number.MAX_SAFE_INTEGER }));
     if (writes.length > 0) await store.archive.commit(writes);

@@ -50,8 +50,25 @@ export function pagesOfCheckpoints(store: Store, afterNumber = 0): AsyncGenerato
   return pages((last) => store.archive.checkpoints(last?.number ?? afterNumber, 50));
 }
 
-export function pagesOfStreams(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[]> {
+function pagesOfStreams(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[]> {
   return pages((last) => store.archive.streams(last?.stream ?? "", pageSize), signal);
+}
+
+/** Each stream, with those whose names add `_…` to its own. No family is split between pages. */
+export async function* pagesOfFamilies(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[][]> {
+  let last: StreamSummary[] = [];
+  for await (const page of pagesOfStreams(store, signal)) {
+    const whole: StreamSummary[][] = [];
+    for (const summary of page) {
+      if (last[0] && !summary.stream.startsWith(`${last[0].stream}_`)) {
+        whole.push(last);
+        last = [];
+      }
+      last.push(summary);
+    }
+    yield whole;
+  }
+  if (last.length > 0 && !signal?.aborted) yield [last];
 }
 
 export async function untilCommitted(tryCommit: () => Promise<boolean>): Promise<void> {

@@ -1,10 +1,10 @@
 import { isCallerKey } from "../ledger/claims.ts";
-import type { ArchiveWrite } from "../model/archive.ts";
+import type { ArchiveWrite, StreamSummary } from "../model/archive.ts";
 import type { Call } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";
 import type { Store } from "../model/store.ts";
 import { type OpenRuns, openRunsOf } from "./open-runs.ts";
-import { pageSize, pagesOfCalls, pagesOfStreams, untilCommitted } from "./paging.ts";
+import { pageSize, pagesOfCalls, pagesOfFamilies, untilCommitted } from "./paging.ts";
 import { attest } from "./sealer.ts";
 
 export interface Purged {
@@ -60,14 +60,22 @@ async function purgeCalls(
   return purged;
 }
 
+/**
+ * A stream goes together with those that are named after it. An agent's history must not outlive its conversation's
+ * journal, which holds its prompts and says what in it is untrusted.
+ */
 async function purgeStreams(store: Store, horizon: number, runs: OpenRuns, signal?: AbortSignal): Promise<number> {
+  async function isIdle(family: readonly StreamSummary[]): Promise<boolean> {
+    if (family.some(({ stream, lastAt }) => lastAt >= horizon || runs.needsStream(stream))) return false;
+    return (await store.findCalls({ stream: family[0]?.stream, limit: 1 })).length === 0;
+  }
+
   let purged = 0;
-  for await (const page of pagesOfStreams(store, signal)) {
+  for await (const families of pagesOfFamilies(store, signal)) {
     const idle: ArchiveWrite[] = [];
-    for (const { stream, lastAt, lastSequence } of page) {
-      if (lastAt >= horizon || runs.needsStream(stream)) continue;
-      if ((await store.findCalls({ stream, limit: 1 })).length > 0) continue;
-      idle.push({ type: "purge-stream", stream, lastSequence });
+    for (const family of families) {
+      if (!(await isIdle(family))) continue;
+      for (const { stream, lastSequence } of family) idle.push({ type: "purge-stream", stream, lastSequence });
     }
     // A stream that grew meanwhile leaves its page for the next pass.
     if (idle.length > 0 && (await store.archive.commit(idle))) purged += idle.length;

@@ -1,6 +1,7 @@
 import type { Handled, HandleOptions, Turn, TurnOptions } from "../model/api.ts";
 import type { RepeatHints } from "../model/call.ts";
 import type { Codec, ModelResult, Reading } from "../model/codec.ts";
+import type { LoggedResponse } from "../model/journal.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Proposal, ToolSpec } from "../model/tool.ts";
 /** Runs one use of a turn. The host's own turns refuse to run before `start` and after `close`. */
@@ -14,6 +15,8 @@ export interface KernelTurnOptions extends TurnOptions, RepeatHints {
   readsOnly?: boolean;
   /** Names the tool list, where one conversation has several, such as one for each agent. */
   listing?: string;
+  /** The caller itself stores the turn's opening, in the journal of this owner, before it proposes anything. */
+  openedFor?: string;
 }
 
 export interface ProposeOptions {
@@ -33,7 +36,11 @@ export interface ProposeOptions {
 }
 
 export type ReadingOptions = HandleOptions &
-  Pick<ProposeOptions, "response" | "isResumed" | "isNew"> & { latencyMs?: number };
+  Pick<ProposeOptions, "response" | "isResumed" | "isNew"> & {
+    latencyMs?: number;
+    /** It was stored with what `logged` gave, so the journal gets no entry for it. */
+    isLogged?: boolean;
+  };
 
 export interface KernelTurn extends Turn {
   /** The conversation's tool list, as `tools` would encode it. */
@@ -46,6 +53,13 @@ export interface KernelTurn extends Turn {
     reading: Reading<Message>,
     options?: ReadingOptions,
   ): Promise<Handled<Message>>;
+  /** For a caller that stores a response in a log of its own. It comes after `specs`, and never rejects. */
+  logged(
+    codec: { name: string },
+    reading: Reading<unknown>,
+    response: string,
+    latencyMs: number,
+  ): Promise<LoggedResponse>;
   /** With the `key` of an earlier request in this conversation, what that one reported is given again. */
   updates<Message>(codec: Codec<unknown, never, Message>, key?: string): Promise<Message[]>;
   /** The current outcome of one of this conversation's calls, which the model is now being given. */

@@ -1,9 +1,15 @@
 import type { Reading } from "../model/codec.ts";
 import { canonicalJson, nameOf } from "../model/digest.ts";
 import { type Refusal, refuse } from "../model/errors.ts";
+import { type JournalBodies, longestTracedText, type Payer, tracedResponse } from "../model/journal.ts";
 import type { Limits } from "../model/limits.ts";
+import type { Principal } from "../model/principal.ts";
 import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
+import { redactText } from "../results/redact.ts";
+import { clip } from "../results/text.ts";
+import { variantOf } from "../tools/registry.ts";
+import type { TurnScope } from "./scope.ts";
 
 const keysOfUnnamed = new WeakMap<object, string>();
 
@@ -48,4 +54,34 @@ export function refusalOfResponse(
   if (stop === "refused" || stop === "discarded")
     return refuse("CANCELLED", `The response was ${stop}, so none of its calls ran.`);
   return undefined;
+}
+
+export function traceOf(
+  { masks }: Pick<PipelineServices, "masks">,
+  codec: { name: string },
+  reading: Reading<unknown>,
+  key: string,
+  latencyMs: number | undefined,
+): JournalBodies["response"] {
+  const text = reading.text && redactText(clip(reading.text, longestTracedText).toWellFormed(), { masks });
+  return tracedResponse(reading, { key, codec: codec.name, text, latencyMs });
+}
+
+/** Who shares the cost of a response, as its calls will say once they are stored. */
+export async function payersOf(
+  services: { limits: Limits },
+  { scope, principal }: { scope: TurnScope; principal?: Principal },
+  { proposals, stop }: Reading<unknown>,
+): Promise<Payer[]> {
+  const { tenant, stream } = scope.origin;
+  const nobody = { tenant, tool: "" };
+  if (!principal || proposals.length === 0 || refusalOfResponse(services, proposals.length, stop)) return [nobody];
+  return Promise.all(
+    proposals.map(({ name }) =>
+      scope.resolve(principal, name).then(
+        ({ tool }) => ({ tenant, tool: tool.name, variant: variantOf(tool, stream) }),
+        () => nobody,
+      ),
+    ),
+  );
 }

@@ -53,9 +53,8 @@ export class TurnScope {
     this.#readsOnly = readsOnly;
 
     this.journal = new JournalBuffer(services.ledger, services.clock, place);
-    const untrusted = options.untrusted?.length ? options.untrusted.map(named) : undefined;
-    const key = nameOf(turn, prompt, untrusted && JSON.stringify(untrusted));
-    this.journal.add("turn", key, { conversation, turn, principal, tenant, prompt, untrusted });
+    if (options.openedFor !== owner)
+      this.journal.open({ conversation, turn, principal, tenant, prompt, untrusted: options.untrusted?.map(named) });
     const name = nameOf(options.listing ?? (tools ? JSON.stringify(tools.toSorted()) : String(readsOnly)));
     this.listing = new Listing(services, this.origin, this.journal, name, (tool) =>
       this.#allows(services.registry.get(tool)),

@@ -5,6 +5,7 @@ import type { Codec, ModelResult, Reading, ToolChoice } from "../model/codec.ts"
 import { updatesHeading } from "../model/codec.ts";
 import { type Refusal, refuse, StoreError } from "../model/errors.ts";
 import type { FileData } from "../model/file.ts";
+import { journalEntry, type LoggedResponse } from "../model/journal.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Identity, Principal } from "../model/principal.ts";
 import { say } from "../model/text/phrase.ts";
@@ -14,21 +15,17 @@ import { handleResponse, type Response } from "../pipeline/response.ts";
 import { asUntrustedText, readAttachments } from "../results/attachments.ts";
 import { storedFiles } from "../results/files.ts";
 import { cleanName } from "../results/invisible.ts";
-import { redactText } from "../results/redact.ts";
 import { renderOutcome } from "../results/render.ts";
-import { clip } from "../results/text.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { asRefusal } from "../tools/guard.ts";
 import type { Gate, KernelTurn, KernelTurnOptions, ProposeOptions, ReadingOptions } from "./contract.ts";
 import { takeUpdates, withdrawEarlierHolds } from "./open-calls.ts";
-import { refusalOfResponse, responseKeyOf } from "./reading.ts";
+import { payersOf, refusalOfResponse, responseKeyOf, traceOf } from "./reading.ts";
 import { TurnScope } from "./scope.ts";
 import type { ConversationServices } from "./services.ts";
 
 /** Who is using the turn just now. With no principal, `refusal` says why. */
 type TurnUse = { scope: TurnScope } & ({ principal: Principal } | { principal?: undefined; refusal: Refusal });
-
-const longestTracedText = 8000;
 
 export class ConversationTurn implements KernelTurn {
   readonly id: string;
@@ -37,7 +34,7 @@ export class ConversationTurn implements KernelTurn {
   readonly #identity: Identity;
   readonly #options: KernelTurnOptions;
   readonly #gate: Gate;
-  #scope: TurnScope | undefined;
+  #lastUse: TurnUse | undefined;
 
   constructor(services: ConversationServices, identity: Identity, options: KernelTurnOptions, gate: Gate) {
     this.id = options.id ?? services.newId("turn");
@@ -48,7 +45,7 @@ export class ConversationTurn implements KernelTurn {
       options.attachments && readAttachments(options.attachments, services.limits.fileBytes).map(asUntrustedText);
     this.#options = attached ? { ...options, untrusted: [...(options.untrusted ?? []), ...attached] } : options;
     this.#gate = gate;
-    if (this.#options.untrusted?.length) {
+    if (this.#options.untrusted?.length && options.openedFor === undefined) {
       // The model may read this text, and propose in another turn, without this object ever being used.
       const declared = gate(async () => this.#flush(await this.#beginUse()));
       services.provenance.awaitDeclaration(declared.catch(services.report));
@@ -110,10 +107,24 @@ export class ConversationTurn implements KernelTurn {
     return this.#gate(() => this.#handle(codec, reading, { ...options, response }));
   }
 
+  async logged(
+    codec: { name: string },
+    reading: Reading<unknown>,
+    key: string,
+    latencyMs: number,
+  ): Promise<LoggedResponse> {
+    const services = this.#services;
+    const use = this.#lastUse as TurnUse;
+    const { origin } = use.scope;
+    const body = traceOf(services, codec, reading, key, latencyMs);
+    const entry = journalEntry(origin, "response", `${origin.turnKey}:${key}`, body, services.clock.now());
+    return { entry, payers: reading.usage?.cost === undefined ? [] : await payersOf(services, use, reading) };
+  }
+
   async resultFor({ id, name }: Proposal & { id: string }, outcome: Outcome): Promise<ModelResult> {
     const result: ModelResult = { id, name, ...this.#render(outcome) };
     if (outcome.status === "succeeded" && outcome.files) result.files = await this.#filesOf(outcome);
-    const reveals = this.#scope?.listing.reveals(outcome.callId);
+    const reveals = this.#lastUse?.scope.listing.reveals(outcome.callId);
     if (reveals?.length) result.reveals = reveals;
     return result;
   }
@@ -161,11 +172,16 @@ export class ConversationTurn implements KernelTurn {
       if (this.#options.runId !== undefined && refusal.retryable)
         throw new StoreError(refusal.message, { cause: refusal });
     }
-    const tenant = principal ? (principal.tenant ?? "") : (this.#scope?.origin.tenant ?? "");
-    if (this.#scope?.origin.tenant !== tenant)
-      this.#scope = new TurnScope(this.#services, this.#identity, tenant, this.id, this.#options);
-    const scope = this.#scope;
-    return principal ? { scope, principal } : { scope, refusal: refusal ?? refuse("FORBIDDEN", say("unknown_user")) };
+    const known = this.#lastUse?.scope;
+    const tenant = principal ? (principal.tenant ?? "") : (known?.origin.tenant ?? "");
+    const scope =
+      known?.origin.tenant === tenant
+        ? known
+        : new TurnScope(this.#services, this.#identity, tenant, this.id, this.#options);
+    this.#lastUse = principal
+      ? { scope, principal }
+      : { scope, refusal: refusal ?? refuse("FORBIDDEN", say("unknown_user")) };
+    return this.#lastUse;
   }
 
   async #flush({ scope, principal }: TurnUse): Promise<void> {
@@ -253,13 +269,12 @@ export class ConversationTurn implements KernelTurn {
     options: ReadingOptions & { response: string },
   ): Promise<Handled<Message>> {
     const services = this.#services;
-    const { proposals, stop, text, model, usage } = reading;
+    const { proposals, stop, text } = reading;
     const { response: key, latencyMs } = options;
     const use = await this.#beginUse();
     const { journal, origin } = use.scope;
-    const traced = text && redactText(clip(text, longestTracedText).toWellFormed(), { masks: services.masks });
-    const body = { key, codec: codec.name, model, stop, text: traced, calls: proposals.length, usage, latencyMs };
-    journal.add("response", `${origin.turnKey}:${key}`, body);
+    if (!options.isLogged)
+      journal.add("response", `${origin.turnKey}:${key}`, traceOf(services, codec, reading, key, latencyMs));
 
     if (reading.usedProviderTools || reading.sawFiles)
       journal.add("result", `${origin.turnKey}:${key}:provider`, { callId: "" });

@@ -1,6 +1,6 @@
 import type { Call } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
-import type { JournalBodies } from "../model/journal.ts";
+import { type JournalBodies, type JournalPlace, journalEntry, openingEntry } from "../model/journal.ts";
 import type { Write } from "../model/store.ts";
 import type { Ledger, Step } from "./ledger.ts";
 
@@ -11,19 +11,21 @@ import type { Ledger, Step } from "./ledger.ts";
 export class JournalBuffer {
   readonly #ledger: Ledger;
   readonly #clock: Clock;
-  readonly #place: Pick<Call, "stream" | "owner" | "turnKey">;
+  readonly #place: JournalPlace;
   #pending: Write[] = [];
 
-  constructor(ledger: Ledger, clock: Clock, place: Pick<Call, "stream" | "owner" | "turnKey">) {
+  constructor(ledger: Ledger, clock: Clock, place: JournalPlace) {
     this.#ledger = ledger;
     this.#clock = clock;
     this.#place = place;
   }
 
+  open(opening: JournalBodies["turn"]): void {
+    this.#pending.push({ type: "append", entry: openingEntry(this.#place, opening, this.#clock.now()) });
+  }
+
   add<Kind extends keyof JournalBodies>(kind: Kind, key: string, body: JournalBodies[Kind]): void {
-    const { stream, owner, turnKey: turn } = this.#place;
-    const entry = { stream, kind, key: `${kind}:${key}`, owner, turn, at: this.#clock.now(), body };
-    this.#pending.push({ type: "append", entry });
+    this.#pending.push({ type: "append", entry: journalEntry(this.#place, kind, key, body, this.#clock.now()) });
   }
 
   has(kind: keyof JournalBodies): boolean {

@@ -137,7 +137,7 @@ export class Ledger {
     if (!(await this.store.commit(writes, options))) return false;
     for (const write of writes) {
       if (write.type === "append") {
-        for (const observe of this.entryObservers) this.#observe(() => observe(write.entry));
+        for (const observe of this.entryObservers) this.#observe(() => observe(write.standsFor?.entry ?? write.entry));
       } else if (write.type === "record") this.changes.notify(write.record.id);
       else if (write.type === "wake") {
         this.changes.notify(write.waker.id);

@@ -2,6 +2,7 @@ import type { Archive } from "./archive.ts";
 import type { AuditEvent } from "./audit-event.ts";
 import type { Call, Waker } from "./call.ts";
 import type { ErrorCode } from "./errors.ts";
+import type { LoggedResponse } from "./journal.ts";
 import type { CallState } from "./states.ts";
 
 /**
@@ -45,7 +46,10 @@ export interface StoredRecord<Body = unknown> {
 /** One item in an append-only stream, such as a conversation's journal or an agent's history. */
 export interface Entry<Body = unknown> {
   stream: string;
-  /** Given by the store. Within a stream it grows in commit order, so it is a safe cursor. It may have gaps. */
+  /**
+   * Given by the store. Within a stream it grows in commit order, so it is a safe cursor. Across streams, it is higher
+   * than that of any entry whose commit had resolved. It may have gaps.
+   */
   sequence: number;
   kind: string;
   /** If the stream already has an entry with this key, the append is skipped. */
@@ -75,7 +79,7 @@ export type Write =
   /** Version 1 inserts. Version n needs n - 1. */
   | { type: "record"; record: StoredRecord }
   | { type: "delete"; kind: string; id: string; version: number }
-  | { type: "append"; entry: Omit<Entry, "sequence"> }
+  | { type: "append"; entry: Omit<Entry, "sequence">; standsFor?: LoggedResponse }
   /** Sets `dueAt` to `at` and adds one to the version. Does nothing if there is no such call or record. */
   | { type: "wake"; waker: Waker; at: number };
 
@@ -157,6 +161,8 @@ export interface EntryQuery {
   stream: string;
   afterSequence?: number;
   kinds?: readonly string[];
+  /** Only those with one of these keys. */
+  keys?: readonly string[];
   limit: number;
 }
 

@@ -1,6 +1,6 @@
 import type { Call } from "./call.ts";
 import type { ErrorCode } from "./errors.ts";
-import type { JournalBodies } from "./journal.ts";
+import type { JournalBodies, Payer } from "./journal.ts";
 import { type CallState, isOpen } from "./states.ts";
 import type { Write } from "./store.ts";
 
@@ -30,6 +30,8 @@ export interface CostTally {
   turnKey?: string;
   response: string;
   cost: number;
+  /** Given where the response is stored before its calls, which otherwise say who pays. */
+  payers?: Payer[];
 }
 
 /** What a write adds to the figures. It waits beside the unsealed links, so that writers share no counter. */
@@ -53,8 +55,10 @@ export function tallyOf(write: Write): Tally | undefined {
     if (call.version === 1) return tallyOfCall(call);
     return from === call.state ? undefined : tallyOfCall(call, from, write.fromCode);
   }
-  if (write.type !== "append" || write.entry.kind !== "response") return undefined;
-  const { at, stream, turn: turnKey, body } = write.entry;
+  if (write.type !== "append") return undefined;
+  const { at, kind, stream, turn: turnKey, body } = write.standsFor?.entry ?? write.entry;
+  if (kind !== "response") return undefined;
   const { key: response, usage } = body as JournalBodies["response"];
-  return usage?.cost === undefined ? undefined : { at, stream, turnKey, response, cost: usage.cost };
+  if (usage?.cost === undefined) return undefined;
+  return { at, stream, turnKey, response, cost: usage.cost, payers: write.standsFor?.payers };
 }

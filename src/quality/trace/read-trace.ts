@@ -5,10 +5,11 @@ import { ownerOf, streamOf } from "../../core/model/principal.ts";
 import { isOpen } from "../../core/model/states.ts";
 import type { Store } from "../../core/model/store.ts";
 import { redactText } from "../../core/results/redact.ts";
-import { allCalls, type JournalEntry, journalOf, totalUsage } from "./conversation-log.ts";
-import { locateRun } from "./locate-run.ts";
+import { isFinished, type RunRecord } from "../../runs/record.ts";
+import { allCalls, type JournalEntry, journalOf, responsesIn, totalUsage } from "./conversation-log.ts";
 import type { OfferedTool, Trace, TraceCall, TraceStep, TraceTurn } from "./trace.ts";
 import { type Audience, iso, shorten, traceCall } from "./trace-call.ts";
+import { locateRun, runOfTurn, traceRun } from "./trace-run.ts";
 
 /** The id of a call, an approval or a run. Turn ids are the host's, so a turn is named with its conversation. */
 export type TraceSubject = string | { principal: string; tenant?: string; conversation: string; turn?: string };
@@ -41,11 +42,16 @@ export async function readTrace(
   const stream = streamOf(ownerOf({ id: scope.owner.principal, tenant: scope.owner.tenant }), scope.conversation);
 
   const turns: TraceTurn[] = [];
-  for (const records of await gather(store, stream, turnKeys)) {
-    turns.push(await traceTurn(store, records, options.audience ?? "owner"));
+  const gathered = [...(await gather(store, stream, turnKeys))];
+  // A run that has made no call may have left nothing in the journal.
+  if (scope.runId && gathered.length === 0) gathered.push({ entries: [], calls: [] });
+  for (const records of gathered) {
+    const id = scope.runId ?? idOf(records);
+    const run = await runOfTurn(store, stream, id);
+    turns.push(await traceTurn(store, { ...records, id, run }, options.audience ?? "owner"));
   }
   turns.sort((left, right) => Date.parse(left.startedAt) - Date.parse(right.startedAt));
-  return turns.length > 0 || scope.runId ? { ...heading, turns } : undefined;
+  return turns.length > 0 ? { ...heading, turns } : undefined;
 }
 
 async function locate(store: Store, subject: TraceSubject): Promise<Scope | undefined> {
@@ -67,6 +73,7 @@ async function locate(store: Store, subject: TraceSubject): Promise<Scope | unde
 
 async function gather(store: Store, stream: string, turnKeys: Scope["turnKeys"]): Promise<Iterable<TurnRecords>> {
   const turns = new Map<string, TurnRecords>();
+  const logs = new Set<string>();
   let listing: TurnRecords["listing"];
   const recordsOf = (turnKey: string): TurnRecords => {
     const records = turns.get(turnKey) ?? { entries: [], calls: [] };
@@ -79,17 +86,30 @@ async function gather(store: Store, stream: string, turnKeys: Scope["turnKeys"])
     if (!entry.turn || (turnKeys && !turnKeys.has(entry.turn))) continue;
     const records = recordsOf(entry.turn);
     records.entries.push(entry);
+    if (entry.kind === "turn" && entry.body.log) logs.add(entry.body.log);
     // A list is journalled when it changes, so a turn may be using one from an earlier turn.
     if (entry.kind === "tools" || !records.entries.some(({ kind }) => kind === "tools")) records.listing = listing;
   }
+  for (const log of logs) {
+    for await (const entry of responsesIn(store, log)) turns.get(entry.turn ?? "")?.entries.push(entry);
+  }
+  for (const { entries } of turns.values()) entries.sort((left, right) => left.sequence - right.sequence);
   for (const turnKey of turnKeys ?? [undefined]) {
     for (const call of await allCalls(store, { stream, turnKey })) recordsOf(call.turnKey).calls.push(call);
   }
   return turns.values();
 }
 
-async function traceTurn(store: Store, records: TurnRecords, audience: Audience): Promise<TraceTurn> {
-  const { entries, calls } = records;
+function idOf({ entries, calls }: TurnRecords): string {
+  return calls[0]?.turn ?? entries.find(({ kind }) => kind === "turn")?.body.turn ?? entries[0]?.turn ?? "";
+}
+
+async function traceTurn(
+  store: Store,
+  records: TurnRecords & { id: string; run?: RunRecord },
+  audience: Audience,
+): Promise<TraceTurn> {
+  const { id, entries, calls, run } = records;
   const traced = new Map<string, TraceCall[]>();
   for (const call of calls.toSorted((left, right) => left.position - right.position)) {
     const siblings = traced.get(call.response) ?? [];
@@ -113,22 +133,30 @@ async function traceTurn(store: Store, records: TurnRecords, audience: Audience)
 
   const openings = entries.flatMap((entry) => (entry.kind === "turn" ? [entry.body] : []));
   const prompts = new Set(openings.flatMap(({ prompt }) => prompt || []));
+  // A workflow declares a text again when it hands it to an agent.
+  const documents = new Map(
+    openings.flatMap(({ untrusted = [] }) =>
+      untrusted.map(({ source, text }) => [nameOf(source, text), source] as const),
+    ),
+  );
   const times = [
+    ...(run ? [run.body.createdAt, run.closedAt ?? []].flat() : []),
     ...entries.map(({ at }) => at),
     ...calls.flatMap((call) => [call.createdAt, call.settledAt ?? []].flat()),
   ];
   const startedAt = times.reduce((left, right) => Math.min(left, right));
   return {
-    id: calls[0]?.turn ?? openings[0]?.turn ?? entries[0]?.turn ?? "",
+    id,
     startedAt: iso(startedAt),
     latencyMs: times.reduce((left, right) => Math.max(left, right)) - startedAt,
     prompt: prompts.size > 0 ? shown([...prompts].join("\n")) : undefined,
-    untrusted: openings.flatMap(({ untrusted = [] }) => untrusted.map(({ source }) => shown(source))),
+    untrusted: [...documents.values()].map(shown),
     offered: await offeredTools(store, records.listing),
     steps,
     usage: totalUsage(steps.map(({ response }) => response?.usage)),
     answer,
-    state: stateOf(calls, answer),
+    run: run && traceRun(run, audience),
+    state: stateOf(calls, answer, run),
   };
 }
 
@@ -136,9 +164,9 @@ function shown(text: string): string {
   return shorten(redactText(text), longestMessage);
 }
 
-function stateOf(calls: readonly Call[], answer: string | undefined): TraceTurn["state"] {
+function stateOf(calls: readonly Call[], answer: string | undefined, run: RunRecord | undefined): TraceTurn["state"] {
   if (calls.some(({ state }) => state === "unknown")) return "unknown";
-  if (calls.some(({ state }) => isOpen(state))) return "waiting";
+  if (calls.some(({ state }) => isOpen(state)) || (run && !isFinished(run))) return "waiting";
   return answer === undefined ? "settled" : "answered";
 }
 

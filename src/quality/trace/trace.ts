@@ -7,6 +7,7 @@ import type { Json } from "../../core/model/json.ts";
 import type { Mend } from "../../core/model/mend.ts";
 import type { CallState } from "../../core/model/states.ts";
 import type { Effect } from "../../core/model/tool.ts";
+import type { RunSummary } from "../../runs/api.ts";
 
 /** What happened in one or more turns of a conversation. Plain JSON, cleared of secrets. Times are ISO 8601. */
 export interface Trace {
@@ -34,7 +35,9 @@ export interface TraceTurn {
   usage?: Usage;
   /** The text of its last response, if that proposed no calls. */
   answer?: string;
-  /** "unknown" and "waiting" say that a call is still open. "settled": none is, and there is no answer. */
+  /** The run that it is, while that is kept. `error.detail` is for operators only. */
+  run?: Pick<RunSummary, "kind" | "name" | "status" | "reason" | "error" | "compensation">;
+  /** "unknown" and "waiting" say that a call or its run is still open. "settled": none is, and there is no answer. */
   state: "answered" | "settled" | "waiting" | "unknown";
 }
 

@@ -55,8 +55,20 @@ function turnNode(turn: TraceTurn, askedFor: string | undefined): Node {
       turn.untrusted.length > 0 && `third-party text: ${turn.untrusted.join(", ")}`,
       offered.length > 0 && `offered: ${offered.join(", ")}`,
       ...turn.steps.flatMap((step) => stepNodes(step, askedFor)),
+      turn.run && runLine(turn.run),
     ),
   };
+}
+
+function runLine({ kind, name, status, reason, error, compensation }: NonNullable<TraceTurn["run"]>): string {
+  return facts(
+    `${kind} ${name}: ${status}`,
+    reason !== status && reason !== "finished" && reason,
+    error?.step !== undefined && `at step ${error.step}`,
+    error && `${error.code}: ${error.message}`,
+    error?.detail && `cause: ${error.detail}`,
+    compensation && `compensation ${compensation}`,
+  );
 }
 
 function stepNodes({ response, calls }: TraceStep, askedFor: string | undefined): Node[] {

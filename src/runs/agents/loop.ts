@@ -8,15 +8,18 @@ import { say } from "../../core/model/text/phrase.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import { type Asking, modelFailure } from "../ask.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
-import { Interrupted, type Lease, type Verdict } from "../lease.ts";
-import type { LogBodies, LogEntry } from "../log.ts";
+import { Interrupted, type Lease, type Seen, type Verdict } from "../lease.ts";
+import type { LogBodies, LogEntry, Prefix } from "../log.ts";
+import { stageOpening, withoutTexts } from "../opening.ts";
 import { withoutOutput } from "../outputs.ts";
 import { type Ending, type StoredRequest, stopped } from "../record.ts";
 import { quoteUntrusted } from "../values.ts";
 import type { LiveEvent } from "../watchers.ts";
 import { FittedAsk } from "./compaction.ts";
 import { type Agent, type AgentLimits, defaultAgentLimits } from "./definition.ts";
+import { asTraced, loggedAnswer, promptTemplate } from "./entries.ts";
 import { type Compaction, History, type Part } from "./history.ts";
+import { instructionsFor, readInstructions, shareInstructions } from "./instructions.ts";
 import { askAgainText, mostNonAnswers, type NonAnswer, nonAnswerOf } from "./non-answers.ts";
 import { Progress } from "./progress.ts";
 
@@ -28,8 +31,8 @@ export interface AgentTask {
   /** Used unless the history shows that this run has begun. */
   request: StoredRequest | undefined;
   limits?: Partial<AgentLimits>;
-  /** The workflow step that runs it, and what the user wrote to that workflow. `request` was then written by code. */
-  step?: { name: string } & StoredRequest;
+  /** The workflow step that runs it. `request` was then written by code. */
+  step?: string;
 }
 
 type Answer = LogBodies["answer"];
@@ -45,9 +48,12 @@ export class AgentLoop {
   readonly #asking = new AbortController();
   /** Aborts calls. Closing the process does not, since that would turn a change under way into an unknown one. */
   readonly #calling = new AbortController();
-  #prefix: LogBodies["prompt"]["prefix"];
+  #prefix: Prefix | undefined;
+  #instructions = "";
   #request: StoredRequest | undefined;
   #begun = false;
+  /** The journal names this log, so a trace finds the answers here. A run that began under format 1 has no such entry. */
+  #isNamed = true;
   /** The stored answer that has no results yet. */
   #unanswered: Answer | undefined;
   /** That answer has just come, and has not been handled before. */
@@ -66,13 +72,8 @@ export class AgentLoop {
     for (const entry of task.history) this.#recall(entry);
   }
 
-  /** The outcomes of the whole run, if this pass saw them all. */
-  get outcomes(): Outcome[] | undefined {
-    return this.#outcomes;
-  }
-
-  get text(): string {
-    return this.#progress.text;
+  get seen(): Seen {
+    return { text: this.#progress.text, outcomes: this.#outcomes };
   }
 
   /** Withdraws the open calls, gives each its result, and ends this way. */
@@ -94,8 +95,7 @@ export class AgentLoop {
       this.stop(stopped("time_limit", say("agent_time_limit", { timeMs }))),
     );
     try {
-      const verdict = await this.#loop();
-      return "status" in verdict ? { text: this.text, ...verdict } : verdict;
+      return await this.#loop();
     } finally {
       cancelTimer();
     }
@@ -106,6 +106,7 @@ export class AgentLoop {
     if (entry.kind === "prompt") {
       this.#prefix ??= entry.body.prefix;
       if (ours) [this.#begun, this.#request, this.#outcomes] = [true, entry.body, undefined];
+      if (ours) this.#isNamed = entry.body.opening !== undefined;
     } else if (entry.kind === "answer") {
       const { reading, nonAnswer } = entry.body;
       this.#unanswered = reading.proposals.length > 0 ? entry.body : undefined;
@@ -126,6 +127,7 @@ export class AgentLoop {
       await this.#withdraw("The agent's model changed.");
       return stopped("code_changed", say("codec_changed", { stored: this.#prefix.codec, current: codec.name }));
     }
+    if (this.#prefix) this.#instructions = await readInstructions(this.#lease.kernel, this.#prefix);
     const turn = this.#openTurn();
     const unfit = this.#begun ? undefined : (this.#stop ?? (await this.#begin(turn)));
     if (unfit) return unfit;
@@ -142,35 +144,42 @@ export class AgentLoop {
     }
   }
 
+  /** What provenance is told. Code wrote a step's prompt, so that must not pass as the user's. */
+  #declared(): Pick<StoredRequest, "prompt" | "untrusted"> {
+    const { prompt, untrusted } = this.#request ?? {};
+    return this.#task.step === undefined ? { prompt, untrusted } : { untrusted };
+  }
+
   #openTurn(): KernelTurn {
-    const { kernel, body, id } = this.#lease;
+    const { kernel, body, id, record } = this.#lease;
     const { agent, step } = this.#task;
-    const { prompt, untrusted } = step ?? this.#request ?? {};
     return kernel.turn(body.identity, {
       conversation: body.conversation,
       id,
       runId: id,
       context: body.context,
-      listing: step === undefined ? agent.name : nameOf(id, step.name),
+      listing: step === undefined ? agent.name : nameOf(id, step),
       tools: allowListOf(kernel, agent),
       readsOnly: !agent.tools,
       detached: step !== undefined,
-      prompt,
-      untrusted,
+      ...this.#declared(),
+      openedFor: this.#isNamed ? record.owner : undefined,
     });
   }
 
   async #begin(turn: KernelTurn): Promise<Ending | undefined> {
-    const { agent, principal, history, step } = this.#task;
+    const lease = this.#lease;
+    const { agent, principal, history, step, stream } = this.#task;
     const { codec } = agent.model;
-    let prefix: LogBodies["prompt"]["prefix"];
+    const opening = stageOpening(lease, { ...this.#declared(), log: stream });
     try {
-      prefix = this.#prefix ? undefined : { codec: codec.name, instructions: await this.#instructions(principal) };
+      if (!this.#prefix) this.#instructions = await instructionsFor(lease.kernel, agent, principal);
     } catch (cause) {
-      this.#lease.kernel.report(cause);
-      const message = "The agent's instructions could not be made.";
-      return { status: "failed", reason: "error", error: { code: "INTERNAL", message, detail: describeCause(cause) } };
+      lease.kernel.report(cause);
+      const error = { code: "INTERNAL", ...say("instructions_failed"), detail: describeCause(cause) } as const;
+      return { status: "failed", reason: "error", error };
     }
+    const prefix = this.#prefix ? undefined : await this.#newPrefix();
     // An earlier run ended without a word, as when its principal was removed. Its calls still need their results.
     if (this.#unanswered) {
       const { proposals } = this.#unanswered.reading;
@@ -184,23 +193,25 @@ export class AgentLoop {
     const messages = [codec.userMessage([...untrusted.map(quoteUntrusted), prompt].join("\n\n"), attachments)];
     this.#prefix ??= prefix;
     this.#begun = true;
-    const described = attachments?.map((attachment) => ({ ...attachment, data: "" }));
-    this.#tell("prompt", { ...this.#request, attachments: described, messages, prefix });
-    if (step === undefined) {
-      this.#lease.change({ request: undefined, logStart: history.at(-1)?.sequence ?? 0 });
-    }
+    const request = { ...this.#request, attachments: attachments?.map((file) => ({ ...file, data: "" })) };
+    this.#history.add({ kind: "prompt", turn: lease.id, body: { ...request, messages } });
+    const logged = { ...withoutTexts(request, opening), ...(step && { prompt }) };
+    lease.append(stream, "prompt", { ...logged, messages: [], template: promptTemplate(messages, request), prefix });
+    if (step === undefined) lease.change({ request: undefined, logStart: history.at(-1)?.sequence ?? 0 });
     return undefined;
   }
 
-  async #instructions(principal: Principal): Promise<string> {
-    const { instructions, skills } = this.#task.agent;
-    const own = typeof instructions === "string" ? instructions : await instructions({ principal });
-    if (typeof own !== "string") throw new TypeError("An agent's instructions function must return text.");
-    const catalogue = skills === false ? undefined : this.#lease.kernel.skills?.instructions;
-    return catalogue ? `${own}\n\n${catalogue}` : own;
+  async #newPrefix(): Promise<Prefix> {
+    const { agent, step } = this.#task;
+    // A function, or a workflow's code, may have written something about this user.
+    const isShared = step === undefined && typeof agent.instructions === "string";
+    const instructions = isShared
+      ? await shareInstructions(this.#lease.kernel, this.#instructions)
+      : this.#instructions;
+    return { codec: agent.model.codec.name, instructions };
   }
 
-  #tell<Kind extends "prompt" | "results" | "updates">(kind: Kind, body: LogBodies[Kind]): void {
+  #tell<Kind extends "results" | "updates">(kind: Kind, body: LogBodies[Kind]): void {
     this.#history.add({ kind, turn: this.#lease.id, body } as Part);
     this.#lease.append(this.#task.stream, kind, body);
   }
@@ -218,15 +229,18 @@ export class AgentLoop {
     const { clock } = lease.kernel;
     const { agent, step, stream } = this.#task;
     const response =
-      step === undefined ? `answer-${this.#progress.steps}` : nameOf("agent", step.name, this.#progress.steps);
+      step === undefined ? `answer-${this.#progress.steps}` : nameOf("agent", step, this.#progress.steps);
     if (this.#progress.steps > 0) await this.#tellUpdates(turn);
     const tools = await turn.specs();
     const streamed = step === undefined && lease.watchers.wantDeltas(lease.id);
-    // Readers must have what came before the deltas.
-    if (streamed) await lease.commit();
-    else lease.commitSoon();
-
-    const publish = (event: LiveEvent): void => lease.watchers.notify(lease.id, event);
+    // Readers must have what came before the deltas. The request itself need not wait for it.
+    const stored = streamed ? lease.commit() : Promise.resolve(lease.commitSoon());
+    const isStored = stored.then(
+      () => true,
+      () => false,
+    );
+    const publish = (event: LiveEvent): void =>
+      void isStored.then((isSo) => isSo && lease.watchers.notify(lease.id, event));
     const startedAt = clock.now();
     const asking: Asking = {
       clock,
@@ -238,12 +252,13 @@ export class AgentLoop {
     let compaction: Compaction | undefined;
     try {
       ({ reading, compaction } = await new FittedAsk(lease, agent, this.#history, asking).run({
-        instructions: this.#prefix?.instructions ?? "",
+        instructions: this.#instructions,
         tools,
         signal: this.#asking.signal,
         onText: streamed ? (text) => publish({ type: "delta", text, response }) : undefined,
       }));
     } catch (cause) {
+      await stored;
       if (this.#interrupted) throw new Interrupted();
       if (this.#stop) return this.#stop;
       lease.kernel.report(cause);
@@ -254,13 +269,14 @@ export class AgentLoop {
       return { status: "failed", ...failure };
     }
 
+    const answer = { response, reading, elapsedMs: clock.now() - startedAt };
+    await stored;
     if (compaction) {
       this.#history.compaction = compaction;
       this.#progress.spent(compaction.usage);
       lease.append(stream, "compacted", compaction);
     }
     const nonAnswer = nonAnswerOf(reading, tools);
-    const answer = { response, reading, elapsedMs: clock.now() - startedAt };
     if (!nonAnswer) return this.#take(turn, answer);
     asking.onRetry?.(this.#progress.nonAnswers + 2);
     await this.#setAside(turn, answer, nonAnswer);
@@ -275,7 +291,7 @@ export class AgentLoop {
     const messages = isLast ? [] : [codec.userMessage(askAgainText(nonAnswer))];
     const answer = { response, reading: { ...reading, text: "", messages }, elapsedMs, nonAnswer };
     this.#note(answer);
-    this.#lease.append(this.#task.stream, "answer", answer);
+    this.#lease.append(this.#task.stream, "answer", loggedAnswer(answer));
   }
 
   #note(answer: Answer): void {
@@ -283,27 +299,32 @@ export class AgentLoop {
     this.#history.add({ kind: "answer", turn: this.#lease.id, body: answer });
   }
 
-  async #take(turn: KernelTurn, answer: Answer): Promise<Ending | undefined> {
+  async #take(turn: KernelTurn, given: Answer): Promise<Ending | undefined> {
     const lease = this.#lease;
     const { agent, step, stream } = this.#task;
-    const { response, reading } = answer;
+    const { codec } = agent.model;
+    const { response, reading, elapsedMs: latencyMs } = given;
+    const standsFor = this.#isNamed ? await turn.logged(codec, reading, response, latencyMs) : undefined;
+    const answer = standsFor ? asTraced(given, standsFor.entry.body) : given;
+    const log = (): void => lease.append(stream, "answer", loggedAnswer(answer), { standsFor });
     this.#note(answer);
     if (reading.proposals.length > 0) {
-      lease.append(stream, "answer", answer);
+      log();
       // Each call's own record is flushed before a change is sent or a result is given.
       await lease.commit({ flushLater: !lease.watchers.wantDeltas(lease.id) });
       [this.#unanswered, this.#isFresh] = [answer, true];
       return undefined;
     }
-    const traced = turn.handleReading(agent.model.codec, reading, { response, latencyMs: answer.elapsedMs });
-    // With no earlier hold to cancel, this only writes the trace, which can share a disk flush with the run's ending.
-    if (this.#toldOfOpenCalls || step || reading.stop === "paused") await traced;
-    else lease.beside(traced);
-    lease.append(stream, "answer", answer);
+    const ended = turn.handleReading(codec, reading, { response, latencyMs, isLogged: this.#isNamed });
+    // With no earlier hold of this agent's to cancel, what this writes can share a disk flush with the run's ending.
+    if (this.#toldOfOpenCalls || step || reading.stop === "paused") await ended;
+    else lease.beside(ended);
+    log();
     return reading.stop === "paused" ? undefined : endingOf(reading);
   }
 
-  async #handle(turn: KernelTurn, { response, reading, elapsedMs: latencyMs }: Answer): Promise<Verdict | undefined> {
+  async #handle(turn: KernelTurn, answer: Answer): Promise<Verdict | undefined> {
+    const { response, reading, elapsedMs: latencyMs, traced } = answer;
     const lease = this.#lease;
     const { agent, stream, step } = this.#task;
     const { codec } = agent.model;
@@ -313,7 +334,7 @@ export class AgentLoop {
     if (stop) await this.#withdraw(stop.error?.message ?? "The run stopped.");
 
     const startedAt = lease.kernel.clock.now();
-    const options = { response, latencyMs, isNew: this.#isFresh, signal: this.#calling.signal };
+    const options = { response, latencyMs, isLogged: !!traced, isNew: this.#isFresh, signal: this.#calling.signal };
     this.#isFresh = false;
     const handled = await turn.handleReading(codec, reading, options);
     const { outcomes } = handled;
@@ -325,10 +346,10 @@ export class AgentLoop {
       if (!superseded) {
         // A change may be queued behind an earlier turn's hold, which only this turn's end would withdraw.
         if (this.#toldOfOpenCalls && open.some(({ status }) => status === "pending")) await turn.end();
-        const waitingFor = await awaitCalls(lease, open, step?.name);
+        const waitingFor = await awaitCalls(lease, open, step);
         if (!waitingFor) return undefined;
         const state = nameOf(lease.id, response, ...outcomes.map(({ callId, status }) => callId + status));
-        lease.append(stream, "open", { ids, outcomes: outcomes.map(withoutOutput) }, state);
+        lease.append(stream, "open", { ids, outcomes: outcomes.map(withoutOutput) }, { key: state });
         this.#outcomes?.push(...outcomes);
         return { waitingFor };
       }
@@ -369,8 +390,8 @@ function allowListOf(kernel: Kernel, { tools, skills }: Agent): string[] | undef
   return kernel.tools.list().flatMap(({ definition: { name } }) => (skillTools.includes(name) ? [] : [name]));
 }
 
-function endingOf({ stop, text }: Reading<unknown>): Ending {
+function endingOf({ stop }: Reading<unknown>): Ending {
   if (stop === "refused") return stopped("model_refused", say("model_declined"));
   if (stop === "truncated") return stopped("model_truncated", say("model_truncated"));
-  return { status: "completed", reason: "finished", text };
+  return { status: "completed", reason: "finished" };
 }

@@ -1,7 +1,7 @@
 import type { Principal } from "../../core/model/principal.ts";
 import type { Lease, Verdict } from "../lease.ts";
-import { readHistory } from "../outputs.ts";
 import type { Agent } from "./definition.ts";
+import { readHistory } from "./entries.ts";
 import { AgentLoop } from "./loop.ts";
 
 /** One pass over a run that is an agent's turn. */
@@ -21,7 +21,6 @@ export async function passOverAgent(
   lease.onChange = obey;
   obey();
   const verdict = await loop.run();
-  lease.outcomes = loop.outcomes;
-  if ("waitingFor" in verdict) lease.change({ text: loop.text });
+  lease.seen = loop.seen;
   return verdict;
 }

@@ -6,6 +6,7 @@ import { say } from "../../core/model/text/phrase.ts";
 import type { Proposal } from "../../core/model/tool.ts";
 import { awaitCalls, withdraw } from "../calls.ts";
 import type { Lease } from "../lease.ts";
+import { loggedError } from "../log.ts";
 import type { StoredRequest } from "../record.ts";
 import type { FreshResult } from "./originals.ts";
 import type { StepWait } from "./replay.ts";
@@ -72,14 +73,9 @@ async function giveUp({ kernel, record }: Lease, outcome: Outcome): Promise<Outc
 
 /** A settled call's whole output, even where a model would get only the first page, and its original. */
 export async function resultOf(kernel: Kernel, outcome: Outcome): Promise<FreshResult> {
-  if (outcome.status === "failed")
-    return {
-      outcome,
-      error: { code: outcome.error.code, message: outcome.error.message, phrase: outcome.error.phrase },
-    };
+  if (outcome.status === "failed") return { outcome, error: loggedError(outcome.error) };
   if (outcome.status === "unknown" && outcome.final) {
-    const message = `The target answered with an error, and may have partly acted: ${outcome.answer}`;
-    return { outcome, error: { code: "CONFLICT", message } };
+    return { outcome, error: { code: "CONFLICT", ...say("step_errored", { answer: outcome.answer ?? "" }) } };
   }
   if (outcome.status !== "succeeded") return { outcome };
   const logged = { ...outcome, output: null, truncated: undefined };

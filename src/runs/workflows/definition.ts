@@ -1,11 +1,13 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { DefinitionError, type ErrorCode } from "../../core/model/errors.ts";
-import type { Attachment, FileData } from "../../core/model/file.ts";
+import type { FileData } from "../../core/model/file.ts";
+import type { UntrustedText } from "../../core/model/journal.ts";
 import { type Awaitable, isRecord } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import type { Phrase } from "../../core/model/text/reader.ts";
 import type { InputOf, Schema, Tool, ToolFields } from "../../core/model/tool.ts";
 import type { Agent, AgentLimits } from "../agents/definition.ts";
+import type { RunRequest } from "../api.ts";
 import { checkFields, checkLimits, checkName, checkNames } from "../definition-checks.ts";
 import type { Extraction } from "../extract.ts";
 
@@ -66,7 +68,8 @@ export interface Steps {
   agent(
     name: string,
     agent: Agent,
-    task: { prompt: string; attachments?: readonly Attachment[]; limits?: Partial<AgentLimits> } & StepOptions,
+    task: { prompt: string; limits?: Partial<AgentLimits> } & Pick<RunRequest, "untrusted" | "attachments"> &
+      StepOptions,
   ): Promise<string>;
   sleep(name: string, time: { ms: number } | { until: Date | number }): Promise<void>;
   /** Takes the oldest event called `event` (default: the step's name). Gives `undefined` when time is up. */
@@ -89,7 +92,8 @@ export interface WorkflowContext<Input> {
   principal: Principal;
   /** What the user wrote, if the host gave it. */
   prompt: string | undefined;
-  /** The files that the run was started with. */
+  /** The third-party texts and the files that the run was started with. An agent's step sees those that it is given. */
+  untrusted: UntrustedText[];
   attachments: FileData[];
   runId: string;
   /** The workflow's `version` when this run began. */

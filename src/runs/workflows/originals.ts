@@ -2,6 +2,7 @@ import type { Kernel } from "../../core/kernel.ts";
 import type { Alteration } from "../../core/model/alteration.ts";
 import type { Json } from "../../core/model/json.ts";
 import type { Outcome } from "../../core/model/outcome.ts";
+import { say } from "../../core/model/text/phrase.ts";
 import type { Told } from "../../core/model/text/reader.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import type { Original } from "../../core/results/prepare.ts";
@@ -100,8 +101,7 @@ export class Originals {
     if (result.sealedOutput === undefined) return result;
     const output = this.#unseal<Json>(result.sealedOutput);
     if (output !== undefined) return { ...result, output };
-    const message = "The step's result was encrypted under a secret that this runtime does not list.";
-    return { error: { code: "INTERNAL", message } };
+    return { error: { code: "INTERNAL", ...say("step_result_sealed") } };
   }
 
   #marked(value: Json, before: Alteration[] = []): { output: Json } & Marked {

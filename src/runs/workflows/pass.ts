@@ -5,7 +5,8 @@ import { say } from "../../core/model/text/phrase.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import { describeCause } from "../../core/results/redact.ts";
 import type { Lease, Verdict } from "../lease.ts";
-import { type LogBodies, type LogEntry, readLog } from "../log.ts";
+import { type LogBodies, type LogEntry, loggedError, readLog } from "../log.ts";
+import { stageOpening, withoutTexts, withTexts } from "../opening.ts";
 import type { Ending } from "../record.ts";
 import { storable } from "../values.ts";
 import { defaultWorkflowLimits, StepError, type Workflow } from "./definition.ts";
@@ -25,17 +26,16 @@ export async function passOverWorkflow(
   const { kernel } = lease;
   if (lease.halt === "cancelled") return unwind(lease, lease.cancellation());
   const log = emptyLog ? [] : await readLog(kernel, lease.body.log);
-  const begun = begin(lease, log, workflow, principal);
+  const begun = await begin(lease, log, workflow, principal);
   if (!begun) {
-    const message = "The run's history has been deleted, so it cannot go on.";
-    return unwind(lease, { status: "failed", reason: "error", error: { code: "INTERNAL", message } });
+    return unwind(lease, { status: "failed", reason: "error", error: { code: "INTERNAL", ...say("history_deleted") } });
   }
 
   const files = await RunFiles.of(kernel, log);
   const originals = new Originals(kernel, lease.id, log);
   const replay = new Replay(lease, log, { ...defaultWorkflowLimits, ...workflow.limits }, originals);
   const step = createSteps({ lease, replay, log, begun, principal, files, originals });
-  const { input, principal: requester, prompt, version } = structuredClone(begun);
+  const { input, principal: requester, prompt, untrusted = [], version } = structuredClone(begun);
   const runCode = async (): Promise<Ending> => {
     const attachments = begun.attachments?.map(fileOfAttachment) ?? [];
     const result = await workflow.run({
@@ -43,6 +43,8 @@ export async function passOverWorkflow(
       step,
       principal: requester,
       prompt,
+      // The last ones only describe the files.
+      untrusted: untrusted.slice(0, untrusted.length - attachments.length),
       attachments,
       runId: lease.id,
       version,
@@ -60,18 +62,24 @@ export async function passOverWorkflow(
   return isClean ? verdict : unwind(lease, verdict);
 }
 
-function begin(
+async function begin(
   lease: Lease,
   log: readonly LogEntry[],
   { version = 1 }: Workflow,
   principal: Principal,
-): LogBodies["begun"] | undefined {
+): Promise<LogBodies["begun"] | undefined> {
   const { request } = lease.body;
-  if (!request) return log.find((entry) => entry.kind === "begun")?.body;
-  const begun = { ...request, principal: toJson(principal) as unknown as Principal, version };
-  lease.append(lease.body.log, "begun", begun, "begun");
+  if (!request) {
+    const logged = log.flatMap(({ kind, body }) => (kind === "begun" ? body : []));
+    return (await withTexts(lease.kernel, lease.record, logged))[0];
+  }
+  const start = { principal: toJson(principal) as unknown as Principal, version };
+  const { prompt, untrusted } = request;
+  const opening = prompt || untrusted ? stageOpening(lease, { prompt, untrusted }) : undefined;
+  const logged = opening ? withoutTexts(request, opening) : request;
+  lease.append(lease.body.log, "begun", { ...logged, ...start }, { key: "begun" });
   lease.change({ request: undefined, logStart: 0 });
-  return begun;
+  return { ...request, ...start, opening };
 }
 
 function failure({ kernel }: Lease, cause: unknown): Ending {
@@ -79,8 +87,7 @@ function failure({ kernel }: Lease, cause: unknown): Ending {
     const { code, message, phrase, step } = cause;
     return { status: "failed", reason: "step_failed", error: { code, message, phrase, step } };
   }
-  if (isRefusal(cause))
-    return { status: "failed", reason: "error", error: { code: cause.code, message: cause.message } };
+  if (isRefusal(cause)) return { status: "failed", reason: "error", error: loggedError(cause) };
   kernel.report(cause);
   if (cause instanceof DefinitionError) return misused(cause.message);
   const error = { code: "INTERNAL", ...say("workflow_failed"), detail: describeCause(cause) } as const;

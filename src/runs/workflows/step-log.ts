@@ -11,14 +11,19 @@ export function responseOf(step: string): string {
 // Each entry has a key, so that staging it again in a later pass adds nothing.
 
 export function logBegun(lease: Lease, step: LogBodies["step"]): void {
-  lease.append(lease.body.log, "step", step, nameOf("step", step.name));
+  lease.append(lease.body.log, "step", step, { key: nameOf("step", step.name) });
 }
 
 export function logParked(lease: Lease, name: string, outcome?: Outcome): void {
-  lease.append(lease.body.log, "parked", { name, outcome }, nameOf("parked", name, outcome?.callId, outcome?.status));
+  lease.append(
+    lease.body.log,
+    "parked",
+    { name, outcome },
+    { key: nameOf("parked", name, outcome?.callId, outcome?.status) },
+  );
 }
 
 export function logDone(lease: Lease, name: string, result: StepResult): void {
   if (result.sealedRemoved) lease.change({ hasOriginals: true });
-  lease.append(lease.body.log, "done", { name, ...result }, nameOf("done", name));
+  lease.append(lease.body.log, "done", { name, ...result }, { key: nameOf("done", name) });
 }

@@ -1,22 +1,22 @@
 import { digestOf, nameOf } from "../../core/model/digest.ts";
 import { DefinitionError, isRefusal } from "../../core/model/errors.ts";
-import type { Attachment } from "../../core/model/file.ts";
 import type { Awaitable } from "../../core/model/json.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { say } from "../../core/model/text/phrase.ts";
 import type { Schema, Tool } from "../../core/model/tool.ts";
 import { asUntrustedText, readAttachments } from "../../core/results/attachments.ts";
 import { redact } from "../../core/results/redact.ts";
-import { type Agent, type AgentLimits, defaultAgentLimits, defineAgent } from "../agents/definition.ts";
+import { type Agent, defaultAgentLimits, defineAgent } from "../agents/definition.ts";
+import { readHistory } from "../agents/entries.ts";
 import { AgentLoop } from "../agents/loop.ts";
 import { abortable, modelFailure } from "../ask.ts";
 import { checkLimits } from "../definition-checks.ts";
 import { askForValue, type Extraction, ExtractionError } from "../extract.ts";
 import type { Lease } from "../lease.ts";
-import type { LogBodies, LogEntry, StepResult } from "../log.ts";
-import { readHistory } from "../outputs.ts";
+import { type LogBodies, type LogEntry, loggedError, type StepResult } from "../log.ts";
+import { stageOpening } from "../opening.ts";
 import { isoTime, stopped } from "../record.ts";
-import { storedAttachment } from "../request.ts";
+import { readUntrusted, storedAttachment } from "../request.ts";
 import { storable } from "../values.ts";
 import { attemptCall } from "./call-step.ts";
 import type { StepOptions, Steps } from "./definition.ts";
@@ -35,7 +35,7 @@ export interface StepSetting {
   originals: Originals;
 }
 
-type AgentStep = { prompt: string; attachments?: readonly Attachment[]; limits?: Partial<AgentLimits> } & StepOptions;
+type AgentStep = Parameters<Steps["agent"]>[2];
 
 /** What a workflow's code is given as `step`. A mistake in how it is called throws at once. */
 export function createSteps(setting: StepSetting): Steps {
@@ -167,9 +167,9 @@ function valuePlan(lease: Lease, name: string, compute: () => Awaitable<unknown>
     try {
       return { output: storable("The value", await compute(), kernel.limits.storedResultBytes) };
     } catch (cause) {
-      if (isRefusal(cause)) return { error: { code: cause.code, message: cause.message } };
+      if (isRefusal(cause)) return { error: loggedError(cause) };
       kernel.report(cause);
-      return { error: { code: "INTERNAL", message: "The value could not be computed." } };
+      return { error: { code: "INTERNAL", ...say("value_failed") } };
     }
   };
   const attempt: StepPlan["attempt"] = (_, stopping) =>
@@ -212,20 +212,33 @@ function agentPlan(
   const files = readAttachments(task.attachments ?? [], kernel.limits.fileBytes);
   const { instructions } = agent;
   const told = typeof instructions === "string" ? { ...agent, instructions: originals.hide(instructions) } : agent;
+  const documents = readUntrusted(task.untrusted ?? []).map(({ source, text }) => ({
+    source: originals.hide(source),
+    text: originals.hide(text),
+  }));
   const request = {
     prompt: originals.hide(task.prompt).toWellFormed(),
+    untrusted: [...documents, ...files.map(asUntrustedText)],
     attachments: files.length > 0 ? files.map(storedAttachment) : undefined,
   };
-  const untrusted = [...(begun.untrusted ?? []), ...files.map(asUntrustedText)];
 
   const attempt = async (startedAt: number, stopping: AbortSignal): Promise<StepResult | StepWait> => {
     if (agent.roles && !agent.roles.some((role) => principal.roles?.includes(role))) {
-      return { error: { code: "FORBIDDEN", message: `The requester may not run "${agent.name}".` } };
+      return { error: { code: "FORBIDDEN", ...say("may_not_run", { name: agent.name }) } };
     }
+    // Format 1 left a workflow's texts out of the journal until its first call.
+    if (!begun.opening && (begun.prompt || begun.untrusted)) stageOpening(lease, begun);
     await lease.commit();
     const history = await readHistory(lease, stream);
-    const step = { name, prompt: begun.prompt, untrusted };
-    const loop = new AgentLoop(lease, { agent: told, principal, stream, history, request, limits: task.limits, step });
+    const loop = new AgentLoop(lease, {
+      agent: told,
+      principal,
+      stream,
+      history,
+      request,
+      limits: task.limits,
+      step: name,
+    });
     const deadline = deadlineOf(startedAt, task);
     const leftMs = (deadline ?? Number.POSITIVE_INFINITY) - kernel.clock.now();
     const timeOut = (): void => loop.stop(stopped("time_limit", say("step_out_of_time")));
@@ -238,7 +251,7 @@ function agentPlan(
       const verdict = await loop.run();
       if ("waitingFor" in verdict) return { ...verdict, wakeAt: deadline };
       const { error } = verdict;
-      return error ? { error: { code: error.code, message: error.message } } : { output: verdict.text ?? "" };
+      return error ? { error: loggedError(error) } : { output: loop.seen.text };
     } finally {
       cancelTimer();
       stopping.removeEventListener("abort", interrupt);

@@ -231,7 +231,8 @@ export function selectEntries(dialect: Dialect, query: EntryQuery): Query {
   where.add(`stream = ${dialect.streams.key}`, indexed(query.stream));
   where.add("sequence > cast(? as bigint)", query.afterSequence ?? 0);
   if (query.kinds) where.add(`kind ${dialect.inList}`, query.kinds);
-  const table = `countersign_entries${dialect.using("countersign_entries_stream")}`;
+  if (query.keys) where.add(`key is not null and key ${dialect.inList}`, query.keys.map(indexed));
+  const table = `countersign_entries${dialect.using(`countersign_entries_${query.keys ? "key" : "stream"}`)}`;
   return {
     sql: `select sequence, kind, key, owner, at, body from ${table}${where} order by stream, sequence limit ?`,
     parameters: [...where.parameters, query.limit],

@@ -61,7 +61,7 @@ export const refusals = {
   not_undoable: ({ state }: { state: string }) => `Only a succeeded change can be undone, and this is ${state}.`,
   no_undo: ({ tool }: { tool: string }, read: Reader) => `"${read.tool(tool)}" has no undo.`,
   undo_tool_missing: ({ tool }: { tool: string }, read: Reader) =>
-    `The undo of "${read.tool(tool)}" names a tool that this runtime does not have.`,
+    `The undo of "${read.tool(tool)}" must return { name, arguments }, with the name of a tool that this runtime has.`,
   undo_needs_result: ({ why }: { why: string }) => `The undo needs the result. ${why}`,
   undo_needs_fields: ({ fields, fault }: { fields: string[]; fault?: Told }, read: Reader) =>
     `Nothing was recorded. To take it back, the result must give ${fields.join(", ")}.${fault ? ` ${read.tell(fault)}` : ""}`,
@@ -220,6 +220,14 @@ export const refusals = {
   step_withdrawn: "The step ran out of time, and its call was withdrawn.",
   step_out_of_time: "The step ran out of time.",
   workflow_failed: "The workflow's code failed.",
+  history_deleted: "The run's history has been deleted, so it cannot go on.",
+  instructions_failed: "The agent's instructions could not be made.",
+  value_failed: "The value could not be computed.",
+  may_not_run: ({ name }: { name: string }) => `The requester may not run "${name}".`,
+  run_gave_up: ({ tries }: { tries: number }) => `The run could not go on in ${tries} tries.`,
+  step_errored: ({ answer }: { answer: string }) =>
+    `The target answered with an error, and may have partly acted: ${answer}`,
+  step_result_sealed: "The step's result was encrypted under a secret that this runtime does not list.",
   workflow_ended: "The workflow ended first.",
   undo_dismissed: "An operator dismissed the failed compensation.",
   closing: "The runtime is closing.",

@@ -58,7 +58,8 @@ export const refusals: typeof english = {
   // Undoing and settling
   not_undoable: () => `只有已成功的变更才能撤销，此调用并未成功。`,
   no_undo: ({ tool }, read) => `“${read.tool(tool)}”不支持撤销。`,
-  undo_tool_missing: ({ tool }, read) => `撤销“${read.tool(tool)}”所需的工具不存在。`,
+  undo_tool_missing: ({ tool }, read) =>
+    `“${read.tool(tool)}”的 undo 须返回 { name, arguments }，且 name 须是已有的工具。`,
   undo_needs_result: ({ why }) => `撤销需要原调用的结果，但该结果不可用：${why}`,
   undo_needs_fields: ({ fields, fault }, read) =>
     `没有记录任何内容。要撤销，结果中须填写 ${fields.join("、")}。${fault ? read.tell(fault) : ""}`,
@@ -179,6 +180,13 @@ export const refusals: typeof english = {
   step_withdrawn: "该步骤已超时，其调用已撤回。",
   step_out_of_time: "该步骤已超时。",
   workflow_failed: "工作流的代码出错。",
+  history_deleted: "该运行的历史记录已被删除，无法继续。",
+  instructions_failed: "无法生成智能体的指令。",
+  value_failed: "无法计算该值。",
+  may_not_run: ({ name }) => `申请人无权运行“${name}”。`,
+  run_gave_up: ({ tries }) => `该运行尝试 ${tries} 次后仍无法继续。`,
+  step_errored: ({ answer }) => `目标系统返回了错误，操作可能已部分生效：${answer}`,
+  step_result_sealed: "该步骤的结果所用的加密密钥不在本运行时的配置中。",
   workflow_ended: "工作流已先行结束。",
   undo_dismissed: "运维人员已忽略这次失败的撤销。",
   closing: "服务正在关闭。",
