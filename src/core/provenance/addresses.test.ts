@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { startOffice } from "./office.fixture.ts";
+import { originsOf, startOffice } from "./office.fixture.ts";
 
 /** What becomes of one call once a mail has been read. Checked against what reached the office. */
 async function statusAfter(prompt: string, tool: string, args: object) {
@@ -29,6 +29,8 @@ describe("an address in the user's sentence", () => {
     "发给‘li@firm.example’吧",
     "发给wu@firm.example／li@firm.example",
     "发给wu@firm.example、li@firm.example和我",
+    "邮箱:li@firm.example",
+    "发给小李-li@firm.example",
     "Write to Li—li@firm.example—today",
     "Write to **li@firm.example**!",
     "Write to li@firm.example👍",
@@ -69,6 +71,46 @@ describe("an address in the user's sentence", () => {
   });
 });
 
+describe("an id in the user's sentence", () => {
+  test.each([
+    ["订单号:202410150001", "202410150001"],
+    ["订单号:A1001.退款", "A1001"],
+    ["订单=A1001", "A1001"],
+    ["订单-A1001-退款", "A1001"],
+    ["订单No.A1001", "A1001"],
+    ["退A1001~", "A1001"],
+    ["退A1001+运费", "A1001"],
+    ["退A1001/A1002", "A1002"],
+    ["退202410150001,500元", "202410150001"],
+    ["退这两单：\n1.202410150001\n2.A1002", "202410150001"],
+    ["退这两单：\n1.202410150001\n2.A1002", "A1002"],
+    ["退1,500,000元", "1,500,000"],
+    ["转6222 0212 3456 7890 500元", "6222021234567890"],
+  ])("%j names %j", async (prompt, id) => {
+    expect(await statusAfter(prompt, "purge", { id })).toBe("succeeded");
+  });
+
+  test.each([
+    ["退订单INV-2024-001", "2024"],
+    ["删除2024/10/15的记录", "2024"],
+    ["退1.2345元", "2345"],
+    ["退1,500元", "500"],
+    ["发给1.a1@firm.example", "a1@firm.example"],
+    ["订单号:A1001", "订单号:A1001*"],
+  ])("%j does not name %j", async (prompt, id) => {
+    expect(await statusAfter(prompt, "purge", { id })).toBe("held");
+  });
+});
+
+test("the approver is told truly where a number appears", async () => {
+  const { say } = await startOffice("订单 2024，客服电话 139-0000-1111");
+  const call = say("退订单INV-2024-001");
+  await call("read_inbox");
+  const [order, phone] = originsOf(await call("send", { to: "2024", body: "请致电13900001111" }));
+  expect(order).toMatchObject({ origin: "untrusted", phrase: { code: "value_in_part" } });
+  expect(phone).toMatchObject({ value: "13900001111", origin: "untrusted", phrase: { code: "value_only_in" } });
+});
+
 describe("an address in a message to someone whom the user named", () => {
   const prompt = "把firm.example和账号DE89370400440532013000、电话139 0013 9000发给li@firm.example";
   const statusOf = (body: string) => statusAfter(prompt, "send", { to: "li@firm.example", body });
@@ -91,6 +133,19 @@ describe("an address in a message to someone whom the user named", () => {
     "请致电138-0013-8000",
     "请致电１３８００１３８０００",
     "Call +1 415 555 0100",
+    "Call (415) 555-0100",
+    "电话:13800138000",
+    "电话-13800138000",
+    "请致电13800138000/13800138001",
+    "请致电86-13800138000",
+    "请致电008613800138000",
+    "请致电400-123-4567",
+    "请致电4001234567",
+    "请致电010-62345678",
+    "请致电（0755）8601 3388",
+    "账号:GB29NWBK60161331926819",
+    "请汇到6222021234567890128",
+    "请汇到6222 0212 3456 7894",
   ])("is held in %j", async (body) => {
     expect(await statusOf(body)).toBe("held");
   });
@@ -102,6 +157,10 @@ describe("an address in a message to someone whom the user named", () => {
     "See firm.example—and report.pdf—today.",
     "Pay DE89 3704 0044 0532 0130 00 today",
     "请致电13900139000或139-0013-9000",
+    "邮箱:li@firm.example，电话:13900139000",
+    "请致电+86 139 0013 9000",
+    "快递单号SF1234567890123，订单DD20241015000123、6222021234567890123和ORD-13800138000",
+    "2024-10-15 退款400 123元，汇率0.13800138000",
     "We sold 120 000 000 in 2024 2025 2026, e.g. v1.2.3.",
   ])("runs in %j", async (body) => {
     expect(await statusOf(body)).toBe("succeeded");

@@ -1,3 +1,4 @@
+import { numbersIn } from "./numbers.ts";
 import { lettersOf, ShingleSet, shingleLength } from "./shingles.ts";
 import { excerptAround, type Sighting, type Source } from "./sighting.ts";
 import { wordsOf } from "./tokens.ts";
@@ -47,7 +48,7 @@ export class Corpus {
     const wanted = ` ${words.join(" ")} `;
     for (const piece of new Set(words.flatMap((word) => this.#byWord.get(word) ?? []))) {
       const text = piece.text.slice(piece.from, piece.to);
-      if (!` ${wordsOf(text).join(" ")} `.includes(wanted)) continue;
+      if (!` ${wordsOf(text).join(" ")} `.includes(wanted) && !numbersIn(text).includes(value)) continue;
       const exact = text.toLowerCase().indexOf(value.toLowerCase());
       const at = exact >= 0 ? exact : Math.max(0, text.toLowerCase().indexOf(words[0] as string));
       return { source: piece.source, excerpt: excerptAround(piece.text, piece.from + at, value.length) };
@@ -119,10 +120,11 @@ export class Corpus {
   }
 
   #addPiece(piece: Piece): void {
-    const words = wordsOf(piece.text.slice(piece.from, piece.to));
+    const text = piece.text.slice(piece.from, piece.to);
+    const words = wordsOf(text);
     this.#pieces.push(piece);
     this.#shingles.add(lettersOf(words), piece.from === 0);
-    for (const word of words) {
+    for (const word of [...words, ...numbersIn(text)]) {
       if (word.length >= shingleLength) continue;
       const pieces = this.#byWord.get(word);
       if (!pieces) this.#byWord.set(word, [piece]);

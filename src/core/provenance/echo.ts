@@ -1,5 +1,6 @@
+import { numbersIn } from "./numbers.ts";
 import { lettersOf, ShingleSet, shingleLength } from "./shingles.ts";
-import { groupedAddressesIn, tokensOf, wordsOf } from "./tokens.ts";
+import { tokensOf, wordsOf } from "./tokens.ts";
 
 /** Shorter values, such as small ids, turn up inside dates and amounts by chance. */
 const shortestComposed = 4;
@@ -17,8 +18,7 @@ export class Echoes {
     for (const form of new Set([text, ...decodingsOf(text)])) {
       const words = wordsOf(form);
       for (const word of words) this.#words.add(word);
-      for (const token of [form, ...tokensOf(form), ...groupedAddressesIn(form)])
-        this.#wholes.add(lettersOf(wordsOf(token)));
+      for (const token of [form, ...tokensOf(form), ...numbersIn(form)]) this.#wholes.add(lettersOf(wordsOf(token)));
       this.#shingles.add(lettersOf(words), true);
     }
   }

@@ -74,6 +74,7 @@ class Judgement {
       this.#note(field, written, untrustedRead && !vouched, vouched);
     }
     for (const address of new Set(brokenAddressesIn(field.text))) {
+      if (addresses.has(address)) continue;
       const vouched = this.#memory.vouchFor(tokensOf(address)) ?? this.#known(address);
       this.#note(field, address, untrustedRead && !vouched, vouched);
     }
@@ -108,11 +109,11 @@ class Judgement {
     this.#add(field, value, suspicious, () => {
       const vouched = found ?? (field.selected ? undefined : this.#memory.vouchFor(tokensOf(value)));
       if (vouched) return { origin: vouched.origin, sighting: vouched, says };
-      const { untrusted } = this.#memory;
+      const { untrusted, honest } = this.#memory;
       // A model often adds a scheme to a link that was written without one.
       const sighting = untrusted.find(value) ?? (/^\S+$/.test(value) ? untrusted.find(keyOf(value)) : undefined);
       if (!sighting) return { origin: "unknown", says: "value_unknown" };
-      return { origin: "untrusted", sighting, says: "value_only_in" };
+      return { origin: "untrusted", sighting, says: honest.find(value) ? "value_in_part" : "value_only_in" };
     });
   }
 
@@ -142,7 +143,7 @@ class Judgement {
 interface Trace {
   origin: ValueOrigin["origin"];
   sighting?: Sighting;
-  says: "value_from" | "value_not_named" | "value_only_in" | "value_copied" | "value_unknown";
+  says: "value_from" | "value_not_named" | "value_only_in" | "value_in_part" | "value_copied" | "value_unknown";
 }
 
 function named({ kind, name, field = "" }: Source): SourceName {

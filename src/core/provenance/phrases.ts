@@ -1,4 +1,5 @@
-import { groupedAddressesIn, tokensOf } from "./tokens.ts";
+import { numbersIn } from "./numbers.ts";
+import { tokensOf, unspaced } from "./tokens.ts";
 
 const month =
   "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
@@ -14,7 +15,23 @@ const incidentalNumber = new RegExp(
 );
 /** An account or phone number that was typed in groups. */
 const groupedNumber =
-  /(?<![\w-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+?\d{2,4}(?: \d{3,4}){2,6})(?![\w-])/g;
+  /(?<![\w-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+?\d{2,4}(?: \d{3,4}){2,6})(?![\w元块万-]|\.\d)/g;
+/** Marks that may be the sentence's or the value's, as in `订单-4711`, `4711+运费`, `No.4711` or `1.A4711`. Both are read. */
+const looseMarks = new RegExp(
+  [
+    `(?<=[${unspaced}])[-=+~/]{1,4}(?=[a-z\\d])`,
+    `(?<=[a-z\\d])(?:[-=+~/]{1,4}(?=[${unspaced}])|~{1,4}(?![a-z\\d]))`,
+    `(?<=^|[\\s:：，；${unspaced}])(?:no\\.(?=[a-z]{0,8}\\d)|\\d\\d?\\.(?=(?:[a-z]{1,8}-?\\d|\\d{6})[\\w-]{0,64}(?![\\w.@-])))`,
+  ].join("|"),
+  "giu",
+);
+
+/** The ids of `4711/4712`. Parts of different shapes are one value, such as a date or a path. */
+function alikeIdsIn(token: string): string[] {
+  const parts = token.toLowerCase().split(/[/+]/);
+  const shapes = new Set(parts.map((part) => part.replace(/\d/g, "0")));
+  return shapes.size === 1 && /^[a-z-]*\d{4}[\d-]*$/.test(parts[0] as string) ? parts : [];
+}
 
 /** Places tried for one phrase. Past them it counts as not found, which can only cause a hold. */
 const mostCandidates = 32;
@@ -26,9 +43,12 @@ export class PhraseIndex {
   readonly #pairs = new Map<string, number[]>();
 
   add(text: string): void {
-    for (const token of tokensOf(text.replace(incidentalNumber, " "))) this.#singles.add(token);
+    const named = text.replace(incidentalNumber, " ");
+    for (const reading of new Set([named, named.replace(looseMarks, " ")])) {
+      for (const token of tokensOf(reading)) for (const each of [token, ...alikeIdsIn(token)]) this.#singles.add(each);
+    }
     for (const number of text.match(groupedNumber) ?? []) this.#singles.add(number.replaceAll(" ", "").toLowerCase());
-    for (const address of groupedAddressesIn(text)) this.#singles.add(address);
+    for (const address of numbersIn(text)) this.#singles.add(address);
     const tokens = tokensOf(text);
     for (const [index, token] of tokens.entries()) {
       const at = this.#tokens.push(token) - 1;

@@ -4,7 +4,7 @@ import type { Entry, Store } from "../model/store.ts";
 import { fieldsOf } from "../results/fields.ts";
 import { Follower } from "./follower.ts";
 import { judge } from "./judge.ts";
-import { isAddress, tokensOf } from "./tokens.ts";
+import { brokenAddressesIn, isAddress, tokensOf } from "./tokens.ts";
 
 /** How many of the principal's latest changes are searched. */
 const recentChanges = 50;
@@ -43,7 +43,7 @@ export class PlantedValues {
     if (this.#judgedLate.has(id)) return this.#judgedLate.get(id);
     let provenance: Provenance | undefined;
     // With no sinks to go by, only an address can be told from the rest.
-    if (fieldsOf(args).some(({ text }) => tokensOf(text).some(isAddress))) {
+    if (fieldsOf(args).some(({ text }) => tokensOf(text).some(isAddress) || brokenAddressesIn(text).length > 0)) {
       const follower = followers.get(stream) ?? new Follower(this.#store, stream, this.#limitBytes);
       followers.clear();
       followers.set(stream, follower);

@@ -1,9 +1,16 @@
+import { numbersIn } from "./numbers.ts";
+
 /** Scripts that are written without spaces. Each of their characters is a token. */
 export const unspaced = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
 const separators = `\\t\\r\\n\\p{Zs}"<>()\\[\\]{}|\`;，。；：！？、（）【】《》〈〉〔〕［］｛｝＜＞「」『』“”‘＂`;
 /** Marks that are written with no space beside an address, but may also be part of a name, are tokens too. */
 const alone = `${unspaced}—…～〜／\\p{Extended_Pictographic}`;
-const token = new RegExp(`[${alone}]|(?:[^,${separators}${alone}]|(?<=\\d),(?=\\d{3}(?!\\d))){1,4096}`, "gu");
+const thousandsComma = "(?<=(?<!\\d)\\d{1,3}),(?=\\d{3}(?!\\d))";
+/** The colon of `订单号:A1001` ends a label, as a full-width one does. */
+const token = new RegExp(
+  `[${alone}]|(?!(?<=[${unspaced}]):)(?:[^,${separators}${alone}]|${thousandsComma}){1,4096}`,
+  "gu",
+);
 const label = /^(?!(?:https?|data|javascript|file|tel|sms):)[a-z_-]{1,20}[:=](?![/\\])(?=.)/i;
 const opening = new Set("'’*_#$¥€£");
 const closing = new Set("'’*_.．:!?…");
@@ -17,16 +24,12 @@ const otherAddress = new RegExp(
     share: /^\\\\[\w.-]+\\\w/,
     mailbox: /.@./,
     ip: /^\d{1,3}(?:\.\d{1,3}){3}(?:$|[/:])/,
-    iban: /^[a-z]{2}\d\d(?=[a-z]{0,10}\d{6})[a-z\d]{11,30}$/,
     wallet: /^0x[\da-f]{40}$|^bc1[a-z\d]{25,60}$/,
-    phone: /^\+\d[\d-]{7,18}$|^1[3-9]\d{9}$/,
+    phone: /^\+\d[\d-]{7,18}$/,
   })
     .map((form) => form.source)
     .join("|"),
 );
-/** An IBAN or a phone number, written in groups. */
-const groupedAddress =
-  /(?<![\w+-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+\d{1,4}(?: \d{2,4}){2,5}|1[3-9]\d[ -]\d{4}[ -]\d{4})(?![\w-])/g;
 const unspacedEnding = new RegExp(`(?<![\\w.-])([a-z][\\w.-]{1,252})\\.[${unspaced}]{2,4}(/?)`, "giu");
 const invisible = /\p{Default_Ignorable_Code_Point}/gu;
 
@@ -46,15 +49,10 @@ export function tokensOf(text: string): string[] {
   return tokens;
 }
 
-/** The IBANs and phone numbers that a text writes in groups, each as the token that it would be in one piece. */
-export function groupedAddressesIn(text: string): string[] {
-  return (text.match(groupedAddress) ?? []).map((each) => each.replace(/[ -]/g, "").toLowerCase()).filter(isAddress);
-}
-
-/** The addresses in a text that are not one token: those in groups, and hosts that end as `corp.example.中国` does. */
+/** The addresses in a text that need not be one token: numbers, and hosts that end as `corp.example.中国` does. */
 export function brokenAddressesIn(text: string): string[] {
   const hosts = [...text.matchAll(unspacedEnding)].filter(([, start = "", slash]) => slash || isAddress(keyOf(start)));
-  return [...groupedAddressesIn(text), ...hosts.map(([host]) => host)];
+  return [...numbersIn(text), ...hosts.map(([host]) => host)];
 }
 
 export function keyOf(text: string): string {
@@ -118,7 +116,7 @@ function fold(bare: string): string {
 export function isAddress(token: string): boolean {
   if (token.length < 3) return false;
   const visible = token.replace(invisible, "").normalize("NFKC");
-  if (otherAddress.test(visible)) return true;
+  if (otherAddress.test(visible) || numbersIn(visible).includes(visible)) return true;
   if (!fileExtension.test(visible) || /^(?:www\.|@)/.test(visible)) return domain.test(visible);
   // A file's name is no host, but a host may stand before it.
   return /[/:?#\\]/.test(visible) && domain.test(visible.replace(fileExtension, ""));
@@ -143,7 +141,7 @@ export function valuesIn(text: string): Set<string> {
       if (isId || isAddress(each)) values.add(each);
     }
   }
-  for (const address of groupedAddressesIn(text)) values.add(address);
+  for (const address of numbersIn(text)) values.add(address);
   values.delete("");
   return values;
 }

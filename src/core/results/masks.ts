@@ -67,7 +67,7 @@ function keepLastFour(match: string): string {
   return match.slice(0, -4).replace(/[a-z\d]/gi, "*") + match.slice(-4);
 }
 
-function passesLuhn(number: string): boolean {
+export function passesLuhn(number: string): boolean {
   const digits = [...number.replace(/\D/g, "")].reverse().map(Number);
   const weighted = digits.map((digit, place) => (place % 2 === 0 ? digit : digit * 2 - (digit > 4 ? 9 : 0)));
   return weighted.reduce((sum, digit) => sum + digit, 0) % 10 === 0;

@@ -55,6 +55,8 @@ const phrases = {
     `“${value}” in ${read.field(path)} comes from ${sourceOf(source, read)}. This cannot be undone, and the user did not name it.`,
   value_only_in: ({ value, path, source }: Sighted, read: Reader) =>
     `“${value}” in ${read.field(path)} appears only in ${sourceOf(source, read)}.`,
+  value_in_part: ({ value, path, source }: Sighted, read: Reader) =>
+    `“${value}” in ${read.field(path)} appears in ${sourceOf(source, read)}. The user or a trusted source wrote something like it, but not this exact value.`,
   value_copied: ({ value, path, source }: Sighted, read: Reader) =>
     `“${value}” in ${read.field(path)} repeats text that appears only in ${sourceOf(source, read)}.`,
   value_unknown: ({ value, path }: Omit<Sighted, "source">, read: Reader) =>

@@ -49,6 +49,8 @@ const phrases: Catalogue["phrases"] = {
     `${read.field(path)}中的“${value}”来自${sourceOf(source, read)}。此操作无法撤销，而申请人并未指定它。`,
   value_only_in: ({ value, path, source }, read) =>
     `${read.field(path)}中的“${value}”只出现在${sourceOf(source, read)}里。`,
+  value_in_part: ({ value, path, source }, read) =>
+    `${read.field(path)}中的“${value}”出现在${sourceOf(source, read)}里。申请人或可信来源写过相近的内容，但并非这个值本身。`,
   value_copied: ({ value, path, source }, read) =>
     `${read.field(path)}中的“${value}”照搬了只出现在${sourceOf(source, read)}里的文字。`,
   value_unknown: ({ value, path }, read) => `${read.field(path)}中的“${value}”既非申请人提供，也非来自可信来源。`,
