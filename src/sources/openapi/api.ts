@@ -5,6 +5,7 @@ import { type Authenticate, type Caller, mergeHeaders } from "../remote/caller.t
 import { isWebAddress, type Node, readDocument } from "./document.ts";
 import { describesEnvelope } from "./envelopes.ts";
 import { describeOperation, type Located, type Operation, operationsOf } from "./operation.ts";
+import { type ReplyFormat, replyFormatOf } from "./pages.ts";
 
 export interface ApiOptions {
   /** An OpenAPI 3 or Swagger 2.0 document in JSON or YAML: its path, its http or https address, or itself, parsed. */
@@ -42,6 +43,7 @@ export interface Endpoint {
   /** The address is not the one that the host saw at the top of a file, so it is part of what is pinned. */
   isAddressedByDocument: boolean;
   hasEnvelope: boolean;
+  replyFormat: ReplyFormat;
   /** The operation that the document names as this one's `reconcile`. */
   reconciler?: Endpoint;
 }
@@ -129,6 +131,7 @@ function plainEndpoint(api: Api, id: string, { baseUrl, slashes = [] }: Addressi
   return {
     operation: withSlashes(describeOperation(api.document, id, located, Object.keys(api.headers)), slashes),
     hasEnvelope: describesEnvelope(api.document, located.node),
+    replyFormat: replyFormatOf(api.document, located.node),
     ...(baseUrl === undefined
       ? addressOf(api, id, located)
       : { baseUrl: complete(baseUrl), isAddressedByDocument: false }),

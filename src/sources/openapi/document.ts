@@ -1,7 +1,7 @@
 /// <reference path="./swagger2openapi.d.ts" />
 import { DefinitionError } from "../../core/model/errors.ts";
 import { isRecord } from "../../core/model/json.ts";
-import { listOf, resolvePointer } from "../../core/tools/schema-walk.ts";
+import { expand, listOf, resolvePointer } from "../../core/tools/schema-walk.ts";
 import { fetchUpstream } from "../remote/http-client.ts";
 import { readText, utf8Text } from "../text-file.ts";
 import { parseYaml } from "../yaml-file.ts";
@@ -54,15 +54,22 @@ async function download(url: string, name: string, headers: Record<string, strin
   return parsed(text, name);
 }
 
+export function isMarkedNullable(schema: Node): boolean {
+  return schema.nullable === true || schema["x-nullable"] === true;
+}
+
 async function fromSwagger(original: Node, name: string): Promise<Node> {
   const { default: converter } = await import("swagger2openapi");
-  // The converter forgets how a form joins a list, but it copies extensions.
   const swagger: Node = JSON.parse(JSON.stringify(original), (key, value) => {
     if (key === "schemes" && listOf(value).includes("https")) return ["https"];
+    // Swagger ignores what stands beside a reference, but generators put x-nullable there.
+    if (isRecord(value) && typeof value.$ref === "string")
+      return { $ref: value.$ref, ...(isMarkedNullable(value) && { nullable: true }) };
+    // The converter forgets how a form joins a list, but it copies extensions.
     const isFormList = isRecord(value) && value.in === "formData" && value.type === "array";
     return isFormList ? { ...value, "x-collectionFormat": value.collectionFormat ?? "csv" } : value;
   });
-  const options = { direct: true, patch: true, warnOnly: true, resolve: false, text: "-" };
+  const options = { direct: true, patch: true, warnOnly: true, resolve: false, refSiblings: "preserve", text: "-" };
   return converter.convertObj({ ...swagger, swagger: "2.0" }, options).catch((error: Error) => {
     throw new DefinitionError(`${name} is not a usable Swagger 2.0 document: ${error.message}`);
   });
@@ -103,4 +110,14 @@ export function resolved(document: Node, start: unknown): Node {
     node = { ...(lookUp(document, $ref) as Node), ...siblings };
   }
   return isRecord(node) ? node : {};
+}
+
+/** Each media type of an operation's successful replies. `default` describes those only where no 2xx is listed. */
+export function successMediaOf(document: Node, operation: Node): [type: string, media: Node][] {
+  const responses = resolved(document, operation.responses);
+  const listed = Object.keys(responses).filter((status) => status.startsWith("2"));
+  const replies = (listed.length > 0 ? listed : ["default"]).map((status) => responses[status]);
+  return expand(replies, document)
+    .flatMap(({ content }) => Object.entries(isRecord(content) ? content : {}))
+    .map(([type, media]) => [type, isRecord(media) ? media : {}]);
 }

@@ -8,6 +8,7 @@ import { ReplyTooLarge } from "../remote/http-client.ts";
 import { configuredRefusal, type RefusalRule, shownText, unreachable } from "../remote/refusals.ts";
 import { type Content, readContent } from "./content.ts";
 import { reportsError } from "./envelopes.ts";
+import { isStrayPage, type ReplyFormat } from "./pages.ts";
 
 export type Context = ExecuteContext<Record<string, unknown>, unknown>;
 
@@ -25,6 +26,7 @@ export interface ReplyRules {
   isIdempotent: boolean;
   /** The document says that a 2xx reply may report an error. */
   hasEnvelope: boolean;
+  replyFormat: ReplyFormat;
   trustDeclarations: boolean;
   refusals: readonly RefusalRule[] | undefined;
   succeeded: Succeeded | undefined;
@@ -92,8 +94,19 @@ function failure({ status, headers }: Response, text: string, rules: ReplyRules,
   if (code) return refuse(code, said, details);
   const isLost = status >= 500 || status === 408 || status === 499;
   if (rules.isChange) return isLost || status < 400 ? new Error(said) : answeredError(said);
+  if (status >= 400 && status < 500)
+    return refuse(isLost || status === 425 ? "UNAVAILABLE" : "CONFLICT", said, details);
   const message = `The system behind this tool answered HTTP ${status}.`;
   return refuse("UNAVAILABLE", message, { ...details, retryable: isLost, cause: new Error(said) });
+}
+
+/** The page may not be the API's, so it is no answer: it shows neither that a change was made nor that it wasn't. */
+function pageFailure(status: number, text: string, rules: ReplyRules): Error {
+  const ruled = ruledRefusal(rules, text, status);
+  if (ruled) return ruled;
+  const message = `The system behind this tool answered HTTP ${status} with a web page, which its OpenAPI document does not describe. It may be a sign-in page.`;
+  const cause = new Error(shownText(`${message} ${text}`));
+  return rules.isChange ? cause : refuse("UNAVAILABLE", message, { retryable: false, cause });
 }
 
 /** Throws if a 2xx reply reports an error. */
@@ -102,7 +115,7 @@ function judge(status: number, { text }: Content, rules: ReplyRules, { input, pr
   const result = text === "" ? null : dataOfText(text);
   let isGood: boolean;
   try {
-    isGood = rules.succeeded?.({ input, principal, status, result }) ?? !reportsError(result, rules.isChange);
+    isGood = rules.succeeded?.({ input, principal, status, result }) ?? !reportsError(result, rules.isChange, input);
   } catch (error) {
     // The request has been sent, so a rule that fails must not pass for a refusal.
     const cause = (error as Error).cause ?? (error as Error).message;
@@ -140,6 +153,9 @@ export async function resultOf(response: Response, rules: ReplyRules, context: C
   const declared = rules.trustDeclarations && declaredRefusal(response, content.text);
   if (declared) throw declared;
   if (!ok) throw failure(response, content.text, rules, context);
+  if (isStrayPage(rules.replyFormat, response.headers, "error" in content ? undefined : content.text)) {
+    throw pageFailure(status, content.text, rules);
+  }
   if ("error" in content) return unread(content.error, status, rules);
   const { output } = content;
   // A download has no envelope: its errors come as JSON in its place.

@@ -1,6 +1,6 @@
 import { isRecord, type JsonSchema } from "../../core/model/json.ts";
 import { declaredNames, expand, listOf, propertiesOf } from "../../core/tools/schema-walk.ts";
-import { type Node, resolved } from "./document.ts";
+import { isMarkedNullable, type Node, resolved } from "./document.ts";
 
 const sameValueKeywords = new Set(["allOf", "anyOf", "oneOf"]);
 const subschemaKeywords = new Set(
@@ -9,6 +9,35 @@ const subschemaKeywords = new Set(
 const subschemaMapKeywords = new Set(["properties", "patternProperties", "dependentSchemas"]);
 const droppedKeywords =
   /^(x-.*|xml|externalDocs|discriminator|example|nullable|readOnly|writeOnly|\$id|\$schema|\$defs)$/;
+/** These can turn null down whatever `type` says. */
+const nullRefusingKeywords = ["$ref", ...sameValueKeywords, "const", "not", "if"];
+const annotationKeywords = new Set(["title", "description", "default", "examples", "deprecated"]);
+
+function isNullable(document: Node, schema: Node): boolean {
+  const marked = (members: unknown): Node[] =>
+    listOf(members)
+      .map((member) => resolved(document, member))
+      .filter(isMarkedNullable);
+  // Since nothing may stand beside a reference, authors write `allOf: [{ $ref }, { nullable: true }]`.
+  const isMarkedByPart = marked(schema.allOf).some((part) => part.type === undefined);
+  // Null would fit two branches, which `oneOf` forbids.
+  return isMarkedNullable(schema) || isMarkedByPart || marked(schema.oneOf).length > 1;
+}
+
+/** The schema, widened to take null as well. */
+function orNull(schema: Node): Node {
+  if (nullRefusingKeywords.some((keyword) => keyword in schema)) {
+    const entries = Object.entries(schema);
+    const annotations = Object.fromEntries(entries.filter(([keyword]) => annotationKeywords.has(keyword)));
+    const rules = Object.fromEntries(entries.filter(([keyword]) => !annotationKeywords.has(keyword)));
+    return { ...annotations, anyOf: [rules, { type: "null" }] };
+  }
+  return {
+    ...schema,
+    ...(schema.type !== undefined && { type: [...new Set([schema.type, "null"].flat())] }),
+    ...(Array.isArray(schema.enum) && { enum: [...new Set([...schema.enum, null])] }),
+  };
+}
 
 /** A schema with all that it refers to or extends. */
 export function partsOf(document: Node, schema: unknown): JsonSchema[] {
@@ -72,8 +101,7 @@ export class SchemaConverter {
         if (Array.isArray(value)) result.required = listOf<string>(value).filter((name) => !readOnly.includes(name));
       } else result[keyword] = value;
     }
-    // OpenAPI 3.0 spells these two ideas its own way.
-    if (schema.nullable === true && typeof result.type === "string") result.type = [result.type, "null"];
+    // OpenAPI 3.0 spells exclusive bounds and null its own way.
     for (const [flag, bound] of [
       ["exclusiveMinimum", "minimum"],
       ["exclusiveMaximum", "maximum"],
@@ -84,6 +112,6 @@ export class SchemaConverter {
         delete result[bound];
       } else delete result[flag];
     }
-    return result;
+    return isNullable(this.#document, schema) ? orNull(result) : result;
   }
 }

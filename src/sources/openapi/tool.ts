@@ -37,7 +37,13 @@ async function send(api: Api, endpoint: Endpoint, rules: ReplyRules, context: Co
 /** Asks the operation that the document marks. The runtime takes any answer but the three that it knows as unsure. */
 function reconcileBy(api: Api, reconciler: Endpoint, rules: ReplyRules): Tool["reconcile"] {
   const names = Object.keys(reconciler.operation.inputSchema.properties as object);
-  const asRead = { ...rules, isChange: false, isIdempotent: false, succeeded: () => true };
+  const asRead = {
+    ...rules,
+    replyFormat: reconciler.replyFormat,
+    isChange: false,
+    isIdempotent: false,
+    succeeded: () => true,
+  };
   return async (context) => {
     const given = {
       ...context.input,
@@ -52,11 +58,11 @@ function reconcileBy(api: Api, reconciler: Endpoint, rules: ReplyRules): Tool["r
 /** One operation as a tool. GET and HEAD are reads unless the host says otherwise. Redirects are never followed. */
 export function operationTool(api: Api, endpoint: Endpoint, given: OperationOptions): Tool {
   const { succeeded, reference, baseUrl: _baseUrl, slashes: _slashes, ...options } = given;
-  const { operation, baseUrl, hasEnvelope, reconciler } = endpoint;
+  const { operation, baseUrl, hasEnvelope, replyFormat, reconciler } = endpoint;
   const { name, description, method, inputSchema } = operation;
   const effect = method === "GET" || method === "HEAD" ? "read" : "write";
   const rules: ReplyRules = {
-    ...{ succeeded, hasEnvelope, refusals: options.refusals },
+    ...{ succeeded, hasEnvelope, replyFormat, refusals: options.refusals },
     isChange: (options.effect ?? effect) !== "read",
     reference: reference ?? ((options.reconcile ?? reconciler) && (({ idempotencyKey }) => idempotencyKey)),
     isIdempotent: Boolean(options.idempotent),

@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { isAnsweredError, isRefusal } from "../../core/model/errors.ts";
+import { mendArguments } from "../../core/tools/arguments-mend.ts";
 import { checkTool } from "../../core/tools/define.ts";
 import { restApi } from "./api.fixture.ts";
 import { openApiTools } from "./index.ts";
@@ -14,7 +15,7 @@ const json =
   (response) =>
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 
-/** One operation, "op", on a loopback API. `run` validates its input as the runtime does. */
+/** One operation, "op", on a loopback API. `run` mends and validates its input as the runtime does. */
 async function operation(node, { method = "post", path = "/op", root, fields = {} } = {}) {
   const api = await restApi();
   const document = {
@@ -23,7 +24,10 @@ async function operation(node, { method = "post", path = "/op", root, fields = {
   };
   const [tool] = await openApiTools({ document, baseUrl: api.baseUrl, tools: { op: fields } });
   async function run(given = {}, attempt = 1) {
-    const checked = await checkTool(tool).input.validate(given);
+    const { input } = checkTool(tool);
+    const checked = await input.validate(
+      mendArguments(given, input.json, { isChange: method !== "get", longNumbers: true }).arguments,
+    );
     if (checked.issues) return { invalid: checked.issues.map(({ path }) => path) };
     const context = { input: checked.value, principal: { id: "alice" }, attempt, signal: AbortSignal.timeout(9000) };
     try {
@@ -186,6 +190,126 @@ describe("requests", () => {
   });
 });
 
+describe("null", () => {
+  const user = object({ id: { type: "integer", format: "int64" } }, ["id"]);
+  const to = { $ref: "#/components/schemas/User" };
+  const root = { openapi: "3.0.3", components: { schemas: { User: user, Maybe: { nullable: true, allOf: [to] } } } };
+  const patching = (owner) => operation(taking("application/json", object({ owner })), { method: "patch", root });
+
+  async function expectNullable({ api, run }, value) {
+    for (const owner of [null, value]) await run({ owner });
+    expect(await run({ owner: [] })).toHaveProperty("invalid");
+    expect(api.requests.map(({ body }) => JSON.parse(body))).toEqual([{ owner: null }, { owner: value }]);
+  }
+
+  test.each([
+    [{ nullable: true, allOf: [to] }, { id: 1 }],
+    [{ nullable: true, type: "object", allOf: [to] }, { id: 1 }],
+    [{ nullable: true, ...to }, { id: 1 }],
+    [{ "x-nullable": true, ...to }, { id: 1 }],
+    [{ allOf: [to, { nullable: true }] }, { id: 1 }],
+    [{ $ref: "#/components/schemas/Maybe" }, { id: 1 }],
+    [{ nullable: true, anyOf: [to, string] }, "a"],
+    [{ nullable: true, oneOf: [to, string] }, "a"],
+    [{ oneOf: [{ $ref: "#/components/schemas/Maybe" }, { ...string, nullable: true }] }, "a"],
+    [{ nullable: true, ...string, enum: ["a"] }, "a"],
+    [{ nullable: true, enum: ["a"] }, "a"],
+    [{ nullable: true, const: "a" }, "a"],
+    [{ nullable: true, type: ["string", "integer"] }, "a"],
+  ])("is sent for %j, whose other rules still hold", async (schema, value) => {
+    await expectNullable(await patching(schema), value);
+  });
+
+  test.each([
+    [{ $ref: "#/definitions/User", type: "string" }, { id: 1 }],
+    [{ allOf: [{ $ref: "#/definitions/User" }] }, { id: 1 }],
+    [{ ...string, enum: ["a"] }, "a"],
+  ])("is sent for Swagger's x-nullable on %j", async (owner, value) => {
+    const parameters = [{ name: "body", in: "body", schema: object({ owner: { ...owner, "x-nullable": true } }) }];
+    const swagger = { swagger: "2.0", definitions: { User: user } };
+    await expectNullable(await operation({ parameters }, { root: swagger }), value);
+  });
+
+  test("a nullable field keeps its description and its long numbers", async () => {
+    const { tool, sent } = await patching({ nullable: true, description: "Who has it.", allOf: [to] });
+    expect(tool.input.properties.owner.description).toBe("Who has it.");
+    expect((await sent({ owner: { id: "2064875200729235458" } })).body).toBe('{"owner":{"id":2064875200729235458}}');
+  });
+
+  test("one nullable part does not make the whole nullable", async () => {
+    const { tool } = await patching({ allOf: [to, { type: "object", nullable: true }] });
+    expect(await checkTool(tool).input.validate({ owner: null })).toHaveProperty("issues");
+  });
+});
+
+describe("a web page in place of the reply", () => {
+  const page = "<!DOCTYPE html><html>Please sign in</html>";
+  const giving = (types, schema = { type: "object" }) => ({
+    responses: { 200: { content: Object.fromEntries(types.map((type) => [type, { schema }])) } },
+  });
+  const givingJson = giving(["application/json"]);
+
+  async function answered(node, type, body, options) {
+    const { api, run } = await operation(node, options);
+    api.answer = (response) => response.writeHead(200, type ? { "content-type": type } : {}).end(body);
+    const outcome = await run();
+    expect(api.requests).toHaveLength(1);
+    return outcome;
+  }
+
+  test.each([
+    [givingJson, "text/html", page],
+    [givingJson, "text/html; charset=utf-8", "Please sign in"],
+    [givingJson, "text/html", Buffer.from("<p>\xc7\xeb\xb5\xc7\xc2\xbc</p>", "latin1")],
+    [givingJson, "application/json", page],
+    [givingJson, undefined, page],
+    [{ responses: { default: givingJson.responses[200] } }, "text/html", page],
+    [giving(["text/plain", "application/json", "text/json"]), "text/html", page],
+    [giving(["application/pdf"], string), "text/html", page],
+    [giving(["*/*"]), "text/html", page],
+  ])("leaves a change unknown and fails a read (%#)", async (node, type, body) => {
+    expect(await answered(node, type, body)).toEqual({ lost: expect.stringContaining("web page") });
+    expect(await answered(node, type, body, { method: "get" })).toEqual({
+      refused: "UNAVAILABLE",
+      message: expect.not.stringContaining("Please"),
+      retryable: false,
+    });
+  });
+
+  test.each([
+    [givingJson, "text/html", '{"id":1}'],
+    [givingJson, "text/html", "17"],
+    [givingJson, "text/html", "OK"],
+    [givingJson, "text/html", ""],
+    [givingJson, "text/html", "\n"],
+    [givingJson, "text/plain", "Created"],
+    [givingJson, "application/json", JSON.stringify(page)],
+    [giving(["application/json", "text/html"]), "text/html", page],
+    [giving(["*/*"], string), "text/html", page],
+    [giving(["application/octet-stream"], string), "text/html", page],
+    [giving(["text/plain"], string), "text/html", "Saved"],
+    [giving(["text/plain"], string), "text/plain", page],
+    [{ responses: { 200: {}, default: givingJson.responses[200] } }, "text/html", page],
+    [{}, "text/html", page],
+  ])("is not seen where there is none, or the document allows one (%#)", async (node, type, body) => {
+    for (const method of ["post", "get"]) expect(await answered(node, type, body, { method })).toHaveProperty("output");
+  });
+
+  test("passes no succeeded rule, but refusals may know it", async () => {
+    const under = (fields) => answered(givingJson, "text/html", page, { fields });
+    expect(await under({ succeeded: ({ status }) => status === 200 })).toHaveProperty("lost");
+    expect(await under({ refusals: [{ match: /sign in/, code: "FORBIDDEN" }] })).toHaveProperty("refused", "FORBIDDEN");
+  });
+
+  test("leaves a change unknown even if it is cut off", async () => {
+    const { api, run } = await operation(givingJson);
+    const headers = { "content-type": "text/html", "content-length": 99 };
+    api.answer = (response) => response.writeHead(200, headers).write("<", () => response.destroy());
+    expect(await run()).toHaveProperty("lost");
+    expect(api.requests).toHaveLength(1);
+  });
+});
+
 describe("replies", () => {
   const gbk = Buffer.from("7b226e616d65223a22d5c5c8fd227d", "hex");
   const pdf = Buffer.from("%PDF-1.7\n\xff\xfe", "latin1");
@@ -230,12 +354,35 @@ describe("replies", () => {
     { success: false, id: 7 },
     { errcode: 40001 },
     { code: "4001", message: "no" },
+    { status: "error", error: "out of stock" },
+    { status: "fail", data: { sku: "none left" } },
+    { id: 7, status: "FAILED" },
+    { status: false, msg: "no" },
+    { status: 500, msg: "库存不足" },
+    { result: "失败" },
+    { error: "out of stock", sku: "A" },
+    { error: true, message: "no" },
+    { jsonrpc: "2.0", id: 1, error: { code: -32000, message: "no" } },
+    { data: null, errors: [{ message: "no" }] },
+    { errorCode: "OUT_OF_STOCK" },
+    { IsSuccess: false },
+    { success: 0 },
+    { errno: 2, errmsg: "库存不足" },
+    { ret: -1, msg: "库存不足" },
+    { resultCode: "1001", resultMsg: "库存不足" },
+    { code: "SYSTEM_ERROR", message: "系统繁忙" },
+    { return_code: "SUCCESS", return_msg: "OK", result_code: "FAIL" },
+    { Code: "isv.BUSINESS_LIMIT_CONTROL", Message: "触发流控", RequestId: "r" },
+    { Response: { Error: { Code: "LimitExceeded", Message: "no" }, RequestId: "r" } },
+    { error_response: { code: 15, msg: "Remote service error" } },
+    { alipay_trade_refund_response: { code: "40004", msg: "Business Failed" }, sign: "s" },
   ])("HTTP 200 with %j is an answered error", async (body) => {
     const { api, run } = await operation({});
     api.answer = json(body);
     expect(await run()).toEqual({ answered: JSON.stringify(body) });
     api.answer = (response) => response.setHeader("content-type", "text/plain").end(JSON.stringify(body));
     expect(await run()).toEqual({ answered: JSON.stringify(body) });
+    expect(api.requests).toHaveLength(2);
   });
 
   test.each([
@@ -246,6 +393,19 @@ describe("replies", () => {
     { errcode: 0, errmsg: "ok" },
     { code: "SPRING10", message: "10% off" },
     { code: 4711, name: "Cologne" },
+    { id: 7, status: "pending", error: null, errors: [] },
+    { id: 7, status: 1, message: "Leave at the door" },
+    { id: 7, status: false },
+    { status: "success", errors: ["row 3 was a duplicate"] },
+    { error: 0, errors: { name: [] } },
+    { error: "none", errorCode: "NO_ERROR" },
+    { data: {}, error: { code: "ok", message: "", log_id: "2024" } },
+    { estimate: 3, error: 0.02 },
+    { resultCode: 1, resultMsg: "成功" },
+    { returncode: 1, stdout: "" },
+    { return_code: "SUCCESS", result_code: "SUCCESS" },
+    { alipay_trade_refund_response: { code: "10000", msg: "Success" }, sign: "s" },
+    { id: 7, response: { error: "the webhook's last answer" } },
   ])("HTTP 200 with %j succeeds", async (body) => {
     const { api, run } = await operation({});
     api.answer = json(body);
@@ -256,6 +416,63 @@ describe("replies", () => {
     const type = { "content-type": "application/json" };
     expect(await reading(type, '{"build":7,"success":false}')).toEqual({ build: 7, success: false });
     expect(await reading(type, '{"code":500,"msg":"down","data":[]}')).toBeUndefined();
+  });
+
+  test.each([
+    { status: "failed" },
+    { status: "error", error: "out of memory" },
+    { status: "failed", code: 137, message: "killed" },
+    { status: "retrying", error: "timed out" },
+    { result: "FAILURE" },
+    { id: 7, error: "out of memory" },
+    { errors: [{ line: 3 }] },
+    { data: { a: 1 }, error: "b is missing" },
+  ])("a read gives %j as data", async (body) => {
+    expect(await reading({}, JSON.stringify(body))).toBe(JSON.stringify(body));
+  });
+
+  test.each([{ error: "no such order" }, { errno: 2, errmsg: "无权限" }, { Response: { Error: { Code: "Denied" } } }])(
+    "a read fails for %j",
+    async (body) => {
+      const { api, run } = await operation({}, { method: "get" });
+      api.answer = json(body);
+      expect(await run()).toEqual({ answered: JSON.stringify(body) });
+    },
+  );
+
+  test.each([object({ status: string, error: string }), { type: "object" }])(
+    "a change that records a failure succeeds when its own words come back (%#)",
+    async (schema) => {
+      const { api, run } = await operation(taking("application/json", schema), { method: "patch" });
+      const fields = { status: "failed", error: "out of memory" };
+      const input = schema.properties ? fields : { body: fields };
+      api.answer = json({ id: 7, ...fields });
+      expect(await run(input)).toHaveProperty("output");
+      for (const reason of ["error", "message"]) {
+        api.answer = json({ status: "failed", [reason]: "no such build" });
+        expect(await run(input)).toHaveProperty("answered");
+      }
+      expect(api.requests).toHaveLength(3);
+    },
+  );
+
+  test.each([
+    [406, "CONFLICT", false],
+    [423, "CONFLICT", false],
+    [451, "CONFLICT", false],
+    [408, "UNAVAILABLE", true],
+    [425, "UNAVAILABLE", true],
+  ])("a read that is answered %i gives the system's words", async (status, refused, retryable) => {
+    const { api, run } = await operation({}, { method: "get" });
+    api.answer = json({ error: "locked by Carol" }, status);
+    expect(await run()).toEqual({ refused, retryable, message: `HTTP ${status} {"error":"locked by Carol"}` });
+    expect(api.requests).toHaveLength(1);
+  });
+
+  test("a read that is answered 500 keeps the system's words from the caller", async () => {
+    const { api, run } = await operation({}, { method: "get" });
+    api.answer = json({ error: "no column foo" }, 500);
+    expect(await run()).toEqual({ refused: "UNAVAILABLE", retryable: true, message: expect.not.stringMatching("foo") });
   });
 
   test("refusals find the words of an error, also where the system escapes them", async () => {
