@@ -72,25 +72,45 @@ function isFilePart(part: Wire): boolean {
 /** Where the providers and frameworks nest a message's parts. */
 const nestingFields = ["content", "output", "value"];
 
-/** Whether messages of any provider or framework hold an image, a document or another file. */
-export function holdsFiles(messages: unknown): boolean {
-  if (Array.isArray(messages)) return messages.some(holdsFiles);
-  if (!isRecord(messages)) return false;
-  return isFilePart(messages) || nestingFields.some((field) => holdsFiles(messages[field]));
+function filesIn(messages: unknown): Wire[] {
+  if (Array.isArray(messages)) return messages.flatMap(filesIn);
+  if (!isRecord(messages)) return [];
+  return isFilePart(messages) ? [messages] : nestingFields.flatMap((field) => filesIn(messages[field]));
 }
 
-/** The messages with a note in place of each file. */
-export function withoutFiles<Messages>(messages: Messages): Messages {
-  if (!holdsFiles(messages)) return messages;
-  if (Array.isArray(messages)) return messages.map(withoutFiles) as Messages;
+/** Whether messages of any provider or framework hold an image, a document or another file. */
+export function holdsFiles(messages: unknown): boolean {
+  return filesIn(messages).length > 0;
+}
+
+function without<Messages>(files: ReadonlySet<unknown>, messages: Messages): Messages {
+  if (!filesIn(messages).some((file) => files.has(file))) return messages;
+  if (Array.isArray(messages)) return messages.map((each) => without(files, each)) as Messages;
   const part = messages as Wire;
   if (isFilePart(part)) {
-    const text = "A file was here, and your provider refused it. You have not seen it: say so if it matters.";
+    const text =
+      "A file was here, and your provider refused the request that held it. You have not seen it: say so if it matters.";
     return {
       type: part.type.startsWith("input_") && part.type !== "input_audio" ? "input_text" : "text",
       text,
     } as Messages;
   }
-  const nested = nestingFields.filter((field) => field in part).map((field) => [field, withoutFiles(part[field])]);
+  const nested = nestingFields.filter((field) => field in part).map((field) => [field, without(files, part[field])]);
   return { ...part, ...Object.fromEntries(nested) };
+}
+
+/**
+ * The messages with a note in place of ever more of their files. A provider does not say which one it refused, so these
+ * are the likely ones: documents, the earlier files, the latest, and then all.
+ */
+export function withFewerFiles<Message>(messages: readonly Message[]): Message[][] {
+  const all = filesIn(messages);
+  const latest = filesIn(messages.findLast(holdsFiles));
+  const documents = all.filter(({ type, mediaType }) => !/image|screenshot/.test(`${type} ${mediaType}`));
+  const choices = [documents, all.slice(0, all.length - latest.length), latest].filter(
+    ({ length }) => length < all.length,
+  );
+  const distinct = new Map([...choices, all].map((files) => [files.map((file) => all.indexOf(file)).join(), files]));
+  distinct.delete("");
+  return [...distinct.values()].map((files) => without(new Set(files), [...messages]));
 }

@@ -10,7 +10,7 @@ import {
 import { DefinitionError } from "../core/model/errors.ts";
 import type { JsonSchema } from "../core/model/json.ts";
 import { modelError } from "./errors.ts";
-import { holdsFiles, withoutFiles } from "./files.ts";
+import { withFewerFiles } from "./files.ts";
 import type { Wire } from "./reading.ts";
 
 export interface ModelOptions {
@@ -50,16 +50,22 @@ export function toolParameters(tools: readonly unknown[], choice: unknown, param
 }
 
 /**
- * Asks again with a note in place of each file when the provider refuses a request that holds files. Files stay in the
+ * Asks again with fewer files when the provider refuses a request that holds some. Files stay in the
  * history, so a damaged image or a model without vision would otherwise fail every later request of the conversation.
  */
 export function survivingRefusedFiles<Message>(respond: Model<Message>["respond"]): Model<Message>["respond"] {
   return async (request) => {
-    try {
-      return await respond(request);
-    } catch (error) {
-      if (!(error instanceof ModelError && error.kind === "bad_request" && holdsFiles(request.messages))) throw error;
-      return respond({ ...request, messages: withoutFiles(request.messages) });
+    let others: Message[][] | undefined;
+    for (let { messages } = request; ; ) {
+      try {
+        return await respond({ ...request, messages });
+      } catch (error) {
+        if (!(error instanceof ModelError && error.kind === "bad_request")) throw error;
+        others ??= withFewerFiles(request.messages);
+        const next = others.shift();
+        if (!next) throw error;
+        messages = next;
+      }
     }
   };
 }
