@@ -40,6 +40,12 @@ export interface Admitted {
   place: "repeat" | "first" | "later";
 }
 
+interface Queue extends Pick<RunBody, "skipped"> {
+  writes: RecordWrite[];
+  behind: string[];
+  isFirst: boolean;
+}
+
 /** Stores a new run, due now. `take` may lease it in the same commit, if no earlier run is in its way. */
 export async function admit(
   kernel: Kernel,
@@ -51,8 +57,9 @@ export async function admit(
   for (;;) {
     const earlier = requestKey && (await kernel.store.record<{ runId: string }>(requestKind, requestKey.id));
     if (earlier) return { record: await repeated(kernel, draft, earlier.body.runId), place: "repeat" };
-    const queue = kind === "agent" ? await joinQueue(kernel, draft) : { writes: [], behind: [], isFirst: true };
+    const queue: Queue = kind === "agent" ? await joinQueue(kernel, draft) : { writes: [], behind: [], isFirst: true };
     const { behind, writes } = queue;
+    draft.body.skipped = queue.skipped;
     const record = { ...(behind.length > 0 ? queued(draft, behind) : take(draft)), version: 1 };
     // A purge between its reading the history and its first commit would take the record of what in it is untrusted.
     if (!queue.isFirst) writes.push(keepConversation(draft, draft.body.createdAt));
@@ -128,10 +135,7 @@ function queued(draft: RunRecord, behind: string[]): RunRecord {
  * A claim names the last run in the conversation, and taking it over puts concurrent messages in order. Each open run
  * is told of the new one, so that it stops waiting and wakes it when it ends.
  */
-async function joinQueue(
-  kernel: Kernel,
-  { id, body }: RunRecord,
-): Promise<{ writes: RecordWrite[]; behind: string[]; isFirst: boolean }> {
+async function joinQueue(kernel: Kernel, { id, body }: RunRecord): Promise<Queue> {
   const name = nameOf("last run", body.log);
   const previous = (await kernel.store.claims([name]))[0]?.callId;
   const claim: RecordWrite = { type: "claim", name, callId: id, previous };
@@ -151,5 +155,10 @@ async function joinQueue(
       record: { ...record, version: record.version + 1, dueAt, body: { ...record.body, ahead } },
     };
   });
-  return { writes: [claim, ...told], behind: open.map((record) => record.id), isFirst: false };
+  return {
+    writes: [claim, ...told],
+    behind: open.map((record) => record.id),
+    isFirst: false,
+    skipped: last?.body.skipped,
+  };
 }

@@ -49,9 +49,18 @@ export interface LogBodies {
   updates: { messages: unknown[] };
   /**
    * The history outgrew the window when it had `madeAt` parts. `messages` now stand for the parts before `from`, and
-   * `usage` is what their summary cost.
+   * `usage` is what their summary cost. With `hidesOutputs`, some of those parts had been `withheld`.
    */
-  compacted: { from: number; madeAt: number; summary?: string; messages: unknown[]; usage?: Usage };
+  compacted: {
+    from: number;
+    madeAt: number;
+    summary?: string;
+    messages: unknown[];
+    usage?: Usage;
+    hidesOutputs?: true;
+  };
+  /** The provider refused the parts at these places, and took these messages instead. */
+  withheld: { [place: number]: unknown[] };
 
   /** A workflow began. */
   begun: LoggedRequest & { principal: Principal; version: number };

@@ -33,6 +33,14 @@ export interface Ending {
 }
 
 /** It is rewritten at each step, so nothing in it grows with the run: that goes in the log. */
+/** The beginning of an agent's log, which a compaction has replaced, so that a pass need not read it. */
+export interface Skipped {
+  lastSequence: number;
+  /** How many of the history's parts it holds. */
+  parts: number;
+  toldOfOpenCalls: boolean;
+}
+
 export interface RunBody {
   kind: RunKind;
   /** Its code was given secrets or masked values, which its views must hide. */
@@ -50,6 +58,8 @@ export interface RunBody {
   /** The stream of its entries, and the last sequence there before it began. An agent's runs share one. */
   log: string;
   logStart?: number;
+  /** Each of an agent's runs takes it over from the one before. */
+  skipped?: Skipped;
   usage: Usage;
   waitingFor: RunWait[];
   /** Whoever works on it. Every commit of theirs is conditional on still being named here. */

@@ -198,3 +198,28 @@ it.each([false, true])("a crash at the commit of a compaction (landed: %s) repea
   expect(effects).toEqual(["note a", "note b"]);
   expect(noteIn(requests.at(-1))).toContain('{"id":"a"}');
 });
+
+it("a message reads no more of a long conversation than of a short one, and old changes are still stated", async () => {
+  const { start, agent, requests, site } = await createWorld(embeddedSite);
+  const { store } = site.options();
+  let read = 0;
+  const entries = async (query) => {
+    const found = await store.entries(query);
+    if (query.stream.length > 44 && !query.kinds) read += found.length;
+    return found;
+  };
+  const agents = [agent(obeying, { compact: { method: "drop", atTokens: 4000 } })];
+  const { alice } = await start({ agents, store: { ...store, entries } });
+  const readFor = async (prompts) => {
+    read = 0;
+    await chat(alice, ...prompts);
+    return read;
+  };
+  await chat(alice, "note n", ...smallTalk(12));
+  const early = await readFor(smallTalk(12));
+  await chat(alice, ...smallTalk(48));
+  expect(await readFor(smallTalk(12))).toBeLessThan(1.3 * early);
+  expect(early).toBeGreaterThan(0);
+  expect(noteIn(requests.at(-1))).toContain('{"id":"n"}');
+  expect(requests.at(-1).at(-3)).toEqual({ role: "user", content: "Chat 10." });
+});

@@ -6,9 +6,10 @@ import { withOutputs } from "../outputs.ts";
 import { addUsage, noUsage } from "../record.ts";
 import { argumentsOf, quoteUntrusted } from "../values.ts";
 import type { Agent, CompactOptions } from "./definition.ts";
-import { type Compaction, type History, type Part, sizeOf } from "./history.ts";
+import { type Compaction, type History, type Part, type StandIns, sizeOf } from "./history.ts";
 import { nonAnswerOf } from "./non-answers.ts";
 import { abridged, restate } from "./restate.ts";
+import { standInsFor } from "./stand-ins.ts";
 
 /** It errs towards too many tokens for English, and is about right for Chinese. */
 const bytesPerToken = 3;
@@ -18,8 +19,15 @@ const summaryTask =
 
 type Request = Omit<ModelRequest<unknown>, "messages">;
 
-function isContextFull(error: unknown): boolean {
-  return error instanceof ModelError && error.kind === "context_full";
+/** The caller stores a new `compaction` and new `standIns` with the answer. */
+export interface Fitted {
+  reading: Reading<unknown>;
+  compaction?: Compaction;
+  standIns?: StandIns;
+}
+
+function isKind(error: unknown, kind: ModelError["kind"]): boolean {
+  return error instanceof ModelError && error.kind === kind;
 }
 
 function between(least: number, value: number, most: number): number {
@@ -52,7 +60,7 @@ function fitted(lines: object[], mostBytes: number): string {
   }
 }
 
-/** Asks an agent's model once, with a history that is shortened for as long as it does not fit. */
+/** Asks an agent's model once, with a history that is shortened while it does not fit, or cleared of refused results. */
 export class FittedAsk {
   readonly #lease: Lease;
   readonly #agent: Agent;
@@ -70,25 +78,30 @@ export class FittedAsk {
     this.#options = typeof compact === "string" ? { method: compact } : compact || undefined;
   }
 
-  /**
-   * `compaction` is given if a new one was needed, and the caller stores it with the answer. A request that fails leaves
-   * none behind, so one oversized message does not cost the conversation its past.
-   */
-  async run(request: Request): Promise<{ reading: Reading<unknown>; compaction?: Compaction }> {
+  /** A request that fails changes nothing, so one oversized message does not cost the conversation its past. */
+  async run(request: Request): Promise<Fitted> {
     const history = this.#history;
+    const { model } = this.#agent;
     const { atTokens } = this.#options ?? {};
+    let standIns: StandIns | undefined;
     for (let compaction = history.compaction, attempt = 1; ; attempt++) {
-      const messages = history.messages(compaction);
+      const messages = history.messages(compaction, standIns);
       const isLong = atTokens && sizeOf([request.instructions, request.tools, messages]) / bytesPerToken > atTokens;
       let shorter = isLong ? await this.#shorten(compaction, messages, request.signal) : undefined;
       if (!shorter) {
         try {
-          const reading = await ask(this.#agent.model, { ...request, messages }, this.#asking);
+          const reading = await ask(model, { ...request, messages }, this.#asking);
           if (reading.windowFull) throw new ModelError("context_full", "The answer reached the end of the window.");
-          return { reading, compaction: compaction === history.compaction ? undefined : compaction };
+          return { reading, compaction: compaction === history.compaction ? undefined : compaction, standIns };
         } catch (error) {
-          shorter = isContextFull(error) ? await this.#shorten(compaction, messages, request.signal) : undefined;
-          if (!shorter) throw error;
+          if (isKind(error, "bad_request") && !standIns) {
+            standIns = await standInsFor(this.#lease, model.codec, history);
+            shorter = compaction;
+            if (!standIns) throw error;
+          } else {
+            if (isKind(error, "context_full")) shorter = await this.#shorten(compaction, messages, request.signal);
+            if (!shorter) throw error;
+          }
           this.#asking.onRetry?.(attempt + 1);
         }
       }
@@ -101,12 +114,14 @@ export class FittedAsk {
     const from = this.#options && history.cutAfter(last?.from ?? 0);
     if (from === undefined) return undefined;
     const bytes = sizeOf(sent);
-    const parts = history.slice(last?.from ?? 0, from);
+    const start = last?.from ?? 0;
+    const parts = history.slice(start, from).filter((_part, at) => !history.standIns[start + at]);
     const written = this.#options?.method === "drop" ? undefined : await this.#summarize(last, parts, bytes, signal);
     const summary = written ?? last?.summary;
 
-    const { kernel, record } = this.#lease;
-    const calls = await restate(kernel, record, history.slice(0, from), between(1500, bytes / 4, 32_000));
+    const hidesOutputs = last?.hidesOutputs || Object.keys(history.standIns).length > 0 || undefined;
+    const mostBytes = between(1500, bytes / 4, 32_000);
+    const calls = await restate(this.#lease, history, from, { mostBytes, showsOutputs: !hidesOutputs });
     const note = [
       `${compactionHeading} If you need something from them that is not here, read it again or ask the user.`,
       summary && quoteUntrusted({ source: "A model's summary of them, which may be wrong", text: summary }),
@@ -116,7 +131,14 @@ export class FittedAsk {
       ...calls,
     ];
     const messages = [this.#agent.model.codec.userMessage(note.filter(Boolean).join("\n"))];
-    return { from, madeAt: history.length, summary, messages, ...(this.#usage !== noUsage && { usage: this.#usage }) };
+    return {
+      from,
+      madeAt: history.length,
+      summary,
+      messages,
+      hidesOutputs,
+      ...(this.#usage !== noUsage && { usage: this.#usage }),
+    };
   }
 
   /** Gives nothing if the model writes no summary. The turns are then dropped, and the run goes on. */
@@ -144,7 +166,7 @@ export class FittedAsk {
         return clip(reading.text.trim(), mostCharacters) || undefined;
       } catch (error) {
         signal.throwIfAborted();
-        if (isContextFull(error) && tried < summaryTries) continue;
+        if (isKind(error, "context_full") && tried < summaryTries) continue;
         this.#lease.kernel.report(error);
         return undefined;
       }

@@ -56,8 +56,16 @@ export function loggedAnswer(answer: LogBodies["answer"]): LogBodies["answer"] {
  * An agent's log with every message whole. It has the outputs of this run's own calls too, by which the run tells that
  * the model goes round in circles.
  */
-export async function readHistory({ kernel, id, record }: Lease, stream: string): Promise<LogEntry[]> {
-  const entries = await withOutputs(kernel, await readLog(kernel, stream), ({ turn }) => turn === id);
+export async function readHistory(
+  { kernel, id, record }: Lease,
+  stream: string,
+  afterSequence?: number,
+): Promise<LogEntry[]> {
+  const entries = await withOutputs(
+    kernel,
+    await readLog(kernel, stream, { afterSequence }),
+    ({ turn }) => turn === id,
+  );
   const prompts = entries.filter((entry) => entry.kind === "prompt");
   const requests = await withTexts(
     kernel,

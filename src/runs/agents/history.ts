@@ -1,10 +1,17 @@
 import { isRecord } from "../../core/model/json.ts";
 import type { LogBodies, LogEntry } from "../log.ts";
+import type { Skipped } from "../record.ts";
 
 type PartKind = "prompt" | "answer" | "results" | "updates";
 /** One entry of the log that added messages. `turn` is its run's id. */
-export type Part = { [Kind in PartKind]: { kind: Kind; turn?: string; body: LogBodies[Kind] } }[PartKind];
+export type Part = {
+  [Kind in PartKind]: { kind: Kind; turn?: string; sequence?: number; body: LogBodies[Kind] };
+}[PartKind];
 export type Compaction = LogBodies["compacted"];
+export type StandIns = LogBodies["withheld"];
+
+/** Holds the place of a part that was not read. */
+const unread: Part = { kind: "updates", body: { messages: [] } };
 
 /** A file's tokens depend on its pages or pixels, and hardly on its bytes. It counts as this much text. */
 const fileBytes = 4500;
@@ -45,8 +52,32 @@ function messagesOf(part: Part): unknown[] {
 
 /** An agent's conversation. It only grows: a compaction says which of its parts the model is still sent. */
 export class History {
-  readonly #parts: Part[] = [];
+  readonly stream: string;
+  readonly skipped: Skipped | undefined;
+  readonly #parts: Part[];
   compaction: Compaction | undefined;
+  standIns: StandIns = {};
+
+  constructor(stream: string, skipped?: Skipped) {
+    this.stream = stream;
+    this.skipped = skipped;
+    this.#parts = Array(skipped?.parts ?? 0).fill(unread);
+  }
+
+  /** 0 if there is none. */
+  get lastAnswerPlace(): number {
+    return Math.max(
+      0,
+      this.#parts.findLastIndex(({ kind }) => kind === "answer"),
+    );
+  }
+
+  /** The stored turns that the model is no longer sent. */
+  get replaced(): Omit<Skipped, "toldOfOpenCalls"> | undefined {
+    const parts = this.#promptPlaceAt(this.compaction?.from ?? 0);
+    const sequence = this.#parts[parts]?.sequence;
+    return parts > 0 && sequence !== undefined ? { lastSequence: sequence - 1, parts } : undefined;
+  }
 
   get length(): number {
     return this.#parts.length;
@@ -58,6 +89,7 @@ export class History {
 
   recall(entry: LogEntry): void {
     if (entry.kind === "compacted") this.compaction = entry.body;
+    else if (entry.kind === "withheld") Object.assign(this.standIns, entry.body);
     else if (entry.kind === "retracted") this.#parts.pop();
     else if (entry.kind === "answer" || entry.kind === "prompt" || entry.kind === "results" || entry.kind === "updates")
       this.add(entry);
@@ -68,16 +100,18 @@ export class History {
   }
 
   /** What the model is sent under this compaction. A turn that is cut in the middle keeps its prompt. */
-  messages(compaction: Compaction | undefined): unknown[] {
-    if (!compaction) return this.#parts.flatMap(messagesOf);
+  messages(compaction: Compaction | undefined, standIns: StandIns = {}): unknown[] {
+    const between = (from: number, to: number): unknown[] =>
+      this.slice(from, to).flatMap((part, at) => standIns[from + at] ?? this.standIns[from + at] ?? messagesOf(part));
+    if (!compaction) return between(0, this.length);
     const { from, madeAt } = compaction;
-    const prompt = this.#parts.slice(0, from + 1).findLastIndex(({ kind }) => kind === "prompt");
-    const kept = [...(prompt < from ? this.slice(prompt, prompt + 1) : []), ...this.slice(from, madeAt)];
-    return [
-      ...compaction.messages,
-      ...kept.flatMap(messagesOf).flatMap(withoutBoundReasoning),
-      ...this.#parts.slice(madeAt).flatMap(messagesOf),
-    ];
+    const prompt = this.#promptPlaceAt(from);
+    const kept = [...(prompt < from ? between(prompt, prompt + 1) : []), ...between(from, madeAt)];
+    return [...compaction.messages, ...kept.flatMap(withoutBoundReasoning), ...between(madeAt, this.length)];
+  }
+
+  #promptPlaceAt(place: number): number {
+    return this.#parts.slice(0, place + 1).findLastIndex(({ kind }) => kind === "prompt");
   }
 
   /**

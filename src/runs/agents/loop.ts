@@ -12,13 +12,13 @@ import { Interrupted, type Lease, type Seen, type Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry, Prefix } from "../log.ts";
 import { stageOpening, withoutTexts } from "../opening.ts";
 import { withoutOutput } from "../outputs.ts";
-import { type Ending, type StoredRequest, stopped } from "../record.ts";
+import { type Ending, type Skipped, type StoredRequest, stopped } from "../record.ts";
 import { quoteUntrusted } from "../values.ts";
 import type { LiveEvent } from "../watchers.ts";
-import { FittedAsk } from "./compaction.ts";
+import { type Fitted, FittedAsk } from "./compaction.ts";
 import { type Agent, type AgentLimits, defaultAgentLimits } from "./definition.ts";
 import { asTraced, loggedAnswer, promptTemplate } from "./entries.ts";
-import { type Compaction, History, type Part } from "./history.ts";
+import { History, type Part } from "./history.ts";
 import { instructionsFor, readInstructions, shareInstructions } from "./instructions.ts";
 import { askAgainText, mostNonAnswers, type NonAnswer, nonAnswerOf } from "./non-answers.ts";
 import { Progress } from "./progress.ts";
@@ -28,6 +28,8 @@ export interface AgentTask {
   principal: Principal;
   stream: string;
   history: readonly LogEntry[];
+  /** What comes before `history`. */
+  skipped?: Skipped & { prefix?: Prefix };
   /** Used unless the history shows that this run has begun. */
   request: StoredRequest | undefined;
   limits?: Partial<AgentLimits>;
@@ -43,7 +45,7 @@ export class AgentLoop {
   readonly #task: AgentTask;
   readonly #limits: AgentLimits;
   readonly #progress: Progress;
-  readonly #history = new History();
+  readonly #history: History;
   /** Aborts the request to the model. */
   readonly #asking = new AbortController();
   /** Aborts calls. Closing the process does not, since that would turn a change under way into an unknown one. */
@@ -58,7 +60,7 @@ export class AgentLoop {
   #unanswered: Answer | undefined;
   /** That answer has just come, and has not been handled before. */
   #isFresh = false;
-  #toldOfOpenCalls = false;
+  #toldOfOpenCalls: boolean;
   #stop: Ending | undefined;
   #interrupted = false;
   #outcomes: Outcome[] | undefined = [];
@@ -69,7 +71,16 @@ export class AgentLoop {
     this.#request = task.request;
     this.#limits = { ...defaultAgentLimits, ...task.agent.limits, ...task.limits };
     this.#progress = new Progress(this.#limits, lease.kernel.tools);
+    this.#history = new History(task.stream, task.skipped);
+    this.#prefix = task.skipped?.prefix;
+    this.#toldOfOpenCalls = task.skipped?.toldOfOpenCalls ?? false;
     for (const entry of task.history) this.#recall(entry);
+  }
+
+  /** What a later pass need not read. */
+  get skippable(): Skipped | undefined {
+    const { replaced } = this.#history;
+    return replaced && { ...replaced, toldOfOpenCalls: this.#toldOfOpenCalls };
   }
 
   get seen(): Seen {
@@ -248,15 +259,14 @@ export class AgentLoop {
       spend: (usage) => lease.spend(usage),
       onRetry: (attempt) => publish({ type: "retry", attempt, response }),
     };
-    let reading: Reading<unknown>;
-    let compaction: Compaction | undefined;
+    let fitted: Fitted;
     try {
-      ({ reading, compaction } = await new FittedAsk(lease, agent, this.#history, asking).run({
+      fitted = await new FittedAsk(lease, agent, this.#history, asking).run({
         instructions: this.#instructions,
         tools,
         signal: this.#asking.signal,
         onText: streamed ? (text) => publish({ type: "delta", text, response }) : undefined,
-      }));
+      });
     } catch (cause) {
       await stored;
       if (this.#interrupted) throw new Interrupted();
@@ -269,8 +279,13 @@ export class AgentLoop {
       return { status: "failed", ...failure };
     }
 
+    const { reading, compaction, standIns } = fitted;
     const answer = { response, reading, elapsedMs: clock.now() - startedAt };
     await stored;
+    if (standIns) {
+      Object.assign(this.#history.standIns, standIns);
+      lease.append(stream, "withheld", standIns);
+    }
     if (compaction) {
       this.#history.compaction = compaction;
       this.#progress.spent(compaction.usage);

@@ -4,8 +4,9 @@ import { isOpen } from "../../core/model/states.ts";
 import type { StoredCall } from "../../core/model/store.ts";
 import { clip } from "../../core/results/text.ts";
 import { conversationCalls } from "../calls.ts";
-import type { RunRecord } from "../record.ts";
-import type { Part } from "./history.ts";
+import type { Lease } from "../lease.ts";
+import { readLog } from "../log.ts";
+import type { History } from "./history.ts";
 
 const longestValue = 600;
 /** Only the newest changes are given with their output. */
@@ -42,17 +43,35 @@ function lineOf(kernel: Kernel, call: StoredCall, outcome: Outcome, showsOutput:
   });
 }
 
-/**
- * The changes and open calls that these parts proposed, as the ledger has them now: one line each, oldest first. Every
- * open call is listed. Past `mostBytes`, the oldest of the rest are only counted.
- */
-export async function restate(kernel: Kernel, run: RunRecord, parts: Part[], mostBytes: number): Promise<string[]> {
+/** The changes and open calls that the parts before `end` proposed. */
+async function callsBefore({ kernel, record }: Lease, history: History, end: number): Promise<StoredCall[]> {
+  const calls = (await conversationCalls(kernel, record)).filter(
+    ({ effect, state }) => effect !== "read" || isOpen(state),
+  );
+  const { stream, skipped } = history;
+  const stored = skipped && calls.length > 0 ? await readLog(kernel, stream, { kinds: ["answer"] }) : [];
+  const parts = [
+    ...stored.filter(({ sequence }) => sequence <= (skipped?.lastSequence ?? 0)),
+    ...history.slice(0, end),
+  ];
   const responses = new Set(
     parts.flatMap(({ kind, turn, body }) => (kind === "answer" ? `${turn} ${body.response}` : [])),
   );
-  const calls = (await conversationCalls(kernel, run)).filter(
-    ({ turn, response, effect, state }) => responses.has(`${turn} ${response}`) && (effect !== "read" || isOpen(state)),
-  );
+  return calls.filter(({ turn, response }) => responses.has(`${turn} ${response}`));
+}
+
+/**
+ * Those calls as the ledger has them now: one line each, oldest first. Every open call is listed. Past `mostBytes`, the
+ * oldest of the rest are only counted.
+ */
+export async function restate(
+  lease: Lease,
+  history: History,
+  end: number,
+  { mostBytes, showsOutputs }: { mostBytes: number; showsOutputs: boolean },
+): Promise<string[]> {
+  const { kernel } = lease;
+  const calls = await callsBefore(lease, history, end);
   // A repeat and an edited call share the outcome of another call, which is stated once.
   const byOutcome = new Map<string, { call: StoredCall; outcome: Outcome }>();
   for (const call of calls) {
@@ -67,7 +86,7 @@ export async function restate(kernel: Kernel, run: RunRecord, parts: Part[], mos
   const unlisted = new Map<string, number>();
   let bytes = 0;
   for (const { call, outcome } of [...byOutcome.values()].reverse()) {
-    const line = lineOf(kernel, call, outcome, lines.length < withOutput && bytes < mostBytes / 2);
+    const line = lineOf(kernel, call, outcome, showsOutputs && lines.length < withOutput && bytes < mostBytes / 2);
     if (bytes < mostBytes || (outcome.status !== "succeeded" && outcome.status !== "failed")) lines.unshift(line);
     else if (outcome.status === "succeeded") unlisted.set(outcome.tool, (unlisted.get(outcome.tool) ?? 0) + 1);
     bytes += Buffer.byteLength(line);
