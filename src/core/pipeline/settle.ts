@@ -17,14 +17,28 @@ import type { PipelineServices } from "./services.ts";
 const neverStored = 2 ** 30;
 
 const mostReconnects = 8;
+const outageMs = 10 * 60 * 1000;
+const longestOutageDelayMs = 30_000;
 
-function retryDelayMs({ registry, random }: PipelineServices, call: Call, error: CallError): number | undefined {
-  const { attempts = 3, baseDelayMs = 100, maxDelayMs = 5000 } = registry.of(call)?.definition.retry ?? {};
+/** Rather than waste what people have signed, a call that its target has never taken waits out a restart. */
+function outageDelayMs({ clock, random }: PipelineServices, call: Call, error: CallError): number | undefined {
+  const { approval, attempts } = call;
+  if (!approval) return undefined;
+  const delayMs = Math.max(error.retryAfterMs ?? 0, backoffMs(attempts.length, 100, longestOutageDelayMs, random));
+  const endsAt = Math.min(approval.expiresAt, (attempts[0]?.startedAt ?? 0) + outageMs);
+  return clock.now() + delayMs < endsAt ? delayMs : undefined;
+}
+
+function retryDelayMs(services: PipelineServices, call: Call, error: CallError): number | undefined {
+  const { retry } = services.registry.of(call)?.definition ?? {};
+  const { attempts = 3, baseDelayMs = 100, maxDelayMs = 5000 } = retry ?? {};
   const { retryable, retryAfterMs = 0 } = error;
+  if (!retryable) return undefined;
   // Only the user can mend this. An approved call goes back to wait for them, and any other tells them at once.
-  if (retryable && error.connect) return call.approval && call.attempts.length < mostReconnects ? 0 : undefined;
-  if (!retryable || call.attempts.length >= attempts || retryAfterMs > maxDelayMs) return undefined;
-  return Math.max(retryAfterMs, backoffMs(call.attempts.length, baseDelayMs, maxDelayMs, random));
+  if (error.connect) return call.approval && call.attempts.length < mostReconnects ? 0 : undefined;
+  if (call.attempts.length >= attempts || retryAfterMs > maxDelayMs)
+    return retry ? undefined : outageDelayMs(services, call, error);
+  return Math.max(retryAfterMs, backoffMs(call.attempts.length, baseDelayMs, maxDelayMs, services.random));
 }
 
 function errorStep(services: PipelineServices, call: Call, ending: Ending & { kind: "error" }, noted: Step): Step {

@@ -112,13 +112,26 @@ test("a repeat is told once that its approved call failed, and when", async () =
   const { upstream, gateway } = await bank();
   const client = await gateway.connect("alice");
   const { callId } = outcomeOf(await client.call("pay", { cents: 5 }));
-  await upstream.stop();
+  upstream.intercept = async () => new Response("No.", { status: 403 });
   await gateway.approveAs("alice");
   await kernelOf(gateway.runtime).outcome(callId, { until: ({ status }) => status === "failed", timeoutMs: 9000 });
   const told = await client.call("pay", { cents: 5 });
-  expect(outcomeOf(told)).toMatchObject({ callId, status: "failed", code: "UNAVAILABLE" });
+  expect(outcomeOf(told)).toMatchObject({ callId, status: "failed", code: "FORBIDDEN" });
   expect(told.content[1].text).toMatch(/your earlier request ended, at 20\d\d-/);
   expect(outcomeOf(await client.call("pay", { cents: 5 })).status).toBe("held");
+});
+
+test("an approved call runs once its server is back", async () => {
+  const { upstream, gateway } = await bank();
+  const client = await gateway.connect("alice");
+  const { callId } = outcomeOf(await client.call("pay", { cents: 5 }));
+  await upstream.stop();
+  await gateway.approveAs("alice");
+  const alice = gateway.runtime.as("alice");
+  await expect.poll(async () => (await alice.inspect(callId)).attempts.length, { timeout: 20_000 }).toBeGreaterThan(3);
+  await upstream.restart();
+  expect((await alice.wait(callId)).status).toBe("succeeded");
+  expect(upstream.calls).toHaveLength(1);
 });
 
 test("a rejection is told under the client's own key, and under no other", async () => {
