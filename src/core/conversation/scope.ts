@@ -88,6 +88,8 @@ export class TurnScope {
       shown,
       (await this.exposed(principal)).map(({ wireName }) => wireName),
     );
+    const source = this.#services.registry.unreachedSource?.(name, principal);
+    if (source !== undefined) throw refuse("UNAVAILABLE", say("source_unreached", { name: shown, source, nearest }));
     throw refuse("UNKNOWN_TOOL", say("unknown_tool", { name: shown, nearest }));
   }
 

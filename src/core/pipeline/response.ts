@@ -144,7 +144,8 @@ async function unauthorised(services: PipelineServices, response: Response, call
   } catch (error) {
     const refusal = asRefusal(error);
     // A tool that is no longer exposed reads as unknown where it was never listed, but this caller has used it.
-    const isHidden = refusal.code === "UNKNOWN_TOOL" && services.registry.get(call.tool) !== undefined;
+    const isUnknown = refusal.code === "UNKNOWN_TOOL" || refusal.phrase?.code === "source_unreached";
+    const isHidden = isUnknown && services.registry.get(call.tool) !== undefined;
     if (refusal.code === "FORBIDDEN" || isHidden) {
       const cause = isHidden ? refuse("FORBIDDEN", say("tool_not_offered", { tool: call.tool })) : refusal;
       const shown = { ...errorFor(services, call.id, cause), earlierMayStand: isChange(call) || undefined };

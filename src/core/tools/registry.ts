@@ -3,6 +3,7 @@ import { sha256 } from "../model/digest.ts";
 import { DefinitionError } from "../model/errors.ts";
 import type { OfferedTool } from "../model/journal.ts";
 import type { JsonSchema } from "../model/json.ts";
+import type { Principal } from "../model/principal.ts";
 import type { Tool } from "../model/tool.ts";
 import { checkTool, type ToolSchemas } from "./define.ts";
 
@@ -26,6 +27,8 @@ export interface Catalogue {
   /** Keeps a tool out of service until it is set or removed. Those who could have called it are told why. */
   withhold(tool: Tool, reason: string): void;
   remove(name: string): void;
+  /** Names a source that may have a tool of this name for this principal, but has not yet been reached to list them. */
+  unreachedSource?: (name: string, principal: Principal) => string | undefined;
 }
 
 /** Finds tools by what they do. */
@@ -87,6 +90,7 @@ export function offer(tool: RegisteredTool, stream: string): OfferedTool {
 export class Registry implements Catalogue {
   /** Grows with each change, for caches of what is derived from the tools. */
   revision = 0;
+  unreachedSource: Catalogue["unreachedSource"];
   readonly search: ToolIndex;
   readonly #byName = new Map<string, RegisteredTool>();
   readonly #byWireName = new Map<string, RegisteredTool>();

@@ -26,6 +26,8 @@ export class Catalogue {
 
   /** The kernel's store must be open. */
   async attach(kernel: Kernel): Promise<void> {
+    kernel.tools.unreachedSource = (name, principal) =>
+      this.#sources.servers.find((server) => server.mayYetOffer(name) && server.admits(principal))?.name;
     await this.#followAll(kernel);
     kernel.every(acceptancePollMs, () => this.#inTurn(() => this.#noticeAcceptances(kernel)));
   }

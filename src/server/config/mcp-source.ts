@@ -120,6 +120,13 @@ export class McpSource extends Source {
     };
   }
 
+  /** Whether it has never been reached, and could then serve a tool under this name. */
+  mayYetOffer(name: string): boolean {
+    const { upstream, settings } = this;
+    if (upstream.isConnected || upstream.awaitsCaller || upstream.tools.size > 0) return false;
+    return name.startsWith(settings.prefix) || Object.values(settings.tools).some((tool) => tool.name === name);
+  }
+
   /** Whether the config lets anyone have its prompts, or its resources. */
   shares(extra: Extra): boolean {
     return !this.mistake && (this.settings[extra] ?? this.settings.unlisted === "serve") !== false;

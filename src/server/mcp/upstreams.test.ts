@@ -64,6 +64,16 @@ test("a server that is down is reported with the reason", async () => {
   expect(JSON.stringify(gateway.logs)).toContain("Could not connect to the MCP server: connect E");
 });
 
+test("a tool of a server that has been down since the start is unavailable, not unknown", async () => {
+  const upstream = await mcpServer([]);
+  await upstream.stop();
+  const { client } = await wrap(upstream.url, { prefix: "own_" });
+  const result = await client.call("own_pay");
+  expect(outcomeOf(result)).toMatchObject({ status: "failed", code: "UNAVAILABLE" });
+  expect(JSON.stringify(result.content)).toContain("cannot be reached");
+  await expect(client.call("other")).rejects.toThrow("There is no tool named");
+});
+
 test("a gzipped reply is read", async () => {
   const upstream = await mcpServer([tool("peek", {}, () => text("plain"), readOnly)]);
   const { client } = await wrap(upstream.url);

@@ -70,6 +70,9 @@ export const refusals = {
   undo_under_way: "The call's compensation is under way.",
   undo_done: "The call's compensation has succeeded.",
   not_unknown: ({ state }: { state: string }) => `The call is ${state}, not unknown.`,
+  not_from_backup:
+    "This call was proposed after this process started, and has not been sent. If it happened all the same, use `countersign calls resolve`.",
+  never_sent_here: "Only an operator's word says that this call happened, so it can't be undone. Propose the opposite change.",
   found_absent: "An operator found that the call did not take effect.",
   workflow_did_it: "A workflow did this call's work. Resolve the workflow's own calls.",
   not_dismissable: "Only a failed compensation or a late result can be dismissed.",
@@ -111,6 +114,8 @@ export const refusals = {
   // Checks
   unknown_tool: ({ name, nearest }: { name: string; nearest?: string }) =>
     `There is no tool named ${JSON.stringify(name)}.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
+  source_unreached: ({ name, source, nearest }: { name: string; source: string; nearest?: string }) =>
+    `${JSON.stringify(name)} is not available now: it may be a tool of "${source}", which cannot be reached.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
   unknown_user: "The user is not known, or has no access.",
   tool_not_offered: ({ tool }: { tool: string }, read: Reader) =>
     `The user may not use "${read.tool(tool)}" here and now.`,

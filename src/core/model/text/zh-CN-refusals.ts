@@ -68,6 +68,8 @@ export const refusals: typeof english = {
   undo_under_way: "此调用正在撤销。",
   undo_done: "此调用已撤销。",
   not_unknown: () => `此调用当前并非“结果未知”。`,
+  not_from_backup: "此调用是在本进程启动后提出的，尚未发出。如果它确已生效，请使用 `countersign calls resolve`。",
+  never_sent_here: "此调用仅由运维人员确认已生效，因此无法撤销。请另行提出相反的变更。",
   found_absent: "运维人员已核实：此调用没有生效。",
   workflow_did_it: "此调用由工作流执行，请处理该工作流自己的调用。",
   not_dismissable: "只有撤销失败或结果迟到的事项可以忽略。",
@@ -102,6 +104,8 @@ export const refusals: typeof english = {
 
   // Checks
   unknown_tool: ({ name, nearest }) => `没有名为“${name}”的工具。${nearest ? `是否是指“${nearest}”？` : ""}`,
+  source_unreached: ({ name, source, nearest }) =>
+    `“${name}”暂不可用：它可能是“${source}”的工具，而该来源目前无法连接。${nearest ? `是否是指“${nearest}”？` : ""}`,
   unknown_user: "用户不存在，或没有访问权限。",
   tool_not_offered: ({ tool }, read) => `用户目前不能在此使用“${read.tool(tool)}”。`,
   tool_not_allowed: ({ tool }, read) => `申请人无权使用“${read.tool(tool)}”。`,
