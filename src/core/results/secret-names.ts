@@ -17,7 +17,7 @@ const password =
 const key =
   /(?:api|secret|private|secret_?access|encryption|signing|master|hmac|aes)_?key(?:_(?:base|\d|v\d|prod(?:uction)?|dev|staging))?$|(?:client|app|api|consumer|corp|key|jwt|session|cookie|webhook|signing|auth|token|shared|totp|otp)_?secret$|(?:access|refresh|auth|bearer|api|bot|private)_?token$|^id_token$|^client_key_data$|(?:^|_)cv[vc]2?$|[密秘私][钥鑰]$|(?:访问|刷新)令牌$/;
 const token =
-  /^(?:x_)?(?:tokens?|auth|pass|credentials?|令牌)$|secrets?$|(?:password|api_?key|access_?token)s$|(?:access|account|auth|subscription|license|service_role)_?key$|(?:^|_)(?:session|security|login|user|admin|service|deploy|jwt|id|secret|personal|github|gitlab|gh|slack|discord|telegram|npm|vault|registry|webhook)_token$/;
+  /^(?:x_)?(?:tokens?|auth|pass|credentials?|令牌)$|secrets?$|(?:password|api_?key|access_?token)s$|(?:access|account|auth|subscription|license|service_role|mch|merchant|partner|pay|sign|md_?5|api_?v_?\d)_?key$|(?:^|_)(?:session|security|login|user|admin|service|deploy|jwt|id|secret|personal|github|gitlab|gh|slack|discord|telegram|npm|vault|registry|webhook)_token$/;
 /** In an environment, any token or key is a credential, apart from those that name a thing. */
 const variable = /_(?:TOKEN|KEY|SALT|PASS|AUTH|CREDENTIALS?)$/;
 const namesThing =
