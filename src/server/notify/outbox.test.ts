@@ -8,6 +8,7 @@ import { Webhook } from "standardwebhooks";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { nameOf } from "../../core/model/digest.ts";
 import { fakeClock } from "../../quality/testing/index.ts";
+import { kernelOf } from "../../runtime/internals.ts";
 import { hour, office } from "../../runtime/rules.fixture.ts";
 import { onLoopback } from "../http/loopback.fixture.ts";
 import { eventually, serve, temporaryFolder } from "../http/server.fixture.ts";
@@ -285,6 +286,79 @@ describe("thirty holds at once", () => {
       expect(taken.reduce((sum, each) => sum + callsIn(each), 0)).toBe(30);
     });
     expect(inbox.requests.length).toBeLessThanOrEqual(7);
+  });
+});
+
+describe("behind a backlog", () => {
+  /** "acme:3" is the third principal of the tenant "acme". */
+  const people = { get: (id) => ({ id, tenant: id.split(":")[0] }) };
+
+  /** The notices wait in the store, until `send` starts a node that has background work. */
+  async function backlog(channel, pay = {}) {
+    const [inbox, path, clock] = [await receiver(), join(temporaryFolder(), "store.db"), fakeClock()];
+    const beforeStart = (runtime) => notify({ runtime, channels: [{ url: inbox.url, ...channel }], url: site });
+    const options = { path, clock, people, beforeStart, pay: { approval: { role: "manager" }, ...pay } };
+    return { ...(await office({ ...options, background: false })), inbox, send: () => office(options) };
+  }
+  const hook = { name: "hook", type: "webhook", secret };
+  const lostReply = {
+    approval: ({ input }) => (input.cents === 0 ? "never" : { role: "manager" }),
+    execute: () => Promise.reject(new Error("The reply was lost.")),
+  };
+
+  test.each([
+    ["another owner's notice", () => "acme:1", [1, { who: "acme:2" }]],
+    ["another tenant's notice", (n) => `acme:${n}`, [1, { who: "other:1" }]],
+    ["a call for an operator", () => "acme:1", [0, { who: "acme:1" }]],
+  ])("%s is in a webhook's first burst, and none is lost or repeated", async (_what, greedy, last) => {
+    const { pay, inbox, send, clock, runtime } = await backlog(hook, lostReply);
+    for (let n = 1; n <= 40; n++) await pay(n, { who: greedy(n) });
+    const { callId } = await pay(...last);
+    await send();
+    await inbox.received(10);
+    const told = () => inbox.requests.map(({ json }) => json.data.callId);
+    expect(told()).toContain(callId);
+    await eventually(async () => {
+      await clock.jump(1000);
+      expect(await kernelOf(runtime).store.findRecords({ kind: `notice_${nameOf("hook")}`, limit: 1 })).toEqual([]);
+    });
+    expect([told().length, new Set(told()).size]).toEqual([41, 41]);
+  });
+
+  test("the notices about one call go one after another, in their order", async () => {
+    const approval = { role: "manager", remindEveryMs: hour };
+    const { pay, inbox, send, clock } = await backlog(hook, { approval });
+    const calls = [];
+    for (let n = 1; n <= 15; n++) calls.push(await pay(n, { who: "acme:1" }));
+    await clock.jump(hour);
+    await send();
+    await eventually(async () => {
+      await clock.jump(1000);
+      expect(inbox.requests).toHaveLength(30);
+    });
+    for (const { callId } of calls) {
+      const about = inbox.requests.filter(({ json }) => json.data.callId === callId);
+      expect(about.map(({ json }) => json.data.approval.why)).toEqual(["requested", "reminder"]);
+    }
+  });
+
+  test("a group's first post names another owner", async () => {
+    const { pay, inbox, send } = await backlog({ type: "wecom" });
+    await Promise.all(Array.from({ length: 220 }, (_, n) => pay(n + 1, { who: "acme:1" })));
+    await pay(1, { who: "acme:2" });
+    await send();
+    await inbox.received(2);
+    expect(inbox.requests[0].json.text.content).toContain("acme:2");
+  });
+
+  test("a notice that an earlier release stored is sent", async () => {
+    const { pay, inbox, send, runtime, clock } = await backlog({ ...hook, tools: ["other"] });
+    const { callId } = await pay(1);
+    const body = { callId, about: "approval", at: clock.now(), tries: 0 };
+    const record = { kind: `notice_${nameOf("hook")}`, id: `${callId}_1`, version: 1, dueAt: clock.now(), body };
+    await kernelOf(runtime).save([{ type: "record", record }]);
+    await send();
+    expect((await inbox.received(1)).json.data.callId).toBe(callId);
   });
 });
 

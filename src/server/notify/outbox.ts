@@ -8,6 +8,7 @@ import { silentLog } from "../http/log.ts";
 import type { Log } from "../http/options.ts";
 import { parseSettings, webAddress } from "../http/settings.ts";
 import { type Notice, newsIn, noticeLifeMs, wants } from "./notice.ts";
+import { noticeId, queued } from "./rota.ts";
 import { Sender } from "./sender.ts";
 import { addressOf, type Channel, labelOf, type NotifySettings, notifySettings } from "./settings.ts";
 import { isStandardSecret } from "./webhook.ts";
@@ -35,8 +36,8 @@ function openOutbox(
     const body: Notice = { callId: call.id, ...news, at, tries: 0 };
     // `closedAt` lets retention remove what a channel that is no longer configured left behind.
     const times = { dueAt: at, closedAt: at + noticeLifeMs };
-    const id = `${call.id}_${call.version}`;
-    return [{ type: "record", record: { kind, id, version: 1, owner: call.owner, ...times, body } }];
+    const id = noticeId(call, news.about);
+    return [{ type: "record", record: { kind, id, version: 1, owner: call.owner, state: queued, ...times, body } }];
   });
 
   kernel.afterCommit((call, before) => {

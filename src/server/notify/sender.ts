@@ -9,6 +9,7 @@ import { DeliveryError, deliveryMs, sendEvent, sendMessage } from "./deliver.ts"
 import { gatheredMessage, messageFor } from "./message.ts";
 import { type ConsoleUrl, consolePage, eventFor, isStillNews, type Notice, noticeLifeMs } from "./notice.ts";
 import { afterTurns, nextTurnAt, paceForPeople, paceForPrograms, turnsLeft } from "./pace.ts";
+import { queued, Rota } from "./rota.ts";
 import { addressOf, type Channel, labelOf } from "./settings.ts";
 
 export interface SenderOptions {
@@ -35,35 +36,46 @@ type Waiting = StoredRecord<Notice> & { call: Call };
 type Post = [Waiting, ...Waiting[]];
 
 const receiverKind = "notice-receiver";
+/** A record among a channel's notices that falls due at the next turn, while any are queued. */
+const alarmId = "alarm";
 const hourMs = 3_600_000;
 /** If the sender dies, another process tries after this long. */
 const leaseMs = 3 * deliveryMs;
 const mostAtOnce = 200;
 
 function put<Body>(record: StoredRecord<Body>, changes: Partial<StoredRecord<Body>>): RecordWrite {
-  const { kind, id, owner, dueAt, closedAt, body } = { ...record, ...changes };
-  return { type: "record", record: { kind, id, owner, dueAt, closedAt, body, version: record.version + 1 } };
+  const { kind, id, owner, state, dueAt, closedAt, body } = { ...record, ...changes };
+  return { type: "record", record: { kind, id, owner, state, dueAt, closedAt, body, version: record.version + 1 } };
 }
 
 function remove({ kind, id, version }: StoredRecord): RecordWrite {
   return { type: "delete", kind, id, version };
 }
 
-/** One post for each notice while the pace allows. Otherwise people get them all in one, and a program waits. */
+/**
+ * One post for each notice while the pace allows, but only one about a call, since posts may overtake each other.
+ * Otherwise people get them all in one, and a program waits.
+ */
 function postsOf(channel: Channel, waiting: Waiting[], turns: number): Post[] {
-  if (waiting.length <= turns || channel.type === "webhook") return waiting.slice(0, turns).map((each) => [each]);
+  if (waiting.length <= turns || channel.type === "webhook") {
+    const firsts = waiting.filter((each) => each === waiting.find(({ call }) => call === each.call));
+    return firsts.slice(0, turns).map((each) => [each]);
+  }
   const approvals = waiting.filter(({ body }) => body.about === "approval");
   const others = waiting.filter(({ body }) => body.about !== "approval");
-  return [others, approvals].filter((group): group is Post => group.length > 0).slice(0, turns);
+  const groups = approvals[0] === waiting[0] ? [approvals, others] : [others, approvals];
+  return groups.filter((group): group is Post => group.length > 0).slice(0, turns);
 }
 
 /** Sends one channel's notices, at a pace that all nodes keep together. */
 export class Sender {
   readonly #options: SenderOptions;
+  readonly #rota: Rota;
   #flushing: Promise<void> | undefined;
 
   constructor(options: SenderOptions) {
     this.#options = options;
+    this.#rota = new Rota(options.kernel.store, options.kind);
   }
 
   /** Resolves once no notice is due: each is sent, dropped or put off. */
@@ -78,7 +90,7 @@ export class Sender {
     const { kernel, kind, current } = this.#options;
     while (!kernel.closing.aborted) {
       const now = kernel.clock.now();
-      const due = await kernel.store.findRecords<Notice>({ kind, dueBy: now, limit: mostAtOnce });
+      const due = await kernel.store.findRecords({ kind, dueBy: now, limit: mostAtOnce });
       if (due.length === 0) return;
       const channel = current();
       if (channel) await this.#sendSome(channel, due, now);
@@ -87,35 +99,62 @@ export class Sender {
     }
   }
 
-  async #sendSome(channel: Channel, due: StoredRecord<Notice>[], now: number): Promise<void> {
+  async #sendSome(channel: Channel, due: StoredRecord[], now: number): Promise<void> {
     const { kernel, kind } = this.#options;
     const receiver = await this.#receiverOf(channel);
     const { spentUntil, notBefore, gone } = receiver.body;
-    if (gone.includes(kind)) return void (await kernel.save(due.map(remove)));
+    if (gone.includes(kind)) {
+      const unsent = await kernel.store.findRecords({ kind, state: queued, limit: mostAtOnce });
+      return void (await kernel.save((unsent.length > 0 ? unsent : due).map(remove)));
+    }
 
     const pace = channel.type === "webhook" ? paceForPrograms : paceForPeople;
     const turns = now < notBefore ? 0 : turnsLeft(pace, spentUntil, now);
-    if (turns === 0) {
-      // Notices that are to be gathered fall due together, and the others one after another.
-      const apartMs = channel.type === "webhook" ? pace.everyMs : 0;
-      const first = Math.max(notBefore, nextTurnAt(pace, spentUntil));
-      return void (await kernel.save(due.map((each, place) => put(each, { dueAt: first + place * apartMs }))));
-    }
+    const most = turns > 0 && channel.type !== "webhook" ? mostAtOnce : turns;
+    // One more shows whether any are left.
+    const next = await this.#rota.next(most + 1);
+    const { waiting, stale } = await this.#withCalls(next.slice(0, most));
+    const posts = postsOf(channel, waiting, turns);
+    const sent = posts.flat();
+    const taken = new Set([...stale, ...sent].map(({ id }) => id));
+    const left = due.filter(({ id }) => id !== alarmId && !taken.has(id));
+    const body = { ...receiver.body, spentUntil: afterTurns(pace, spentUntil, now, posts.length) };
+    const hasBacklog = left.length > 0 || next.length > taken.size;
+    const nextAt = hasBacklog ? Math.max(now, notBefore, nextTurnAt(pace, body.spentUntil)) : undefined;
+    const isSaved = await kernel.save([
+      ...stale.map(remove),
+      ...sent.map((each) => put(each, { state: undefined, dueAt: now + leaseMs })),
+      // The alarm brings a sender back to these. Their own time only matters if that is lost.
+      ...left.map((each) => put(each, { state: queued, dueAt: now + hourMs })),
+      ...(await this.#setAlarm(nextAt)),
+      // Written every time, so that no node clears the alarm on an old look at the queue.
+      put(receiver, { body }),
+    ]);
+    if (!isSaved) return;
+    // What was dropped used no turn, but its owner must still let the others go first.
+    for (const each of next) if (taken.has(each.id)) this.#rota.served(each);
+    for (const each of sent) Object.assign(each, { version: each.version + 1, state: undefined });
+    await Promise.all(posts.map((post) => this.#send(channel, post)));
+  }
 
-    const calls = await kernel.store.calls([...new Set(due.map(({ body }) => body.callId))]);
+  async #withCalls(notices: StoredRecord<Notice>[]): Promise<{ waiting: Waiting[]; stale: StoredRecord<Notice>[] }> {
+    const calls = await this.#options.kernel.store.calls([...new Set(notices.map(({ body }) => body.callId))]);
     const waiting: Waiting[] = [];
-    const writes: RecordWrite[] = [];
-    for (const record of due) {
+    const stale: StoredRecord<Notice>[] = [];
+    for (const record of notices) {
       const call = calls.find(({ id }) => id === record.body.callId);
-      if (!call || !isStillNews(record.body, call)) writes.push(remove(record));
+      if (!call || !isStillNews(record.body, call)) stale.push(record);
       else waiting.push({ ...record, call, body: { ...record.body, tries: record.body.tries + 1 } });
     }
-    const posts = postsOf(channel, waiting, turns);
-    writes.push(...posts.flat().map((each) => put(each, { dueAt: now + leaseMs })));
-    const body = { ...receiver.body, spentUntil: afterTurns(pace, spentUntil, now, posts.length) };
-    if (!(await kernel.save([...writes, put(receiver, { body })]))) return;
-    for (const each of posts.flat()) each.version += 1;
-    await Promise.all(posts.map((post) => this.#send(channel, post)));
+    return { waiting, stale };
+  }
+
+  /** With no time, clears it. */
+  async #setAlarm(dueAt: number | undefined): Promise<RecordWrite[]> {
+    const { kernel, kind } = this.#options;
+    const alarm = await kernel.store.record(kind, alarmId);
+    if (dueAt === undefined) return alarm ? [remove(alarm)] : [];
+    return [put(alarm ?? { kind, id: alarmId, version: 0, body: {} }, { dueAt, closedAt: dueAt + noticeLifeMs })];
   }
 
   async #send(channel: Channel, post: Post): Promise<void> {
