@@ -9,25 +9,30 @@ import type { CallQuery, RecordQuery, Store, StoredRecord } from "../model/store
 export const pageSize = 200;
 const commitTries = 50;
 
+/** How work that has many pages gives way to other work. */
+export interface Pacing {
+  /** Ends the work between two pages. */
+  signal?: AbortSignal;
+  /** Awaited after each full page. */
+  rest?: () => Promise<void>;
+}
+
 /** Gives the event loop a turn between pages, since an embedded store answers without one. */
 async function* pages<Item>(
   read: (last: Item | undefined) => Promise<Item[]>,
-  signal?: AbortSignal,
+  { signal, rest }: Pacing = {},
 ): AsyncGenerator<Item[]> {
   for (let last: Item | undefined; !signal?.aborted; await setImmediate()) {
     const page = await read(last);
     if (page.length === 0) return;
     last = page.at(-1);
     yield page;
+    if (page.length >= pageSize) await rest?.();
   }
 }
 
-export function pagesOfCalls(
-  store: Store,
-  query: Omit<CallQuery, "limit">,
-  signal?: AbortSignal,
-): AsyncGenerator<Call[]> {
-  return pages((last) => store.findCalls({ ...query, cursor: last?.id ?? query.cursor, limit: pageSize }), signal);
+export function pagesOfCalls(store: Store, query: Omit<CallQuery, "limit">, pacing?: Pacing): AsyncGenerator<Call[]> {
+  return pages((last) => store.findCalls({ ...query, cursor: last?.id ?? query.cursor, limit: pageSize }), pacing);
 }
 
 export function pagesOfRecords<Body>(
@@ -50,14 +55,14 @@ export function pagesOfCheckpoints(store: Store, afterNumber = 0): AsyncGenerato
   return pages((last) => store.archive.checkpoints(last?.number ?? afterNumber, 50));
 }
 
-function pagesOfStreams(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[]> {
-  return pages((last) => store.archive.streams(last?.stream ?? "", pageSize), signal);
+function pagesOfStreams(store: Store, pacing?: Pacing): AsyncGenerator<StreamSummary[]> {
+  return pages((last) => store.archive.streams(last?.stream ?? "", pageSize), pacing);
 }
 
 /** Each stream, with those whose names add `_…` to its own. No family is split between pages. */
-export async function* pagesOfFamilies(store: Store, signal?: AbortSignal): AsyncGenerator<StreamSummary[][]> {
+export async function* pagesOfFamilies(store: Store, pacing?: Pacing): AsyncGenerator<StreamSummary[][]> {
   let last: StreamSummary[] = [];
-  for await (const page of pagesOfStreams(store, signal)) {
+  for await (const page of pagesOfStreams(store, pacing)) {
     const whole: StreamSummary[][] = [];
     for (const summary of page) {
       if (last[0] && !summary.stream.startsWith(`${last[0].stream}_`)) {
@@ -68,7 +73,7 @@ export async function* pagesOfFamilies(store: Store, signal?: AbortSignal): Asyn
     }
     yield whole;
   }
-  if (last.length > 0 && !signal?.aborted) yield [last];
+  if (last.length > 0 && !pacing?.signal?.aborted) yield [last];
 }
 
 export async function untilCommitted(tryCommit: () => Promise<boolean>): Promise<void> {

@@ -4,7 +4,8 @@ import type { Call } from "../model/call.ts";
 import { isOpen } from "../model/states.ts";
 import type { Store } from "../model/store.ts";
 import { type OpenRuns, openRunsOf } from "./open-runs.ts";
-import { pageSize, pagesOfCalls, pagesOfFamilies, untilCommitted } from "./paging.ts";
+import { type Pacing, pageSize, pagesOfCalls, pagesOfFamilies, untilCommitted } from "./paging.ts";
+import { rests } from "./rests.ts";
 import { attest } from "./sealer.ts";
 
 export interface Purged {
@@ -35,12 +36,12 @@ async function purgeCalls(
   secrets: readonly string[],
   now: number,
   sealPending: () => Promise<void>,
-  signal?: AbortSignal,
+  pacing: Pacing,
 ): Promise<number> {
   const isExpired = (call: Call): boolean =>
     (call.settledAt ?? call.createdAt) < horizon && !isLive(call) && !runs.needsCall(call);
   let purged = 0;
-  for await (const page of pagesOfCalls(store, { createdBefore: horizon }, signal)) {
+  for await (const page of pagesOfCalls(store, { createdBefore: horizon }, pacing)) {
     let expired = page.filter(isExpired);
     await untilCommitted(async () => {
       if (expired.length === 0) return true;
@@ -64,14 +65,14 @@ async function purgeCalls(
  * A stream goes together with those that are named after it. An agent's history must not outlive its conversation's
  * journal, which holds its prompts and says what in it is untrusted.
  */
-async function purgeStreams(store: Store, horizon: number, runs: OpenRuns, signal?: AbortSignal): Promise<number> {
+async function purgeStreams(store: Store, horizon: number, runs: OpenRuns, pacing: Pacing): Promise<number> {
   async function isIdle(family: readonly StreamSummary[]): Promise<boolean> {
     if (family.some(({ stream, lastAt }) => lastAt >= horizon || runs.needsStream(stream))) return false;
     return (await store.findCalls({ stream: family[0]?.stream, limit: 1 })).length === 0;
   }
 
   let purged = 0;
-  for await (const families of pagesOfFamilies(store, signal)) {
+  for await (const families of pagesOfFamilies(store, pacing)) {
     const idle: ArchiveWrite[] = [];
     for (const family of families) {
       if (!(await isIdle(family))) continue;
@@ -86,18 +87,19 @@ async function purgeStreams(store: Store, horizon: number, runs: OpenRuns, signa
 export async function deleteRecords(
   store: Store,
   which: { owner: string } | { closedBefore: number },
-  signal?: AbortSignal,
+  { signal, rest }: Pacing = {},
 ): Promise<number> {
   let records = 0;
   for (let deleted = pageSize; deleted === pageSize && !signal?.aborted; records += deleted) {
     deleted = await store.archive.deleteRecords(which, pageSize);
+    if (deleted === pageSize) await rest?.();
   }
   return records;
 }
 
 /**
  * Deletes what ended before `horizon`: settled calls with their audit chains, closed records and idle streams.
- * It works in short transactions, and stops between them when `signal` aborts.
+ * It works in short transactions with rests, and stops between them when `signal` aborts.
  */
 export async function purgeEnded(
   store: Store,
@@ -108,9 +110,10 @@ export async function purgeEnded(
   signal?: AbortSignal,
 ): Promise<Purged> {
   const runs = await openRunsOf(store);
+  const pacing = { signal, rest: rests(signal) };
   return {
-    calls: await purgeCalls(store, horizon, runs, secrets, now, sealPending, signal),
-    records: await deleteRecords(store, { closedBefore: horizon }, signal),
-    streams: await purgeStreams(store, horizon, runs, signal),
+    calls: await purgeCalls(store, horizon, runs, secrets, now, sealPending, pacing),
+    records: await deleteRecords(store, { closedBefore: horizon }, pacing),
+    streams: await purgeStreams(store, horizon, runs, pacing),
   };
 }
