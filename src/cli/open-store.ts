@@ -53,11 +53,10 @@ export async function storeAt(location: string, options: { migrate?: boolean } =
   return (await import("../stores/sqlite/index.ts")).sqlite(location, options);
 }
 
-/** Makes the default store and its secret, if no gateway has yet. */
+/** Makes the default store, and its secret unless one is given, if no gateway has yet. */
 export async function createDefaultStore(): Promise<void> {
   const store = await storeAt(defaultStore());
-  await store.open();
-  await store.defaultSecret().finally(() => store.close());
+  await (process.env.COUNTERSIGN_SECRET ? store.open() : store.defaultSecret()).finally(() => store.close());
 }
 
 export function requireStoreFile(location: string): void {
@@ -97,21 +96,20 @@ export async function withStore<Result>(
 export async function secretsFor(location: string, store: Store): Promise<string[]> {
   const { COUNTERSIGN_SECRET: current, COUNTERSIGN_PREVIOUS_SECRET: previous } = process.env;
   const { secretPathOf } = await import("../stores/sqlite/secret.ts");
-  const secret = current || (existsSync(secretPathOf(location)) ? await store.defaultSecret() : undefined);
-  if (!secret) throw new Error("This store has no secret file. Set COUNTERSIGN_SECRET to the runtime's secret.");
+  const file = postgresUrl.test(location) ? undefined : secretPathOf(location);
+  const secret = current || (file && existsSync(file) ? await store.defaultSecret() : undefined);
+  if (!secret) {
+    const missing = file ? `There is no ${file}. Put it back, or set` : "A PostgreSQL store has no secret file. Set";
+    throw new Error(`${missing} COUNTERSIGN_SECRET to the runtime's secret.`);
+  }
   return previous ? [secret, previous] : [secret];
 }
 
 /** `secretsFor`, for commands that sign: a signature by the wrong secret would spoil an approval or the audit chain. */
 export async function signingSecretsFor(location: string, store: Store): Promise<string[]> {
   const secrets = await secretsFor(location, store);
-  const { isSignedBy } = await import("../core/audit/checkpoint.ts");
-  const last = await store.archive.lastCheckpoint();
-  if (last && !isSignedBy(last, secrets)) {
-    throw new Error(
-      "The secret did not sign this store's last audit checkpoint. Set COUNTERSIGN_SECRET to the runtime's secret.",
-    );
-  }
+  const { checkSecrets } = await import("../runtime/secret.ts");
+  await checkSecrets(store, secrets);
   return secrets;
 }
 
@@ -136,7 +134,7 @@ export function withOperator<Result>(
     const runtime = createRuntime({
       store,
       principal: (id) => (id === user?.id ? user : undefined),
-      secret: await signingSecretsFor(location, store),
+      secret: await secretsFor(location, store),
     });
     await runtime.start({ background: false });
     try {

@@ -215,14 +215,12 @@ describe("nothing runs if, since the hold,", () => {
   });
 });
 
-test("an approval signed before a rotation still counts, and one under a dropped secret does not", async () => {
+test("an approval signed before a rotation still counts, and its secret cannot simply be dropped", async () => {
   const path = tempFile();
   const { finance, runtime, outcome } = await held("large", {}, { path, secret: "old" });
   await runtime.close();
   const tools = [finance.submitTool()];
-  expect(
-    (await (await started({ path, tools, secret: "new", background: false })).approve("bob", outcome)).accepted,
-  ).toBe(false);
+  await expect(started({ path, tools, secret: "new" })).rejects.toThrow("The secret did not sign");
   const rotated = await started({ path, tools, secret: ["new", "old"] });
   await rotated.approve("bob", outcome);
   expect(gist(await rotated.wait(outcome))).toBe("succeeded");

@@ -115,7 +115,9 @@ describe("a grant", () => {
     const path = tempFile();
     const { runtime, grant } = await granted({ same: ["to"] }, { path, secret: "old" });
     await runtime.close();
-    await (await office({ path, secret: ["new", "old"] })).runtime.close();
+    const rotating = await office({ path, secret: ["new", "old"] });
+    await rotating.pay(1);
+    await rotating.runtime.close();
     const { pay, runtime: rotated } = await office({ path, secret: "new", pay: remembering });
     expect(gist(await pay(2, { to: "acme" }))).toBe("succeeded");
     const { store } = kernelOf(rotated);

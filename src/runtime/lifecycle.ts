@@ -4,11 +4,11 @@ import type { Gate } from "../core/conversation/contract.ts";
 import type { ConversationServices } from "../core/conversation/services.ts";
 import { retireCounters } from "../core/ledger/counters.ts";
 import { sleep, systemClock } from "../core/model/clock.ts";
-import { DefinitionError } from "../core/model/errors.ts";
 import { sweepCalls } from "../core/pipeline/sweeps.ts";
 import { purgeBefore, sealPending } from "../reporting/sealing.ts";
 import type { Runs } from "../runs/index.ts";
 import type { RuntimeOptions } from "./options.ts";
+import { openWithSecrets } from "./secret.ts";
 import type { StoreClock } from "./store-clock.ts";
 
 type TimedOptions = RuntimeOptions & { clock: StoreClock };
@@ -88,16 +88,9 @@ export class Lifecycle {
   async #start(inBackground: boolean): Promise<void> {
     const { signer, registry, background, discoveryThreshold, clock, local } = this.#services;
     const { store } = this.#options;
-    await store.open();
+    signer.secrets = await openWithSecrets(this.#options);
     await this.#options.clock.follow(this.#services.report);
     local.newestAtStart = (await store.findCalls({ order: "newest", limit: 1 }))[0]?.id;
-    const secret = this.#options.secret ?? (await store.defaultSecret());
-    if (secret === undefined) {
-      throw new DefinitionError(
-        'createRuntime: "secret" is required with this store, and must be the same on every node.',
-      );
-    }
-    signer.secrets = [secret].flat();
     await this.#services.dataKey.open(store, signer.secrets);
     if (registry.list().length > discoveryThreshold) await registry.search.prepare();
     await this.#runs.start({ background: inBackground });

@@ -147,7 +147,9 @@ describe("the original of a result", () => {
     const first = await started({ path, tools: [tool, pay], secret: old });
     const paid = await first.turn().call({ name: "pay", arguments: { to: "x", cents: 1 } });
     await first.runtime.close();
-    await (await started({ path, tools: [], secret: [fresh, old] })).runtime.close();
+    const rotating = await started({ path, tools: [readTool("look", () => 1)], secret: [fresh, old] });
+    await rotating.call("look", {});
+    await rotating.runtime.close();
     expect(readFileSync(path, "latin1")).not.toContain("tok-9f8e7d");
     const { runtime } = await started({ path, tools: [tool, pay], secret: fresh });
     await runtime.as("alice").undo(paid.callId);

@@ -6,6 +6,7 @@ import { createRuntime } from "../index.ts";
 import type { Runtime } from "../runtime/contract.ts";
 import { internalsOf } from "../runtime/internals.ts";
 import type { RuntimeOptions } from "../runtime/options.ts";
+import { openWithSecrets } from "../runtime/secret.ts";
 import { createDirectory, type Directory } from "./auth/directory.ts";
 import { registerKeys } from "./auth/stored-keys.ts";
 import { ChatApps } from "./chat/apps.ts";
@@ -177,7 +178,7 @@ export async function assemble(assembly: AssemblyOptions): Promise<Assembly> {
       directory: first.directory,
       async start() {
         // Pins are kept in the store, and the runtime checks its agents against the tools as it starts.
-        await store.open();
+        await openWithSecrets(first.options);
         await catalogue.attach(kernel);
         await withdrawUnwanted(first);
         first.sources.connectionHost.running = { kernel, consoleUrl: assembly.consoleUrl };

@@ -20,7 +20,7 @@ async function backup(target: string, { store: path, withSecret, json }: Flags):
   const [secretFile, secretCopy] = [secretPathOf(path), secretPathOf(target)];
   const hasSecretFile = existsSync(secretFile);
   if (withSecret && !hasSecretFile)
-    throw new Error(`There is no ${secretFile}: this store's runtime is given its secret. Leave out --with-secret.`);
+    throw new Error(`There is no ${secretFile}: if this store's runtime is given its secret, leave out --with-secret.`);
   if (withSecret && existsSync(secretCopy))
     throw new Error(`${secretCopy} already exists. Give the name of a new file.`);
 

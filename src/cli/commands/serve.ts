@@ -1,10 +1,26 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { storeAt } from "../open-store.ts";
+import type { Store } from "../../core/model/store.ts";
+import { postgresUrl, secretsFor, storeAt } from "../open-store.ts";
 import { portNumber } from "../port-number.ts";
 import { printable, printTable } from "../terminal.ts";
 import { terminalLog } from "../terminal-log.ts";
 import { untilStopped } from "../until-stopped.ts";
+
+/** Only a warning: this terminal need not have the secret that the service is given. */
+async function secretWarnings(location: string, store: Store, given?: string | readonly string[]): Promise<string[]> {
+  const { checkSecrets } = await import("../../runtime/secret.ts");
+  try {
+    const secrets = given === undefined ? await secretsFor(location, store) : [given].flat();
+    await store.open();
+    await checkSecrets(store, secrets);
+    return [];
+  } catch (error) {
+    return [`The store's secret could not be confirmed. ${(error as Error).message}`];
+  } finally {
+    await store.close();
+  }
+}
 
 async function check(file: string): Promise<void> {
   const [{ checkConfig }, { readConfig }, { storeLocation }] = await Promise.all([
@@ -18,6 +34,8 @@ async function check(file: string): Promise<void> {
   const itself = await storeAt(location, { migrate: false });
   const exists = location.includes("://") || existsSync(location);
   const { tools, revision, problems, warnings } = await checkConfig(config, { itself, exists }, terminalLog);
+  if (exists && !postgresUrl.test(location))
+    warnings.push(...(await secretWarnings(location, itself, config.settings.secret)));
   const rows = tools.map(({ name, effect, approval = "never" }) => {
     return [
       name,

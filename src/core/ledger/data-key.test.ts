@@ -24,13 +24,13 @@ test("a rotation loses no sealed value or signature, and the retired secret open
   const last = await start("new");
   expect(last.unseal(sealed, "alice")).toBe("令牌");
   expect(last.verifies(first.sign("grant", 1), "grant", 1)).toBe(true);
-  expect((await start("old")).unseal(sealed, "alice")).toBeUndefined();
+  await expect(start("old")).rejects.toThrow("The secret is not one");
 });
 
-test("a start with the wrong secret destroys nothing", async () => {
+test("a start with the wrong secret is refused, and destroys nothing", async () => {
   const start = await deployment();
   const sealed = (await start("right")).seal("token", "alice");
-  expect((await start("mistyped")).unseal(sealed, "alice")).toBeUndefined();
+  await expect(start("mistyped")).rejects.toThrow("The secret is not one");
   expect((await start("right")).unseal(sealed, "alice")).toBe("token");
 });
 

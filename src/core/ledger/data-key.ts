@@ -1,8 +1,9 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
+import { StoreError } from "../model/errors.ts";
 import type { Store } from "../model/store.ts";
+import { dataKeyKind, unknownSecretMessage } from "../model/store-secret.ts";
 import { Signer } from "./signer.ts";
 
-const recordKind = "data-key";
 const recordId = "1";
 const ivBytes = 12;
 const tagBytes = 16;
@@ -19,20 +20,24 @@ export class DataKey {
   #ciphers: Buffer[] = [];
   readonly #signer = new Signer();
 
-  /** Loads the key, or makes it, and wraps it under any listed secret that is new. */
-  async open(store: Store, secrets: readonly string[]): Promise<void> {
-    const wrappers = [...new Set(secrets)].map((secret) => derive(secret, "wrap"));
+  /**
+   * Loads the key, or makes the first, and wraps it under any listed secret that is new. Secrets that open no stored key
+   * are refused, unless they replace a lost one. Of two first starts with different secrets, that stops the loser.
+   */
+  async open(store: Store, secrets: readonly string[], { replacesLost = false } = {}): Promise<void> {
+    const wrappers = wrappersOf(secrets);
     for (;;) {
-      const record = await store.record<{ keys: Wraps[] }>(recordKind, recordId);
+      const record = await store.record<{ keys: Wraps[] }>(dataKeyKind, recordId);
       const stored = record?.body.keys ?? [];
       const opened = stored.map((wraps) => rewrap(wraps, wrappers));
       // A key that no listed secret opens stays as it is: its secret may be listed again.
       if (!opened.some(({ key }) => key)) {
+        if (stored.length > 0 && !replacesLost) throw new StoreError(unknownSecretMessage);
         const key = randomBytes(32).toString("base64url");
         opened.push({ key, wraps: wrappers.map((wrapper) => encrypt(wrapper, key, wrapContext)) });
       }
       const keys = opened.map(({ wraps }) => wraps);
-      const next = { kind: recordKind, id: recordId, version: (record?.version ?? 0) + 1, body: { keys } };
+      const next = { kind: dataKeyKind, id: recordId, version: (record?.version ?? 0) + 1, body: { keys } };
       const isCurrent = JSON.stringify(keys) === JSON.stringify(stored);
       if (isCurrent || (await store.commit([{ type: "record", record: next }]))) {
         this.#use(opened.flatMap(({ key }) => key ?? []));
@@ -67,6 +72,16 @@ export class DataKey {
     this.#ciphers = keys.map((key) => derive(key, "encrypt"));
     this.#signer.secrets = keys.map((key) => derive(key, "sign").toString("base64url"));
   }
+}
+
+/** Whether `DataKey.open` would take these secrets. It only reads. */
+export async function opensDataKey(store: Store, secrets: readonly string[]): Promise<boolean> {
+  const record = await store.record<{ keys: Wraps[] }>(dataKeyKind, recordId);
+  return !record || record.body.keys.some((wraps) => rewrap(wraps, wrappersOf(secrets)).key);
+}
+
+function wrappersOf(secrets: readonly string[]): Buffer[] {
+  return [...new Set(secrets)].map((secret) => derive(secret, "wrap"));
 }
 
 function started(key: Buffer | undefined): Buffer {

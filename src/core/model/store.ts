@@ -174,7 +174,7 @@ export interface Store {
   /** Connects and migrates. Refuses, untouched, a store from a newer release. */
   open(): Promise<void>;
   close(): Promise<void>;
-  /** @internal The signing secret to use when the host gives none, if this kind of store keeps one. Called after `open`. */
+  /** @internal The signing secret to use when the host gives none, if this kind of store keeps one. It needs no `open` first. */
   defaultSecret(): Promise<string | undefined>;
 
   /**

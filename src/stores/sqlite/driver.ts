@@ -9,7 +9,7 @@ import { streamNumber, unitsFor } from "./batch.ts";
 import { bindable, Connection, isLocked, patiently, plannedOnce } from "./connection.ts";
 import { libraryName, loadDatabaseClass } from "./library.ts";
 import { connectionSettings, migrate } from "./migrations.ts";
-import { newSecret, readOrCreateSecret, secretPathOf } from "./secret.ts";
+import { checkSecretNotMissing, newSecret, readOrCreateSecret, secretPathOf } from "./secret.ts";
 import { localWriter, threadWriter, type Writer } from "./writer.ts";
 import type { Step, UnitResult } from "./writer-script.ts";
 
@@ -132,9 +132,16 @@ export class SqliteDriver implements Driver {
   }
 
   async defaultSecret(): Promise<string> {
-    if (this.#path !== inMemory) return readOrCreateSecret(secretPathOf(this.#path));
-    this.#memorySecret ??= newSecret();
-    return this.#memorySecret;
+    if (this.#path === inMemory) {
+      this.#memorySecret ??= newSecret();
+      return this.#memorySecret;
+    }
+    await checkSecretNotMissing(this.#path, this.#lockWaitMs).catch((error) => {
+      throw this.#explain(error);
+    });
+    // First, so that no secret is left beside a path that can't be a store.
+    await this.open();
+    return readOrCreateSecret(secretPathOf(this.#path));
   }
 
   select<Row>(query: Query): Promise<Row[]> {
