@@ -91,6 +91,7 @@ export function describeCall(call: CallWithEvents): string[] {
     ...field("Call", call.id),
     ...field("Tool", call.effect ? `${call.tool} (${call.effect})` : call.tool),
     ...field("State", call.state),
+    ...field("Applied", call.appliedBy && `on the word of ${call.appliedBy}; this store never sent it`),
     ...field("Attention", call.attention && `${call.attention}; see countersign calls resolve --help`),
     ...field("Requester", requester(call.principal, call)),
     ...field("Conversation", `${call.conversation}, turn ${call.turn}`),

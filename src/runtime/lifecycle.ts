@@ -5,6 +5,7 @@ import type { ConversationServices } from "../core/conversation/services.ts";
 import { retireCounters } from "../core/ledger/counters.ts";
 import { sleep, systemClock } from "../core/model/clock.ts";
 import { sweepCalls } from "../core/pipeline/sweeps.ts";
+import { chargeAll } from "../core/pipeline/uncharged.ts";
 import { purgeBefore, sealPending } from "../reporting/sealing.ts";
 import type { Runs } from "../runs/index.ts";
 import type { RuntimeOptions } from "./options.ts";
@@ -92,6 +93,7 @@ export class Lifecycle {
     await this.#options.clock.follow(this.#services.report);
     local.newestAtStart = (await store.findCalls({ order: "newest", limit: 1 }))[0]?.id;
     await this.#services.dataKey.open(store, signer.secrets);
+    await chargeAll(this.#services);
     if (registry.list().length > discoveryThreshold) await registry.search.prepare();
     await this.#runs.start({ background: inBackground });
     this.#isStarted = true;

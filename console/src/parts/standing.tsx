@@ -130,7 +130,7 @@ export function Story({ call }: { call: CallDetail }): ReactNode {
 
 export function CallStatus({ call, alert }: { call: CallDetail; alert?: boolean }): ReactNode {
   const { sentences, onceApproved } = useText().standing;
-  const all = call.approval ? { ...sentences, ...onceApproved } : sentences;
+  const all = call.approval && call.appliedBy === undefined ? { ...sentences, ...onceApproved } : sentences;
   return (
     <Notice tone={toneOf(call)} title={all[standingOf(call)]} alert={alert}>
       <Story call={call} />

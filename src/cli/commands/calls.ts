@@ -78,7 +78,7 @@ export function register(program: Command): void {
       "after",
       `
 Actions:
-  applied     it happened
+  applied     it happened; also for a change that still waits in a restored store
   absent      it did not happen, and no attempt can still land
   resend      send it again, with the same idempotency key
   compensate  it happened, and is to be taken back through the tool's undo
@@ -93,11 +93,14 @@ Actions:
       reportDecision(decision, flags.json, resolved[action]);
     });
 
-  command("cancel", "withdraw a call that has not been sent")
+  command(
+    "cancel",
+    "withdraw a call that has not been sent; if it ran after a restored backup was made, resolve it as applied",
+  )
     .argument("<id>", "the call's id, or its approval's")
     .option("--reason <text>", "told to the requester and the model")
     .action(async (id: string, { store, json, reason }: Flags) => {
       const decision = await withOperator(store, (operator) => operator.cancel(id, { reason }));
-      reportDecision(decision, json, "Cancelled. Nothing ran.");
+      reportDecision(decision, json, "Cancelled. It will not be sent, and may be proposed again.");
     });
 }

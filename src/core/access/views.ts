@@ -147,6 +147,7 @@ export function viewOf(call: Call, audience: "owner" | "operator"): CallView {
     waitsFor: call.waitsFor,
     pausedBy: call.pausedBy,
     grants: call.grants,
+    appliedBy: call.appliedBy,
     attention: call.attention,
     repeatOf: call.repeatOf,
     replacedBy: call.replacedBy,

@@ -1,12 +1,16 @@
 import { type Asker, operates, type Person } from "../access/person.ts";
 import type { Step } from "../ledger/ledger.ts";
+import { isUnsent } from "../ledger/steps.ts";
 import type { Decision, Resolution } from "../model/api.ts";
-import { type Call, hasTargetsResult } from "../model/call.ts";
+import { type Call, hasTargetsResult, isChange } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
 import { say } from "../model/text/phrase.ts";
 import { checkUndoWorksFrom, compensationStep } from "../pipeline/compensate.ts";
+import { takingClaims } from "../pipeline/late-success.ts";
+import { isOlderThanProcess } from "../pipeline/restored.ts";
 import { reportedResultOf, successStep } from "../pipeline/results.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
+import { charge } from "../pipeline/uncharged.ts";
 import { cleanReason, deciding } from "./deciding.ts";
 
 const actions: readonly Resolution["action"][] = ["applied", "absent", "resend", "compensate", "dismiss"];
@@ -22,6 +26,22 @@ async function appliedStep(services: PipelineServices, call: Call, output: unkno
     throw refuse("INVALID_ARGUMENT", say("unusable_result", { why: result.withheld }));
   }
   return successStep(services, call, result, {});
+}
+
+/** A restored store may have a change as waiting that has since run. Its approval, if it has one, stays as it was. */
+async function appliedUnsentStep(
+  services: PipelineServices,
+  person: Person,
+  call: Call,
+  output: unknown,
+): Promise<Step> {
+  // What follows a success would go ahead with no approver asked. Someone with the store could approve it anyway.
+  if (!person.operator && !isOlderThanProcess(services, call)) throw refuse("CONFLICT", say("not_from_backup"));
+  const applied = await appliedStep(services, call, output);
+  const uncharged = call.attempts.length === 0 && ({ uncharged: true, dueAt: services.clock.now() } as const);
+  const step = { ...applied, set: { appliedBy: person.name, unreported: true as const, ...uncharged } };
+  // A queued call has not taken its business key yet.
+  return takingClaims(services.ledger, call, call.keys ?? [], step);
 }
 
 /** Puts another result in the place of one that was reported or lost, for an undo that could not work from it. */
@@ -40,13 +60,17 @@ export function checkUndoable({ registry }: PipelineServices, call: Call): void 
   const tool = registry.of(call);
   if (call.effect === "read" || (tool && !tool.definition.undo))
     throw refuse("CONFLICT", say("no_undo", { tool: call.tool }));
+  // Nothing shows what it did, or that anyone approved it.
+  if (call.appliedBy !== undefined) throw refuse("CONFLICT", say("never_sent_here"));
   if (call.erased) throw refuse("CONFLICT", say("arguments_erased"));
 }
 
 async function stepFor(services: PipelineServices, person: Person, call: Call, resolution: Resolution): Promise<Step> {
   switch (resolution.action) {
     case "applied":
-      checkUnknown(call);
+      if (isUnsent(call) && isChange(call)) return appliedUnsentStep(services, person, call, resolution.output);
+      // One that waits to be sent again is still in doubt.
+      if (!call.doubt || call.state !== "ready") checkUnknown(call);
       return appliedStep(services, call, resolution.output);
     case "absent": {
       checkUnknown(call);
@@ -103,13 +127,14 @@ export function resolve(
       answer: resolution.action,
       reason: cleanReason(resolution.reason),
     };
-    await services.ledger.update(known, async (call) => {
+    const resolved = await services.ledger.update(known, async (call) => {
       // The operator judged the attempts that they saw.
       if (call.attempts.length !== (resolution.attempts ?? known.attempts.length))
         throw refuse("CONFLICT", say("sent_again"));
       const step = await stepFor(services, person, call, resolution);
       return { ...step, event: "resolved", details: { ...step.details, ...decided } };
     });
+    if (resolved.uncharged) await charge(services, resolved).catch(services.report);
     return {};
   });
 }

@@ -21,7 +21,7 @@ export type Counter = Pick<Charge, "name" | "key" | "limit" | "window"> & { port
 export interface Movement {
   charge: Charge;
   tenant: string;
-  /** "restored" follows a late success, which has happened whether or not it fits. */
+  /** "restored" follows a late success or an operator's word: it has happened, whether or not it fits. */
   change: "charged" | "returned" | "restored";
 }
 
@@ -36,7 +36,7 @@ function holdsCharges({ charges, state, compensation }: Call): boolean {
 
 export function movementsOf(before: Call, call: Call): Movement[] {
   if (holdsCharges(before) === holdsCharges(call)) return [];
-  const change = holdsCharges(before) ? "returned" : before.charges ? "restored" : "charged";
+  const change = holdsCharges(before) ? "returned" : before.charges || before.uncharged ? "restored" : "charged";
   return (call.charges ?? before.charges ?? []).map((charge) => ({ charge, tenant: call.tenant, change }));
 }
 

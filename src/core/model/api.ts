@@ -119,7 +119,7 @@ export interface Approval {
 
 export type Decision<Extra = unknown> = ({ accepted: true } & Extra) | { accepted: false; error: CallError };
 
-/** An operator's answer to a call that needs attention. */
+/** An operator's answer to a call that needs attention. `applied` also settles a change that waits in a restored store. */
 export type Resolution = {
   reason?: string;
   /** How many attempts the operator saw. If the call has been sent again since, the answer is refused. */
@@ -173,6 +173,8 @@ export interface CallView {
   pausedBy?: { id: string; reason?: string };
   /** The grants that spared its requester the question. */
   grants?: string[];
+  /** The operator who said that it had happened, although this store never sent it. That is no approval. */
+  appliedBy?: string;
   attention?: AttentionReason;
   repeatOf?: string;
   replacedBy?: string;

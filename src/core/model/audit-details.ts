@@ -28,6 +28,7 @@ export type CallEventType =
   | "unknown"
   | "reconciled"
   | "resolved"
+  | "charged"
   | "late_result"
   | "handed_off"
   | "compensation";

@@ -197,6 +197,10 @@ interface History {
   awaited?: string[];
   /** What its first attempt took from budgets. */
   charges?: Charge[];
+  /** The operator who said that it had happened, although this store never sent it. That is no approval. */
+  appliedBy?: string;
+  /** It happened with no attempt, and a process that has its tool has yet to count it against budgets. */
+  uncharged?: true;
   /** The ids of the grants that lifted its requester's hold. They are used when the first attempt starts. */
   grants?: string[];
   attempts: Attempt[];

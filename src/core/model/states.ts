@@ -4,7 +4,8 @@ const unsent = ["denied", "expired", "cancelled", "repeated"] as const;
 const transitions = {
   /** Not yet admitted: new, or queued behind another call on its resource. */
   checking: ["held", "ready", "running", "unknown", "succeeded", "failed", ...unsent],
-  held: ["ready", ...unsent],
+  /** It succeeds only on an operator's word that it has already happened, as after a restore. */
+  held: ["ready", "succeeded", ...unsent],
   ready: ["held", "running", "unknown", "errored", "succeeded", "failed", ...unsent],
   /** It is cancelled only by the process that recorded an attempt and knows that it never sent it. */
   running: ["succeeded", "failed", "errored", "unknown", "ready", "cancelled"],

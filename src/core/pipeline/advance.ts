@@ -17,6 +17,7 @@ import { restoredStep } from "./restored.ts";
 import { requestAgain } from "./resume.ts";
 import type { PipelineServices } from "./services.ts";
 import { settleStep } from "./settle.ts";
+import { charge } from "./uncharged.ts";
 
 /** How long work in doubt may wait for a runtime that has its tool before an operator is told. */
 const orphanMs = 10 * 60 * 1000;
@@ -59,6 +60,7 @@ function timedStep(services: PipelineServices, call: Call, expiresAt?: number): 
     return (isLapsed && lapseStep(services, call)) || { set: { dueAt: call.leaseUntil } };
   }
   const isAtRest = !isOpen(call.state) && (call.compensation?.state ?? "succeeded") === "succeeded";
+  if (call.uncharged) return undefined;
   if (isAtRest) return { set: { dueAt: undefined } };
   return services.registry.of(call) ? undefined : orphanStep(call, now - (call.dueAt ?? now), services.approvalTtlMs);
 }
@@ -87,6 +89,7 @@ export async function advance(services: PipelineServices, call: Call, caller?: C
   if (step) return (await services.ledger.commit(call, step)) ?? call;
   const tool = toolFor(services, call);
   if (!tool) return call;
+  if (call.uncharged) return charge(services, call);
   if (call.state === "running") return askAboutJob(services, call, tool);
   if (call.state === "unknown") return reconcile(services, call, tool);
   if (isOpen(call.state)) return processCall(services, requestAgain(services, call, tool, caller));

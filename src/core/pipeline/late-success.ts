@@ -32,7 +32,7 @@ export function lateSuccessStep(services: PipelineServices, call: Call, result: 
   return isHarmless ? noted : { ...noted, event: "late_result", set: { ...noted.set, attention: "late_result" } };
 }
 
-/** What becomes of an unsent call that took a claim while `late` counted as failed. */
+/** What becomes of an unsent call that took a claim while `late` was not known to have happened. */
 function supersededStep(retry: Call, late: Call): Step {
   if (retry.owner === late.owner && isIdentical(retry, late)) {
     return { to: { state: "repeated", repeatOf: late.id }, event: "repeated", details: { callId: late.id } };
@@ -46,9 +46,14 @@ export async function takingBackClaims(ledger: Ledger, call: Call, step: Step): 
   if (call.state !== "failed") return step;
   const isAcceptedLate = !isAwaitingCompletion(call) && isAwaitingCompletion(afterStep(call, step));
   if (step.to?.state !== "succeeded" && !isAcceptedLate) return step;
-  const claims = await ledger.store.claims(repeatClaimsOf(call));
+  return takingClaims(ledger, call, repeatClaimsOf(call), step);
+}
+
+/** Adds to the step of a call that has happened the taking of those `wanted` claims that no other effect holds. */
+export async function takingClaims(ledger: Ledger, call: Call, wanted: readonly string[], step: Step): Promise<Step> {
+  const claims = await ledger.store.claims(wanted);
   const others: Move[] = [];
-  const names: string[] = [];
+  const names = wanted.filter((name) => claims.every((claim) => claim.name !== name));
   for (const { name, call: holder } of claims) {
     const retry = holder && (await ledger.final(holder));
     if (!retry || retry.id === call.id) continue;

@@ -5,6 +5,12 @@ import { askTarget } from "./ask-target.ts";
 import { successStep } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
 
+export function isOlderThanProcess({ local }: PipelineServices, call: Call): boolean {
+  // An undo's id is fixed when it is asked for, so it can have run although the backup has no call for it yet.
+  const knownBy = call.version > 0 ? call.id : call.undoes;
+  return knownBy !== undefined && knownBy <= (local.newestAtStart ?? "");
+}
+
 /**
  * The store may be a restored backup, in which a call still waits that has since run. So a call from before this
  * process started is put to `reconcile` ahead of its checks, which could otherwise report it as refused.
@@ -14,9 +20,7 @@ export async function restoredStep(
   call: Call,
   tool: RegisteredTool,
 ): Promise<Step | undefined> {
-  // An undo's id is fixed when it is asked for, so it can have run although the backup has no call for it yet.
-  const knownBy = call.version > 0 ? call.id : call.undoes;
-  const isFromBefore = knownBy !== undefined && knownBy <= (services.local.newestAtStart ?? "");
+  const isFromBefore = isOlderThanProcess(services, call);
   if (!isFromBefore || !isChange(call) || !tool.definition.reconcile) return undefined;
   const answer = await askTarget(services, call, tool);
   if (answer.status !== "applied") return undefined;

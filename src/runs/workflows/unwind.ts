@@ -104,8 +104,9 @@ async function compensate(
 ): Promise<"undone" | "stays" | Parking> {
   const { kernel } = lease;
   const tool = kernel.tools.get(known.tool)?.definition;
-  // Nobody knows what an errored change did, so there is nothing sure to take back.
-  if (known.state === "errored" || (!known.compensation && !tool?.undo)) return "stays";
+  // Nobody knows what an errored change did, or one that was never sent from here, so there is nothing sure to take back.
+  if (known.state === "errored" || known.appliedBy !== undefined || (!known.compensation && !tool?.undo))
+    return "stays";
   logBegun(lease, { name, kind: "undo", digest: "undo", tool: known.tool });
   for (let call: Call = known; ; ) {
     const { compensation } = call;

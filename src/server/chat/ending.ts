@@ -53,6 +53,7 @@ export async function endingOf(
       return { label: words.approved, tone: "good" };
     // A card is not followed past this, so it says only what stays true if the call is undone.
     case "succeeded": {
+      if (call.appliedBy !== undefined) return { label: words.applied, tone: "over" };
       const time = timeFor(reader, new Date(call.settledAt ?? call.createdAt).toISOString());
       return { label: words.approved, tone: "good", text: words.ran(time) };
     }

@@ -31,7 +31,7 @@ export async function describeCall(
     people: await peopleAmong(principalOf, visitor, [view.principal, view.delegate, ...deciders]),
     connect: isOwn ? (call?.connect ?? view.error?.connect) : undefined,
     mismatch: await rowMismatchOf(store, view.id, { call, events }),
-    canUndo: isOwn && isInEffect && tool?.undo !== undefined,
+    canUndo: isOwn && isInEffect && view.appliedBy === undefined && tool?.undo !== undefined,
     wording: wordingOfTool(kernel, view.tool),
   };
 }

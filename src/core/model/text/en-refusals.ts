@@ -72,7 +72,8 @@ export const refusals = {
   not_unknown: ({ state }: { state: string }) => `The call is ${state}, not unknown.`,
   not_from_backup:
     "This call was proposed after this process started, and has not been sent. If it happened all the same, use `countersign calls resolve`.",
-  never_sent_here: "Only an operator's word says that this call happened, so it can't be undone. Propose the opposite change.",
+  never_sent_here:
+    "Only an operator's word says that this call happened, so it can't be undone. Propose the opposite change.",
   found_absent: "An operator found that the call did not take effect.",
   workflow_did_it: "A workflow did this call's work. Resolve the workflow's own calls.",
   not_dismissable: "Only a failed compensation or a late result can be dismissed.",
