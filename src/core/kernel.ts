@@ -7,6 +7,7 @@ import type { Approval, CallActor, CallView, Decision } from "./model/api.ts";
 import type { Requirement } from "./model/approval-rule.ts";
 import type { Budget } from "./model/budget.ts";
 import type { Call, Waker } from "./model/call.ts";
+import type { ClientSpan } from "./model/client-span.ts";
 import type { Clock } from "./model/clock.ts";
 import type { FileData } from "./model/file.ts";
 import type { Skills } from "./model/host.ts";
@@ -77,7 +78,7 @@ export interface Kernel {
   tryCall(identity: Identity, proposal: Proposal): Promise<Decision<{ requirements: Requirement[] }>>;
   view(call: Call, audience: "owner" | "operator"): CallView;
   /** Cancels every unsent call of this client, tool or upstream, and says how many. A client's grants end too. */
-  withdraw(which: { client: string } | { tool: string } | { binding: string }, reason: Told): Promise<number>;
+  withdraw(which: ClientSpan | { tool: string } | { binding: string }, reason: Told): Promise<number>;
   /** A succeeded call's whole output, where the outcome holds only its first page. */
   fullOutput(callId: string): Promise<Json>;
   /** The content of an outcome's `files`, by its `callId`. It checks nobody's rights. */

@@ -1,5 +1,6 @@
 import type { Gate, Identity, Kernel } from "../core/kernel.ts";
 import type { Decision } from "../core/model/api.ts";
+import { type ClientSpan, isWithin } from "../core/model/client-span.ts";
 import { nameOf } from "../core/model/digest.ts";
 import { isRefusal, refuse } from "../core/model/errors.ts";
 import { say } from "../core/model/text/phrase.ts";
@@ -180,12 +181,12 @@ async function cancelRun(runner: Runner, identity: Identity, runId: string, why:
 }
 
 /** Cancels every open run that was started with this API key or OAuth client. */
-export async function cancelRunsOf(runner: Runner, client: string, reason: string): Promise<void> {
+export async function cancelRunsOf(runner: Runner, span: ClientSpan, reason: string): Promise<void> {
   const query = { kind: runKind, open: true, limit: 200 } as const;
   for (let cursor: string | undefined; ; ) {
     const page = (await runner.kernel.store.findRecords({ ...query, cursor })) as RunRecord[];
     for (const record of page) {
-      if (record.body.identity.client === client && !record.body.cancel)
+      if (record.body.identity.client === span.client && isWithin(span, record.body.createdAt) && !record.body.cancel)
         await stopRun(runner, record, { by: "an operator", reason });
     }
     cursor = page[query.limit - 1]?.id;

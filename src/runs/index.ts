@@ -1,4 +1,5 @@
 import type { Gate, Identity, Kernel } from "../core/kernel.ts";
+import type { ClientSpan } from "../core/model/client-span.ts";
 import type { Principal } from "../core/model/principal.ts";
 import { cancelRunsOf, runActor } from "./actor.ts";
 import type { Agent } from "./agents/definition.ts";
@@ -27,7 +28,7 @@ export interface Runs {
   /** What a principal with these roles may run. */
   openTo(principal: Principal): Runnable[];
   /** Cancels the open runs of an API key or OAuth client. It checks no rights. */
-  cancelFor(client: string, reason: string): Promise<void>;
+  cancelFor(span: ClientSpan, reason: string): Promise<void>;
   /** Call it once the store is open, and before background work begins. */
   start(options: { background: boolean }): Promise<void>;
   /** Call it after `kernel.closing` has aborted, and before the store closes. */
@@ -46,7 +47,7 @@ export function createRuns(kernel: Kernel, { agents, workflows, engine }: RunOpt
   return {
     actor: (identity, gate) => runActor(runner, identity, gate),
     openTo: (principal) => [...definitions.values()].filter((each) => mayRun(each, principal)).map(describeRunnable),
-    cancelFor: (client, reason) => cancelRunsOf(runner, client, reason),
+    cancelFor: (span, reason) => cancelRunsOf(runner, span, reason),
     start: ({ background }) => runner.start(background),
     close: () => runner.close(),
     observePasses: (observe) => runner.observePasses(observe),

@@ -1,11 +1,14 @@
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Command } from "commander";
 import { expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { defineWorkflow } from "../../index.ts";
 import { kernelOf } from "../../runtime/internals.ts";
+import { office } from "../../runtime/rules.fixture.ts";
+import { createApiKey } from "../../server/auth/api-keys.ts";
 import { browser } from "../../server/auth/browser.fixture.ts";
+import { registerKeys } from "../../server/auth/stored-keys.ts";
 import { eventually, serve, temporaryFolder } from "../../server/http/server.fixture.ts";
 import { register } from "./keys.ts";
 
@@ -105,4 +108,91 @@ test("a revoked key's workflow still takes back what it had done", async () => {
   await kernelOf(runtime).withdraw({ client: "alice's agent" }, { message: "Again." });
   await as("alice").approve({ approval: (await runtime.as("alice").approvals())[0] });
   await eventually(() => expect(bank.transfers.map(({ amount }) => amount)).toEqual([5, -5]));
+});
+
+/** Starts a server for each config in turn, on one store. Each entry is `[key, name]`. */
+function renaming() {
+  const file = join(temporaryFolder(), "store.db");
+  const [first, second] = ["1", "2"].map((name) => createApiKey({ name, principal: "alice" }));
+  let [node, count] = [undefined, 0];
+  return {
+    ...{ file, first, second },
+    async configure(...entries) {
+      await node?.close();
+      node = await serve({ file, auth: { apiKeys: entries.map(([{ entry }, name]) => ({ ...entry, name })) } });
+    },
+    async openWork({ key }) {
+      const { callId } = await node.bearer(key).call("send_payment", { to: `payee ${count++}`, amount: 500 });
+      const { runId } = await node.bearer(key).ok("POST api/runs", { name: "delivery" });
+      return async () => {
+        const { store } = kernelOf(node.runtime);
+        const [[call], run] = [await store.calls([callId]), await store.record("run", runId)];
+        return [call.state, run.body.cancel ? "cancelled" : "open"].join();
+      };
+    },
+  };
+}
+const expectWithdrawn = (work) => eventually(async () => expect(await work()).toBe("cancelled,cancelled"));
+
+test("a renamed key's work is withdrawn under each name that it had, and the advice is to remove its entry", async () => {
+  const { file, first, configure, openWork } = renaming();
+  const work = [];
+  for (const name of ["old", "middle", "new"]) {
+    await configure([first, name]);
+    work.push(await openWork(first));
+  }
+  expect(await keys("revoke", "new", "--store", file)).toMatch(/Remove its entry from the config.*backup/s);
+  for (const each of work) await expectWithdrawn(each);
+});
+
+test.each([
+  ["one that took its old name", undefined],
+  ["one that it swapped names with", "new"],
+])("and not that of %s", async (_, secondsName) => {
+  const { file, first, second, configure, openWork } = renaming();
+  await configure([first, "old"], ...(secondsName ? [[second, secondsName]] : []));
+  const [own, others] = [[await openWork(first)], secondsName ? [await openWork(second)] : []];
+  await configure([first, "new"], [second, "old"]);
+  own.push(await openWork(first));
+  others.push(await openWork(second));
+  await keys("revoke", "new", "--store", file);
+  for (const each of own) await expectWithdrawn(each);
+  await configure([second, "old"]);
+  for (const each of others) expect(await each()).toBe("held,open");
+});
+
+test("a key that was renamed while no server ran is withdrawn under its old name too", async () => {
+  const { file, first, configure, openWork } = renaming();
+  await configure([first, "old"]);
+  const work = await openWork(first);
+  const config = join(dirname(file), "countersign.yaml");
+  writeFileSync(config, JSON.stringify({ store: file, auth: { apiKeys: [{ ...first.entry, name: "new" }] } }));
+  await keys("revoke", "new", "--config", config);
+  await expectWithdrawn(work);
+});
+
+test("a renamed key's grants end with it, but not those of the key that has its old name", async () => {
+  const { first, second } = renaming();
+  const { runtime, ops, pay, as, clock } = await office({ pay: { approval: "self", remember: true } });
+  const configure = async (...entries) => {
+    await clock.jump(1000);
+    await registerKeys(
+      runtime,
+      entries.map(([{ entry }, name]) => ({ ...entry, name })),
+      "countersign.yaml",
+    );
+    await clock.jump(1000);
+  };
+  const grantFrom = async ({ approval }) =>
+    (await as("alice").approve(approval.id, { ...approval, remember: {} })).grant;
+  await configure([first, "old"]);
+  const own = await pay(1, { signIn: { client: "old" } });
+  await configure([first, "new"], [second, "old"]);
+  const others = await pay(2, { signIn: { client: "old" } });
+  const [, kept] = [await grantFrom(own), await grantFrom(others)];
+  // A rotation hands the first key's work on, and then the entry is removed.
+  await configure([createApiKey({ name: "3", principal: "alice" }), "new"], [second, "old"]);
+  expect(await ops.grants()).toHaveLength(2);
+  await configure([second, "old"]);
+  expect(await ops.grants()).toEqual([kept]);
 });

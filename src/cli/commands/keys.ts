@@ -50,8 +50,11 @@ async function revoke(name: string, flags: ServerFlags): Promise<void> {
     throw new Error(`No key has that name. ${suggest(name, known)}`);
   });
   if (flags.json) return printJson({ name, keys });
-  console.log(`Revoked ${keys === 1 ? "the key" : `${keys} keys`} for good. You can remove the entry from the config.`);
+  console.log(`Revoked ${keys === 1 ? "the key" : `${keys} keys`}.`);
   console.log("Within a second every node refuses it, and its open calls, runs and grants are withdrawn.");
+  console.log(
+    "Remove its entry from the config too. Only the store knows of this, so restoring an earlier backup would bring the key back.",
+  );
 }
 
 async function link(principal: string, flags: ServerFlags & { url?: string }): Promise<void> {

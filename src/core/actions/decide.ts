@@ -3,6 +3,7 @@ import type { Step } from "../ledger/ledger.ts";
 import { cancelStep } from "../ledger/steps.ts";
 import type { Decision } from "../model/api.ts";
 import type { Call, Signature, StoredApproval } from "../model/call.ts";
+import type { ClientSpan } from "../model/client-span.ts";
 import { plainError, refuse } from "../model/errors.ts";
 import type { Grant, Remember } from "../model/grant.ts";
 import { say } from "../model/text/phrase.ts";
@@ -14,6 +15,7 @@ import { hasExpired } from "../rules/approvals/recheck.ts";
 import { isRecentEnough } from "../rules/approvals/requirements.ts";
 import { turnOf } from "../rules/approvals/tally.ts";
 import { makeGrant } from "../rules/grants/make.ts";
+import { isWorkOf } from "./client-work.ts";
 import { cleanReason, deciding } from "./deciding.ts";
 import { grantView, revokeGrantsOf } from "./grants.ts";
 
@@ -169,7 +171,7 @@ export function cancel(services: PipelineServices, asker: Asker, id: string, giv
 /** Cancels every unsent call of a client, a tool or an upstream. */
 export async function withdrawAll(
   services: PipelineServices,
-  which: { client: string } | { tool: string } | { binding: string },
+  which: ClientSpan | { tool: string } | { binding: string },
   reason: Told,
 ): Promise<number> {
   const { ledger } = services;
@@ -178,7 +180,7 @@ export async function withdrawAll(
   // Queued calls go first, or the end of the call before them would set them running.
   for (const states of [["checking"], ["held", "ready"]] as const) {
     for await (const open of ledger.scan({ states, tool })) {
-      if ("client" in which && open.client !== which.client) continue;
+      if ("client" in which && !(await isWorkOf(ledger, which, open))) continue;
       if ("binding" in which && open.binding !== which.binding) continue;
       // The client's workflows are cancelled with it, and must still take back what they had done.
       if ("client" in which && open.undoes && open.runId) continue;
@@ -187,6 +189,6 @@ export async function withdrawAll(
     }
   }
   // Last, since an approval of one of those calls could still have made a grant.
-  if ("client" in which) await revokeGrantsOf(services, which.client, reason.message);
+  if ("client" in which) await revokeGrantsOf(services, which, reason.message);
   return withdrawn;
 }

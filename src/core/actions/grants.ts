@@ -3,12 +3,14 @@ import { isoTime } from "../access/views.ts";
 import { audited } from "../ledger/audited.ts";
 import { findSigned } from "../ledger/signed-records.ts";
 import type { Decision } from "../model/api.ts";
+import type { ClientSpan } from "../model/client-span.ts";
 import { refuse } from "../model/errors.ts";
 import type { Grant } from "../model/grant.ts";
 import { say } from "../model/text/phrase.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { influenceHold } from "../rules/approvals/requirements.ts";
 import { type GrantRecord, type GrantTerms, grantKind, grantRecord, grantsInForce } from "../rules/grants/records.ts";
+import { isWorkOf } from "./client-work.ts";
 import { acting } from "./deciding.ts";
 
 export function grantView(terms: GrantTerms): Grant {
@@ -51,9 +53,15 @@ export function revokeGrant(services: PipelineServices, asker: Asker, id: string
 }
 
 /** A grant knows its client only by name, and a new key may take the name of one that has ended. */
-export async function revokeGrantsOf(services: PipelineServices, client: string, reason: string): Promise<void> {
+export async function revokeGrantsOf(services: PipelineServices, span: ClientSpan, reason: string): Promise<void> {
   for (;;) {
-    const open = (await grantsInForce(services, {})).filter(({ body }) => body.terms.client === client);
+    const open: GrantRecord[] = [];
+    for (const record of await grantsInForce(services, {})) {
+      const { terms } = record.body;
+      if (terms.client !== span.client) continue;
+      // It belongs to whoever proposed the call, however late that was approved.
+      if (await isWorkOf(services.ledger, span, (await services.ledger.get(terms.callId)) ?? terms)) open.push(record);
+    }
     if (open.length === 0) return;
     for (const record of open) await storeRevoked(services, record, { reason });
   }
