@@ -56,7 +56,7 @@ export function register(program: Command): void {
     });
   });
 
-  command("erase", "erase one principal's arguments, results, conversations and runs, for good")
+  command("erase", "erase one principal's arguments, results, conversations and runs; earlier backups keep them")
     .requiredOption("--principal <id>", "whose payloads to erase")
     .option("--tenant <id>", "that principal's tenant")
     .action(
