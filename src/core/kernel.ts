@@ -19,6 +19,7 @@ import type { CommitOptions, RecordWrite, Store, StoredRecord, Write } from "./m
 import type { DisplayNames, Told } from "./model/text/reader.ts";
 import type { Proposal } from "./model/tool.ts";
 import type { HandOffEnd } from "./pipeline/hand-off.ts";
+import type { LongHandling } from "./pipeline/sweeps.ts";
 import type { Catalogue, ListedTool } from "./tools/registry.ts";
 
 export type { Person, SignedInPerson } from "./access/person.ts";
@@ -99,7 +100,7 @@ export interface Kernel {
    * Background work: `handle` is given each record of this kind whose `dueAt` has passed, once at a time in this
    * process. It must move or clear `dueAt` by a conditional commit, which also decides between processes.
    */
-  onDue<Body>(kind: string, handle: (record: StoredRecord<Body>) => Promise<void>): void;
+  onDue<Body>(kind: string, handle: (record: StoredRecord<Body>) => Promise<void>, long?: LongHandling): void;
   /** Runs `work` about every `periodMs` while background work is on, never overlapping itself. */
   every(periodMs: number, work: () => Promise<void>): void;
   /** Looks for due work now, in place of at the next poll. */

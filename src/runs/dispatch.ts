@@ -1,9 +1,8 @@
 import type { Kernel } from "../core/kernel.ts";
-import { Semaphore } from "../core/scheduling/semaphore.ts";
 import type { Definitions } from "./definitions.ts";
 import type { Engine, Progress } from "./engine.ts";
 import { Interrupted } from "./lease.ts";
-import { isFinished, type RunRecord, readRun } from "./record.ts";
+import { isFinished, type RunRecord, readRun, runKind } from "./record.ts";
 import type { Worker } from "./worker.ts";
 
 /** Runs that one process resumes at once. Those that its own callers start are not counted. */
@@ -14,41 +13,41 @@ const definitionGraceMs = 2000;
 /** A closing process gives a run back for this long, so as not to be handed it again at once. */
 const handOverMs = 100;
 
-/** Brings a run whose due time has passed to a worker. */
-export type Dispatch = (record: RunRecord) => Promise<void>;
+/** Brings a run whose due time has passed to a worker. If that is this process's, `working` resolves when it is done. */
+export type Dispatch = (record: RunRecord) => Promise<{ working: Promise<unknown> } | undefined>;
 
-async function moveDueTime(kernel: Kernel, record: RunRecord, dueAt: number | undefined): Promise<void> {
+/** Dispatches due runs in the background. Each keeps its place until this process is done with it. */
+export function sweepRuns(kernel: Kernel, worker: Worker, dispatch: Dispatch): void {
+  kernel.onDue(runKind, async (record) => void (await (await dispatch(record as RunRecord))?.working), {
+    places: mostResumed,
+    isUnderWay: (runId) => worker.leaseOn(runId) !== undefined,
+  });
+}
+
+async function moveDueTime(kernel: Kernel, record: RunRecord, dueAt: number | undefined): Promise<undefined> {
   await kernel.save([{ type: "record", record: { ...record, version: record.version + 1, dueAt } }]);
 }
 
 /** The embedded engine: whichever process first leases a due run works on it. */
 export function embeddedDispatch(kernel: Kernel, worker: Worker, definitions: Definitions): Dispatch {
-  const places = new Semaphore(mostResumed);
   return async (record) => {
     const own = worker.leaseOn(record.id);
     if (own) {
-      return own.commit().catch((error) => {
+      await own.commit().catch((error) => {
         if (!(error instanceof Interrupted)) throw error;
       });
+      return undefined;
     }
     const now = kernel.clock.now();
     const { lease, name } = record.body;
     if (isFinished(record)) return moveDueTime(kernel, record, undefined);
     // Its holder will see the new version, and look again before it parks.
     if (lease && lease.until > now) return moveDueTime(kernel, record, lease.until);
-    if (!definitions.has(name) && now - (record.dueAt ?? 0) < definitionGraceMs) return;
+    if (!definitions.has(name) && now - (record.dueAt ?? 0) < definitionGraceMs) return undefined;
 
-    const release = await places.acquire(kernel.closing);
-    if (!release) return;
-    const taking = worker.take(record);
-    taking
-      .then(
-        (taken) => taken && worker.work(taken),
-        () => {},
-      )
-      .catch((error) => kernel.report(error))
-      .finally(release);
-    await taking;
+    if (kernel.closing.aborted) return undefined;
+    const taken = await worker.take(record);
+    return taken && { working: worker.work(taken).catch((error) => kernel.report(error)) };
   };
 }
 
@@ -56,7 +55,7 @@ export function embeddedDispatch(kernel: Kernel, worker: Worker, definitions: De
 export function engineDispatch(kernel: Kernel, engine: Engine): Dispatch {
   return async (record) => {
     if (!isFinished(record)) await engine.wake(record.id);
-    await moveDueTime(kernel, record, undefined);
+    return moveDueTime(kernel, record, undefined);
   };
 }
 

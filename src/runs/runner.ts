@@ -6,10 +6,10 @@ import { requirePerson } from "./access.ts";
 import { type Admitted, admit } from "./admission.ts";
 import type { RunRequest } from "./api.ts";
 import { checkAllowLists, type Definitions, mayRun } from "./definitions.ts";
-import { advance, type Dispatch, embeddedDispatch, engineDispatch } from "./dispatch.ts";
+import { advance, type Dispatch, embeddedDispatch, engineDispatch, sweepRuns } from "./dispatch.ts";
 import type { Engine } from "./engine.ts";
 import { Interrupted, type Lease } from "./lease.ts";
-import { type RunRecord, readRun, runKind } from "./record.ts";
+import { type RunRecord, readRun } from "./record.ts";
 import { Watchers } from "./watchers.ts";
 import { type PassObserver, Worker } from "./worker.ts";
 
@@ -33,7 +33,7 @@ export class Runner {
     this.#worker = new Worker({ kernel, watchers: this.watchers, embedded: !engine }, definitions);
     this.#dispatch = engine ? engineDispatch(kernel, engine) : embeddedDispatch(kernel, this.#worker, definitions);
     // A process with no agents or workflows cannot know which engine the others use, so it leaves runs alone.
-    if (engine || definitions.size > 0) kernel.onDue(runKind, (record) => this.#dispatch(record as RunRecord));
+    if (engine || definitions.size > 0) sweepRuns(kernel, this.#worker, this.#dispatch);
     kernel.closing.addEventListener("abort", () => this.#worker.interruptAll());
   }
 

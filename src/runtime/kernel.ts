@@ -82,7 +82,7 @@ export function createKernel(services: ConversationServices): Kernel {
     wakeWhenSettled: (callId, waker) => wakeWhenSettled(services, callId, waker),
     finishHandOff: (callId, end) => finishHandOff(services, callId, end),
 
-    onDue: (kind, handle) => sweepRecords(services, kind, handle),
+    onDue: (kind, handle, long) => sweepRecords(services, kind, handle, long),
     every: (periodMs, work) => background.every(periodMs, work),
     poke: () => background.wakeAt(clock.now()),
     track: (work) => background.track(work),

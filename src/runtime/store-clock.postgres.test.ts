@@ -48,11 +48,11 @@ test.each([
 
   let aheadMs = firstMs;
   const store = postgres(url);
-  const reads = vi.spyOn(store, "findCalls");
+  const reads = vi.spyOn(store, "due");
   const skewed = await node(store, { ...systemClock, now: () => Date.now() + aheadMs });
   aheadMs = laterMs;
   reads.mockClear();
-  await vi.waitUntil(() => reads.mock.calls.filter(([query]) => query.dueBy).length >= 5, patience);
+  await vi.waitUntil(() => reads.mock.calls.filter(([query]) => !query.kind).length >= 5, patience);
   expect(sent).toEqual([5]);
 
   release();

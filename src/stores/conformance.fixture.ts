@@ -357,9 +357,7 @@ export function storeConformance(make: StoreMaker): void {
         [{ unreported: true, stream }, [1]],
         [{ dueBy: 49.5 }, [2]],
         [{ dueBy: 60, order: "due" }, [2, 1, 5]],
-        [{ dueBy: 60, order: "due", cursor: calls[2]?.id, cursorDueAt: 49, limit: 1 }, [1]],
-        [{ dueBy: 60, order: "due", exceptTools: ["pay", "other"], limit: 1 }, [5]],
-        [{ dueBy: 60, exceptTools: ["mail"] }, [1, 2]],
+        [{ dueBy: 60, order: "due", limit: 1 }, [2]],
         [{ dueBy: 51.5, states: ["unknown"] }, [2]],
         [{ createdFrom: 2 * hourMs, createdBefore: 5 * hourMs }, [1, 2, 3]],
         [{ createdFrom: 2 * hourMs, stream }, [1, 2]],
@@ -410,6 +408,29 @@ export function storeConformance(make: StoreMaker): void {
         const found = await the.other.findRecords({ kind: "note", limit: 9, ...query });
         expect([query, found.map(({ id }) => id).join("")]).toEqual([query, ids]);
       }
+    });
+
+    test("due calls and records are listed by time and id, with whose they are", async () => {
+      const calls = [7, 5.5, 7, 8, undefined].map((dueAt) => sampleCall({ state: "ready", dueAt }));
+      await the.store.commit([
+        ...calls.map(put),
+        note("b", 1, { owner: "o", tenant: "", state: "open", dueAt: 7 }),
+        note("a", 1, { dueAt: 7 }),
+        note("x", 1, { kind: "other", dueAt: 1 }),
+      ]);
+      const [first, earliest, tied] = calls.map(({ id, dueAt = 0, tenant, owner, tool, state }) => {
+        return { id, dueAt, tenant, owner, tool, state };
+      });
+      const query = { dueBy: 7, limit: 9 };
+      expect(await the.other.due(query)).toEqual([earliest, first, tied]);
+      expect(await the.other.due({ ...query, after: first })).toEqual([tied]);
+      expect(await the.other.due({ ...query, after: { dueAt: 7, id: "" }, limit: 1 })).toEqual([first]);
+      const notes = [
+        { id: "a", dueAt: 7 },
+        { id: "b", dueAt: 7, owner: "o", tenant: "", state: "open" },
+      ];
+      expect(await the.other.due({ ...query, kind: "note" })).toEqual(notes);
+      expect(await the.other.due({ ...query, kind: "note", after: notes[0] })).toEqual([notes[1]]);
     });
 
     test("simultaneous reads each get their own answer", async () => {

@@ -70,7 +70,6 @@ function matches(call: Call, query: CallQuery): boolean {
     fits(query.turnKey, call.turnKey) &&
     fits(query.response, call.response) &&
     fits(query.tool, call.tool) &&
-    !query.exceptTools?.includes(call.tool) &&
     fits(query.code, call.error?.code) &&
     fits(query.openOn, open ? call.resource : undefined) &&
     fits(query.changesOnly, isChange(call)) &&
@@ -301,9 +300,7 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
       const found = [...calls.values()].filter((call) => matches(call, query));
       if (query.words?.length) return labelledAmong(found, query.words, query);
       if (query.order !== "due") return pageOf(found, query);
-      const { cursor: id, cursorDueAt: dueAt } = query;
-      const later = found.filter((call) => id === undefined || byDueTime(call, { id, dueAt }) > 0);
-      return copy(later.sort(byDueTime).slice(0, query.limit));
+      return copy(found.sort(byDueTime).slice(0, query.limit));
     },
     async changesAfter(scope, after, limit) {
       const isMeant = (call: Call): boolean =>
@@ -327,6 +324,18 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
       );
       if (query.dueBy === undefined) return pageOf(found, query);
       return copy(found.sort(byDueTime).slice(0, query.limit));
+    },
+    async due({ kind, dueBy, after, limit }) {
+      const stored: (Call | StoredRecord)[] =
+        kind === undefined ? [...calls.values()] : [...records.values()].filter((record) => record.kind === kind);
+      const found = stored.filter((each) => isDue(each, dueBy) && (!after || byDueTime(each, after) > 0));
+      return found
+        .sort(byDueTime)
+        .slice(0, limit)
+        .map((each) => {
+          const { id, dueAt = 0, tenant, owner, state } = each;
+          return { id, dueAt, tenant, owner, tool: "tool" in each ? each.tool : undefined, state };
+        });
     },
     async entries<Body>({ stream, afterSequence = 0, kinds, keys, limit }: Parameters<Store["entries"]>[0]) {
       const entries = (streams.get(stream) ?? []) as Entry<Body>[];

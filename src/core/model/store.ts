@@ -130,16 +130,12 @@ export interface CallQuery {
   /** With `stream`. */
   unreported?: true;
   dueBy?: number;
-  /** Leaves out the calls of these tools. With `dueBy`, they are not read. */
-  exceptTools?: readonly string[];
   createdFrom?: number;
   createdBefore?: number;
   /** By id, or with `dueBy` and "due", by `dueAt` and then id. Default "oldest". */
   order?: "oldest" | "newest" | "due";
-  /** Continues past this id, in that order. */
+  /** Continues past this id. Not in "due" order. */
   cursor?: string;
-  /** In "due" order, the `dueAt` that the cursor's call had. */
-  cursorDueAt?: number;
   limit: number;
 }
 
@@ -155,6 +151,26 @@ export interface RecordQuery {
   order?: "oldest" | "newest";
   cursor?: string;
   limit: number;
+}
+
+export interface DueQuery {
+  /** Records of this kind. Without it, calls. */
+  kind?: string;
+  dueBy: number;
+  /** Continues past this position. */
+  after?: Pick<DueItem, "dueAt" | "id">;
+  limit: number;
+}
+
+/** Enough of a due call or record to decide when its turn comes. */
+export interface DueItem {
+  id: string;
+  dueAt: number;
+  /** Only to tell tenants apart: a long or unprintable name is given as its digest. */
+  tenant?: string;
+  owner?: string;
+  tool?: string;
+  state?: string;
 }
 
 export interface EntryQuery {
@@ -196,6 +212,8 @@ export interface Store {
   record<Body>(kind: string, id: string): Promise<StoredRecord<Body> | undefined>;
   /** @internal */
   findRecords<Body>(query: RecordQuery): Promise<StoredRecord<Body>[]>;
+  /** @internal By `dueAt` and then id. It decodes no body. */
+  due(query: DueQuery): Promise<DueItem[]>;
   /** @internal In sequence order. */
   entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
   /** @internal One chain, in index order. */

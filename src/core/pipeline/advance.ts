@@ -22,8 +22,8 @@ import { charge } from "./uncharged.ts";
 /** How long work in doubt may wait for a runtime that has its tool before an operator is told. */
 const orphanMs = 10 * 60 * 1000;
 
-export function isDue(call: Call, now: number): boolean {
-  return call.dueAt !== undefined && call.dueAt <= now;
+export function isDue({ dueAt }: Pick<Call, "dueAt">, now: number): boolean {
+  return dueAt !== undefined && dueAt <= now;
 }
 
 function lapseStep(services: PipelineServices, call: Call): Step | undefined {

@@ -1,8 +1,8 @@
 import type { Clock } from "../model/clock.ts";
 
-const pollMs = 200;
+export const pollMs = 200;
 
-/** Finds due items and starts each through `Background.run`. */
+/** Finds due items and starts work on them. */
 type Sweep = () => Promise<void>;
 
 /** Polls for due work, and knows what this process is working on. Pokes only speed the polling up. */
@@ -37,7 +37,10 @@ export class Background {
     this.add(async () => {
       if (this.#clock.now() < dueAt) return;
       dueAt = this.#clock.now() + periodMs;
-      this.run(name, work);
+      if (!this.#enabled || !this.reserve(name)) return;
+      this.track(work())
+        .catch(this.#report)
+        .finally(() => this.unreserve(name));
     });
   }
 
@@ -65,17 +68,12 @@ export class Background {
     return true;
   }
 
-  unreserve(name: string): void {
-    this.#reserved.delete(name);
+  isReserved(name: string): boolean {
+    return this.#reserved.has(name);
   }
 
-  /** Starts `work` unless the item is reserved. */
-  run(name: string, work: () => Promise<unknown>): boolean {
-    if (!this.#enabled || !this.reserve(name)) return false;
-    this.track(work())
-      .catch(this.#report)
-      .finally(() => this.unreserve(name));
-    return true;
+  unreserve(name: string): void {
+    this.#reserved.delete(name);
   }
 
   track<Result>(work: Promise<Result>): Promise<Result> {

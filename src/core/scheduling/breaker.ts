@@ -1,6 +1,6 @@
+import type { Call } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Limits } from "../model/limits.ts";
-import type { Claimant } from "./shares.ts";
 
 const mostBreakers = 10_000;
 
@@ -20,7 +20,7 @@ export class Breakers {
   }
 
   /** How long the tool stays paused. With 0, the caller may make an attempt. */
-  claim({ owner, tool }: Claimant): number {
+  claim({ owner, tool }: Pick<Call, "owner" | "tool">): number {
     const breaker = this.#byName.get(owner + tool);
     if (!breaker || breaker.faults < this.#limits.breakerFaults) return 0;
     const now = this.#clock.now();
@@ -29,7 +29,7 @@ export class Breakers {
     return 0;
   }
 
-  record({ owner, tool }: Claimant, isFault: boolean): void {
+  record({ owner, tool }: Pick<Call, "owner" | "tool">, isFault: boolean): void {
     const name = owner + tool;
     const faults = (this.#byName.get(name)?.faults ?? 0) + 1;
     this.#byName.delete(name);

@@ -1,7 +1,7 @@
 export type Release = () => void;
 
 /** Hands out a fixed number of places, first come, first served. */
-export class Semaphore {
+class Semaphore {
   #free: number;
   readonly #size: number;
   readonly #waiting = new Set<() => void>();

@@ -1,21 +1,41 @@
-import type { Call } from "../model/call.ts";
+/** Whose work it is. What is left out is not counted: `{ tool }` stands for anyone's work on that tool. */
+export interface Claimant {
+  tenant?: string;
+  owner?: string;
+  tool?: string;
+}
 
-/** Whose work it is. */
-export type Claimant = Pick<Call, "tenant" | "owner" | "tool">;
+/** A fixed number of places to work in. */
+export interface Places {
+  /** If it refuses a claimant with parts left out, it refuses every claimant who has the parts that are given. */
+  admits(claimant: Claimant): boolean;
+  /** Returns a function that gives the place back. It may be repeated. */
+  take(claimant: Claimant): () => void;
+}
 
-/** The groups that a claimant counts in, in the order in which a greedy one is shut out. */
-function groupsOf({ tenant, owner, tool }: Claimant): (string | undefined)[] {
-  // Principals with no tenant are not one tenant.
-  return [`o${owner}`, `p${tenant}\n${tool}`, tenant === "" ? undefined : `t${tenant}`, `u${tool}`];
+type Group = "owner" | "toolInTenant" | "tool" | "tenant";
+
+/** The part of all the places, counted from the last, in which each group's holdings matter. */
+const guarded: Record<Group, number> = { owner: 1 / 3, toolInTenant: 1 / 4, tool: 1 / 6, tenant: 1 / 12 };
+
+function groupsOf({ tenant, owner, tool }: Claimant): Record<Group, string | undefined> {
+  return {
+    owner: owner && `o${owner}`,
+    toolInTenant: tool && tenant !== undefined ? `p${tenant}\n${tool}` : undefined,
+    tool: tool && `u${tool}`,
+    // Principals with no tenant are not one tenant.
+    tenant: tenant ? `t${tenant}` : undefined,
+  };
 }
 
 /**
- * Counts a fixed number of places, and keeps the last third from whoever already holds half of them all. That third
- * closes in steps: to such a principal, then to such a tool in its tenant, then to such a tenant, then to such a tool.
+ * Counts a fixed number of places, and keeps the last ones for those who hold few. A tenant with half of all the places
+ * must leave the very last to others. Before those, a principal or a tool gets one only while it holds fewer than are
+ * left, so that several greedy ones together still leave some.
  */
-export class Shares {
+export class Shares implements Places {
   readonly #size: number;
-  readonly #held = new Map<string, number>();
+  readonly #held = new Map<string | undefined, number>();
   #used = 0;
 
   constructor(size: number) {
@@ -26,32 +46,26 @@ export class Shares {
     return this.#used;
   }
 
-  get isFull(): boolean {
-    return this.#used >= this.#size;
-  }
-
-  heldForTool(tool: string): number {
-    return this.#held.get(`u${tool}`) ?? 0;
+  heldForTool(tool: string | undefined): number {
+    return this.#heldBy(groupsOf({ tool }).tool);
   }
 
   admits(claimant: Claimant): boolean {
     const free = this.#size - this.#used;
-    const reserve = Math.floor(this.#size / 3);
-    if (free > reserve || free <= 0) return free > 0;
-    return groupsOf(claimant).every((group, step, { length }) => {
-      const isGreedy = group !== undefined && (this.#held.get(group) ?? 0) >= this.#size / 2;
-      return !isGreedy || free > Math.ceil(reserve * (1 - step / length));
-    });
+    if (free <= 0 || free > this.#guarded("owner")) return free > 0;
+    const groups = groupsOf(claimant);
+    const left = this.#heldBy(groups.tenant) >= this.#size / 2 ? free - this.#guarded("tenant") : free;
+    const isModest = (group: Group): boolean => free > this.#guarded(group) || this.#heldBy(groups[group]) < left;
+    return left > 0 && isModest("owner") && isModest("toolInTenant") && isModest("tool");
   }
 
-  /** Returns a function that gives the place back. It may be repeated. */
   take(claimant: Claimant): () => void {
-    const groups = groupsOf(claimant);
+    const groups = Object.values(groupsOf(claimant));
     const count = (change: number): void => {
       this.#used += change;
       for (const group of groups) {
         if (group === undefined) continue;
-        const held = (this.#held.get(group) ?? 0) + change;
+        const held = this.#heldBy(group) + change;
         if (held === 0) this.#held.delete(group);
         else this.#held.set(group, held);
       }
@@ -62,5 +76,14 @@ export class Shares {
       if (isHeld) count(-1);
       isHeld = false;
     };
+  }
+
+  #heldBy(group: string | undefined): number {
+    return this.#held.get(group) ?? 0;
+  }
+
+  /** One or two places are too few to keep any back. */
+  #guarded(group: Group): number {
+    return Math.min(Math.floor(this.#size / 3), Math.ceil(this.#size * guarded[group]));
   }
 }

@@ -1,5 +1,5 @@
 import type { CallState } from "../../core/model/states.ts";
-import type { CallQuery, ChangeScope, EntryQuery, RecordQuery } from "../../core/model/store.ts";
+import type { CallQuery, ChangeScope, DueQuery, EntryQuery, RecordQuery } from "../../core/model/store.ts";
 import type { Dialect, Parameter, Query } from "./driver.ts";
 import { callColumns, indexed, latestOrder } from "./rows.ts";
 
@@ -77,7 +77,6 @@ function callConditions(dialect: Dialect, query: CallQuery, states: readonly Cal
   where.equal("turn_key", query.turnKey);
   where.equal("response", query.response);
   where.equal("tool", query.tool);
-  if (query.exceptTools?.length) where.add(`not (tool ${dialect.inList})`, query.exceptTools.map(indexed));
   where.equal("code", query.code);
   where.equal("open_on", query.openOn);
   if (state) where.equal("state", state);
@@ -139,14 +138,10 @@ function selectAwaited(dialect: Dialect, query: CallQuery, keys: readonly string
   );
 }
 
-/** The inner query needs only the index, so that the calls which it leaves out are never read. */
-function selectDue(dialect: Dialect, query: CallQuery): Query {
+function selectDueCalls(dialect: Dialect, query: CallQuery): Query {
   const where = callConditions(dialect, query, query.states);
-  if (query.cursor !== undefined) where.add("(due_at, id) > (?, ?)", query.cursorDueAt ?? 0, indexed(query.cursor));
   return {
-    sql: `select ${callColumns} from countersign_calls where id in (
-      select id from countersign_calls${dialect.using("countersign_calls_due")}${where} order by due_at, id limit ?
-    ) order by due_at + 0, id`,
+    sql: `select ${callColumns} from countersign_calls${dialect.using("countersign_calls_due")}${where} order by due_at, id limit ?`,
     parameters: [...where.parameters, query.limit],
   };
 }
@@ -184,7 +179,7 @@ export function selectChanges(dialect: Dialect, scope: ChangeScope, after: numbe
 }
 
 export function selectCalls(dialect: Dialect, query: CallQuery): Query {
-  if (query.order === "due") return selectDue(dialect, query);
+  if (query.order === "due") return selectDueCalls(dialect, query);
   if (query.awaiting) return selectAwaited(dialect, query, query.awaiting);
   const states = query.states && [...new Set(query.states)];
   if (!states || states.length < 2 || callIndex(query, "held")[0] !== "state") {
@@ -223,6 +218,19 @@ export function selectRecords(dialect: Dialect, query: RecordQuery): Query {
   return {
     sql: `select version, due_at, body from ${table}${where} order by ${order} limit ?`,
     parameters: [...where.parameters, query.limit],
+  };
+}
+
+export function selectDue(dialect: Dialect, { kind, dueBy, after, limit }: DueQuery): Query {
+  const where = new Conditions();
+  where.equal("kind", kind);
+  where.add("due_at <= ?", dueBy);
+  if (after) where.add("(due_at, id) > (?, ?)", after.dueAt, indexed(after.id));
+  const [table, tool] = kind === undefined ? ["countersign_calls", "tool"] : ["countersign_records", "null as tool"];
+  return {
+    sql: `select id, due_at, tenant, owner, ${tool}, state from ${table}${dialect.using(`${table}_due`)}${where}
+      order by due_at, id limit ?`,
+    parameters: [...where.parameters, limit],
   };
 }
 

@@ -40,8 +40,6 @@ create index countersign_changes_resource on countersign_calls (resource, ${late
 
 drop index countersign_calls_unreported;
 create index countersign_calls_unreported on countersign_calls (stream, state, id) where unreported = 1;
-drop index countersign_calls_due;
-create index countersign_calls_due on countersign_calls (due_at, id, tool, state) where due_at is not null;
 
 create table countersign_awaited (
   key ${key} not null,

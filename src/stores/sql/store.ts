@@ -4,6 +4,8 @@ import type {
   ChangeScope,
   Claim,
   CommitOptions,
+  DueItem,
+  DueQuery,
   Entry,
   EntryQuery,
   RecordQuery,
@@ -15,7 +17,7 @@ import type {
 import { sqlArchive } from "./archive.ts";
 import type { Driver, Query } from "./driver.ts";
 import { findByWords } from "./labels.ts";
-import { eventColumns, selectCalls, selectChanges, selectEntries, selectRecords } from "./queries.ts";
+import { eventColumns, selectCalls, selectChanges, selectDue, selectEntries, selectRecords } from "./queries.ts";
 import {
   type CallRow,
   callColumns,
@@ -27,6 +29,7 @@ import {
 } from "./rows.ts";
 
 type ClaimRow = { name: string; call_id: string } & (CallRow | { body: null });
+type DueRow = { id: string; due_at: number } & Record<"tenant" | "owner" | "tool" | "state", string | null>;
 type EntryRow = Pick<Entry, "sequence" | "kind" | "owner" | "at"> & { key: string | null; body: string };
 
 /** The store that both SQL databases share. */
@@ -100,6 +103,17 @@ export function sqlStore(driver: Driver): Store {
 
     findRecords: <Body>(query: RecordQuery): Promise<StoredRecord<Body>[]> =>
       selectVersioned(selectRecords(dialect, query)),
+
+    async due(query: DueQuery): Promise<DueItem[]> {
+      return (await driver.select<DueRow>(selectDue(dialect, query))).map((row) => ({
+        id: row.id,
+        dueAt: row.due_at,
+        tenant: row.tenant ?? undefined,
+        owner: row.owner ?? undefined,
+        tool: row.tool ?? undefined,
+        state: row.state ?? undefined,
+      }));
+    },
 
     async entries<Body>(query: EntryQuery): Promise<Entry<Body>[]> {
       const rows = await driver.select<EntryRow>(selectEntries(dialect, query));
