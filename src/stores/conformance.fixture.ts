@@ -93,6 +93,15 @@ export function storeConformance(make: StoreMaker): void {
       expect(await the.other.record("other", "a")).toBeDefined();
     });
 
+    test("versions are read by kind, for those that exist", async () => {
+      const call = sampleCall();
+      await the.store.commit([{ type: "call", call }, note("a", 1), note("b", 1, { kind: "other" })]);
+      await the.store.commit([note("a", 2)]);
+      expect(await the.other.versions("note", ["a", "b", call.id])).toEqual([{ id: "a", version: 2 }]);
+      expect(await the.other.versions("call", ["a", call.id])).toEqual([{ id: call.id, version: 1 }]);
+      expect(await the.other.versions("call", [])).toEqual([]);
+    });
+
     test("a failed condition leaves nothing, and spares the commits beside it", async () => {
       await the.store.commit([claim("taken", "call_0"), note("woken", 1)]);
       const [first, lost, last] = [step(sampleCall()), step(sampleCall()), step(sampleCall())];

@@ -337,6 +337,12 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
           return { id, dueAt, tenant, owner, tool: "tool" in each ? each.tool : undefined, state };
         });
     },
+    async versions(kind, ids) {
+      return [...new Set(ids)].flatMap((id) => {
+        const stored = kind === "call" ? calls.get(id) : records.get(recordKey(kind, id));
+        return stored ? { id, version: stored.version } : [];
+      });
+    },
     async entries<Body>({ stream, afterSequence = 0, kinds, keys, limit }: Parameters<Store["entries"]>[0]) {
       const entries = (streams.get(stream) ?? []) as Entry<Body>[];
       const wanted = entries.filter(

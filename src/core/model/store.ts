@@ -214,6 +214,8 @@ export interface Store {
   findRecords<Body>(query: RecordQuery): Promise<StoredRecord<Body>[]>;
   /** @internal By `dueAt` and then id. It decodes no body. */
   due(query: DueQuery): Promise<DueItem[]>;
+  /** @internal Of the records of this kind that exist, or with the kind "call", of the calls. In any order. */
+  versions(kind: string, ids: readonly string[]): Promise<{ id: string; version: number }[]>;
   /** @internal In sequence order. */
   entries<Body>(query: EntryQuery): Promise<Entry<Body>[]>;
   /** @internal One chain, in index order. */

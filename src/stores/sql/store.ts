@@ -115,6 +115,18 @@ export function sqlStore(driver: Driver): Store {
       }));
     },
 
+    async versions(kind: string, ids: readonly string[]): Promise<{ id: string; version: number }[]> {
+      const isCall = kind === "call";
+      const rowsOf = isCall ? "countersign_calls where" : "countersign_records where kind = ? and";
+      const idsByKey = new Map(ids.map((id) => [indexed(id), id]));
+      const rows = await driver.select<{ id: string; version: number }>({
+        sql: `select id, version from ${rowsOf} id ${dialect.inList}`,
+        parameters: [...(isCall ? [] : [kind]), [...idsByKey.keys()]],
+        narrow: true,
+      });
+      return rows.map(({ id, version }) => ({ id: idsByKey.get(id) ?? id, version }));
+    },
+
     async entries<Body>(query: EntryQuery): Promise<Entry<Body>[]> {
       const rows = await driver.select<EntryRow>(selectEntries(dialect, query));
       return rows.map(({ sequence, kind, key, owner, at, body }) => ({
