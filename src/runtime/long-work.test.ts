@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { accepted, defineWorkflow, refuse } from "../index.ts";
 import { deferred, Finance, gist, started, tempFile } from "./harness.fixture.ts";
 
@@ -62,6 +62,69 @@ test("a refusal fails the call and frees its key", async () => {
   await runtime.complete("pay", "J1", { refusal: refuse("CONFLICT", "The account is closed.") });
   expect((await wait(outcome)).error).toMatchObject({ code: "CONFLICT", message: "The account is closed." });
   expect([gist(await call("pay", args)), jobs.length]).toEqual(["pending", 2]);
+});
+
+describe("a retry under the reference of a refused call", () => {
+  const refused = { refusal: refuse("CONFLICT", "余额不足") };
+
+  /** `meanwhile` runs inside the retry's `execute`. */
+  async function retried(meanwhile = async (_runtime) => {}, between = async (_runtime) => {}) {
+    const bank = { requests: 0 };
+    const world = await payouts({
+      key: ({ input }) => input.to,
+      async execute() {
+        if (++bank.requests === 2) await meanwhile(world.runtime);
+        return accepted({ reference: "P1" });
+      },
+    });
+    const first = await world.call("pay", args);
+    await world.runtime.complete("pay", "P1", refused);
+    await between(world.runtime);
+    return { ...world, bank, first, retry: await world.call("pay", args) };
+  }
+
+  test("takes its own completion, which leaves the first call alone", async () => {
+    const { runtime, first, retry, view } = await retried();
+    expect((await runtime.complete("pay", "P1", paid)).callIds).toEqual([retry.callId]);
+    await runtime.complete("pay", "P1", refused);
+    expect([await view(first), await view(retry)]).toMatchObject([
+      { state: "failed", attention: undefined },
+      { state: "succeeded", attention: undefined },
+    ]);
+  });
+
+  test.each([
+    ["after", false],
+    ["before", true],
+  ])("is not failed by the first refusal, sent again %s it is accepted", async (_when, isEarly) => {
+    const sendAgain = (runtime) => runtime.complete("pay", "P1", refused);
+    const { runtime, bank, retry, call, view, wait } = await retried(isEarly ? sendAgain : undefined);
+    if (!isEarly) await sendAgain(runtime);
+    expect(await view(retry)).toMatchObject({ state: "unknown", attention: "unknown" });
+    expect([gist(await call("pay", args)), bank.requests]).toEqual(["unknown", 2]);
+    await runtime.complete("pay", "P1", paid);
+    expect(gist(await wait(retry))).toBe("succeeded");
+    expect((await view(retry)).attention).toBeUndefined();
+  });
+
+  test("is failed by a refusal in other words", async () => {
+    const { runtime, retry, wait } = await retried();
+    await runtime.complete("pay", "P1", { refusal: refuse("CONFLICT", "账户已冻结") });
+    expect((await wait(retry)).error.message).toBe("账户已冻结");
+  });
+
+  test("takes a completion that overtakes its acceptance", async () => {
+    const { retry } = await retried((runtime) => runtime.complete("pay", "P1", paid));
+    expect(retry).toMatchObject({ status: "succeeded", output: paid.output });
+  });
+
+  test("does not take one that came before it was sent", async () => {
+    const { retry } = await retried(undefined, async (runtime) => {
+      await runtime.complete("pay", "P1", { refusal: refuse("CONFLICT", "余额不足。") });
+      await new Promise((resolve) => setTimeout(resolve, 3));
+    });
+    expect(gist(retry)).toBe("pending");
+  });
 });
 
 test("a completion that comes before its call is recorded is kept for it", async () => {

@@ -1,15 +1,13 @@
 import { type Completion, referenceOf } from "../model/accepted.ts";
 import type { Decision } from "../model/api.ts";
+import { isAwaitingCompletion } from "../model/call.ts";
 import { isRefusal, plainError } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
 import type { StoredRecord } from "../model/store.ts";
 import { takingBackClaims } from "../pipeline/late-success.ts";
-import { completionStep, type Job, jobKind, jobWrite, readJob, reportOf } from "../pipeline/long-work.ts";
+import { completionStep, earlyMs, type Job, jobKind, jobWrite, readJob, reportOf } from "../pipeline/long-work.ts";
 import type { PipelineServices } from "../pipeline/services.ts";
 import { refusalOfMisspeltTool } from "./misspelt-tool.ts";
-
-/** How long a completion waits for a call to be accepted under its reference. */
-const earlyMs = 24 * 60 * 60 * 1000;
 
 export interface Completer {
   /** Only this tenant's calls are completed. Needed where two tenants' targets may give the same reference. */
@@ -50,20 +48,27 @@ export async function complete(
         return step && takingBackClaims(ledger, current, step);
       });
     }
-    if (known.length > 0) return { accepted: true, callIds: calls.map(({ id }) => id) };
+    const callIds = calls.map(({ id }) => id);
+    // A retry of a refused call may be under way, and about to be accepted under the same reference.
+    const mayBeRetried =
+      calls.length > 0 && calls.every((call) => call.state === "failed" && !isAwaitingCompletion(call));
+    if (known.length > 0 && !mayBeRetried) return { accepted: true, callIds };
 
-    const misspelt = await refusalOfMisspeltTool(services, tool);
-    if (misspelt) return { accepted: false, error: plainError("", misspelt.code, misspelt.message) };
     const text = JSON.stringify(report);
-    const first = early.find((each) => each.tenant === tenant && each.until > clock.now());
-    if (first && dataKey.unseal(first.sealed, record.id) === text) return { accepted: true, callIds: [] };
-    if (first) {
-      const message = "Another completion already waits for this reference's call. Send this one again later.";
-      return { accepted: false, error: plainError("", "CONFLICT", message, true) };
+    if (!mayBeRetried) {
+      const misspelt = await refusalOfMisspeltTool(services, tool);
+      if (misspelt) return { accepted: false, error: plainError("", misspelt.code, misspelt.message) };
+      const first = early.find((each) => each.tenant === tenant && each.until > clock.now());
+      if (first && dataKey.unseal(first.sealed, record.id) === text) return { accepted: true, callIds };
+      if (first) {
+        const message = "Another completion already waits for this reference's call. Send this one again later.";
+        return { accepted: false, error: plainError("", "CONFLICT", message, true) };
+      }
     }
-    const kept = { tenant, sealed: dataKey.seal(text, record.id), until: clock.now() + earlyMs };
-    const body = { ...record.body, early: [...early.filter((each) => each.tenant !== tenant), kept] };
-    if (await ledger.write([jobWrite(record, body)])) return { accepted: true, callIds: [] };
+    const forTenant = known[0]?.tenant ?? tenant;
+    const kept = { tenant: forTenant, sealed: dataKey.seal(text, record.id), until: clock.now() + earlyMs };
+    const body = { ...record.body, early: [...early.filter((each) => each.tenant !== forTenant), kept] };
+    if (await ledger.write([jobWrite(record, body)])) return { accepted: true, callIds };
   }
 }
 

@@ -210,8 +210,11 @@ interface History {
   writtenOffAt?: number;
   /** The target's words, where it last answered with an error that was no clean refusal. Untrusted. */
   answer?: string;
-  /** The target took it on under this reference. `reports` holds the digests of the completions that have come. */
-  accepted?: { reference: string; until: number; reports?: string[] };
+  /**
+   * The target took it on under this reference. `reports` holds the digests of the completions that have come, and
+   * `spent` of those that ended earlier calls under the same reference.
+   */
+  accepted?: { reference: string; until: number; reports?: string[]; spent?: string[] };
   /** A run did its work. Unlike `handedTo`, this stays when the call has ended. */
   wasHandedOff?: true;
   /** Why an operator must look at it. */

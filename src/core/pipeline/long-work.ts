@@ -18,6 +18,9 @@ import { resultOf, successStep } from "./results.ts";
 import type { PipelineServices } from "./services.ts";
 
 export const jobKind = "job";
+/** How long a completion waits for a call to be accepted under its reference. */
+export const earlyMs = 24 * 60 * 60 * 1000;
+const mostSpent = 32;
 
 /** A completion as plain data, so that it can be kept and compared. */
 export type Report = { output: Json } | { refusal: Told & { code: ErrorCode } };
@@ -77,6 +80,12 @@ export async function completionStep(
   const digest = digestOf(report);
   if (!accepted || call.erased || accepted.reports?.includes(digest)) return undefined;
   const isFirst = accepted.reports === undefined;
+  if (accepted.spent?.includes(digest)) {
+    // A webhook that is sent again must not fail a retry that is being paid, nor pass for its success.
+    const cause = "A completion repeats that of an earlier call under this reference, so it may speak of either.";
+    const doubt = { details: { by, cause }, set: { attention: "unknown" } } as const;
+    return isFirst && call.state === "running" ? doubtStep(services, call, doubt) : undefined;
+  }
   const noted: Step = {
     // A few are enough to know a webhook that is sent again.
     set: { accepted: { ...accepted, reports: [...(accepted.reports ?? []).slice(0, 7), digest] } },
@@ -88,7 +97,8 @@ export async function completionStep(
     return successStep(services, call, result, { ...noted, event: "succeeded" });
   }
   if (isFirst && "refusal" in report && isOpen(call.state)) return refusalStep(services, call, report, noted);
-  const agrees = isFirst && "output" in report === (call.state === "succeeded");
+  // A second result may be a second payment. A second refusal is no news.
+  const agrees = "output" in report ? isFirst && call.state === "succeeded" : call.state === "failed";
   if (agrees) return noted;
   const attention = isOpen(call.state) ? "unknown" : "late_result";
   const cause = `A later completion says otherwise: it ${"output" in report ? "gives a result" : "is a refusal"}.`;
@@ -102,6 +112,35 @@ function lateAcceptanceStep(call: Call, noted: Step): Step {
   return { event: "late_result", details, set: { ...noted.set, attention: "late_result" } };
 }
 
+/** The job with this call in it, a report that came for it early, and the digests of earlier calls' reports. */
+async function joinJob(
+  { clock, dataKey, ledger }: PipelineServices,
+  record: StoredRecord<Job>,
+  call: Call,
+): Promise<{ body: Job; report?: Report; spent: string[] }> {
+  const now = clock.now();
+  const others = record.body.calls.filter(({ id }) => id !== call.id);
+  const earlier = await ledger.store.calls(others.flatMap(({ id, tenant }) => (tenant === call.tenant ? id : [])));
+  // A retry may have the reference of the call that it retries. That call has had its completion, and gets no more.
+  const ended = earlier.filter(({ state, accepted }) => !isOpen(state) && accepted?.reports);
+  const keptPast = ended.length > 0 ? (call.attempts[0]?.startedAt ?? now) + earlyMs - 1 : 0;
+  const early = record.body.early.find(
+    ({ tenant = call.tenant, until }) => tenant === call.tenant && until > Math.max(now, keptPast),
+  );
+  const text = early && dataKey.unseal(early.sealed, record.id);
+  const report: Report | undefined = text ? JSON.parse(text) : undefined;
+  // The refused call was told of it too, but a result that came while this one was out is this one's.
+  const own = report && "output" in report ? digestOf(report) : undefined;
+  const spent = ended
+    .flatMap(({ accepted }) => [...(accepted?.spent ?? []), ...(accepted?.reports ?? [])])
+    .filter((digest) => digest !== own);
+  const calls = [
+    ...others.filter(({ id }) => ended.every((each) => each.id !== id)),
+    { id: call.id, tenant: call.tenant },
+  ];
+  return { body: { calls, early: record.body.early.filter((each) => each !== early) }, report, spent };
+}
+
 /** Records that the target has taken the call on, and applies a completion that came first. `noted` ends the attempt. */
 export async function acceptanceStep(
   services: PipelineServices,
@@ -109,13 +148,16 @@ export async function acceptanceStep(
   job: Accepted,
   noted: Step,
 ): Promise<Step> {
-  const { clock, dataKey } = services;
-  const now = clock.now();
+  const now = services.clock.now();
   const record = await readJob(services, call.tool, job.reference);
-  const early = record.body.early.find(({ tenant = call.tenant, until }) => tenant === call.tenant && until > now);
-  const calls = [...record.body.calls.filter(({ id }) => id !== call.id), { id: call.id, tenant: call.tenant }];
-  const accepted = { ...call.accepted, reference: job.reference, until: now + job.timeoutMs };
-  const write = jobWrite(record, { calls, early: record.body.early.filter((each) => each !== early) }, accepted.until);
+  const { body, report, spent } = await joinJob(services, record, call);
+  const accepted = {
+    ...call.accepted,
+    reference: job.reference,
+    until: now + job.timeoutMs,
+    ...(spent.length > 0 && { spent: spent.slice(-mostSpent) }),
+  };
+  const write = jobWrite(record, body, accepted.until);
   const waits: Step = isOpen(call.state)
     ? {
         to: { state: "running", asks: 0, unconfirmed: isInDoubt(call) || undefined },
@@ -130,10 +172,9 @@ export async function acceptanceStep(
         },
       }
     : lateAcceptanceStep(call, { ...noted, set: { ...noted.set, accepted } });
-  const report = early && dataKey.unseal(early.sealed, record.id);
-  const ends = report ? await completionStep(services, afterStep(call, waits), JSON.parse(report)) : undefined;
+  const ends = report && (await completionStep(services, afterStep(call, waits), report));
   if (!ends) return { ...waits, writes: [write] };
-  const set = { ...noted.set, ...ends.set };
+  const set = { ...noted.set, accepted, ...ends.set };
   return { ...ends, details: { ...noted.details, ...ends.details }, set, writes: [write, ...(ends.writes ?? [])] };
 }
 
