@@ -54,7 +54,8 @@ export class Memory {
 
   /** Like `vouchFor`, for a value that will be used letter for letter. */
   vouchForTarget(value: string): Vouched | undefined {
-    if (hasStrayMarks(value) && !this.#markedSpellings.has(value.trim())) return undefined;
+    if (hasStrayMarks(value) && !this.#markedSpellings.has(value.trim()) && !this.#prompts.hasBracketed(value))
+      return undefined;
     return this.vouchFor(tokensOf(value));
   }
 

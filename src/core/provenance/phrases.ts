@@ -1,5 +1,5 @@
 import { numbersIn } from "./numbers.ts";
-import { tokensOf, unspaced } from "./tokens.ts";
+import { hasStrayMarks, tokensOf, unspaced } from "./tokens.ts";
 
 const month =
   "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
@@ -15,16 +15,31 @@ const incidentalNumber = new RegExp(
 );
 /** An account or phone number that was typed in groups. */
 const groupedNumber =
-  /(?<![\w-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+?\d{2,4}(?: \d{3,4}){2,6})(?![\w元块万-]|\.\d)/g;
+  /(?<![\w-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+?\d{2,6}(?: \d{3,4}){2,6}(?: \d\d?)?|\d{4}(?:-\d{4}){3,4}(?:-\d{1,3})?)(?![\w-]|[.,]\d|(?: ?[元块万千笔]))/g;
 /** Marks that may be the sentence's or the value's, as in `订单-4711`, `4711+运费`, `No.4711` or `1.A4711`. Both are read. */
 const looseMarks = new RegExp(
   [
-    `(?<=[${unspaced}])[-=+~/]{1,4}(?=[a-z\\d])`,
+    "[→①-⑳¥￥]|(?<=\\d)&(?=[a-z]*\\d)",
+    `(?<=[${unspaced}])[-=+~/>]{1,4}(?=[a-z\\d])`,
     `(?<=[a-z\\d])(?:[-=+~/]{1,4}(?=[${unspaced}])|~{1,4}(?![a-z\\d]))`,
     `(?<=^|[\\s:：，；${unspaced}])(?:no\\.(?=[a-z]{0,8}\\d)|\\d\\d?\\.(?=(?:[a-z]{1,8}-?\\d|\\d{6})[\\w-]{0,64}(?![\\w.@-])))`,
   ].join("|"),
   "giu",
 );
+
+/** As it looks: an input method writes full-width letters and digits, and a phone adds invisible marks to a number. */
+function plainly(text: string): string {
+  return text
+    .replace(/[０-９Ａ-Ｚａ-ｚ＃＝＋－\u3000]/g, (wide) => wide.normalize("NFKC"))
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, "");
+}
+
+const brackets = /[(（〔]|([)）〕])/g;
+
+/** The tokens with one for each bracket, of whichever width. */
+function bracketedTokensOf(text: string): string[] {
+  return tokensOf(text.replace(brackets, (_bracket, closing) => (closing ? " ⦆ " : " ⦅ ")));
+}
 
 /** The ids of `4711/4712`. Parts of different shapes are one value, such as a date or a path. */
 function alikeIdsIn(token: string): string[] {
@@ -43,13 +58,27 @@ export class PhraseIndex {
   readonly #pairs = new Map<string, number[]>();
 
   add(text: string): void {
-    const named = text.replace(incidentalNumber, " ");
-    for (const reading of new Set([named, named.replace(looseMarks, " ")])) {
+    const plain = plainly(text);
+    const named = (each: string): string => each.replace(incidentalNumber, " ");
+    for (const reading of new Set([named(text), named(plain), named(plain).replace(looseMarks, " ")])) {
       for (const token of tokensOf(reading)) for (const each of [token, ...alikeIdsIn(token)]) this.#singles.add(each);
     }
-    for (const number of text.match(groupedNumber) ?? []) this.#singles.add(number.replaceAll(" ", "").toLowerCase());
-    for (const address of numbersIn(text)) this.#singles.add(address);
-    const tokens = tokensOf(text);
+    for (const number of plain.match(groupedNumber) ?? []) this.#singles.add(number.replace(/[ -]/g, "").toLowerCase());
+    for (const number of numbersIn(plain)) {
+      this.#singles.add(number);
+      if (/^1\d{10}$/.test(number)) this.#singles.add(`+86${number}`);
+    }
+    this.#addPhrases(tokensOf(text));
+    if (text.search(brackets) >= 0) this.#addPhrases(bracketedTokensOf(text));
+  }
+
+  /** Whether the user wrote a name such as `腾讯科技（深圳）有限公司`, with its brackets where they are. */
+  hasBracketed(value: string): boolean {
+    const bare = value.replace(brackets, "");
+    return bare !== value && !hasStrayMarks(bare) && this.has(bracketedTokensOf(value));
+  }
+
+  #addPhrases(tokens: readonly string[]): void {
     for (const [index, token] of tokens.entries()) {
       const at = this.#tokens.push(token) - 1;
       if (index === 0) continue;
