@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { renderMessage } from "../core/model/text/index.ts";
 import { createRuntime, refuse } from "../index.ts";
 import { sqlite } from "../stores/sqlite/index.ts";
 import { deferred, Finance, gist, readTool, tempFile } from "./harness.fixture.ts";
@@ -27,6 +28,22 @@ test("splitting a payment gains nothing, at once and from three processes", asyn
   });
   expect((await nodes[0].pay(501)).error).toMatchObject({ code: "RATE_LIMITED", retryable: false });
   expect(gist(await nodes[0].pay(500, { who: "dave" }))).toBe("succeeded");
+});
+
+test("an amount that binary arithmetic has blurred counts as the decimal that was meant", async () => {
+  const { pay, as } = await office({
+    budgets: [budget({ amounts: { pay: ({ input }) => input.cents * 1.1 }, limit: 3.3 })],
+  });
+  expect(gist(await pay(3))).toBe("succeeded");
+  expect((await as("olga").budgets())[0].uses).toMatchObject([{ used: "3.3", left: "0" }]);
+});
+
+test("a time names its zone, unless the reader's is given", async () => {
+  const { pay } = await office({ budgets: [budget({ limit: 5, window: { day: "Asia/Shanghai" } })] });
+  await pay(5);
+  const { error } = await pay(4);
+  expect(renderMessage(error, "zh-CN", { timeZone: "Asia/Shanghai" })).toMatch(/日 0?0:00 恢复/);
+  expect(renderMessage(error, "zh-CN")).toMatch(/UTC|GMT/);
 });
 
 test("sums are exact, span tools, and go by any key", async () => {

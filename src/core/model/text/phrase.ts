@@ -14,9 +14,11 @@ type ValuesOf<Code extends PhraseCode> = Phrases[Code] extends (values: infer Va
 
 export interface ReadingOptions {
   names?: DisplayNames;
-  /** An IANA name. Default: that of the machine which renders the text. */
+  /** An IANA name. Default: that of the machine which renders the text, which each time then names. */
   timeZone?: string;
 }
+
+const dayAndMinute = { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit" } as const;
 
 function wordsOf({ code, values = {} }: Phrase, read: Reader): string | undefined {
   const entry: unknown = entryOf(catalogues[read.language].phrases, code);
@@ -35,7 +37,12 @@ export function readerFor(
     role: named(names.roles),
     tool: named(names.tools),
     field: (path) => path,
-    time: (iso) => new Date(iso).toLocaleString(language, { dateStyle: "medium", timeStyle: "short", timeZone }),
+    time: (iso) =>
+      new Date(iso).toLocaleString(language, {
+        ...dayAndMinute,
+        timeZone,
+        timeZoneName: timeZone ? undefined : "short",
+      }),
     text: (text) => localize(text, language),
     // A newer version may have stored a code that this one lacks.
     tell: ({ message, phrase }) => (phrase && wordsOf(phrase, read)) ?? message,

@@ -13,6 +13,8 @@ const longestWindowMs = 10 * 365 * 24 * 60 * 60 * 1000;
 export function decimalOf(value: unknown): string | undefined {
   const isNumber = typeof value === "number" && Number.isFinite(value) && value >= 0;
   const isDigits = ["string", "bigint"].includes(typeof value) && /^\d{1,60}(?:\.\d{1,60})?$/.test(String(value));
+  // A fraction's 16th digit is only the error of binary arithmetic: 3 * 1.1 gives 3.3000000000000003.
+  if (isNumber && value < 1e12) return new Big(value.toPrecision(15)).toFixed();
   return isNumber || isDigits ? new Big(String(value)).toFixed() : undefined;
 }
 
