@@ -19,6 +19,9 @@ test.each([
   "我已经帮你发送了邮件。",
   "已为您取消订单。",
   "提交成功！",
+  "已为您办理退款。",
+  "退款已完成。",
+  "已为您申请退款，款项将原路退回。",
   "经查询，订单明天到。",
 ])("with no call, %j is flagged", (answer) => {
   expect(unsupportedClaims(answer, nothing)).toHaveLength(1);
@@ -37,6 +40,8 @@ test.each([
   "提交成功后会通知您。",
   "已提交的报销单不能修改。",
   "是否已发送？",
+  "可以为您办理退款。",
+  "退款已完成的订单不能再退。",
 ])("%j claims nothing", (answer) => {
   expect(unsupportedClaims(answer, nothing)).toEqual([]);
 });

@@ -38,20 +38,23 @@ const origins = /^(?:created|booked|scheduled|paid)/;
 
 const adverbs = "(?:(?:now|just|also|already|successfully|gone ahead and) )*";
 const speaker = `\\b(?:I|we)(?:['’]ve| have)? ${adverbs}`;
+/** Chinese often names the action as a noun after one of these: 办理退款. */
+const carryingOut = "(?:(?:办理|申请|发起|完成|处理|操作|执行|进行)了?)?";
 
 const phrasings = actions.map(({ named, english, chinese }) => ({
   named,
-  mention: new RegExp(`\\b(?:${english})\\b|已(?:${chinese})`, "i"),
+  mention: new RegExp(`\\b(?:${english})\\b|已(?:${chinese})|(?:${chinese})(?:成功|已?完成)`, "i"),
   /** The speaker says that they did it. */
   deed: new RegExp(
     `${speaker}(?:${english})\\b|^(?:done\\W+)?(?:successfully )?(?:${english})\\b(?!.*:)` +
-      `|(?:我已经?|我?已经?[为帮替][你您]|我?帮[你您](?=.{2}了))(?:成功)?(?:${chinese})`,
+      `|(?:我已经?|我?已经?[为帮替][你您]|我?帮[你您](?=.{2}了))(?:成功)?${carryingOut}(?:${chinese})`,
     "i",
   ),
   /** It is said to be so, which a lookup may also show. */
   state: new RegExp(
     `\\b(?:ha(?:s|ve) ${adverbs}been|(?:was|were)${origins.test(english) ? " successfully" : ""}|(?:is|are) now) ${adverbs}(?:${english})\\b` +
-      `|已经?(?:成功)?(?:[把将][^，。]{1,20})?(?:${chinese})|(?:${chinese})(?:成功|好了)`,
+      `|已经?(?:成功)?(?:[把将][^，。]{1,20})?${carryingOut}(?:${chinese})` +
+      `|(?:${chinese})(?:申请|操作)?(?:成功|好了|已经?(?:处理|办理)?(?:完成|完毕|成功|办好))`,
     "i",
   ),
 }));

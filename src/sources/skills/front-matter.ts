@@ -37,7 +37,10 @@ export function readFrontMatter(text: string): FrontMatter {
     const line = lineAt(error.pos[0]);
     throw new SkillFault(line, `The header is not valid YAML: ${error.message}.${yamlHint(lines[line - 1] ?? "")}`);
   }
-  if (!isMap(document.contents)) throw new SkillFault(opening + 2, "The header must hold `name:` and `description:`.");
+  if (!isMap(document.contents)) {
+    const hint = yamlHint(lines[opening + 1] ?? "");
+    throw new SkillFault(opening + 2, `The header must hold \`name:\` and \`description:\`.${hint}`);
+  }
 
   const fields: FrontMatter["fields"] = new Map();
   for (const { key, value } of document.contents.items) {

@@ -31,6 +31,7 @@ describe("a skill file as people save it", () => {
 
 test.each([
   ["no header", "# Title\n", 1, /must begin/],
+  ["full-width colons", "---\nname：bad\ndescription：差旅\n---\n", 2, /full-width colon/],
   ["an open header", "\n---\nname: bad\n", 2, /never closed/],
   ["bad YAML", "---\nname: bad\ndescription: fine\nname: again\n---\n", 4, /not valid YAML/],
   ["a no-break space", "---\nname: bad\ndescription:\u00a0Fares.\n---\n", 3, /unusual space/],
