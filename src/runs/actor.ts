@@ -110,8 +110,11 @@ async function* runEvents(
   const { kernel } = runner;
   const watch = runner.watchers.reader(runId);
   const look = async (): Promise<VisibleRun> => {
-    if (launch) await runner.drive(runId);
-    return requireRun(kernel, identity, runId);
+    if (launch) await runner.drive(runId, watch.changes);
+    const visible = await requireRun(kernel, identity, runId);
+    // `drive` must hear of any change since its own read, which may have made the run due.
+    if (!launch) watch.changes.saw(runKind, runId, visible.record);
+    return visible;
   };
   try {
     launch?.();

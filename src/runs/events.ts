@@ -1,4 +1,4 @@
-import type { Kernel } from "../core/kernel.ts";
+import type { Kernel, Watch } from "../core/kernel.ts";
 import { isRefusal, refuse } from "../core/model/errors.ts";
 import type { Json } from "../core/model/json.ts";
 import type { Outcome } from "../core/model/outcome.ts";
@@ -75,7 +75,7 @@ function outcomeEvent(id: string, outcome: Outcome): Unplaced {
 export interface EventSource {
   kernel: Kernel;
   watch: RunReader;
-  /** Reads the run afresh, and checks that the reader may still see it. */
+  /** Reads the run afresh, tells `watch` what it saw, and checks that the reader may still see it. */
   look(): Promise<VisibleRun>;
 }
 
@@ -133,6 +133,7 @@ export async function* readEvents(
       }
       if (isFinished(record)) return yield placed({ type: "finished", run: await describeRun(kernel, visible) });
       const wait = record.state === "waiting" ? JSON.stringify(record.body.waitingFor) : lastWait;
+      if (wait !== lastWait) await watchAwaitedCalls(kernel, watch.changes, record);
       const run = wait === lastWait ? undefined : await describeRun(kernel, visible);
       if (run && !isAboutToResume(kernel, record, run)) {
         lastWait = wait;
@@ -143,6 +144,16 @@ export async function* readEvents(
     yield* live(writing);
     await watch.next(signal);
     if (kernel.closing.aborted) return;
+  }
+}
+
+/** Whether a wait is told depends on its calls, which move without their run. */
+async function watchAwaitedCalls({ store }: Kernel, watch: Watch, { body }: RunRecord): Promise<void> {
+  let ids = body.waitingFor.flatMap((wait) => ("callId" in wait && wait.callId) || []);
+  while (ids.length > 0) {
+    const calls = await store.calls(ids);
+    for (const call of calls) watch.saw("call", call.id, call);
+    ids = calls.flatMap(({ repeatOf, replacedBy }) => repeatOf ?? replacedBy ?? []);
   }
 }
 

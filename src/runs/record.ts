@@ -1,4 +1,4 @@
-import type { Identity, Kernel } from "../core/kernel.ts";
+import type { Identity, Kernel, Watch } from "../core/kernel.ts";
 import type { Alteration } from "../core/model/alteration.ts";
 import type { Usage } from "../core/model/codec.ts";
 import type { FileInfo } from "../core/model/file.ts";
@@ -96,8 +96,10 @@ export function isFinished(record: RunRecord): boolean {
   return record.closedAt !== undefined;
 }
 
-export function readRun(kernel: Kernel, runId: string): Promise<RunRecord | undefined> {
-  return kernel.store.record<RunBody>(runKind, runId) as Promise<RunRecord | undefined>;
+export async function readRun(kernel: Kernel, runId: string, watch?: Watch): Promise<RunRecord | undefined> {
+  const record = await kernel.store.record<RunBody>(runKind, runId);
+  watch?.saw(runKind, runId, record);
+  return record as RunRecord | undefined;
 }
 
 export async function openAmong(kernel: Kernel, runIds: readonly string[]): Promise<RunRecord[]> {

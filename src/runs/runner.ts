@@ -1,4 +1,4 @@
-import type { Identity, Kernel } from "../core/kernel.ts";
+import type { Identity, Kernel, Watch } from "../core/kernel.ts";
 import { refuse } from "../core/model/errors.ts";
 import type { Principal } from "../core/model/principal.ts";
 import { say } from "../core/model/text/phrase.ts";
@@ -104,16 +104,17 @@ export class Runner {
   }
 
   /** Reads a run for a caller who waits for it. With no background work, that caller's polls keep it moving. */
-  readonly drive = async (runId: string): Promise<RunRecord | undefined> => {
-    const record = await readRun(this.kernel, runId);
+  readonly drive = async (runId: string, watch: Watch): Promise<RunRecord | undefined> => {
+    const record = await readRun(this.kernel, runId, watch);
     if (this.#background || !record) return record;
     const earlier = record.body.request ? (record.body.behind ?? []) : [];
-    for (const id of earlier) await this.#dispatchIfDue(await readRun(this.kernel, id));
-    await this.#dispatchIfDue(record);
+    for (const id of earlier) await this.#dispatchIfDue(await readRun(this.kernel, id, watch), watch);
+    await this.#dispatchIfDue(record, watch);
     return record;
   };
 
-  async #dispatchIfDue(record: RunRecord | undefined): Promise<void> {
+  async #dispatchIfDue(record: RunRecord | undefined, watch?: Watch): Promise<void> {
+    watch?.lookAt(record?.dueAt);
     if (record?.dueAt !== undefined && record.dueAt <= this.kernel.clock.now()) await this.#dispatch(record);
   }
 }

@@ -1,4 +1,5 @@
 import type { Kernel, Watch } from "../core/kernel.ts";
+import type { Clock } from "../core/model/clock.ts";
 import { refuse } from "../core/model/errors.ts";
 import { noSuchRun } from "./access.ts";
 import { type RunRecord, readRun } from "./record.ts";
@@ -9,24 +10,30 @@ type LivePiece = { type: "delta"; text: string } | { type: "retry"; attempt: num
 
 /** A reader that has stopped reading loses deltas past this many. The stored text still reaches it. */
 const liveEventLimit = 10_000;
+/** A reader's rights are checked again before a delta that follows a pause of this length. */
+const pauseMs = 200;
+/** A quiet stream ends within this time of its reader losing the right to it. */
+const recheckMs = 15_000;
 
 /** One reader's view of one run: whether the store has news, and the deltas that it has not taken. */
 export class RunReader {
   live: LiveEvent[] = [];
   /** Whether the store may hold something new. */
   stale = true;
-  readonly #watch: Watch;
+  readonly changes: Watch;
+  readonly #clock: Clock;
   readonly #onClose: () => void;
 
-  constructor(watch: Watch, onClose: () => void) {
-    this.#watch = watch;
+  constructor({ changes, clock }: Kernel, onClose: () => void) {
+    this.changes = changes.watch();
+    this.#clock = clock;
     this.#onClose = onClose;
   }
 
   notice(event?: LiveEvent): void {
     if (!event) this.stale = true;
     else if (this.live.length < liveEventLimit) this.live.push(event);
-    this.#watch.notice();
+    this.changes.interrupt();
   }
 
   /** Removes and gives what has come so far of one answer. What came before it is out of date. */
@@ -37,13 +44,14 @@ export class RunReader {
 
   async next(signal: AbortSignal | undefined): Promise<void> {
     if (this.stale || this.live.length > 0) return;
-    await this.#watch.next(signal);
+    const since = this.#clock.now();
+    this.changes.lookAt(since + recheckMs);
     // A delta alone is no reason to read the store.
-    this.stale ||= this.live.length === 0;
+    if ((await this.changes.next(signal)) || this.#clock.now() - since >= pauseMs) this.stale = true;
   }
 
   close(): void {
-    this.#watch.close();
+    this.changes.close();
     this.#onClose();
   }
 }
@@ -51,7 +59,8 @@ export class RunReader {
 interface Waiting {
   timeoutMs?: number;
   signal?: AbortSignal;
-  read?: (runId: string) => Promise<RunRecord | undefined>;
+  /** Tells `watch` all that it reads. */
+  read?: (runId: string, watch: Watch) => Promise<RunRecord | undefined>;
 }
 
 /** Who in this process is reading which run. */
@@ -65,7 +74,7 @@ export class Watchers {
 
   reader(runId: string): RunReader {
     const readers = this.#readers.get(runId) ?? new Set();
-    const reader = new RunReader(this.#kernel.changes.watch(), () => {
+    const reader = new RunReader(this.#kernel, () => {
       if (readers.delete(reader) && readers.size === 0) this.#readers.delete(runId);
     });
     this.#readers.set(runId, readers.add(reader));
@@ -76,11 +85,11 @@ export class Watchers {
   until(
     runId: string,
     isReached: (record: RunRecord) => boolean,
-    { read = (id) => readRun(this.#kernel, id), ...wait }: Waiting = {},
+    { read = (id, watch) => readRun(this.#kernel, id, watch), ...wait }: Waiting = {},
   ): Promise<RunRecord> {
     const look = async (watch: Watch): Promise<RunRecord> => {
       watch.add(runId);
-      const record = await read(runId);
+      const record = await read(runId, watch);
       if (!record) throw refuse("FORBIDDEN", noSuchRun);
       return record;
     };

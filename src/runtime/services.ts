@@ -42,7 +42,8 @@ export function createServices(
   const limits = { ...defaultLimits, ...Object.fromEntries(given) };
   const background = new Background(clock, report);
   const registry = new Registry(new ToolSearch({ embed: discovery?.embed, onError: report }));
-  const ledger = new Ledger(store, new Changes(clock, closing), clock, report, (time) => background.wakeAt(time));
+  const changes = new Changes(store, clock, closing);
+  const ledger = new Ledger(store, changes, clock, report, (time) => background.wakeAt(time));
   ledger.revision = options.revision;
   const newId = idSource(clock, random);
   const services: ConversationServices = {

@@ -69,7 +69,9 @@ export class Ledger {
 
   async get(id: string, watch?: Watch): Promise<StoredCall | undefined> {
     watch?.add(id);
-    return (await this.store.calls([id]))[0];
+    const [call] = await this.store.calls([id]);
+    watch?.saw("call", id, call);
+    return call;
   }
 
   /** The call that decides this one's outcome: itself, or what it repeats or was edited into. */

@@ -9,9 +9,12 @@ import { advance, isDue } from "./advance.ts";
 import type { Caller } from "./request.ts";
 import type { PipelineServices } from "./services.ts";
 
-/** The call, or what it repeats or was edited into, once `isOver` accepts it or the wait ends. An outage is sat out. */
+/**
+ * The call, or what it repeats or was edited into, once `isOver` accepts it or the wait ends. An outage is sat out.
+ * `isOver` is asked again only when the call changes.
+ */
 export function awaitCall(
-  { ledger }: Pick<PipelineServices, "ledger">,
+  { ledger, clock }: Pick<PipelineServices, "ledger" | "clock">,
   known: Call,
   isOver: (call: Call) => boolean,
   options: WaitOptions,
@@ -23,6 +26,7 @@ export function awaitCall(
     } catch (error) {
       if (!last) throw error;
       asStoreError(error);
+      watch.lookAt(clock.now());
     }
     return last;
   };
@@ -39,24 +43,30 @@ export async function follow(services: PipelineServices, row: Call, ownId: strin
   const deadline = clock.now() + limits.resourceWaitMs;
   const watch = ledger.changes.watch();
   let call = row;
+  let watchedId: string | undefined;
   try {
     for (;;) {
       call = await ledger.final(call, watch);
       if (!isOpen(call.state) || isStuck(call)) return call;
-      watch.add(call.id);
       const isOwn = call.id === ownId;
       if (caller?.signal?.aborted) {
         return isOwn ? await ledger.update(call, (now) => cancelStep(now, say("caller_stopped"))) : call;
       }
-      const stuckOn = call.state === "checking" ? await stuckOnOf(services, call) : undefined;
+      const stuckOn = call.state === "checking" ? await stuckOnOf(services, call, watch) : undefined;
       const now = clock.now();
       if (stuckOn === "own" || now >= deadline || closing.aborted) return call;
       const mayMove = isOwn && (stuckOn === "other" || isDue(call, now));
       let next = mayMove ? await advance(services, call, caller) : call;
-      if (next === call) next = (await ledger.get(call.id)) ?? call;
+      // It may have changed before it was watched, or `advance` may have lost a race.
+      if (next === call && (mayMove || watchedId !== call.id)) {
+        next = (await ledger.get(call.id, watch)) ?? call;
+        watchedId = call.id;
+      }
       if (next.version === call.version) {
-        await watch.next(caller?.signal, isOwn && !isDue(call, now) ? (call.dueAt ?? deadline) - now : undefined);
-        next = (await ledger.get(call.id)) ?? call;
+        watch.lookAt(deadline);
+        if (isOwn) watch.lookAt(mayMove ? now : call.dueAt);
+        await watch.next(caller?.signal);
+        next = (await ledger.get(call.id, watch)) ?? call;
       }
       call = next;
     }

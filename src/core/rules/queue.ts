@@ -1,3 +1,4 @@
+import type { Watch } from "../ledger/changes.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Call } from "../model/call.ts";
 import { isSameResponse, isStuck } from "../model/call.ts";
@@ -46,10 +47,12 @@ function isTiedTo(earlier: Call, later: Call): boolean {
 export async function queuePositionOf(
   { ledger, limits }: { ledger: Ledger; limits: Limits },
   call: Call,
+  watch?: Watch,
 ): Promise<QueuePosition> {
   const { resourceQueue } = limits;
   const found = await ledger.store.findCalls({ openOn: call.resource, limit: 2 * resourceQueue + 2 });
   const open: Call[] = found.filter((other) => other.id !== call.id && other.id !== call.edit?.of);
+  for (const other of open) watch?.saw("call", other.id, other);
   open.sort((left, right) => Number(left.place) - Number(right.place));
   if (call.place === undefined && open.length >= resourceQueue) {
     throw refuse("UNAVAILABLE", say("queue_full", { count: resourceQueue }));
@@ -80,10 +83,13 @@ export async function queuePositionOf(
 export async function stuckOnOf(
   services: { ledger: Ledger; limits: Limits },
   queued: Call,
+  watch?: Watch,
 ): Promise<QueuePosition["stuckOn"]> {
-  if (queued.resource !== undefined) return (await queuePositionOf(services, queued)).stuckOn;
+  if (queued.resource !== undefined) return (await queuePositionOf(services, queued, watch)).stuckOn;
   const awaitedId = queued.waitsFor?.callId;
-  const awaited = awaitedId === undefined ? undefined : await services.ledger.get(awaitedId);
+  if (awaitedId === undefined) return undefined;
+  const awaited = await services.ledger.get(awaitedId);
+  watch?.saw("call", awaitedId, awaited);
   return awaited && isStuck(awaited) ? "own" : undefined;
 }
 

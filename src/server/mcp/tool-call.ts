@@ -44,16 +44,21 @@ async function propose(exchange: Exchange, proposal: Proposal, relay: Relay): Pr
 async function settled(exchange: Exchange, callId: string, hasConnected: boolean): Promise<Outcome> {
   const { gateway, identity, request } = exchange;
   const { kernel, settings } = gateway;
-  let unknownAt: number | undefined;
+  let recovery: NodeJS.Timeout | undefined;
+  let isRecoveryLate = false;
   const until = (outcome: Outcome): boolean => {
     if (linkIn(outcome) && !hasConnected) return true;
     if (outcome.status !== "unknown" || outcome.final) return outcome.status !== "pending";
     const { reconcile, idempotent } = kernel.tools.get(outcome.tool)?.definition ?? {};
-    unknownAt ??= Date.now();
-    return !(reconcile || idempotent) || Date.now() - unknownAt >= recoveryWaitMs;
+    recovery ??= setTimeout(() => {
+      isRecoveryLate = true;
+      kernel.changes.notify(callId);
+    }, recoveryWaitMs).unref();
+    return !(reconcile || idempotent) || isRecoveryLate;
   };
   kernel.poke();
   const outcome = await kernel.outcome(callId, { until, timeoutMs: settings.waitMs, signal: request.signal });
+  clearTimeout(recovery);
   if (!outcome) throw new Error(`The call ${callId} is no longer stored.`);
   // `wait` records that the result was given, which starts the replay window.
   return isFinal(outcome) && !request.signal.aborted ? kernel.actor(identity).wait(callId, { timeoutMs: 0 }) : outcome;

@@ -1,4 +1,4 @@
-import type { Kernel } from "../../../core/kernel.ts";
+import type { Kernel, Watch } from "../../../core/kernel.ts";
 import type { Entry, RecordWrite, StoredRecord } from "../../../core/model/store.ts";
 import type { Wire } from "../../../providers/reading.ts";
 import { readLog } from "../../../runs/log.ts";
@@ -158,12 +158,21 @@ export class ChatLog {
     const leased = (): Partial<State> => ({ lease: { holder, until: clock.now() + leaseMs } });
     const ifOurs = (change: () => Partial<State>) => (state: State) =>
       state.lease?.holder === holder ? change() : undefined;
-    const take = (): Promise<boolean> => this.#update((state) => (this.#isLeased(state) ? undefined : leased()));
+    const take = (watch: Watch): Promise<boolean> =>
+      this.#update(
+        (state) => {
+          watch.lookAt(state.lease?.until);
+          return this.#isLeased(state) ? undefined : leased();
+        },
+        [],
+        watch,
+      );
     if (!(await changes.until(take, Boolean, { timeoutMs: waitMs }))) return false;
 
     const [lost, done] = [new AbortController(), new AbortController()];
     const renew = async (): Promise<void> => {
-      const isTaken = async (): Promise<boolean> => (await this.#record())?.body.lease?.holder !== holder;
+      const isTaken = async (watch: Watch): Promise<boolean> =>
+        (await this.#record(watch))?.body.lease?.holder !== holder;
       while (!done.signal.aborted && !this.#kernel.closing.aborted) {
         await changes.until(isTaken, Boolean, { timeoutMs: leaseMs / 3, signal: done.signal });
         if (!done.signal.aborted && !(await this.#update(ifOurs(leased)))) return lost.abort();
@@ -187,14 +196,20 @@ export class ChatLog {
     return state?.lease !== undefined && state.lease.until > this.#kernel.clock.now();
   }
 
-  #record(): Promise<StoredRecord<State> | undefined> {
-    return this.#kernel.store.record<State>(chatKind, this.#stream);
+  async #record(watch?: Watch): Promise<StoredRecord<State> | undefined> {
+    const record = await this.#kernel.store.record<State>(chatKind, this.#stream);
+    watch?.saw(chatKind, this.#stream, record);
+    return record;
   }
 
-  async #update(amend: (state: State) => Partial<State> | undefined, items: readonly LogItem[] = []): Promise<boolean> {
+  async #update(
+    amend: (state: State) => Partial<State> | undefined,
+    items: readonly LogItem[] = [],
+    watch?: Watch,
+  ): Promise<boolean> {
     const [owner, stream] = [this.#owner, this.#stream];
     for (;;) {
-      const { version = 0, body: state = { appends: 0 } } = (await this.#record()) ?? {};
+      const { version = 0, body: state = { appends: 0 } } = (await this.#record(watch)) ?? {};
       const change = amend(state);
       if (!change) return false;
       const at = this.#kernel.clock.now();
