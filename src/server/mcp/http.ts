@@ -4,7 +4,7 @@ import { unquoteMarkedNumbers } from "../../core/tools/exact-json.ts";
 import { keepDigits, withLinesRewritten } from "../../sources/mcp/long-numbers.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway, Visitor } from "./gateway.ts";
-import { narrowFilter, resourceFilterOf } from "./listening.ts";
+import { narrowFilter, resourceFilterOf, whileListening } from "./listening.ts";
 import { checkingHeaders } from "./param-headers.ts";
 import { type PlainCall, plainReply, startPlainCall } from "./plain-call.ts";
 import { createServer } from "./server.ts";
@@ -76,8 +76,6 @@ export function createEndpoint(gateway: Gateway): Endpoint {
         ? sessions.continue(sessionId, request, parsedBody, visitor)
         : sessions.begin(request, parsedBody, visitor);
     }
-    const filter = resourceFilterOf(parsedBody);
-    if (filter) await narrowFilter(gateway, visitor, filter);
     // The client's own token stops here: nothing below can forward what it never had.
     const authInfo: AuthInfo = {
       token: "",
@@ -85,7 +83,12 @@ export function createEndpoint(gateway: Gateway): Endpoint {
       scopes: [],
       extra: { visitor, tool: toolCalled(parsedBody), started },
     };
-    return handler.fetch(request, { parsedBody, authInfo });
+    const filter = resourceFilterOf(parsedBody);
+    if (!filter) return handler.fetch(request, { parsedBody, authInfo });
+    return whileListening(request, async (ended) => {
+      await narrowFilter(gateway, visitor, filter, ended);
+      return handler.fetch(request, { parsedBody, authInfo });
+    });
   }
 
   async function close(drainMs: number): Promise<void> {

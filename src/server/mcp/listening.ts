@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { isRecord } from "../../core/model/json.ts";
 import { type Gateway, principalOf, type Visitor } from "./gateway.ts";
 import { watchResources } from "./resources.ts";
@@ -11,16 +12,40 @@ export function resourceFilterOf(message: unknown): { resourceSubscriptions: unk
     : undefined;
 }
 
-/** Leaves in the filter only the resources that the visitor may read, and watches them. */
+/** Leaves in the filter only the resources that the visitor may read, and watches them until `until` aborts. */
 export async function narrowFilter(
   gateway: Gateway,
   { identity }: Visitor,
   filter: { resourceSubscriptions: unknown[] },
+  until?: AbortSignal,
 ): Promise<string[]> {
   const watched = await principalOf({ gateway, identity }).then(
-    (principal) => watchResources(gateway, principal, filter.resourceSubscriptions),
+    (principal) => watchResources(gateway, principal, filter.resourceSubscriptions, until),
     () => [],
   );
   filter.resourceSubscriptions = watched;
   return watched;
+}
+
+/** Gives `listen` a signal that aborts when its response ends or the client leaves. */
+export async function whileListening(
+  request: Request,
+  listen: (ended: AbortSignal) => Promise<Response>,
+): Promise<Response> {
+  const ended = new AbortController();
+  const end = (): void => ended.abort();
+  // Each watched resource listens for it.
+  setMaxListeners(0, ended.signal);
+  request.signal.addEventListener("abort", end);
+  if (request.signal.aborted) end();
+  let response: Response | undefined;
+  try {
+    response = await listen(ended.signal);
+  } finally {
+    if (!response?.body) end();
+  }
+  if (!response.body) return response;
+  const { readable, writable } = new TransformStream();
+  response.body.pipeTo(writable).then(end, end);
+  return new Response(readable, response);
 }

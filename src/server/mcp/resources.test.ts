@@ -1,5 +1,6 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { mcpServer, text, tool } from "../../sources/mcp/http-server.fixture.ts";
+import { WatchedResources } from "../../sources/mcp/watched-resources.ts";
 import { eras, outcomeOf, patiently, serveConfig } from "../serve.fixture.ts";
 
 async function library(documents, tools = []) {
@@ -70,6 +71,26 @@ test.each(eras)("a %s client hears of changes only to resources that it may read
     for (const uri of uris) upstream.notify.resourceUpdated(uri);
     expect(heard).toEqual({ alice: new Set(["doc://public/a"]), bob: new Set(uris) });
   }, patiently);
+});
+
+test.each(eras)("a %s client that leaves gives back what it watched", async (era) => {
+  const upstream = await library({ "doc://a": "" });
+  const gateway = await serveConfig({ sources: { docs: { url: upstream.url } } });
+  const add = vi.spyOn(WatchedResources.prototype, "add");
+  onTestFinished(() => add.mockRestore());
+  const held = () => add.mock.calls.map(([, , , until]) => !until.aborted);
+  const client = await gateway.connect("alice", { era });
+  const watch = async (uri) => {
+    if (era === "modern") return client.listen({ resourceSubscriptions: [uri] });
+    await client.subscribeResource({ uri });
+    return { close: () => client.unsubscribeResource({ uri }) };
+  };
+  const [first] = [await watch("doc://a"), await watch("doc://b")];
+  await first.close();
+  await vi.waitFor(() => expect(held()).toEqual([false, true]), patiently);
+  if (era === "legacy") await client.transport.terminateSession();
+  await client.close();
+  await vi.waitFor(() => expect(held()).toEqual([false, false]), patiently);
 });
 
 test("an address that came from a resource holds a call that is otherwise free", async () => {

@@ -74,11 +74,12 @@ export async function readResource(exchange: Exchange, uri: string): Promise<Rea
   return fetchText(await findResource(exchange, uri), "resources/read", { uri }, ({ contents }) => ({ contents }));
 }
 
-/** Has the servers report changes to those of the resources that the principal may read, and returns those. */
+/** Returns those of the resources that the principal may read, whose changes are reported until `until` aborts. */
 export async function watchResources(
   { sources }: Gateway,
   principal: Principal,
   uris: readonly unknown[],
+  until?: AbortSignal,
 ): Promise<string[]> {
   const watched: string[] = [];
   for (const uri of uris.slice(0, mostSubscriptions)) {
@@ -86,7 +87,7 @@ export async function watchResources(
     const servers = sources.servers.filter(
       (server) => server.upstream.capabilities.resources?.subscribe && mayRead(server, principal, uri),
     );
-    const answers = await Promise.allSettled(servers.map(({ upstream }) => upstream.watch(uri)));
+    const answers = await Promise.allSettled(servers.map(({ upstream }) => upstream.watch(uri, principal, until)));
     if (answers.some(({ status }) => status === "fulfilled")) watched.push(uri);
   }
   return watched;

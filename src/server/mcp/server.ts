@@ -113,6 +113,7 @@ export function createServer(
       serve(context, (exchange) => complete(exchange, params)),
     );
   }
+  const watches = new Map<string, AbortController>();
   if (capabilities.resources && subscribed) {
     server.setRequestHandler("resources/subscribe", ({ params: { uri } }, context) =>
       serve(context, async (exchange) => {
@@ -122,18 +123,33 @@ export function createServer(
             `At most ${mostSubscriptions} resources can be watched.`,
           );
         }
-        if ((await watchResources(gateway, await principalOf(exchange), [uri])).length === 0)
+        const watch = new AbortController();
+        if ((await watchResources(gateway, await principalOf(exchange), [uri], watch.signal)).length === 0) {
+          watch.abort();
           throw new ResourceNotFoundError(uri);
+        }
+        watches.get(uri)?.abort();
+        watches.set(uri, watch);
         subscribed.add(uri);
+        // The client may have left meanwhile.
+        if (!server.transport) watch.abort();
         return {};
       }),
     );
     server.setRequestHandler("resources/unsubscribe", ({ params: { uri } }) => {
       subscribed.delete(uri);
+      watches.get(uri)?.abort();
+      watches.delete(uri);
       return {};
     });
   }
-  if (subscribed) server.onclose = announceChanges(gateway, server, subscribed);
+  if (subscribed) {
+    const stopAnnouncing = announceChanges(gateway, server, subscribed);
+    server.onclose = () => {
+      stopAnnouncing();
+      for (const watch of watches.values()) watch.abort();
+    };
+  }
   return server;
 }
 

@@ -3,11 +3,13 @@ import type { Client, Tool as McpTool, ServerCapabilities } from "@modelcontextp
 import { digestOf } from "../../core/model/digest.ts";
 import { refuse } from "../../core/model/errors.ts";
 import type { Awaitable } from "../../core/model/json.ts";
+import type { Principal } from "../../core/model/principal.ts";
 import type { Authenticate, Caller } from "../remote/caller.ts";
 import { unreachable, wasNeverSent } from "../remote/refusals.ts";
 import { Connection, type ListName, type McpAddress, readPages, withSecrets } from "./connection.ts";
 import { breaksConnection, isUnauthorized, reasonOf } from "./failures.ts";
 import { marksAmong } from "./marks.ts";
+import { type Subscribe, WatchedResources } from "./watched-resources.ts";
 
 type Secrets = Record<string, string>;
 
@@ -45,7 +47,6 @@ const steadyMs = 10_000;
 const relistMs = 60_000;
 const personalIdleMs = 10 * 60_000;
 const mostPersonalConnections = 256;
-const mostWatchedResources = 1000;
 
 function offered(tools: readonly McpTool[]): OfferedTool[] {
   const marksOf = marksAmong(tools);
@@ -69,7 +70,7 @@ export class Upstream {
   readonly #closing = new AbortController();
   readonly #personal = new Map<string, { opening: Promise<Connection>; open?: Connection }>();
   readonly #requests = new Set<Promise<unknown>>();
-  readonly #watched = new Set<string>();
+  readonly #watched = new WatchedResources();
   readonly #upkeep: NodeJS.Timeout;
   #main: Connection | undefined;
   /** Whose secrets the main connection has. One that has a person's only lists, and carries nobody's requests. */
@@ -143,14 +144,11 @@ export class Upstream {
     }
   }
 
-  /** Has the server report changes to this resource from now on, across reconnections. */
-  async watch(uri: string): Promise<void> {
-    if (this.#watched.has(uri) || !this.capabilities.resources?.subscribe || this.#signedIn !== "shared") return;
-    if (this.#watched.size >= mostWatchedResources) {
-      throw refuse("RATE_LIMITED", `At most ${mostWatchedResources} resources of one server can be watched.`);
-    }
-    await this.#subscribe(await this.connect(), uri);
-    this.#watched.add(uri);
+  /** Has the server report changes to this resource until `until` aborts, across reconnections. */
+  async watch(uri: string, principal: Principal, until?: AbortSignal): Promise<void> {
+    if (!this.capabilities.resources?.subscribe || this.#signedIn !== "shared") return;
+    const connection = this.#main ?? (await this.connect());
+    await this.#watched.add(uri, principal, () => this.#subscribe(connection, uri), until);
   }
 
   warn = (message: string): void => this.#options.onWarning?.(message);
@@ -265,7 +263,7 @@ export class Upstream {
     client.setNotificationHandler("notifications/prompts/list_changed", () => onListChanged?.("prompts"));
     client.setNotificationHandler("notifications/resources/list_changed", () => onListChanged?.("resources"));
     client.setNotificationHandler("notifications/resources/updated", ({ params }) => onResourceUpdated?.(params.uri));
-    for (const uri of this.#watched) await this.#subscribe(connection, uri).catch(() => this.#watched.delete(uri));
+    await this.#watched.renew((uri) => this.#subscribe(connection, uri));
     const { tools, prompts, resources } = this.capabilities;
     const filter = {
       toolsListChanged: tools?.listChanged,
@@ -281,11 +279,14 @@ export class Upstream {
     }
   }
 
-  async #subscribe({ client, isModern }: Connection, uri: string): Promise<void> {
+  async #subscribe({ client, isModern }: Connection, uri: string): ReturnType<Subscribe> {
     const options = { timeout: this.#timeoutMs };
-    await (isModern
-      ? client.listen({ resourceSubscriptions: [uri] }, options)
-      : client.subscribeResource({ uri }, options));
+    if (isModern) {
+      const subscription = await client.listen({ resourceSubscriptions: [uri] }, options);
+      return () => subscription.close();
+    }
+    await client.subscribeResource({ uri }, options);
+    return () => client.unsubscribeResource({ uri }, options);
   }
 
   async #list({ client }: Connection): Promise<void> {
