@@ -24,7 +24,14 @@ function reasonToStop(call: CallIn<"unknown">, tool: Tool): CallError | undefine
     return plainError(call.id, "CANCELLED", say("stopped_without_effect"));
   }
   if (erroredTwice(call)) return plainError(call.id, "CONFLICT", call.answer ?? say("target_errored"));
-  if (call.attempts.length < (tool.retry?.attempts ?? defaultAttempts)) return undefined;
+  // An outage that was waited out before the doubt began takes nothing from recovery.
+  const waitedOut = tool.retry
+    ? 0
+    : Math.max(
+        0,
+        call.attempts.findIndex(({ end }) => end !== "refused"),
+      );
+  if (call.attempts.length - waitedOut < (tool.retry?.attempts ?? defaultAttempts)) return undefined;
   return plainError(call.id, "UNAVAILABLE", say("no_attempt_landed", { count: call.attempts.length }), true);
 }
 

@@ -22,10 +22,12 @@ const longestOutageDelayMs = 30_000;
 
 /** Rather than waste what people have signed, a call that its target has never taken waits out a restart. */
 function outageDelayMs({ clock, random }: PipelineServices, call: Call, error: CallError): number | undefined {
-  const { approval, attempts } = call;
+  const { approval, attempts, charges = [] } = call;
   if (!approval) return undefined;
   const delayMs = Math.max(error.retryAfterMs ?? 0, backoffMs(attempts.length, 100, longestOutageDelayMs, random));
-  const endsAt = Math.min(approval.expiresAt, (attempts[0]?.startedAt ?? 0) + outageMs);
+  // Its budgets were charged at the first attempt, so it must not be paid in a later window.
+  const windowEnds = charges.map(({ until }) => until);
+  const endsAt = Math.min(approval.expiresAt, (attempts[0]?.startedAt ?? 0) + outageMs, ...windowEnds);
   return clock.now() + delayMs < endsAt ? delayMs : undefined;
 }
 

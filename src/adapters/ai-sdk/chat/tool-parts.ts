@@ -1,7 +1,7 @@
 import type { Kernel } from "../../../core/kernel.ts";
+import { isUnsent } from "../../../core/ledger/steps.ts";
 import type { Json } from "../../../core/model/json.ts";
 import type { Outcome } from "../../../core/model/outcome.ts";
-import { isOpen } from "../../../core/model/states.ts";
 import { inWords } from "../../../core/model/text/fields.ts";
 import { redact, redactArguments } from "../../../core/results/redact.ts";
 import { argumentsObject, type Wire } from "../../../providers/reading.ts";
@@ -27,7 +27,6 @@ export async function describeCall(
   if (!outcome || !final) return undefined;
   const approval = final.approval && (await actor.inspect(final.id))?.approval;
   const isHeld = outcome.status === "held";
-  const isUnsent = isOpen(final.state) && final.attempts.length === 0;
   const { title = inWords(final.tool), fields } = kernel.tools.get(final.tool)?.definition ?? {};
   const call: ChatCall = {
     outcome: outcome.status === "succeeded" ? { ...outcome, output: null } : outcome,
@@ -36,7 +35,7 @@ export async function describeCall(
     ...(outcome.status === "pending" && final.accepted && { isAccepted: true }),
     ...(final.compensation?.state === "succeeded" && { isUndone: true }),
     ...(approval && { approval, names: await kernel.displayNames(approval) }),
-    can: { decide: isHeld && approval?.yourTurn !== undefined, cancel: isUnsent && final.owner === owner },
+    can: { decide: isHeld && approval?.yourTurn !== undefined, cancel: isUnsent(final) && final.owner === owner },
   };
   return { call, input: redactArguments(final), outcome };
 }

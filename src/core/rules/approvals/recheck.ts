@@ -1,7 +1,7 @@
 import { approvalsOf } from "../../access/signers.ts";
 import type { Step } from "../../ledger/ledger.ts";
 import { endStep } from "../../ledger/steps.ts";
-import type { Call } from "../../model/call.ts";
+import { attemptsThatMayHaveLanded, type Call } from "../../model/call.ts";
 import { digestOf } from "../../model/digest.ts";
 import { plainError, refuse } from "../../model/errors.ts";
 import { say } from "../../model/text/phrase.ts";
@@ -11,9 +11,9 @@ import type { RegisteredTool } from "../../tools/registry.ts";
 import type { ApprovalServices } from "./credential.ts";
 import { isIntact, tallySignatures, viewTarget } from "./credential.ts";
 
-/** An approval must be used in time. Once its first attempt is made, retries and resends are part of that use. */
-export function hasExpired({ state, approval, attempts }: Call, now: number, expiresAt = approval?.expiresAt): boolean {
-  const isUnused = (state === "held" || state === "ready") && attempts.length === 0;
+/** An approval must be used in time. Once an attempt may have landed, resends are part of that use. */
+export function hasExpired(call: Call, now: number, expiresAt = call.approval?.expiresAt): boolean {
+  const isUnused = (call.state === "held" || call.state === "ready") && attemptsThatMayHaveLanded(call).length === 0;
   return isUnused && expiresAt !== undefined && now >= expiresAt;
 }
 
