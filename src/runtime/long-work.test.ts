@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { erasePrincipal } from "../core/audit/erasure.ts";
 import { accepted, defineWorkflow, refuse } from "../index.ts";
 import { deferred, Finance, gist, started, tempFile } from "./harness.fixture.ts";
+import { kernelOf } from "./internals.ts";
 
 const args = { to: "x", cents: 5 };
 const patience = { timeout: 15_000 };
@@ -107,6 +109,23 @@ describe("a retry under the reference of a refused call", () => {
     expect((await view(retry)).attention).toBeUndefined();
   });
 
+  test("frees its key once an operator confirms that the same refusal was its own", async () => {
+    const { runtime, bank, retry, call, view } = await retried();
+    await runtime.complete("pay", "P1", refused);
+    await runtime.as("olga").resolve(retry.callId, { action: "absent" });
+    const third = await call("pay", args);
+    await runtime.complete("pay", "P1", refused);
+    expect([bank.requests, (await view(third)).state]).toEqual([3, "unknown"]);
+  });
+
+  test("is not failed by the refusal of a call that has been erased", async () => {
+    const erase = (runtime) =>
+      erasePrincipal(kernelOf(runtime).store, ["s"], Date.now(), { id: "alice", tenant: "acme" }, "ops");
+    const { runtime, retry, view } = await retried(undefined, erase);
+    await runtime.complete("pay", "P1", refused);
+    expect((await view(retry)).state).toBe("unknown");
+  });
+
   test("is failed by a refusal in other words", async () => {
     const { runtime, retry, wait } = await retried();
     await runtime.complete("pay", "P1", { refusal: refuse("CONFLICT", "账户已冻结") });
@@ -114,7 +133,9 @@ describe("a retry under the reference of a refused call", () => {
   });
 
   test("takes a completion that overtakes its acceptance", async () => {
-    const { retry } = await retried((runtime) => runtime.complete("pay", "P1", paid));
+    const { retry } = await retried(async (runtime) => {
+      for (const completion of [paid, refused]) await runtime.complete("pay", "P1", completion);
+    });
     expect(retry).toMatchObject({ status: "succeeded", output: paid.output });
   });
 

@@ -66,6 +66,11 @@ export async function complete(
       }
     }
     const forTenant = known[0]?.tenant ?? tenant;
+    const isResult = ({ sealed }: Job["early"][number]): boolean =>
+      "output" in JSON.parse(dataKey.unseal(sealed, record.id) ?? "{}");
+    // The old refusal, sent again, must not displace the retry's result.
+    if (mayBeRetried && "refusal" in report && early.some((each) => each.tenant === forTenant && isResult(each)))
+      return { accepted: true, callIds };
     const kept = { tenant: forTenant, sealed: dataKey.seal(text, record.id), until: clock.now() + earlyMs };
     const body = { ...record.body, early: [...early.filter((each) => each.tenant !== forTenant), kept] };
     if (await ledger.write([jobWrite(record, body)])) return { accepted: true, callIds };

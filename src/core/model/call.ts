@@ -212,9 +212,9 @@ interface History {
   answer?: string;
   /**
    * The target took it on under this reference. `reports` holds the digests of the completions that have come, and
-   * `spent` of those that ended earlier calls under the same reference.
+   * `spent` of those that ended earlier calls under the same reference. `mayBeRefused`: a spent refusal has come again.
    */
-  accepted?: { reference: string; until: number; reports?: string[]; spent?: string[] };
+  accepted?: { reference: string; until: number; reports?: string[]; spent?: string[]; mayBeRefused?: true };
   /** A run did its work. Unlike `handedTo`, this stays when the call has ended. */
   wasHandedOff?: true;
   /** Why an operator must look at it. */
@@ -399,7 +399,7 @@ export function hasTargetsResult({ state, withheld, attempts }: Call): boolean {
   return state === "succeeded" && withheld === undefined && attempts.some(({ end }) => end === "succeeded");
 }
 
-/** Whether the target has accepted it, and no completion has come. */
-export function isAwaitingCompletion({ accepted }: Call): boolean {
-  return accepted !== undefined && accepted.reports === undefined;
+/** Whether the target has accepted it, and no completion has come. A doubtful refusal counts once an operator agrees. */
+export function isAwaitingCompletion({ accepted, state }: Call): boolean {
+  return accepted !== undefined && accepted.reports === undefined && !(accepted.mayBeRefused && state === "failed");
 }

@@ -1,7 +1,7 @@
 import { afterStep, type Step } from "../ledger/ledger.ts";
 import { endStep } from "../ledger/steps.ts";
 import type { Accepted, Completion } from "../model/accepted.ts";
-import { attemptsThatMayHaveLanded, type Call, type CallIn, isInDoubt } from "../model/call.ts";
+import { attemptsThatMayHaveLanded, type Call, type CallIn, isAwaitingCompletion, isInDoubt } from "../model/call.ts";
 import { digestOf, nameOf } from "../model/digest.ts";
 import { type ErrorCode, refuse } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
@@ -21,6 +21,8 @@ export const jobKind = "job";
 /** How long a completion waits for a call to be accepted under its reference. */
 export const earlyMs = 24 * 60 * 60 * 1000;
 const mostSpent = 32;
+/** Spent in place of the reports of an erased call, which are no longer known. */
+const anyRefusal = "refusal";
 
 /** A completion as plain data, so that it can be kept and compared. */
 export type Report = { output: Json } | { refusal: Told & { code: ErrorCode } };
@@ -69,6 +71,17 @@ function refusalStep(
     : doubtStep(services, call, more, error);
 }
 
+/** A webhook that is sent again must not fail a retry that is being paid, nor pass for its success. */
+function spentStep(services: PipelineServices, call: Call, report: Report, by?: string): Step | undefined {
+  const { accepted } = call;
+  const set = accepted &&
+    "refusal" in report &&
+    !accepted.mayBeRefused && { accepted: { ...accepted, mayBeRefused: true as const } };
+  if (call.state !== "running") return set ? { set } : undefined;
+  const cause = "A completion repeats that of an earlier call under this reference, so it may speak of either.";
+  return doubtStep(services, call, { details: { by, cause }, set: { ...set, attention: "unknown" } });
+}
+
 /** What a completion does to a call. Only the first counts; a later one that says otherwise goes to an operator. */
 export async function completionStep(
   services: PipelineServices,
@@ -80,12 +93,8 @@ export async function completionStep(
   const digest = digestOf(report);
   if (!accepted || call.erased || accepted.reports?.includes(digest)) return undefined;
   const isFirst = accepted.reports === undefined;
-  if (accepted.spent?.includes(digest)) {
-    // A webhook that is sent again must not fail a retry that is being paid, nor pass for its success.
-    const cause = "A completion repeats that of an earlier call under this reference, so it may speak of either.";
-    const doubt = { details: { by, cause }, set: { attention: "unknown" } } as const;
-    return isFirst && call.state === "running" ? doubtStep(services, call, doubt) : undefined;
-  }
+  if (accepted.spent?.some((spent) => spent === digest || (spent === anyRefusal && "refusal" in report)))
+    return isFirst ? spentStep(services, call, report, by) : undefined;
   const noted: Step = {
     // A few are enough to know a webhook that is sent again.
     set: { accepted: { ...accepted, reports: [...(accepted.reports ?? []).slice(0, 7), digest] } },
@@ -122,7 +131,7 @@ async function joinJob(
   const others = record.body.calls.filter(({ id }) => id !== call.id);
   const earlier = await ledger.store.calls(others.flatMap(({ id, tenant }) => (tenant === call.tenant ? id : [])));
   // A retry may have the reference of the call that it retries. That call has had its completion, and gets no more.
-  const ended = earlier.filter(({ state, accepted }) => !isOpen(state) && accepted?.reports);
+  const ended = earlier.filter((each) => !isOpen(each.state) && !isAwaitingCompletion(each));
   const keptPast = ended.length > 0 ? (call.attempts[0]?.startedAt ?? now) + earlyMs - 1 : 0;
   const early = record.body.early.find(
     ({ tenant = call.tenant, until }) => tenant === call.tenant && until > Math.max(now, keptPast),
@@ -132,7 +141,7 @@ async function joinJob(
   // The refused call was told of it too, but a result that came while this one was out is this one's.
   const own = report && "output" in report ? digestOf(report) : undefined;
   const spent = ended
-    .flatMap(({ accepted }) => [...(accepted?.spent ?? []), ...(accepted?.reports ?? [])])
+    .flatMap(({ accepted }) => (accepted ? [...(accepted.spent ?? []), ...(accepted.reports ?? [])] : anyRefusal))
     .filter((digest) => digest !== own);
   const calls = [
     ...others.filter(({ id }) => ended.every((each) => each.id !== id)),
