@@ -14,7 +14,7 @@ const chinesePhone = new RegExp(
 const otherPhone =
   /(?<![\w+-])(?:\+\d{1,4}(?:[ -]\d{2,4}){2,5}|(?:\([2-9]\d\d\) ?|[2-9]\d\d-)[2-9]\d\d-\d{4})(?![\w-])/g;
 const iban =
-  /(?<![\w+]|\w-)(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|[A-Za-z]{2}\d\d[A-Za-z\d]{11,30})(?![\w-])/g;
+  /(?<![\w+]|\w-)(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,8}(?: [A-Z\d]{1,3})?|[A-Za-z]{2}\d\d[A-Za-z\d]{11,30})(?![\w-])/g;
 const unionPayCard = /(?<![\w+]|\w-|\d\.)62\d\d(?:\d{12,15}|(?:[ -]\d{4}){3}(?:[ -]\d{3}(?![元块万]))?)(?![\w@])/g;
 
 /** Order and tracking numbers, such as `SF1234567890123`, have an IBAN's shape. No bank takes one that fails this. */
@@ -23,6 +23,14 @@ function isIban(number: string): boolean {
     String(Number.parseInt(letter, 36)),
   );
   return number.length >= 15 && BigInt(digits) % 97n === 1n;
+}
+
+/** A word in capitals may follow an IBAN, and look like one more group. */
+function ibansIn(text: string): string[] {
+  return (text.match(iban) ?? []).flatMap((match) => {
+    const groups = match.toLowerCase().split(" ");
+    return groups.map((_, last) => groups.slice(0, last + 1).join("")).findLast(isIban) ?? [];
+  });
 }
 
 /** The phone, IBAN and bank card numbers in a text, however they are grouped, each as it is written in one piece. */
@@ -34,5 +42,5 @@ export function numbersIn(written: string): string[] {
   const phones = found(chinesePhone);
   const isOther = (phone: string): boolean => phone.length > 8 && !phones.includes(phone.replace(/^\+86/, ""));
   const cards = found(unionPayCard).filter(passesLuhn);
-  return [...phones, ...found(otherPhone).filter(isOther), ...found(iban).filter(isIban), ...cards];
+  return [...phones, ...found(otherPhone).filter(isOther), ...ibansIn(text), ...cards];
 }

@@ -14,13 +14,24 @@ const incidentalNumber = new RegExp(
   "gimu",
 );
 /** An account or phone number that was typed in groups. */
-const groupedNumber =
-  /(?<![\w-])(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?|\+?\d{2,6}(?: \d{3,4}){2,6}(?: \d\d?)?|\d{4}(?:-\d{4}){3,4}(?:-\d{1,3})?)(?![\w-]|[.,]\d|(?: ?[元块万千笔]))/g;
+const groupedNumber = new RegExp(
+  `(?<![\\w-])(?:${Object.values({
+    iban: /[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?/,
+    shortEnding: /\d{4}(?: \d{4}){2} \d\d?(?=$|[,，;；。\n])/,
+    spaced: /\+?\d{2,6}(?: \d{3,4}){2,6}/,
+    hyphened: /\d{4}(?:-\d{4}){3,4}(?:-\d{1,3})?/,
+  })
+    .map((form) => form.source)
+    .join("|")})(?![\\w-])`,
+  "g",
+);
+/** After such a number, it would pass for one more group. */
+const amount = / \d{1,3}\.\d| \d{1,4} ?(?:[美欧港日]?元|[块万千笔]|港币|(?:rmb|cny|usd|yuan|dollars?|euros?)\b)/gi;
 /** Marks that may be the sentence's or the value's, as in `订单-4711`, `4711+运费`, `No.4711` or `1.A4711`. Both are read. */
 const looseMarks = new RegExp(
   [
     "[→①-⑳¥￥]|(?<=\\d)&(?=[a-z]*\\d)",
-    `(?<=[${unspaced}])[-=+~/>]{1,4}(?=[a-z\\d])`,
+    `(?<=[${unspaced}])(?:[-=>]{1,4}|\\+(?!\\d{7}))(?=[a-z\\d])`,
     `(?<=[a-z\\d])(?:[-=+~/]{1,4}(?=[${unspaced}])|~{1,4}(?![a-z\\d]))`,
     `(?<=^|[\\s:：，；${unspaced}])(?:no\\.(?=[a-z]{0,8}\\d)|\\d\\d?\\.(?=(?:[a-z]{1,8}-?\\d|\\d{6})[\\w-]{0,64}(?![\\w.@-])))`,
   ].join("|"),
@@ -63,10 +74,11 @@ export class PhraseIndex {
     for (const reading of new Set([named(text), named(plain), named(plain).replace(looseMarks, " ")])) {
       for (const token of tokensOf(reading)) for (const each of [token, ...alikeIdsIn(token)]) this.#singles.add(each);
     }
-    for (const number of plain.match(groupedNumber) ?? []) this.#singles.add(number.replace(/[ -]/g, "").toLowerCase());
+    for (const number of plain.replace(amount, "，").match(groupedNumber) ?? [])
+      this.#singles.add(number.replace(/[ -]/g, "").toLowerCase());
     for (const number of numbersIn(plain)) {
       this.#singles.add(number);
-      if (/^1\d{10}$/.test(number)) this.#singles.add(`+86${number}`);
+      if (/^1\d{10}$/.test(number) && /\p{sc=Han}/u.test(text)) this.#singles.add(`+86${number}`);
     }
     this.#addPhrases(tokensOf(text));
     if (text.search(brackets) >= 0) this.#addPhrases(bracketedTokensOf(text));

@@ -16,7 +16,7 @@ const opening = new Set("'’*_#$¥€£");
 const closing = new Set("'’*_.．:!?…");
 
 const fileExtension =
-  /\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|json|ya?ml|xml|html?|png|jpe?g|gif|svg|log|[jt]sx?|css|ics|eml|mp[34]|md|py|sql|toml|ofd|wps|rar|zip)$/;
+  /\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|json|ya?ml|xml|html?|png|jpe?g|gif|svg|log|[jt]sx?|css|ics|eml|mp[34]|md|py|sql|toml|ofd|wps|rar)$/;
 const domain = /(?:^|[^.])[.．｡](?:\p{L}{2,24}|xn--[a-z\d-]+)(?:$|[^\p{L}\p{N}_.-]|\.[/:?#\\])/u;
 const otherAddress = new RegExp(
   Object.values({
