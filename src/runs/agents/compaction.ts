@@ -68,6 +68,7 @@ export class FittedAsk {
   readonly #asking: Asking;
   readonly #options: CompactOptions | undefined;
   #usage: Usage = noUsage;
+  #standIns: StandIns | undefined;
 
   constructor(lease: Lease, agent: Agent, history: History, asking: Asking) {
     this.#lease = lease;
@@ -83,21 +84,25 @@ export class FittedAsk {
     const history = this.#history;
     const { model } = this.#agent;
     const { atTokens } = this.#options ?? {};
-    let standIns: StandIns | undefined;
     for (let compaction = history.compaction, attempt = 1; ; attempt++) {
-      const messages = history.messages(compaction, standIns);
+      const messages = history.messages(compaction, this.#standIns);
       const isLong = atTokens && sizeOf([request.instructions, request.tools, messages]) / bytesPerToken > atTokens;
       let shorter = isLong ? await this.#shorten(compaction, messages, request.signal) : undefined;
       if (!shorter) {
         try {
           const reading = await ask(model, { ...request, messages }, this.#asking);
           if (reading.windowFull) throw new ModelError("context_full", "The answer reached the end of the window.");
-          return { reading, compaction: compaction === history.compaction ? undefined : compaction, standIns };
+          return {
+            reading,
+            compaction: compaction === history.compaction ? undefined : compaction,
+            standIns: this.#standIns,
+          };
         } catch (error) {
-          if (isKind(error, "bad_request") && !standIns) {
-            standIns = await standInsFor(this.#lease, model.codec, history);
-            shorter = compaction;
-            if (!standIns) throw error;
+          if (isKind(error, "bad_request") && !this.#standIns) {
+            this.#standIns = await standInsFor(this.#lease, model.codec, history);
+            // A new compaction's note may repeat what was refused, so it is written again.
+            shorter = history.compaction;
+            if (!this.#standIns) throw error;
           } else {
             if (isKind(error, "context_full")) shorter = await this.#shorten(compaction, messages, request.signal);
             if (!shorter) throw error;
@@ -115,11 +120,12 @@ export class FittedAsk {
     if (from === undefined) return undefined;
     const bytes = sizeOf(sent);
     const start = last?.from ?? 0;
-    const parts = history.slice(start, from).filter((_part, at) => !history.standIns[start + at]);
+    const standIns = { ...history.standIns, ...this.#standIns };
+    const parts = history.slice(start, from).filter((_part, at) => !standIns[start + at]);
     const written = this.#options?.method === "drop" ? undefined : await this.#summarize(last, parts, bytes, signal);
     const summary = written ?? last?.summary;
 
-    const hidesOutputs = last?.hidesOutputs || Object.keys(history.standIns).length > 0 || undefined;
+    const hidesOutputs = last?.hidesOutputs || Object.keys(standIns).length > 0 || undefined;
     const mostBytes = between(1500, bytes / 4, 32_000);
     const calls = await restate(this.#lease, history, from, { mostBytes, showsOutputs: !hidesOutputs });
     const note = [

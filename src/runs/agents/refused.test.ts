@@ -81,23 +81,26 @@ it("a request that is refused for another reason keeps its results", async () =>
   expect(JSON.stringify(requests.at(-1))).toContain("found");
 });
 
-it("a refused report of an approved call still tells the model that it ran, after a compaction too", async () => {
-  const { start, agent, change, requests } = await createWorld(embeddedSite);
-  const tools = [change("post", { approval: { role: "manager" }, execute: () => "BANNED" })];
-  const script = ({ messages, prompt, turnStep }) => {
-    if (JSON.stringify(messages).includes("BANNED")) throw new ModelError("bad_request", "Content Exists Risk");
-    return prompt === "Post." && turnStep === 0 ? calls(["post", { id: "p" }]) : "Fine. ".repeat(200);
-  };
-  const compact = { method: "drop", atTokens: 2500 };
-  const { alice, bob } = await start({ tools, agents: [agent(script, { tools: ["post"], compact })] });
-  const say = (prompt) => alice.run("helper", { conversation: "c", prompt });
-  const [{ callId }] = (await say("Post.")).outcomes;
-  await say("Later.");
-  await approveNext(bob);
-  await alice.wait(callId);
-  for (let turn = 0; turn < 10; turn++) {
-    expect((await say("Well?")).status).toBe("completed");
-    expect(JSON.stringify(requests.at(-1)).replaceAll("\\", "")).toContain('"tool":"post","status":"succeeded"');
-  }
-  expect(JSON.stringify(requests.at(-1))).not.toContain("Post.");
-});
+it.each([1, 5, 6])(
+  "a refused report after %i messages still tells the model that its call ran, through compactions",
+  async (messages) => {
+    const { start, agent, change, requests } = await createWorld(embeddedSite);
+    const tools = [change("post", { approval: { role: "manager" }, execute: () => "BANNED" })];
+    const script = ({ messages, prompt, turnStep }) => {
+      if (JSON.stringify(messages).includes("BANNED")) throw new ModelError("bad_request", "Content Exists Risk");
+      return prompt === "Post." && turnStep === 0 ? calls(["post", { id: "p" }]) : "Fine. ".repeat(200);
+    };
+    const compact = { method: "drop", atTokens: 2500 };
+    const { alice, bob } = await start({ tools, agents: [agent(script, { tools: ["post"], compact })] });
+    const say = (prompt) => alice.run("helper", { conversation: "c", prompt });
+    const [{ callId }] = (await say("Post.")).outcomes;
+    for (let turn = 0; turn < messages; turn++) await say("Later.");
+    await approveNext(bob);
+    await alice.wait(callId);
+    for (let turn = 0; turn < 10; turn++) {
+      expect((await say("Well?")).status).toBe("completed");
+      expect(JSON.stringify(requests.at(-1)).replaceAll("\\", "")).toContain('"tool":"post","status":"succeeded"');
+    }
+    expect(JSON.stringify(requests.at(-1))).not.toContain("Post.");
+  },
+);
