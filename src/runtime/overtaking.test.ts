@@ -3,7 +3,7 @@ import { z } from "zod";
 import { defineTool, StoreError } from "../index.ts";
 import { openaiChat } from "../providers/openai/index.ts";
 import { memoryStore } from "../stores/memory.fixture.ts";
-import { chatResponse, deferred, gist, started } from "./harness.fixture.ts";
+import { chatResponse, deferred, Finance, gist, started } from "./harness.fixture.ts";
 
 const set = (value, name = "set") => ({ name, arguments: { value } });
 const notesOf = (outcome) => outcome.approval?.preview.notes.map(({ kind }) => kind);
@@ -179,4 +179,14 @@ test("a resend that is ready in a restored backup is put to `reconcile`, and not
   await live.reaches(outcome, "succeeded");
   await (await register(tool, { store: backup })).reaches(outcome, "succeeded");
   expect(keys).toEqual([outcome.callId]);
+});
+
+test("hundreds of replays do not hide the change that overtook an earlier one", async () => {
+  const finance = new Finance();
+  const { turn } = await started({ tools: [finance.payTool()] });
+  const one = turn();
+  const pay = (cents) => one.call({ name: "pay", arguments: { to: "x", cents } });
+  await pay(1);
+  for (let time = 0; time < 510; time++) await pay(2);
+  expect([gist(await pay(1)), finance.effects]).toEqual(["held", ["x:1", "x:2"]]);
 });

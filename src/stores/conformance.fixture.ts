@@ -280,6 +280,7 @@ export function storeConformance(make: StoreMaker): void {
       expect(await places({ resource: "r1" })).toEqual([0, 2, 3]);
       expect(await places({ resource: "r1", newestFirst: true }, 0, 1)).toEqual([3]);
       expect(await places({ resource: "r2" })).toEqual([4]);
+      expect(await places({ owner, states: ["succeeded", "errored"] }, 0, 1)).toEqual([3]);
       await advance(the.store, first, { state: "succeeded" });
       expect(await places({ resource: "r1" }, (await orderOf(late)).proposed)).toEqual([0]);
     });

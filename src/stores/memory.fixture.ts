@@ -304,7 +304,8 @@ export function memoryStore({ now }: { now?: () => number } = {}): Store {
     },
     async changesAfter(scope, after, limit) {
       const isMeant = (call: Call): boolean =>
-        "resource" in scope ? call.resource === scope.resource : call.owner === scope.owner;
+        ("resource" in scope ? call.resource === scope.resource : call.owner === scope.owner) &&
+        (scope.states?.includes(call.state) ?? true);
       const latestOf = ({ order }: StoredCall): number => order.settled ?? order.proposed;
       const sign = scope.newestFirst ? -1 : 1;
       const found = [...calls.values()].filter((call) => latestOf(call) > after && isChange(call) && isMeant(call));

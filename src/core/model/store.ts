@@ -20,7 +20,10 @@ export interface Order {
 export type StoredCall = Call & { order: Order };
 
 /** The changes of one owner, or those whose `resource` is this claim. */
-export type ChangeScope = ({ owner: string } | { resource: string }) & { newestFirst?: boolean };
+export type ChangeScope = ({ owner: string } | { resource: string }) & {
+  newestFirst?: boolean;
+  states?: readonly CallState[];
+};
 
 /** Kinds of record that have a call's id and hold its payloads. They are erased and purged with it. */
 export const callPayloadKinds = ["page", "files", "original"] as const;

@@ -18,6 +18,8 @@ import type { Told } from "../model/text/reader.ts";
 import type { Tool } from "../model/tool.ts";
 import { isIdentical, stands } from "./keys.ts";
 
+/** The store leaves the rest out, or a run of replays would fill the page and hide a real change. */
+const mayHaveEffect = { states: ["succeeded", "errored", ...openStates], newestFirst: true } as const;
 const dayMs = 24 * 60 * 60 * 1000;
 const nextTurnMs = 10 * 60 * 1000;
 const mostLaterChanges = 500;
@@ -111,7 +113,7 @@ export async function sentAfterFor(ledger: Ledger, call: Call): Promise<number |
 /** The principal's changes that may have taken effect after one with no resource, since nothing makes those take turns. */
 async function overlapping(ledger: Ledger, earlier: StoredCall): Promise<StoredCall[]> {
   const { owner, stream, order, sentAfter = order.proposed, createdAt } = earlier;
-  const found = await ledger.store.changesAfter({ owner, newestFirst: true }, sentAfter, mostLaterChanges);
+  const found = await ledger.store.changesAfter({ owner, ...mayHaveEffect }, sentAfter, mostLaterChanges);
   // A target's job or a run is not done until it ends, so neither its own steps nor what ran meanwhile come after it.
   if (earlier.accepted || earlier.wasHandedOff) {
     return found.filter((other) => other.order.proposed > endOf(earlier));
@@ -129,12 +131,11 @@ async function changesAfter(ledger: Ledger, earlier: StoredCall, except?: Call):
   // Changes to one resource take effect in the order in which they settle.
   const found = await (resource === undefined
     ? overlapping(ledger, earlier)
-    : ledger.store.changesAfter({ resource, newestFirst: true }, endOf(earlier), mostLaterChanges));
+    : ledger.store.changesAfter({ resource, ...mayHaveEffect }, endOf(earlier), mostLaterChanges));
   const later: StoredCall[] = [];
   for (const other of found) {
     if (other.id === earlier.id || other.id === except?.id || other.id === except?.edit?.of) continue;
-    if (!sharesUpstream(other, earlier)) continue;
-    if (other.state === "succeeded" || other.state === "errored" || isOpen(other.state)) later.push(other);
+    if (sharesUpstream(other, earlier)) later.push(other);
   }
   return later;
 }

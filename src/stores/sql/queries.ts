@@ -169,6 +169,7 @@ export function selectChanges(dialect: Dialect, scope: ChangeScope, after: numbe
   const [index, value] = "resource" in scope ? ["resource", scope.resource] : ["owner", scope.owner];
   where.equal(index, value);
   where.add("is_change = 1");
+  if (scope.states) where.add(`state ${dialect.inList}`, scope.states);
   where.add(`${latestOrder} > cast(? as bigint)`, after);
   const table = `countersign_calls${dialect.using(`countersign_changes_${index}`)}`;
   return {
