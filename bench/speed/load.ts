@@ -3,6 +3,7 @@ import {
   type Clock,
   createRuntime,
   defineTool,
+  defineWorkflow,
   type Outcome,
   type Runtime,
   type RuntimeOptions,
@@ -64,6 +65,15 @@ async function approveAndWait(runtime: Runtime, who: string, held: Outcome, wait
 
 const never = (): Promise<never> => new Promise(() => {});
 
+function skippingClock(): Clock & { aheadMs: number } {
+  const clock = {
+    aheadMs: 0,
+    now: (): number => Date.now() + clock.aheadMs,
+    after: (delayMs: number, callback: () => void) => clearTimeout.bind(null, globalThis.setTimeout(callback, delayMs)),
+  };
+  return clock;
+}
+
 function turns(usesUpdates: boolean, tool: Tool): Row {
   return async (size, open) => {
     const runtime = await open({ tools: [read("look"), tool] });
@@ -104,14 +114,63 @@ export const loadRows: [name: string, size: number, row: Row][] = [
     },
   ],
   [
+    "An approved call in another tenant's queue for the same tool, ms",
+    1000,
+    async (size, open) => {
+      const tools = [write("slow", { concurrency: 1, execute: () => setTimeout(20) })];
+      const filler = await open({ tools }, false);
+      await fill(size, async (n) => approveAndWait(filler, "a:1", await call(filler, "a:1", "slow", n), false));
+      const runtime = await open({ tools });
+      return medianMs(async (n) => approveAndWait(runtime, "b:1", await call(runtime, "b:1", "slow", n)), 15);
+    },
+  ],
+  [
+    "An approved call beside due calls that have no place, ms",
+    5000,
+    async (size, open) => {
+      const tools = [write("hang", { execute: never }), write("pay")];
+      const filler = await open({ tools }, false);
+      await fill(size, async (n) => approveAndWait(filler, "a:1", await call(filler, "a:1", "hang", n), false));
+      const runtime = await open({ tools });
+      await setTimeout(2000);
+      return medianMs(async (n) => approveAndWait(runtime, "b:1", await call(runtime, "b:1", "pay", n)));
+    },
+  ],
+  [
+    "A run resumed beside resumed runs that hang, ms",
+    3000,
+    async (size, open) => {
+      const clock = skippingClock();
+      const pay = write("pay");
+      const hangs = defineWorkflow({
+        name: "hangs",
+        input,
+        run: ({ step }) => step.sleep("nap", { ms: 3_600_000 }).then(never),
+      });
+      let onPaid = (): void => {};
+      const pays = defineWorkflow({
+        name: "pays",
+        input,
+        run: ({ input, step }) => step.call("pay", pay, input as never).then(() => onPaid()),
+      });
+      const runtime = await open({ tools: [pay], workflows: [hangs, pays], clock });
+      await fill(size, (n) => runtime.as("a:1").run("hangs", { input: { n } }));
+      clock.aheadMs = 3_600_000;
+      await setTimeout(2000);
+      const other = runtime.as("b:1");
+      return medianMs(async (n) => {
+        await other.run("pays", { input: { n } });
+        const paid = new Promise<void>((resolve) => (onPaid = resolve));
+        for (const { id, digest } of await other.approvals()) await other.approve(id, { digest });
+        await paid;
+      }, 51);
+    },
+  ],
+  [
     "An approved call as approvals expire, ms",
     10_000,
     async (size, open) => {
-      let aheadMs = 0;
-      const clock: Clock = {
-        now: () => Date.now() + aheadMs,
-        after: (delayMs, callback) => clearTimeout.bind(null, globalThis.setTimeout(callback, delayMs)),
-      };
+      const clock = skippingClock();
       const runtime = await open({ tools: [write("pay")], clock, approvalTtlMs: 3_600_000 });
       const ordinary = async (n: number): Promise<void> =>
         approveAndWait(runtime, "b:1", await call(runtime, "b:1", "pay", n));
@@ -120,7 +179,7 @@ export const loadRows: [name: string, size: number, row: Row][] = [
       for (let sample = 0; sample < 5; sample++) {
         await fill(size, (n) => call(runtime, "a:1", "pay", sample * size + n));
         await setTimeout(1500);
-        aheadMs += 2 * 3_600_000;
+        clock.aheadMs += 2 * 3_600_000;
         await ordinary(-1 - sample);
         spent.push(await medianMs(() => ordinary(sample), 1));
         while ((await runtime.as("a:1").calls({ states: ["held"], limit: 1 })).length > 0) await setTimeout(100);
