@@ -1,8 +1,7 @@
 import { type Asker, operates, type Person } from "../access/person.ts";
 import type { Step } from "../ledger/ledger.ts";
-import { isUnsent } from "../ledger/steps.ts";
 import type { Decision, Resolution } from "../model/api.ts";
-import { type Call, hasTargetsResult, isChange } from "../model/call.ts";
+import { type Call, hasTargetsResult, isChange, isUnsent } from "../model/call.ts";
 import { plainError, refuse } from "../model/errors.ts";
 import { say } from "../model/text/phrase.ts";
 import { checkUndoWorksFrom, compensationStep } from "../pipeline/compensate.ts";

@@ -362,6 +362,11 @@ export function attemptsThatMayHaveLanded({ attempts }: Call): Attempt[] {
   return attempts.filter(({ end }) => end !== "refused");
 }
 
+/** Whether no attempt has been made, or every one was refused. Such a call can still be ended with no effect. */
+export function isUnsent(call: Call): boolean {
+  return call.state === "checking" || call.state === "held" || (call.state === "ready" && !call.doubt);
+}
+
 export function isSameTurn(left: Origin, right: Origin): boolean {
   return left.stream === right.stream && left.turnKey === right.turnKey;
 }

@@ -1,7 +1,7 @@
 import { repeatClaimsOf, takeClaims } from "../ledger/claims.ts";
 import { afterStep, type Ledger, type Move, type Step } from "../ledger/ledger.ts";
-import { endStep, isUnsent } from "../ledger/steps.ts";
-import { type Call, isAwaitingCompletion, isChange } from "../model/call.ts";
+import { endStep } from "../ledger/steps.ts";
+import { type Call, isAwaitingCompletion, isChange, isUnsent } from "../model/call.ts";
 import { plainError } from "../model/errors.ts";
 import type { StoredCall } from "../model/store.ts";
 import { say } from "../model/text/phrase.ts";

@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
-import { endStep, isUnsent } from "../ledger/steps.ts";
-import { attemptsThatMayHaveLanded, type Call } from "../model/call.ts";
+import { endStep } from "../ledger/steps.ts";
+import { attemptsThatMayHaveLanded, type Call, isUnsent } from "../model/call.ts";
 import type { Clock } from "../model/clock.ts";
 import { plainError } from "../model/errors.ts";
 import type { StoredRecord } from "../model/store.ts";

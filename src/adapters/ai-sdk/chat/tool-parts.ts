@@ -1,5 +1,5 @@
 import type { Kernel } from "../../../core/kernel.ts";
-import { isUnsent } from "../../../core/ledger/steps.ts";
+import { isUnsent } from "../../../core/model/call.ts";
 import type { Json } from "../../../core/model/json.ts";
 import type { Outcome } from "../../../core/model/outcome.ts";
 import { inWords } from "../../../core/model/text/fields.ts";
