@@ -6,6 +6,9 @@ const contextFull =
   /context[_ ](length|window|size)|maximum context|(prompt|input) is too long|request_too_large|exceeded model token limit|range of input length|input token count|prompt exceeds max length|prompt ?超长|prompt tokens too long|exceeds? max message tokens/i;
 const noCredit =
   /insufficient[_ ](quota|balance)|billing_error|arrearage|credit balance|余额不足|欠费|AccountOverdue|exceeded_current_quota/i;
+const filtered =
+  /data_?inspection_?failed|content_filter|content_policy|content exists risk|SensitiveContent|may contain (inappropriate|sensitive)|敏感内容/i;
+const filteredOutput = /(?<!or )output (\w+ )?may contain (inappropriate|sensitive)/i;
 const qwen = /aliyun|alibabacloud|dashscope|qwen|allocated quota/i;
 const keyLike = /\bBearer\s+\S+|\b(sk|gsk|xai)[-_][\w*.-]{6,}|\bAIza[\w-]{20,}|(?<=[?&]key=)[^&\s]+/g;
 
@@ -19,6 +22,8 @@ function kindOf(status: unknown, words: string, server: string): ModelErrorKind 
   if (status === 401 || status === 402 || status === 403 || noCredit.test(words)) return "unauthorized";
   if (status === 429) return "rate_limited";
   if (status === 413 || contextFull.test(words)) return "context_full";
+  // In a stream, a content filter's error has no status, or one that the client made up.
+  if (filtered.test(words)) return "bad_request";
   // llama.cpp answers 500 when its model can't see.
   if (/image input is not supported/.test(words)) return "bad_request";
   if (typeof status === "number" && status >= 400) {
@@ -61,6 +66,11 @@ export function modelError(error: unknown, secrets: readonly unknown[] = [], ser
   return new ModelError(kindOf(status, `${fields.code} ${fields.type} ${original}`, server), message, {
     retryAfterMs: retryAfterMs(fields),
   });
+}
+
+/** Whether a content filter stopped what the model wrote. Qwen says so with an error, where others give a finish reason. */
+export function isRefusedAnswer({ kind, message }: ModelError): boolean {
+  return kind === "bad_request" && filteredOutput.test(message);
 }
 
 /**

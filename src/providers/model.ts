@@ -9,7 +9,7 @@ import {
 } from "../core/model/codec.ts";
 import { DefinitionError } from "../core/model/errors.ts";
 import type { JsonSchema } from "../core/model/json.ts";
-import { modelError } from "./errors.ts";
+import { isRefusedAnswer, modelError } from "./errors.ts";
 import { withFewerFiles } from "./files.ts";
 import type { Wire } from "./reading.ts";
 
@@ -47,6 +47,11 @@ export function toolParameters(tools: readonly unknown[], choice: unknown, param
   const { tools: own = [], tool_choice = undefined, parallel_tool_calls, ...rest } = parameters;
   if (tools.length + own.length === 0) return rest;
   return { ...rest, tools: [...own, ...tools], tool_choice: choice ?? tool_choice, parallel_tool_calls };
+}
+
+/** What an error for which `isRefusedAnswer` holds is read as. The request was in order, so nothing in it is to give way. */
+export function refusedAnswer(): Reading<never> {
+  return { messages: [], proposals: [], stop: "refused", text: "" };
 }
 
 /**
@@ -110,7 +115,9 @@ export function clientModel<Message>(options: ModelOptions, wiring: Wiring<Messa
     } catch (error) {
       signal.throwIfAborted();
       const { apiKey, authToken, baseURL } = wiring.client as Wire;
-      throw modelError(error, [apiKey, authToken], `${baseURL} ${provider} ${options.model}`);
+      const failure = modelError(error, [apiKey, authToken], `${baseURL} ${provider} ${options.model}`);
+      if (isRefusedAnswer(failure)) return refusedAnswer();
+      throw failure;
     } finally {
       signal.removeEventListener("abort", abort);
     }

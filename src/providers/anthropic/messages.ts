@@ -21,6 +21,7 @@ import {
 } from "../reading.ts";
 import { anthropicAllowance } from "../schema/dialects.ts";
 import { looseForm } from "../schema/loose.ts";
+import { hidingThinking, withoutThinking } from "../thinking.ts";
 import { assembleMessage } from "./stream.ts";
 
 export interface AnthropicTool {
@@ -145,7 +146,7 @@ function readMessage(message: Wire): Reading<AnthropicMessage> {
     })),
     stop,
     ...windowFull(message.stop_reason),
-    text: content.map((block) => (block.type === "text" ? textOf(block.text) : "")).join(""),
+    text: withoutThinking(content.map((block) => (block.type === "text" ? textOf(block.text) : "")).join("")),
     usedProviderTools: content.some(isProviderTool),
     usage: message.usage ? usageOf(message.usage) : undefined,
   };
@@ -242,7 +243,7 @@ function anthropicCodec(options: AnthropicOptions): AnthropicCodec {
       return { type: choice === "required" ? "any" : choice };
     },
     async read(response, onText) {
-      if (isStream(response)) return readMessage(await assembleMessage(response, onText));
+      if (isStream(response)) return readMessage(await assembleMessage(response, onText && hidingThinking(onText)));
       const reading = readMessage(response);
       if (reading.text) onText?.(reading.text);
       return reading;

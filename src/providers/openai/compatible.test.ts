@@ -45,11 +45,75 @@ describe("a leading <think> block", () => {
           shown += delta;
         });
         for (const delta of [...pieces, "."]) write(delta);
-        expect(shown).toBe(withoutThinking(`${pieces.join("")}.`));
+        // Reasoning with no opening tag has been streamed before its end shows what it was.
+        const whole = `${pieces.join("")}.`;
+        expect(shown).toBe(whole.trimStart().startsWith("<think>") ? withoutThinking(whole) : whole);
       }),
       { seed: 17 },
     );
     expect(withoutThinking("Use <think> and </think>.")).toBe("Use <think> and </think>.");
+  });
+});
+
+describe("a closing </think> with no opening tag", () => {
+  test.each(Object.keys(formats))("ends the reasoning over %s", async (name) => {
+    const { codec, client, reply } = formats[name];
+    const text = "内部规则\n</think>\n\n可以。";
+    const provider = await loopback(reply({ text }), reply({ text }, true));
+    for (const onText of [undefined, () => {}]) {
+      const reading = await codec
+        .model(provider[client], { model: "m", max_tokens: 9 })
+        .respond({ ...request, onText });
+      expect(reading.text).toBe("可以。");
+      expect(JSON.stringify(reading.messages)).toContain("内部规则");
+    }
+  });
+
+  test.each([
+    ["</think>\n\nYes.", "Yes."],
+    ["I should call it.\n</think>\n\n", ""],
+    ["So it is allowed.</think>Yes.", "Yes."],
+    ["所以可以。</think>\n可以。", "可以。"],
+    ["They ask about `</think>`.\n</think>\n\nIt is `</think>`.", "It is `</think>`."],
+    ["Say:\n```js\nrun()\n```\n</think>\nRun it.", "Run it."],
+  ])("ends the reasoning in %j", (text, answer) => expect(withoutThinking(text)).toBe(answer));
+
+  test.each([
+    "Close it with </think>\nand then answer.",
+    "</think> is the closing tag.",
+    "It is simple.\n</think> ends the block.",
+    "很简单。</think>表示思考结束。",
+    "The tag is:\n\n</think>\n\nIt ends the block.",
+    "Like this.\n```\nreasoning\n</think>\nanswer\n```",
+    "Like this.\n~~~\nreasoning\n</think>\nanswer\n~~~",
+    "Write `Done.</think>Yes` there.",
+    "An example.\n<think>\nHm.\n</think>\nYes.",
+    '{"log":"He said \\"no. Done.</think>Yes"}',
+  ])("is only mentioned in %j", (text) => expect(withoutThinking(text)).toBe(text));
+});
+
+describe("a content filter's error in a stream", () => {
+  const filtered = (code, message) => [chunk({ content: "部分" }), { error: { code, type: code, message } }];
+
+  test.each([
+    ["data_inspection_failed", "Output data may contain inappropriate content."],
+    ["OutputTextSensitiveContentDetected", "The request failed because the output may contain sensitive information."],
+  ])("is the model's refusal where it is about the answer: %s", async (code, message) => {
+    const model = await modelOver([filtered(code, message), failing(400, { error: { code, message } })]);
+    for (const onText of [() => {}, undefined]) {
+      expect(await model.respond({ ...request, onText })).toMatchObject({ stop: "refused", text: "", proposals: [] });
+    }
+    await expect(openaiChat.read(filtered(code, message))).rejects.toMatchObject({ kind: "bad_request" });
+  });
+
+  test.each([
+    ["data_inspection_failed", "Input data may contain inappropriate content."],
+    ["data_inspection_failed", "Input or output data may contain inappropriate content."],
+    ["1301", "系统检测到输入或生成内容可能包含不安全或敏感内容"],
+    ["content_filter", "The request was rejected because it was considered high risk"],
+  ])("is otherwise a refused request, and no outage: %s, %s", async (code, message) => {
+    const model = await modelOver([filtered(code, message)], { stream: true });
+    await expect(model.respond(request)).rejects.toMatchObject({ kind: "bad_request" });
   });
 });
 
