@@ -1,7 +1,7 @@
 import type { ToolSpec } from "../core/model/tool.ts";
 import { argumentsObject, distinctIds, isCutShort } from "../providers/reading.ts";
-import { reissuedId } from "./reissue.ts";
 import type { Answer, Asking, FrameworkCall, FrameworkResponse, Relay } from "./relay.ts";
+import { unusedId } from "./reused-ids.ts";
 
 /** What the model reads when a framework asks for a call that is in neither a response nor the ledger. */
 export const strayCallText: string = JSON.stringify({
@@ -32,7 +32,7 @@ function passableArguments(given: unknown): string {
 interface Request {
   /** Every tool that the model was offered, the host's own included. */
   listed: readonly string[];
-  /** Call ids in the history, for a framework that fails when one is used again. */
+  /** Call ids in the history. Give them to `receive` only for a framework that fails when one is used again. */
   takenIds?: readonly string[];
   signal?: AbortSignal;
 }
@@ -70,9 +70,11 @@ export class Dispatch {
   /** Returns the id and arguments that the framework is to be given for each call. */
   async receive(response: FrameworkResponse, request: Request): Promise<{ id: string; arguments: string }[]> {
     const { listed, takenIds = [], signal } = request;
-    const ids = distinctIds(response.id, [...takenIds, ...response.proposals.map(({ id }) => id)]).slice(
-      takenIds.length,
-    );
+    // The count keeps the ids that are made up here distinct where a server gives every response the same id.
+    const ids = distinctIds(
+      `${response.id}/${takenIds.length}`,
+      response.proposals.map(({ id }) => id),
+    ).map((id) => unusedId(id, takenIds));
     const calls = response.proposals.map((call, position) => ({ ...call, id: ids[position] as string }));
     const isOurs = ({ name }: FrameworkCall): boolean => this.has(name) && listed.includes(name);
     const isHosts = ({ name }: FrameworkCall): boolean => !this.has(name) && listed.includes(name);
@@ -103,14 +105,14 @@ export class Dispatch {
    */
   async reissue(
     results: readonly { call: FrameworkCall; told: unknown }[],
-    { listed, signal }: Request,
+    { listed, takenIds = [], signal }: Request,
   ): Promise<(FrameworkCall & { arguments: string; text: string })[]> {
     const reissued = [];
     for (const { call, told } of results) {
       if (!this.has(call.name) || !listed.includes(call.name)) continue;
-      const answer = await this.#relay.newsOf(call, argumentsObject(told) ?? {}, signal);
-      if (!answer) continue;
-      const id = reissuedId(call.id);
+      const news = await this.#relay.newsOf(call, argumentsObject(told) ?? {}, { takenIds, signal });
+      if (!news) continue;
+      const { id, answer } = news;
       this.#expect(id, async () => new Map([[id, answer]]));
       reissued.push({ id, name: call.name, arguments: passableArguments(call.arguments), text: answer.result.text });
     }

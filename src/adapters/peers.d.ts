@@ -36,6 +36,10 @@ declare module "@langchain/core/messages" {
   export const ToolMessage: any;
 }
 
+declare module "@langchain/core/runnables" {
+  export function ensureConfig(): any;
+}
+
 declare module "@langchain/core/tools" {
   export type StructuredToolInterface = any;
 }

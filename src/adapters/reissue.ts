@@ -1,12 +1,20 @@
 // The AI SDK and OpenAI Agents can pause for a call only once, before it has a result. But a queued call may be held
-// after its neighbour's pause, and an approved one may be held again. So before the model is asked, the adapter gives
-// the framework such a call a second time, under a derived id. The framework pauses for it or records its result, and
-// the model is shown only its own call, with that later result.
-import { randomBytes } from "node:crypto";
+// after its neighbour's pause, an approved one may be held again, and an edit's replacement is held afresh. So before the
+// model is asked, the adapter gives the framework such a call a second time, under a derived id. The framework pauses
+// for it or records its result, and the model is shown only its own call, with that later result.
+import { hash, randomBytes } from "node:crypto";
 import type { Wire } from "../providers/reading.ts";
 
 export function reissuedId(id: string): string {
   return `${id}_again_${randomBytes(4).toString("hex")}`;
+}
+
+/**
+ * The id under which the framework pauses for an edit's replacement. The ledger counts that hold as shown, to its
+ * editor, so only this id in the framework's history tells that the framework has paused for it too.
+ */
+export function replacementPauseId(id: string, replacementId: string): string {
+  return `${id}_again_${hash("sha256", replacementId).slice(0, 8)}`;
 }
 
 /** The id of the model's own call, if this is the id of a reissued one. */

@@ -11,7 +11,8 @@ import { cleanName } from "../core/results/invisible.ts";
 import { argumentsObject, type Wire } from "../providers/reading.ts";
 import { looseForm } from "../providers/schema/loose.ts";
 import { type Internals, identityKey, internalsKey } from "../runtime/internals.ts";
-import { originalIdOf } from "./reissue.ts";
+import { defaultDenial } from "./denials.ts";
+import { originalIdOf, reissuedId, replacementPauseId } from "./reissue.ts";
 import { atRest } from "./waiting.ts";
 
 /** What a framework's pause shows. Quote `id` and `digest` to `approve`. */
@@ -136,13 +137,23 @@ export class Relay {
     return stored && this.deliver(call, stored, asking);
   }
 
-  /** The answer that takes the place of `told`, if that has a call as queued or held and it has moved on since. */
-  async newsOf(call: FrameworkCall, told: Wire, signal?: AbortSignal): Promise<Answer | undefined> {
+  /**
+   * The answer that takes the place of `told`, if that has a call as queued or held and it has moved on since, with the
+   * id to reissue the call under. `takenIds` are the call ids in the framework's history.
+   */
+  async newsOf(
+    call: FrameworkCall,
+    told: Wire,
+    { takenIds, signal }: { takenIds: readonly string[]; signal?: AbortSignal },
+  ): Promise<{ id: string; answer: Answer } | undefined> {
     const [stored] = told.status === "held" || told.waitsFor ? await this.storedAs(call) : [];
     const now = stored && (await atRest(this.#kernel, stored.id, { signal }));
     if (!stored || !now || now.state === "checking") return undefined;
-    const isKnown = now.state === "held" && told.status === "held" && now.shownIn !== null;
-    return isKnown ? undefined : this.deliver(call, stored, { shows: true, waits: false });
+    const pauseId = replacementPauseId(call.id, now.id);
+    const isNewReplacement = now.state === "held" && now.edit !== undefined && !takenIds.includes(pauseId);
+    if (now.state === "held" && told.status === "held" && now.shownIn !== null && !isNewReplacement) return undefined;
+    const answer = await this.deliver(call, stored, { shows: true, waits: false });
+    return answer && { id: isNewReplacement ? pauseId : reissuedId(call.id), answer };
   }
 
   /** The files of a call that a framework's history names. The history may have been edited, so the call must be the user's own. */
@@ -152,14 +163,15 @@ export class Relay {
     return principal && call?.owner === ownerOf(principal) ? this.#kernel.files(callId) : [];
   }
 
-  /** The same call's outcome, without waiting and without counting it as given to the model. */
-  async peek(call: FrameworkCall): Promise<Outcome | undefined> {
+  /** What `resume` would answer, without waiting and without counting it as given to the model. */
+  async peek(call: FrameworkCall): Promise<Answer | undefined> {
     const stored = await this.#findPaused(call);
-    return stored && this.#kernel.outcome(stored.id);
+    const outcome = stored && (await this.#kernel.outcome(stored.id));
+    return outcome && { outcome, result: await this.#turn.resultFor(call, outcome) };
   }
 
   /** The framework has turned a paused call down, so it must not run later. The answer tells whether that was in time. */
-  async withdraw(call: FrameworkCall, reason = "Declined in the application."): Promise<Answer | undefined> {
+  async withdraw(call: FrameworkCall, reason = defaultDenial): Promise<Answer | undefined> {
     const stored = await this.#findPaused(call);
     if (!stored) return undefined;
     const actor = this.#kernel.actor(this.#identity);

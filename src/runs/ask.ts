@@ -33,6 +33,14 @@ function isPassing({ kind }: ModelError): boolean {
   return kind === "rate_limited" || kind === "unavailable";
 }
 
+export function discardedError(): ModelError {
+  return new ModelError("unavailable", "The provider said that its response must not be used.");
+}
+
+export function retryDelayMs(failures: number, random: () => number): number {
+  return backoffMs(failures, baseDelayMs, longestDelayMs, random);
+}
+
 /** Asking a model changes nothing, so a passing failure is tried again. Rejects with the last failure. */
 export async function ask(model: Model, request: ModelRequest<unknown>, asking: Asking): Promise<Reading<unknown>> {
   for (let attempt = 1; ; attempt++) {
@@ -41,11 +49,11 @@ export async function ask(model: Model, request: ModelRequest<unknown>, asking: 
       const reading = await abortable(model.respond(request), request.signal);
       asking.spend(reading.usage);
       if (reading.stop !== "discarded") return reading;
-      throw new ModelError("unavailable", "The provider said that its response must not be used.");
+      throw discardedError();
     } catch (error) {
       if (!(error instanceof ModelError && isPassing(error)) || attempt === attempts || request.signal.aborted)
         throw error;
-      const delayMs = error.retryAfterMs ?? backoffMs(attempt, baseDelayMs, longestDelayMs, asking.random);
+      const delayMs = error.retryAfterMs ?? retryDelayMs(attempt, asking.random);
       if (delayMs > longestDelayMs) throw error;
       asking.onRetry?.(attempt + 1);
       await sleep(asking.clock, delayMs, request.signal);

@@ -37,6 +37,30 @@ test("the approval reaches a chat page, and the page's messages resume the call"
   assert.deepEqual(set.effects, ["drop p"]);
 });
 
+test("a page's denial stays one, and the model reads the ledger's reason beside the page's", async (t) => {
+  const set = await stage(t, [reply(call("pay", { id: "p" }))]);
+  const said = (id) => ({ id, role: "user", parts: [{ type: "text", text: "Go." }] });
+  const chat = [said("u1")];
+  async function post() {
+    const messages = await convertToModelMessages(chat);
+    const settings = await governed(set.turn(), { model: sdkModel(set.provider), messages });
+    const stream = streamText({ ...settings, stopWhen: isStepCount(5) }).toUIMessageStream();
+    const message = chat.at(-1).role === "assistant" ? chat.pop() : undefined;
+    chat.push((await Array.fromAsync(readUIMessageStream({ stream, message, terminateOnError: true }))).at(-1));
+    return chat[1].parts.find((part) => part.toolName === "pay");
+  }
+  const part = await post();
+  await set.runtime.as("bob").reject(JSON.parse(part.approval.requestReason).id, { reason: "It should be 50." });
+  const approval = { ...part.approval, approved: false, reason: "Ask Bob." };
+  Object.assign(part, { state: "approval-responded", approval });
+  assert.equal((await post()).state, "output-denied");
+  const told = set.told();
+  assert.match(JSON.stringify(told), /It should be 50.*Ask Bob/);
+  chat.push(said("u2"));
+  await post();
+  assert.deepEqual([set.told(), set.effects], [told, []]);
+});
+
 test("ToolLoopAgent takes the settings, and a host's tool keeps its own approval", async (t) => {
   const set = await stage(t, [reply(call("note", { id: "p" }), call("own"))]);
   const tools = {

@@ -16,8 +16,8 @@ const prompt = { role: "user", content: "Go." };
 const clock = { name: "clock", description: "The time.", schema: z.object({}), run: () => "noon" };
 
 export const sdkModel = ({ url }) => createOpenAI({ baseURL: url, apiKey: "dummy" }).chat("scripted");
-export const chatModel = ({ url }) =>
-  new ChatOpenAI({ model: "scripted", apiKey: "dummy", configuration: { baseURL: url } });
+export const chatModel = ({ url }, fields = {}) =>
+  new ChatOpenAI({ model: "scripted", apiKey: "dummy", configuration: { baseURL: url }, ...fields });
 export const agentsModel = ({ url }) =>
   new agents.OpenAIChatCompletionsModel(new OpenAI({ baseURL: url, apiKey: "dummy" }), "scripted");
 

@@ -1,10 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { BaseLanguageModel } from "@langchain/core/language_models/base";
 import { MemorySaver } from "@langchain/langgraph";
 import { approvalOf, governed, langchainMessages } from "countersign/langchain";
-import { createAgent } from "langchain";
+import { createAgent, FakeToolCallingModel } from "langchain";
 import { chatModel } from "./drivers.ts";
 import { call, reply, stage } from "./stage.ts";
+
+// With `streaming: true`, ChatOpenAI would download a tokenizer to estimate its usage.
+BaseLanguageModel.prototype.getNumTokens = async () => 1;
+const { fetch } = globalThis;
+globalThis.fetch = (target, init) =>
+  new URL(target.url ?? target).hostname === "127.0.0.1"
+    ? fetch(target, init)
+    : Promise.reject(Error("Loopback only."));
 
 const input = { messages: [{ role: "user", content: "Go." }] };
 
@@ -48,4 +57,45 @@ test("one agent serves many people, and resumes with no input", async (t) => {
   assert.equal((await agent.invoke(null, as("alice"))).messages.at(-1).text, "Done.");
   assert.deepEqual(approvalOf((await agent.invoke(null, as("carol"))).__interrupt__[0]), ofCarol);
   assert.deepEqual(set.effects, ["leave p"]);
+});
+
+const ways = {
+  "streaming: true": [{ streaming: true }, (agent) => agent.invoke(input)],
+  "streamMode messages": [{}, async (agent) => Array.fromAsync(await agent.stream(input, { streamMode: "messages" }))],
+  streamEvents: [{}, (agent) => Array.fromAsync(agent.streamEvents(input, { version: "v2" }))],
+};
+for (const [way, [fields, run]] of Object.entries(ways)) {
+  for (const [ending, effects] of [
+    [{}, ["note p"]],
+    [{ finishReason: null }, ["note p"]],
+    [{ finishReason: "content_filter" }, []],
+    [{ finishReason: "length" }, []],
+    [{ finishReason: "insufficient_system_resource" }, []],
+    [{ cut: true }, []],
+  ]) {
+    test(`under ${way}, a response that ends with ${JSON.stringify(ending)} makes ${effects.length} changes`, async (t) => {
+      const first = { ...reply(call("note", { id: "p" })), ...ending };
+      const set = await stage(t, (_, count) => (count === 1 ? first : { text: "Done." }));
+      await run(createAgent({ model: chatModel(set.provider, fields), middleware: [governed(set.turn())] }));
+      assert.deepEqual([set.effects, set.told().length], [effects, 1]);
+    });
+  }
+}
+
+test("a bindTools loop over stream runs nothing from a cut response, and hides reasoning", async (t) => {
+  const set = await stage(t, () => ({
+    ...reply(call("note", { id: "p" })),
+    text: "<think>Hm.</think>Yes.",
+    cut: true,
+  }));
+  const { text } = await set.turn().handle(langchainMessages, await chatModel(set.provider).stream(input.messages));
+  assert.deepEqual([set.effects, text], [[], "Yes."]);
+});
+
+test("a model that never reports a reason has its calls run", async (t) => {
+  const set = await stage(t, []);
+  const model = new FakeToolCallingModel({ toolCalls: [[{ id: "a", name: "note", args: { id: "p" } }], []] });
+  const agent = createAgent({ model, middleware: [governed(set.turn())] });
+  await Array.fromAsync(await agent.stream(input, { streamMode: "messages" }));
+  assert.deepEqual(set.effects, ["note p"]);
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { updates } from "countersign/ai-sdk";
+import { resultsIn } from "../../../bench/faults/provider.ts";
 import { drivers } from "./drivers.ts";
 import { call, reply, stage } from "./stage.ts";
 
@@ -85,7 +86,65 @@ for (const [name, driver] of Object.entries(drivers)) {
         assert.deepEqual([set.told()[0].status, set.told()[0].edited.arguments], ["succeeded", { id: "q" }]);
       });
 
+      test("pauses for an edit's replacement, each time that there is a new one", async (t) => {
+        const set = await begin(t, [reply(call("pay", { id: "p" }))]);
+        let { shown } = set;
+        for (const id of ["q", "r"]) {
+          await set.runtime.as("alice").edit(shown[0].id, { arguments: { id } });
+          shown = await set.run(set.turn(), yes);
+          assert.deepEqual(
+            [shown.map(({ preview }) => preview.arguments), set.provider.requests.length],
+            [[{ id }], 1],
+          );
+        }
+        await set.approve("bob", shown[0]);
+        assert.deepEqual(await set.run(set.turn(), yes), []);
+        assert.deepEqual([set.effects, codes(set.told())], [["pay r"], ["succeeded"]]);
+      });
+
+      test("gives the model a rejection's reason, in every later request too", async (t) => {
+        const set = await begin(t, [reply(call("pay", { id: "p" })), reply(call("note", { id: "q" }))]);
+        await set.runtime.as("bob").reject(set.shown[0].id, { reason: "It should be 50." });
+        await set.run(set.turn(), no);
+        const [first, later] = set.provider.requests.slice(1).map((request) => resultsIn(request)[0]);
+        assert.match(first, /REJECTED.*It should be 50/);
+        assert.deepEqual([later, set.effects], [first, ["note q"]]);
+      });
+
+      test("sends the provider its own ids when it uses one again", async (t) => {
+        const id = "functions.drop:0";
+        const set = await begin(
+          t,
+          ["p", "q", "r"].map((record) => reply(call("drop", { id: record }, id))),
+        );
+        for (let { shown } = set; shown.length > 0; shown = await set.run(set.turn(), yes)) {
+          await set.approve("alice", shown[0]);
+        }
+        const { messages } = set.provider.requests.at(-1);
+        assert.deepEqual(
+          messages.flatMap((message) => message.tool_call_id ?? message.tool_calls?.[0].id ?? []),
+          Array(6).fill(id),
+        );
+        assert.deepEqual(set.effects, ["drop p", "drop q", "drop r"]);
+      });
+
       if (!isGraph) {
+        test("pauses only once for a replacement that stays held", async (t) => {
+          const set = await begin(t, [reply(call("pay", { id: "p" }))]);
+          await set.runtime.as("alice").edit(set.shown[0].id, { arguments: { id: "q" } });
+          assert.equal((await set.run(set.turn(), yes)).length, 1);
+          assert.deepEqual(await set.run(set.turn(), yes), []);
+          assert.deepEqual([set.effects, codes(set.told())], [[], ["NEEDS_CONFIRMATION"]]);
+        });
+
+        test("closes a replacement when the framework is told no", async (t) => {
+          const set = await begin(t, [reply(call("pay", { id: "p" }))]);
+          await set.runtime.as("alice").edit(set.shown[0].id, { arguments: { id: "q" } });
+          await set.run(set.turn(), yes);
+          assert.deepEqual(await set.run(set.turn(), no), []);
+          assert.deepEqual([set.effects, await set.runtime.as("bob").approvals()], [[], []]);
+        });
+
         test("closes the approval when the framework is told no", async (t) => {
           const set = await begin(t, [reply(call("pay", { id: "p" }))]);
           await set.run(set.turn(), no);
@@ -94,11 +153,17 @@ for (const [name, driver] of Object.entries(drivers)) {
         });
 
         test("tells the model the truth when a no comes after the call has run", async (t) => {
-          const set = await begin(t, [reply(call("pay", { id: "p" }))]);
+          const set = await begin(t, [reply(call("pay", { id: "p" })), reply(call("note", { id: "q" }))]);
           await set.approve("bob", set.shown[0]);
           await set.runtime.as("alice").wait((await set.runtime.as("alice").inspect(set.shown[0].id)).id);
           await set.run(set.turn(), no);
-          assert.deepEqual([set.effects, codes(set.told())], [["pay p"], ["succeeded"]]);
+          assert.deepEqual(
+            [set.effects, codes(set.told())],
+            [
+              ["pay p", "note q"],
+              ["succeeded", "succeeded"],
+            ],
+          );
         });
 
         test("gives nothing to someone who resumes another's state", async (t) => {
@@ -120,8 +185,8 @@ for (const [name, driver] of Object.entries(drivers)) {
       });
 
       test("runs nothing from a truncated response, and still answers its calls", async (t) => {
-        // A graph that streams messages loses the finish reason, so there the cut must show in the arguments.
-        const last = call("note", isGraph && streams ? '{"id":"q' : { id: "q" });
+        // A graph's own model node loses the finish reason when it streams, so there the cut must show in the arguments.
+        const last = call("note", name === "langgraph" && streams ? '{"id":"q' : { id: "q" });
         const { effects, told } = await begin(t, [
           { ...reply(call("note", { id: "p" }), last), finishReason: "length" },
         ]);

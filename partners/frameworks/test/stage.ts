@@ -2,6 +2,7 @@ import { createRuntime, defineTool } from "countersign";
 import { sqlite } from "countersign/sqlite";
 import { z } from "zod";
 import { resultsIn, scriptedProvider } from "../../../bench/faults/provider.ts";
+import { faultyProvider } from "./faulty-provider.ts";
 
 export const call = (name, given = {}, id = undefined) => ({ name, arguments: given, id });
 export const reply = (...calls) => ({ calls });
@@ -12,7 +13,10 @@ function envelopeOf(text) {
   return value.error ? envelopeOf(value.error) : value;
 }
 
-/** A runtime and a scripted provider that last as long as the test. Each execution is noted in `effects`. */
+/**
+ * A runtime and a scripted provider that last as long as the test. Each execution is noted in `effects`. A function in
+ * place of the script is given to `faultyProvider`.
+ */
 export async function stage(t, script, { tools = () => [], ...options } = {}) {
   const effects = [];
   const change = (name, approval, fields) =>
@@ -39,7 +43,7 @@ export async function stage(t, script, { tools = () => [], ...options } = {}) {
     ...options,
   });
   await runtime.start();
-  const provider = await scriptedProvider(script);
+  const provider = await (Array.isArray(script) ? scriptedProvider(script) : faultyProvider(script));
   t.after(async () => {
     provider.close();
     await runtime.close();

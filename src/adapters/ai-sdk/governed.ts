@@ -2,9 +2,10 @@ import type { LanguageModel, ModelMessage, ToolApprovalStatus, ToolSet } from "a
 import type { Turn } from "../../core/model/api.ts";
 import { checkPeer } from "../../core/model/peers.ts";
 import type { ToolSpec } from "../../core/model/tool.ts";
-import { argumentsObject, recordsOf, type Wire } from "../../providers/reading.ts";
+import { argumentsObject, type Wire } from "../../providers/reading.ts";
 import { Dispatch, strayCallText } from "../dispatch.ts";
 import { Relay, type ShownApproval } from "../relay.ts";
+import { withDenialsRecorded } from "./denials.ts";
 import { ObservedModel } from "./observed-model.ts";
 import { callOf, checkModel } from "./response.ts";
 
@@ -86,26 +87,4 @@ function sdkTool({ name, description, inputSchema }: ToolSpec, dispatch: Dispatc
       value: JSON.stringify(output),
     }),
   };
-}
-
-/**
- * The SDK answers a denial without asking any tool, so the ledger is told here. Where the call has run already, the
- * denial is taken out, and the model gets the true result.
- */
-async function withDenialsRecorded(messages: ModelMessage[], relay: Relay): Promise<ModelMessage[]> {
-  const last: Wire | undefined = messages.at(-1);
-  const isDenial = (part: Wire): boolean => part.type === "tool-approval-response" && !part.approved;
-  if (last?.role !== "tool" || !recordsOf(last.content).some(isDenial)) return messages;
-  const earlier = messages.flatMap((message: Wire) => (message.role === "assistant" ? recordsOf(message.content) : []));
-  let content = recordsOf(last.content);
-  for (const denial of content.filter(isDenial)) {
-    const request = earlier.findLast((part: Wire) => part.approvalId === denial.approvalId);
-    const call = earlier.findLast((part: Wire) => part.type === "tool-call" && part.toolCallId === request?.toolCallId);
-    const answer = call && (await relay.withdraw(callOf(call), denial.reason));
-    if (!answer || answer.outcome.status === "failed") continue;
-    content = content
-      .filter((part) => part.type !== "tool-result" || part.toolCallId !== call.toolCallId)
-      .map((part) => (part === denial ? { ...denial, approved: true } : part));
-  }
-  return [...messages.slice(0, -1), { ...last, content } as ModelMessage];
 }

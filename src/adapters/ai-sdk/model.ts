@@ -1,10 +1,11 @@
 import type { LanguageModel } from "ai";
 import type { Codec, Model, ModelRequest, Prices, Reading } from "../../core/model/codec.ts";
-import { modelError } from "../../providers/errors.ts";
+import { isRefusedAnswer, modelError } from "../../providers/errors.ts";
 import { userParts } from "../../providers/files.ts";
-import { askingForJson, priced, survivingRefusedFiles } from "../../providers/model.ts";
+import { askingForJson, priced, refusedAnswer, survivingRefusedFiles } from "../../providers/model.ts";
 import { argumentsObject, distinctIds, historyName, isStream, recordsOf, type Wire } from "../../providers/reading.ts";
 import { looseForm } from "../../providers/schema/loose.ts";
+import { hidingThinking } from "../../providers/thinking.ts";
 import { filesMessages } from "../files.ts";
 import { partFormat } from "./parts.ts";
 import { checkModel, isClientCall, readResult, StreamAssembly } from "./response.ts";
@@ -68,7 +69,7 @@ const codec: Codec<Wire, Wire, Wire, Wire> = {
     })),
   toolChoice: (choice) => (typeof choice === "string" ? { type: choice } : { type: "tool", toolName: choice.name }),
   async read(response, onText) {
-    const result = isStream(response) ? await assemble(response, onText) : response;
+    const result = isStream(response) ? await assemble(response, onText && hidingThinking(onText)) : response;
     const parts = recordsOf(result.content);
     const ids = distinctIds(
       result.response?.id,
@@ -129,7 +130,9 @@ export function aiSdkModel(languageModel: LanguageModel, options: AiSdkModelOpti
       return { ...reading, usage: priced(reading.usage, prices) };
     } catch (error) {
       signal.throwIfAborted();
-      throw modelError(error);
+      const failure = modelError(error);
+      if (isRefusedAnswer(failure)) return refusedAnswer();
+      throw failure;
     }
   }
   return {

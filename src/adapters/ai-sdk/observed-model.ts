@@ -1,5 +1,5 @@
 import { holdsFiles } from "../../providers/files.ts";
-import { recordsOf, type Wire } from "../../providers/reading.ts";
+import { isCutShort, recordsOf, type Wire } from "../../providers/reading.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { withResultFiles } from "../files.ts";
 import { Unreissued } from "../reissue.ts";
@@ -96,7 +96,14 @@ export class ObservedModel {
         const call = calls.find((each) => each.toolCallId === toolCallId);
         return call ? { call: callOf(call), told: output?.value } : [];
       });
-    const reissued = await this.#dispatch.reissue(results, { listed: listedIn(request), signal: request.abortSignal });
+    const takenIds = recordsOf(request.prompt)
+      .flatMap(({ content }) => recordsOf(content).filter(isClientCall))
+      .map(({ toolCallId }) => toolCallId);
+    const reissued = await this.#dispatch.reissue(results, {
+      listed: listedIn(request),
+      takenIds,
+      signal: request.abortSignal,
+    });
     this.isCutShort = false;
     return reissued.map((call) => ({
       type: "tool-call",
@@ -117,7 +124,7 @@ export class ObservedModel {
 
   async #receive(result: Wire, request: Wire): Promise<Wire[]> {
     const response = { ...readResult(result), sawFiles: holdsFiles(request.prompt) };
-    this.isCutShort = response.stop === "truncated" || response.stop === "refused";
+    this.isCutShort = isCutShort(response.stop);
     const passed = await this.#dispatch.receive(response, { listed: listedIn(request), signal: request.abortSignal });
     return recordsOf(result.content)
       .filter(isClientCall)

@@ -1,7 +1,9 @@
 import type { LanguageModel } from "ai";
 import type { Stop } from "../../core/model/codec.ts";
 import { DefinitionError } from "../../core/model/errors.ts";
+import { stopOf } from "../../providers/openai/chat.ts";
 import { cacheWrites, countOf, textOf, type Wire } from "../../providers/reading.ts";
+import { withoutThinking } from "../../providers/thinking.ts";
 import type { FrameworkCall, FrameworkResponse } from "../relay.ts";
 
 export type ModelV4 = Extract<LanguageModel, { specificationVersion: "v4" }>;
@@ -24,8 +26,19 @@ export function callOf({ toolCallId, toolName, input }: Wire): FrameworkCall {
 const stops = new Map<unknown, Stop>([
   ["stop", "complete"],
   ["tool-calls", "complete"],
+  ["length", "truncated"],
   ["content-filter", "refused"],
 ]);
+
+/** The SDK's providers know few compatible servers' words, so where they give none of theirs, the server's own is read. */
+function stopOfResult({ unified, raw }: Wire, hasCalls: boolean): Stop {
+  if (raw === "pause_turn") return "paused";
+  const known = stops.get(unified);
+  if (known) return known;
+  const stop = raw ? stopOf(raw, "") : "truncated";
+  // The SDK gives no call a result after a reason that it does not know.
+  return stop === "complete" && (hasCalls || unified === "error") ? "truncated" : stop;
+}
 
 /** Reads what `doGenerate` gives, or `StreamAssembly` builds. */
 export function readResult({ content, finishReason, usage, response }: Wire): FrameworkResponse {
@@ -36,8 +49,8 @@ export function readResult({ content, finishReason, usage, response }: Wire): Fr
     proposals: parts
       .filter(isClientCall)
       .map((part) => ({ id: part.toolCallId, name: part.toolName, arguments: part.input })),
-    stop: finishReason?.raw === "pause_turn" ? "paused" : (stops.get(finishReason?.unified) ?? "truncated"),
-    text: parts.map((part) => (part.type === "text" ? textOf(part.text) : "")).join(""),
+    stop: stopOfResult(finishReason ?? {}, parts.some(isClientCall)),
+    text: withoutThinking(parts.map((part) => (part.type === "text" ? textOf(part.text) : "")).join("")),
     usedProviderTools: parts.some(({ type }) => type === "tool-result" || type === "source"),
     usage:
       usage?.inputTokens?.total === undefined

@@ -17,25 +17,32 @@ import {
   type Wire,
   wrongFormat,
 } from "../../providers/reading.ts";
+import { hidingThinking, withoutThinking } from "../../providers/thinking.ts";
 import { filesMessages } from "../files.ts";
 
 /** Where a message keeps, by call id, the arguments that are no JSON object. Its `tool_calls` show `{}` for them. */
 const brokenArguments = "countersign_broken_arguments";
 const callBlocks = ["tool_call", "tool_call_chunk", "invalid_tool_call"];
 
+/**
+ * Whether a message with no finish reason was cut. Some models never give one, so that alone shows nothing. But
+ * ChatOpenAI numbers the `completion` of a stream, which a server ends with a reason, or at least with its usage.
+ */
+function showsCut({ response_metadata: metadata = {}, usage_metadata: usage }: Wire, lastArguments: unknown): boolean {
+  if (lastArguments && !argumentsObject(lastArguments)) return true;
+  return metadata.model_provider === "openai" && metadata.completion !== undefined && !usage;
+}
+
 /** Each integration has its own field for it, and joining chunks may have doubled its value. */
-function stopOfMessage(
-  { response_metadata: metadata = {}, additional_kwargs: extras = {} }: Wire,
-  lastArguments: unknown,
-): Stop {
+function stopOfMessage(message: Wire, lastArguments: unknown): Stop {
+  const { response_metadata: metadata = {}, additional_kwargs: extras = {} } = message;
   const given = [metadata, extras].flatMap((fields) => [
     fields.finish_reason ?? fields.finishReason,
     fields.stop_reason ?? fields.stopReason ?? fields.done_reason,
   ]);
   const reason = textOf(given.find(Boolean)).replace(/^(.{3,32}?)\1+$/, "$1");
   if (metadata.status === "incomplete") return "truncated";
-  // While a graph streams messages, ChatOpenAI gives no reason. The cut then shows only in the last call.
-  if (reason === "" && lastArguments && !argumentsObject(lastArguments)) return "truncated";
+  if (reason === "" && showsCut(message, lastArguments)) return "truncated";
   if (reason === "pause_turn") return "paused";
   return stopOf(reason, reason === "refusal" ? reason : textOf(extras.refusal));
 }
@@ -105,7 +112,7 @@ export function readMessage(message: AIMessage): Reading<BaseMessage> {
     messages: [isSound ? message : historyMessage(message, calls)],
     proposals: calls.map(({ id, name, args }) => ({ id, name: textOf(name), arguments: args })),
     stop: stopOfMessage(message, calls.at(-1)?.args),
-    text: message.text,
+    text: withoutThinking(message.text),
     usedProviderTools: recordsOf(message.contentBlocks).some(isProviderTool),
     usage: usage && {
       inputTokens: countOf(usage.input_tokens),
@@ -158,9 +165,10 @@ export const langchainMessages: Codec<
   async read(response, onText) {
     if (!isStream(response)) return readMessage(response as AIMessage);
     let whole: AIMessageChunk | undefined;
+    const onAnswer = onText && hidingThinking(onText);
     for await (const chunk of response as Events<AIMessageChunk>) {
       whole = whole ? whole.concat(chunk) : chunk;
-      if (chunk.text) onText?.(chunk.text);
+      if (chunk.text) onAnswer?.(chunk.text);
     }
     return readMessage(whole as AIMessage);
   },

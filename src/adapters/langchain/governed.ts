@@ -9,6 +9,7 @@ import { answersTo, holdOf } from "../answers.ts";
 import { withResultFiles } from "../files.ts";
 import { type Answer, type FrameworkResponse, Relay, type ShownApproval } from "../relay.ts";
 import { humanMessage, langchainMessages, partFormat, readMessage, toolMessage } from "./codec.ts";
+import { keepingFinishReason } from "./finish-reason.ts";
 
 /** A turn, or for a graph that serves many, a function of the invocation's `context` and `configurable`. */
 export type TurnSource = Turn | ((invocation: { context: Wire; configurable: Wire }) => Turn);
@@ -76,11 +77,12 @@ export function governed(source: TurnSource): AgentMiddleware {
     const turn = turnOf(source, request.runtime);
     const relay = new Relay(turn);
     relay.checkHostTools(request.tools.map((tool: Wire) => tool.name));
-    const reply = await handler({
+    const prepared = {
       ...request,
       messages: await withFiles(turn, request.messages),
       tools: [...request.tools, ...(await turn.tools(langchainMessages))],
-    } as never);
+    };
+    const reply = await keepingFinishReason(() => handler(prepared as never));
     if (!AIMessage.isInstance(reply)) return reply as never;
     const { messages, ...response } = readMessage(reply as AIMessage);
     // No call will bring such a response to the pipeline, yet it may end the turn or lead to unseen results.

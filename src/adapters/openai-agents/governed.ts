@@ -33,7 +33,7 @@ export async function governed<Context = unknown>(
 
 /** The approval that an interruption stands for, while the runtime still holds its call. */
 export async function approvalOf(turn: Turn, interruption: RunToolApprovalItem): Promise<ShownApproval | undefined> {
-  const outcome = await new Relay(turn).peek(callOf(interruption.rawItem));
+  const { outcome } = (await new Relay(turn).peek(callOf(interruption.rawItem))) ?? {};
   return outcome?.status === "held" ? outcome.approval : undefined;
 }
 

@@ -1,11 +1,13 @@
 import { type Model, type ModelRequest, type ModelResponse, type StreamEvent, Usage } from "@openai/agents";
 import { holdsFiles, type PartFormat } from "../../providers/files.ts";
 import { stopOf } from "../../providers/openai/chat.ts";
-import { argumentsObject, countOf, isProviderTool, recordsOf, textOf, type Wire } from "../../providers/reading.ts";
+import { countOf, isProviderTool, recordsOf, textOf, type Wire } from "../../providers/reading.ts";
+import { isLedgerText, textForDenial } from "../denials.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { withResultFiles } from "../files.ts";
 import { originalIdOf, Unreissued } from "../reissue.ts";
 import type { FrameworkCall, Relay } from "../relay.ts";
+import { withProviderId } from "../reused-ids.ts";
 
 export function callOf({ callId, name, arguments: given }: Wire): FrameworkCall {
   return { id: callId, name, arguments: given };
@@ -19,16 +21,19 @@ function listedIn({ tools, handoffs }: ModelRequest): string[] {
   return [...tools, ...handoffs].map((tool: Wire) => tool.name ?? tool.toolName);
 }
 
-/** The results that follow the model's last response, each with its call. */
-function lastResults(input: readonly Wire[]): { result: Wire; call: FrameworkCall }[] {
-  const start = input.findLastIndex((item) => isCall(item) || item.role === "assistant") + 1;
-  return input
-    .slice(start)
-    .filter(isResult)
-    .map((result) => {
-      const call = input.findLast((earlier) => isCall(earlier) && earlier.callId === result.callId) ?? result;
-      return { result, call: callOf(call) };
-    });
+function callIdsIn({ input }: ModelRequest): string[] {
+  return recordsOf(input)
+    .filter(isCall)
+    .map(({ callId }) => callId);
+}
+
+function callAnsweredBy(result: Wire, input: readonly Wire[]): FrameworkCall {
+  return callOf(input.findLast((item) => isCall(item) && item.callId === result.callId) ?? result);
+}
+
+/** The results that follow the model's last response. */
+function lastResults(input: readonly Wire[]): Wire[] {
+  return input.slice(input.findLastIndex((item) => isCall(item) || item.role === "assistant") + 1).filter(isResult);
 }
 
 /** A copy of the input without the reissued calls, and with each one's result in place of its original's. */
@@ -45,14 +50,18 @@ function withoutReissues(input: readonly Wire[]): Wire[] {
 }
 
 /**
- * The SDK answers a rejected call without asking any tool, so the ledger is told here. Where the call has run already,
- * the model gets the true result.
+ * Tells the ledger of the calls that the SDK has just rejected. The SDK's history keeps its own words for them, so the
+ * earlier ones are put right again in each request.
  */
 async function recordRejections(input: readonly Wire[], relay: Relay, dispatch: Dispatch): Promise<void> {
-  for (const { result, call } of lastResults(input)) {
-    if (!dispatch.has(result.name) || argumentsObject(resultText(result))?.notice) continue;
-    const answer = await relay.withdraw(call, resultText(result));
-    if (answer && answer.outcome.status !== "failed") result.output = { type: "text", text: answer.result.text };
+  const latest = lastResults(input);
+  for (const result of input.filter(isResult)) {
+    const words = resultText(result);
+    if (!dispatch.has(result.name) || isLedgerText(words)) continue;
+    const call = callAnsweredBy(result, input);
+    const answer = await (latest.includes(result) ? relay.withdraw(call, words) : relay.peek(call));
+    const text = answer && textForDenial(answer, words);
+    if (text) result.output = { type: "text", text };
   }
 }
 
@@ -73,12 +82,12 @@ async function prepare(
   await recordRejections(folded, relay, dispatch);
   const results = isResult(folded.at(-1) ?? {}) ? lastResults(folded) : [];
   const news = await dispatch.reissue(
-    results.map(({ result, call }) => ({ call, told: resultText(result) })),
-    { listed: listedIn(request), signal: request.signal },
+    results.map((result) => ({ call: callAnsweredBy(result, folded), told: resultText(result) })),
+    { listed: listedIn(request), takenIds: callIdsIn(request), signal: request.signal },
   );
   // Where the provider keeps the history, the SDK would count this input as sent, so the news goes straight into it.
   if (request.previousResponseId || request.conversationId) {
-    for (const { result } of results) {
+    for (const result of results) {
       const text = news.find(({ id }) => originalIdOf(id) === result.callId)?.text;
       if (text) result.output = { type: "text", text };
     }
@@ -86,7 +95,7 @@ async function prepare(
     const calls = news.map(({ id, text: _, ...call }) => ({ type: "function_call", callId: id, ...call }));
     return { reissued: calls as never[] };
   }
-  const input = await withResultFiles(folded, relay, {
+  const input = await withResultFiles(folded.map(withProviderId), relay, {
     parts: partFormat,
     resultsIn: (item) => (isResult(item) ? [resultText(item)] : undefined),
   });
@@ -102,9 +111,6 @@ export function observedModel(model: Model, relay: Relay, dispatch: Dispatch): M
     const isIncomplete = [response.providerData, ...output.filter(isCall)].some(
       (item) => item?.status === "incomplete",
     );
-    const takenIds = recordsOf(request.input)
-      .filter(isCall)
-      .map(({ callId }) => callId);
     const passed = await dispatch.receive(
       {
         id: response.responseId ?? response.id,
@@ -118,7 +124,7 @@ export function observedModel(model: Model, relay: Relay, dispatch: Dispatch): M
           outputTokens: countOf(response.usage?.outputTokens),
         },
       },
-      { listed: listedIn(request), takenIds, signal: request.signal },
+      { listed: listedIn(request), takenIds: callIdsIn(request), signal: request.signal },
     );
     return output.map((item) => {
       const call = isCall(item) ? passed.shift() : undefined;

@@ -405,7 +405,7 @@ function allowListOf(kernel: Kernel, { tools, skills }: Agent): string[] | undef
   return kernel.tools.list().flatMap(({ definition: { name } }) => (skillTools.includes(name) ? [] : [name]));
 }
 
-function endingOf({ stop }: Reading<unknown>): Ending {
+export function endingOf({ stop }: Reading<unknown>): Ending {
   if (stop === "refused") return stopped("model_refused", say("model_declined"));
   if (stop === "truncated") return stopped("model_truncated", say("model_truncated"));
   return { status: "completed", reason: "finished" };

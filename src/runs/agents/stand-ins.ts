@@ -5,14 +5,22 @@ import type { Lease } from "../lease.ts";
 import type { History, StandIns } from "./history.ts";
 import { restate } from "./restate.ts";
 
-const why = "The model's provider refused the request that held it. Tell the user.";
+export const whyWithheld = "The model's provider refused the request that held it. Tell the user.";
 const restatedBytes = 4000;
 
 function withoutWords(outcome: Outcome): Outcome {
-  if (outcome.status === "succeeded") return { ...outcome, withheld: why };
+  if (outcome.status === "succeeded") return { ...outcome, withheld: whyWithheld };
   if (outcome.status === "unknown") return { ...outcome, answer: undefined };
   if (outcome.status !== "failed") return outcome;
-  return { ...outcome, error: { ...outcome.error, message: `Its message cannot be shown. ${why}`, issues: undefined } };
+  return {
+    ...outcome,
+    error: { ...outcome.error, message: `Its message cannot be shown. ${whyWithheld}`, issues: undefined },
+  };
+}
+
+/** A result that says how a call ended, and holds nothing that a tool wrote. */
+export function statusAlone(outcome: Outcome): Pick<ModelResult, "text" | "isError"> {
+  return renderOutcome(withoutWords(outcome), false);
 }
 
 /**
@@ -34,13 +42,13 @@ export async function standInsFor(
         ({ id, name }, position): ModelResult => ({
           id,
           name,
-          ...renderOutcome(withoutWords(body.outcomes[position] as Outcome), false),
+          ...statusAlone(body.outcomes[position] as Outcome),
         }),
       );
       standIns[place + 1 + offset] = codec.results(results);
     } else if (kind === "updates") {
       const calls = await restate(lease, history, history.length, { mostBytes: restatedBytes, showsOutputs: false });
-      const note = `Their report cannot be shown. ${why} From the ledger, this conversation's changes:`;
+      const note = `Their report cannot be shown. ${whyWithheld} From the ledger, this conversation's changes:`;
       standIns[place + 1 + offset] = [codec.userMessage([updatesHeading, note, ...calls].join("\n"))];
     }
   }

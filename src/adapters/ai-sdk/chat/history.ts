@@ -1,4 +1,5 @@
 import type { Call } from "../../../core/model/call.ts";
+import type { ModelResult } from "../../../core/model/codec.ts";
 import { userParts } from "../../../providers/files.ts";
 import { historyName, recordsOf, type Wire } from "../../../providers/reading.ts";
 import { partFormat } from "../parts.ts";
@@ -16,10 +17,16 @@ export function withoutPauses(messages: readonly Wire[]): Wire[] {
     .filter(({ content }) => content.length > 0);
 }
 
-function messagesOf({ messages, outputs = {} }: Step): Wire[] {
+export function outputOf({ text, isError }: Pick<ModelResult, "text" | "isError">): Wire {
+  return { type: isError ? "error-text" : "text", value: text };
+}
+
+/** The model's result for each call of a step. */
+export function resultsOf({ messages, outputs: told, standInOutputs }: Step): Wire[] {
+  const outputs = standInOutputs ?? told ?? {};
   const partsIn = (role: string): Wire[] => messages.flatMap((each) => (each.role === role ? each.content : []));
   const given = partsIn("tool");
-  const results = partsIn("assistant")
+  return partsIn("assistant")
     .filter(({ type, providerExecuted }) => type === "tool-call" && !providerExecuted)
     .map(({ toolCallId, toolName }) => ({
       type: "tool-result",
@@ -29,7 +36,11 @@ function messagesOf({ messages, outputs = {} }: Step): Wire[] {
         ? outputs[toolCallId]
         : (given.find((result) => result.toolCallId === toolCallId)?.output ?? noResult),
     }));
-  const said = messages.filter(({ role }) => role === "assistant");
+}
+
+function messagesOf(step: Step): Wire[] {
+  const results = resultsOf(step);
+  const said = step.messages.filter(({ role }) => role === "assistant");
   return results.length > 0 ? [...said, { role: "tool", content: results }] : said;
 }
 
@@ -40,7 +51,8 @@ const noResult = {
 
 /** The conversation as the model is to read it. */
 export function historyOf(exchanges: readonly Exchange[]): Wire[] {
-  return exchanges.flatMap(({ reports, message, steps, ending }) => {
+  return exchanges.flatMap(({ reports: told, standInReports, message, steps, ending }) => {
+    const reports = standInReports ?? told;
     // Kept, one message that the provider refuses would fail every later request in the conversation.
     if (ending?.isUnfit && steps.length === 0) return reports;
     const asked = { role: "user", content: userParts(message.text, message.files, partFormat) };

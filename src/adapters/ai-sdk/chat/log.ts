@@ -33,6 +33,8 @@ export interface Step {
   callIds: string[];
   /** What the model was given for its calls, by the provider's id. Absent until it has been given them. */
   outputs?: Record<string, Wire>;
+  /** What it is given instead, since the provider refused those. */
+  standInOutputs?: Record<string, Wire>;
 }
 
 export interface Ending {
@@ -49,6 +51,9 @@ interface Bodies {
   run: { runId: string };
   step: Step;
   results: { outputs: Record<string, Wire> };
+  /** Stand-ins for the last step's results, and for the message's reports. An empty body takes them away again. */
+  results_withheld: { outputs?: Record<string, Wire> };
+  reports_withheld: { reports?: Wire[] };
   /** The answer is to be written again. */
   again: object;
   ended: Ending;
@@ -61,6 +66,7 @@ export interface Exchange {
   id: string;
   message: UserMessage;
   reports: Wire[];
+  standInReports?: Wire[];
   runs: string[];
   steps: Step[];
   ending?: Ending;
@@ -95,6 +101,8 @@ function apply(exchanges: Exchange[], { kind, turn, body }: LogItem): void {
   if (kind === "run") exchange.runs.push(body.runId);
   else if (kind === "step") exchange.steps.push(body);
   else if (kind === "results" && last) last.outputs = body.outputs;
+  else if (kind === "results_withheld" && last) last.standInOutputs = body.outputs;
+  else if (kind === "reports_withheld") exchange.standInReports = body.reports;
   else if (kind === "ended") exchange.ending ??= body;
   else if (kind === "again") {
     exchange.steps = exchange.steps.filter(hasActed);
