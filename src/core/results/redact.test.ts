@@ -55,6 +55,31 @@ describe("secrets", () => {
     `api_keys:\n  - «${body}»\n  - «${body}x»\nhosts:\n  - ${body}\ntokens: ["«${body}»", "«${body}y»"]`,
     "DB_PASSWORD=«我爱你1314»\n",
     `using «glsa_${body}», «tskey-auth-${body}» and «csk_${body}»`,
+    "<xml><password><![CDATA[«Abc12345x»]]></password><total><![CDATA[100]]></total></xml>",
+    `<appsecret>\n  <![CDATA[«${body}»]]>\n</appsecret><pwd><![CDATA[«a<b]c&d=1»]]></pwd>`,
+    '{"cvv2": "«123»", "cvc2": "«123»", "CVN2": "«１２３»", "cvn": "«1234»", "卡密": "«8K3D-92LA-77QX»"}',
+    "CVN2=«123» 卡号：6222，卡密：«8K3D-92LA-77QX»",
+    `{"session_key": "«${body}»", "encryptKey": "«${body}»", "sm4Key": "«${body}»", "3desKey": "«${body}»"}`,
+    `alipay.encrypt-key=«${body}»`,
+    `signing appid=wx1&body=a b&notify_url=https://corp.example/n&key=«${body}» done`,
+    "支付密码：«１３５７９０»，密码＝«Abc12345»，登录密码　：　«135790»",
+    "【支付密码】«135790»，[查询密码]«246802»",
+    `支付密码（6位）：«135790»，API密钥(V3)：«${body}»`,
+    "Password (6 digits): «135790»",
+    '{"支付密码": "«１３５７９０»", "password": "«success»", "verify_password": "«Abc12345»", "pwd": "«1990-01-01»"}',
+    "该文件需要密码：«Abc12345»，修改密码：«19900101»，登录口令：«88886666»",
+    "2026-12-31 10:00:01|pay|user=u1|password=«Abc12345»|amount=99.00|status=FAILED",
+    "u1|password=«Abc12345»|99.00|FAILED",
+    "password=«Abc12345»&amount=99.00&order=A1",
+    "password=«letmein»&id=1&n=2",
+    "password:«Abc12345»|amount:99.00",
+    "支付密码=«135790»&金额=99.00",
+    "PASSWORD=«Abc12345»,ORDER_NO=A1",
+    "sent password=«Abc12345»&address1=x to it",
+    "GET /in?password=«Abc12345»|status=200",
+    "10:00|cookie=«sid=abc; a=1»|status=200",
+    "DB_PASSWORD=«x7&Kq=9z|b2»\npassword: «ab|cde&f1»\n",
+    `MCH_KEY=«shop20261231000000000000000001»\nBIZ_KEY=«${body}»`,
   ])("%j", (marked) => {
     expect(redactText(marked.replace(/[«»]/g, ""))).toBe(marked.replace(/«[^»]*»/g, "[redacted]"));
   });
@@ -98,6 +123,16 @@ describe("secrets", () => {
     `https://b.s3.amazonaws.com/a.pdf?X-Amz-Credential=AKIA${"A1".repeat(8)}%2F1&X-Amz-Security-Token=${body}&X-Amz-Signature=${body}`,
     `https://corp.example/list?page_token=${body}`,
     "550e8400-e29b-41d4-a716-446655440000",
+    '{"是否免密码": "Y", "需要密码": "N", "免密码": "1", "check_password": "success", "verify_password": "PASS"}',
+    '[{"cvv": "M"}, {"cvc": "pass"}, {"cvv2": "MATCH"}, {"cvv": "not_provided"}]',
+    "上次修改密码: 2026-11-02",
+    "10:00:01 用户修改密码：2026-12-30 18:22，上次重置密码：2026年11月2日",
+    "【修改密码】2026/11/02 【找回密码】APP，密码（必填）：6位数字",
+    "BIZ_KEY=ORD20261231A000123456\nREDIS_LOCK_KEY=pay:lock:20261231A0001234",
+    '{"淘口令": "￥AbC1d2EfG3h￥", "红包口令": "88886666", "session_key": "agent:main", "codes_key": "a1"}',
+    `https://corp.example/file?${"a=1&".repeat(40)}key=${body}`,
+    "password=&amount=99.00",
+    "<password><![CDATA[]]></password><password><![CDATA[******]]></password>",
   ])("%j is ordinary text", (text) => {
     expect(redactText(text)).toBe(text);
   });
@@ -180,10 +215,23 @@ describe("masks", () => {
   });
 });
 
-test.each(["a", "1", "a:", "://a", "eyJ", "sk-", "Bearer ", "a@", "\n at ", "token=", 'password="'])(
-  "a long run of %j does not stall the patterns",
-  (piece) => {
-    const text = `${piece.repeat(200_000 / piece.length)}\npassword=hunter2`;
-    expect(redactText(text, { masks: maskNames })).not.toContain("hunter2");
-  },
-);
+test.each([
+  "a",
+  "1",
+  "a:",
+  "://a",
+  "eyJ",
+  "sk-",
+  "Bearer ",
+  "a@",
+  "\n at ",
+  "token=",
+  'password="',
+  "<pwd><![CDATA[",
+  "密码（",
+  "&key=",
+  "pwd=abc1|",
+])("a long run of %j does not stall the patterns", (piece) => {
+  const text = `${piece.repeat(200_000 / piece.length)}\npassword=hunter2`;
+  expect(redactText(text, { masks: maskNames })).not.toContain("hunter2");
+});

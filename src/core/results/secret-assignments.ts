@@ -1,3 +1,4 @@
+import { lengthOfField } from "./secret-extent.ts";
 import { kindOfName, type NameKind, nameCue } from "./secret-names.ts";
 import { isExpression, isJumbled, isLongAndRandom, isProse, isSecretValue } from "./secret-values.ts";
 import { endOfRun, type Span } from "./spans.ts";
@@ -22,6 +23,9 @@ const startOfName =
   /(?<=(\b(?:api|API|[Ss]ecret|[Aa]ccess|[Rr]efresh|[Cc]lient|[Pp]rivate|Api|App) |[\w.$\u4e00-\u9fff-]{0,64}))/y;
 const joints = new RegExp(
   [
+    />\s{0,40}<!\[CDATA\[(?=[^\n]{0,512}?\]\]>)/,
+    // A label in brackets, or with a note: `【密码】135790`, `Password (6 digits): 135790`.
+    /(?:(?<=[\u4e00-\u9fff])[】」\]][:： ]{0,2}|(?:(?<=[\u4e00-\u9fff])| )[(（][^()（）\n]{1,24}[)）] ?[:：=] ?)(?=[!-~]{0,64}\d)/,
     // A typed declaration: `password: str = "…"`.
     /:? {1,2}&?(?:'static )?(?:[Ss]tr(?:ing)?) = (?=["'`])/,
     // YAML may put a value on the next line.
@@ -33,7 +37,7 @@ const joints = new RegExp(
     // A pair: `name: DB_PASSWORD`, then `value: …`.
     /\\{0,3}["']?,?\s{1,40}\\{0,3}["']?[Vv]alue\\{0,3}["']? ?[:=] ?/,
     /(?:\\{0,3}["'`]|\*\*)?\]?[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:(?!:)|：|%3D)(?:\*\*(?= ))?(?:[ \t]{0,40}[|>][+-]?\r?\n)?[ \t]{0,40}/,
-    /(?<=[码碼钥令牌])(?:是|为|為)[:： ]{0,2}/,
+    /(?<=[码碼钥令牌密])(?:是|为|為)[:： ]{0,2}/,
     /["'], ?(?=["'])|\((?=["'])|>(?=[^<>\n]{1,512}<\/)| {1,8}/,
   ]
     .map((joint) => joint.source)
@@ -43,7 +47,7 @@ const joints = new RegExp(
 
 /** Joints that other text has too count only after the words that make them an assignment. */
 function isAssignment({ name, before, joint }: Label): boolean {
-  if (joint === ">") return /<(?:\w+:)?$/.test(before);
+  if (joint.startsWith(">")) return /<(?:\w+:)?$/.test(before);
   if (joint === "(") return /(?:^|\.)(?:set|with)[A-Z]/.test(name);
   if (/^["'], ?$/.test(joint)) return /(?:define|put|[Ss]et\w*|[aA]dd\w*|append|header)\( ?["']$/.test(before);
   if (joint.trim() === "") return /^--\w/.test(name) || /^ENV $|\blogin \S+ $/.test(before) || name === "requirepass";
@@ -67,7 +71,8 @@ function* labelsIn(text: string): Generator<Label> {
       line.includes("\\") ? "" : letter,
     );
     const name = start + text.slice(index, passed);
-    const kind = kindOfName(name) ?? kindOfName(name.slice(name.lastIndexOf(".") + 1)) ?? kindOfParameter(name, line);
+    const kind =
+      kindOfName(name) ?? kindOfName(name.slice(name.lastIndexOf(".") + 1)) ?? kindOfParameter(name, text, index);
     if (!kind) continue;
     const label = {
       name,
@@ -80,9 +85,15 @@ function* labelsIn(text: string): Generator<Label> {
   }
 }
 
-/** `?key=` on an API's address is its key. On other links it may be any id. */
-function kindOfParameter(name: string, line: string): NameKind | undefined {
-  return name === "key" && /(?:api|webhook)\S*[?&]$/.test(line) ? "token" : undefined;
+const longestLink = 2048;
+const lastParameter = /(?<=&)key=[A-Za-z\d]{32}(?![\w&-])/y;
+
+/** `key=` is a secret on an API's address, and at the end of a string to be signed. On other links it may be any id. */
+function kindOfParameter(name: string, text: string, at: number): NameKind | undefined {
+  if (name !== "key") return undefined;
+  if (/(?:api|webhook)\S*[?&]$/.test(text.slice(Math.max(0, at - 96), at))) return "token";
+  if (endOfRun(text, at, lastParameter) === at) return undefined;
+  return /\?[^\s?]*$/.test(text.slice(Math.max(0, at - longestLink), at)) ? undefined : "token";
 }
 
 const openingQuote = /[bru]?(?:\\{0,3}["'`]|[“‘「])/y;
@@ -128,7 +139,7 @@ const logLine = /\d\d:\d\d\b|\b(?:DEBUG|INFO|WARN(?:ING)?|ERROR)[\] ]|\w=[^\s,;]
 const codeLine =
   /[;{(]\r?$|^\s*(?:def|class|return|import|from|const|let|var|func|fn|if|for|pub|use|end|@param|:param|Args:|"""|\/\/|\/?\*)(?:\s|$)|\b(?:self|this)\.|\w\([^()\n]*\):?\r?$/m;
 
-/** Drops what belongs to the text around a bare value: a closing quote, an escaped line end, the next field. */
+/** Drops what belongs to the text around a bare value: a closing quote, an escaped line end, punctuation. */
 function withoutSurroundings(run: string, { before }: Label, isWholeLine: boolean): string {
   let value = run.replace(/\\+[nr"].*|<\/.*/s, "");
   // In a signature or in minified code, the name of a type or a variable runs into what follows it.
@@ -136,7 +147,7 @@ function withoutSurroundings(run: string, { before }: Label, isWholeLine: boolea
   if (word) return word;
   for (const quote of "\"'`") if (before.includes(quote)) value = value.split(quote)[0] as string;
   if (isWholeLine) return value.replace(/;[A-Za-z ]{3,}=.*|[;,]$|(?<=^\w+)\)+[;,]?$/s, "");
-  value = value.replace(/[;&,][A-Za-z_]{2,}[=:].*|;[A-Z][a-z]+$/s, "");
+  value = value.replace(/;[A-Z][a-z]+$/, "");
   return value.slice(0, -8) + value.slice(-8).replace(/[,;.)\]}]+$/, "");
 }
 
@@ -146,26 +157,38 @@ function bareSecret(text: string, label: Label): Span | undefined {
     isSecretValue(name, kind, value) ? { start, end: start + value.length } : undefined;
   const runOf = (characters: RegExp, from = start): string => text.slice(from, endOfRun(text, from, characters));
 
+  const inField = (run: string, isWholeLine = false): string =>
+    run.slice(0, lengthOfField(run, runOf(restOfLine, start + run.length), { before, joint, isWholeLine }));
+
+  if (joint.endsWith("CDATA[")) return spanOf(text.slice(start, text.indexOf("]]>", start)));
   if (joint === ">") return spanOf(text.slice(start, text.indexOf("<", start)));
   if (joint === "%3D") return spanOf(runOf(parameterValue).split("%26")[0] as string);
-  if (joint === "=" && /(?:[?&#]|&amp;)$/.test(before)) return spanOf(runOf(parameterValue).replace(/[.,;]$/, ""));
+  if (joint === "=" && /(?:[?&#]|&amp;)$/.test(before))
+    return spanOf(inField(runOf(parameterValue)).replace(/[.,;]$/, ""));
   if (joint.endsWith("[")) {
     const item = runOf(kind === "cookie" ? listedCookies : listedValue);
     return /\d/.test(item) && !isExpression(item) ? spanOf(item) : undefined;
   }
-  if (kind === "cookie") return spanOf(runOf(headerValue).trimEnd());
+  if (kind === "cookie")
+    return spanOf(
+      runOf(headerValue)
+        .replace(/\|[a-z_]{3,32}=.*/, "")
+        .trimEnd(),
+    );
   const header = kind === "authorization" && /^[\w-]+ +(?:\w+=.*|[\w.~+/=:-]+)/.exec(runOf(headerValue));
   if (header && spanOf(header[0])) return spanOf(header[0]);
 
-  if (kind === "password" && /^[!-~]+$/.test(name) && runOf(chineseValue)) return spanOf(runOf(chineseValue));
+  if (kind === "password" && /^[!-~]+$/.test(name) && runOf(chineseValue)) return spanOf(inField(runOf(chineseValue)));
 
   const run = runOf(bareValue);
   const after = runOf(restOfLine, start + run.length);
   const endsLine = /^\s*(?:$|#)/.test(after);
   const startsLine = /^\s*(?:(?:export|set|ENV|[Yy]our|[Nn]ew|-|#|\d+[:|→]?|\+)\s*)?$/.test(before);
-  const value = withoutSurroundings(run, label, startsLine && endsLine);
+  const isWholeLine = startsLine && endsLine;
+  const value = withoutSurroundings(inField(run, isWholeLine), label, isWholeLine);
   const isBlank = /^<[a-z]+$/i.test(run) && /^[\w -]+>/.test(after);
-  if (value.length < 3 || isBlank || /^[位个字]/.test(after) || !isSecretValue(name, kind, value)) return undefined;
+  if (value.length < 3 || isBlank || /^(?:[位个字]|年\d)/.test(after) || !isSecretValue(name, kind, value))
+    return undefined;
 
   const isInCode = (): boolean =>
     !logLine.test(before) && codeLine.test(text.slice(Math.max(0, start - 400), start + 400));

@@ -1,4 +1,4 @@
-import { kindOfName, type NameKind, wordsOf } from "./secret-names.ts";
+import { isVagueName, kindOfName, type NameKind, wordsOf } from "./secret-names.ts";
 
 /** Only the start of a value is judged, so that a long one costs no more than a short one. */
 const judged = 256;
@@ -12,7 +12,7 @@ const regularExpression = /^(?:qr[/{]|\^?\[[^\]]*(?:a-z|A-Z|0-9)[^\]]*\][+*{]|(?
 const toFillIn =
   /^(?:your|insert|enter|replace|put)(?:[-_ ][a-z_ -]+|(?:api|pass|secret|access|client|token)[a-z]*)$|^[a-z_-]+[-_]here$/i;
 const typeOrState =
-  /^(?:str(?:ing)?|text|number|int(?:eger)?|bool(?:ean)?|bytes?|object|any|unknown|varchar|true|false|yes|no|on|off|null|nil|none|undefined|void|n\/a|required|optional|empty|hidden|redacted|set|unset|missing|invalid|incorrect|expired|changed|unchanged|ok|read|write|enabled|disabled)\??$/i;
+  /^(?:str(?:ing)?|text|number|int(?:eger)?|bool(?:ean)?|bytes?|object|any|unknown|varchar|true|false|[yn01]|yes|no|on|off|null|nil|none|undefined|void|n\/a|required|optional|empty|hidden|redacted|set|unset|missing|invalid|incorrect|expired|changed|unchanged|ok|read|write|enabled|disabled)\??$/i;
 const functionWord =
   /(?:^| )(?:the|an?|is|are|was|be|to|of|for|or|and|not|must|should|your|you|in|if|with|at|has|from|please|see|below|above|characters?|required|password|key|token|secret)(?:[ .,:!?]|$)/i;
 
@@ -75,16 +75,35 @@ function isAuthorization(value: string): boolean {
   return given.length >= 4 && !/^[A-Za-z_.-]*(?:token|key|credentials?|auth\w*|jwt|header|realm=?)\W?$/i.test(given);
 }
 
+/** An order's number: a word, a date and a counter. */
+const serialNumber = /^[A-Za-z_:-]{0,32}20\d\d(?:0[1-9]|1[0-2])[0-3]\d+(?:[A-Z_:-]{1,3}\d+){0,2}$/;
+
+/** A name may say what was done with a secret, and its value how that went, or when. Neither alone is enough. */
+const reports: [name: RegExp, value: RegExp][] = [
+  [
+    /check|verif|valid|是否|校验|验证|核验/i,
+    /^(?:[tf]|success(?:ful)?|pass(?:ed)?|fail(?:ed|ure)?|(?:mis|no[_ ]?|not[_ ])?match(?:ed)?|valid|verified|skipped)$/i,
+  ],
+  [
+    /last|change|update|reset|上次|最[近后]|修改|更[改新换]|重置|设置/i,
+    /^(?:19|20)\d\d[-/.年]\d\d?[-/.月]\d\d?(?:$|[T 日])/,
+  ],
+];
+
 /** Whether a value that is known to be data, such as a JSON string, is a secret under this name. */
 export function isSecretValue(name: string, kind: NameKind, whole: string): boolean {
   const value = whole.slice(0, judged).trim();
   if (value === "" || standsForSecret(value)) return false;
+  if (reports.some(([action, report]) => action.test(name) && report.test(value))) return false;
   switch (kind) {
+    case "card-code":
+      return /\d{3}/.test(value) || isLongAndRandom(value);
     case "authorization":
       return isAuthorization(value);
     case "cookie":
       return /^[\w.-]+=[^\s;=]/.test(value) && !standsForSecret(/=([^;]*)/.exec(value)?.[1] ?? "");
     case "token":
+      if (serialNumber.test(value) && isVagueName(name)) return false;
       return isLongAndRandom(value.replace(scheme, "")) && !businessToken.test(value);
     default: {
       const isPath = /^(?:\.{0,2}|~)\/[\w.-]+(?:\/[\w. -]*)*$|^[A-Z]:\\|^[\w./-]+\.(?:pem|key|json|txt|p12)$/.test(

@@ -3,6 +3,7 @@ import { kindOfName, nameCue } from "./secret-names.ts";
 import { bearerTokens, loginPasswords, privateKeys, signedQueries, vendorKeys } from "./secret-shapes.ts";
 import { isSecretValue } from "./secret-values.ts";
 import type { Span } from "./spans.ts";
+import { narrowed } from "./text.ts";
 
 export const redacted = "[redacted]";
 
@@ -26,13 +27,13 @@ export function linkedIn(text: () => string): IsLinked {
 export function isSecretField(name: string, value: string | number, isLinked?: IsLinked): boolean {
   const kind = kindOfName(name);
   if (!kind || (typeof value === "number" && Math.abs(value) < 100)) return false;
-  return isSecretValue(name, kind, String(value)) && !(name === "token" && isLinked?.(String(value)));
+  return isSecretValue(name, kind, narrowed(String(value))) && !(name === "token" && isLinked?.(String(value)));
 }
 
 /** The secrets in a text: values of unmistakable shape, and literal values under a secret's name. */
 export function findSecrets(text: string, isLinked: IsLinked = linkedIn(() => text)): Span[] {
   if (text.length < 6) return [];
-  const named = nameCue.test(text) ? assignedSecrets(text) : [];
+  const named = nameCue.test(text) ? assignedSecrets(narrowed(text)) : [];
   const keys = vendorKeys(text);
   const signsLinks = ({ start }: Span): boolean => /^(?:eyJ|A[KS]I|LTAI)/.test(text.slice(start, start + 4));
   const unlessSigned = [
