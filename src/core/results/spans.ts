@@ -25,11 +25,11 @@ const shortestKnown = 4;
 const shortestInsideWords = 8;
 
 /** Gives a function that finds the values in one pass over a text, however many there are. */
-export function finderOf(values: Iterable<string>): (text: string) => Span[] {
+export function finderOf(values: Iterable<string>, shortest = shortestKnown): (text: string) => Span[] {
   const byStart = new Map<string, { lengths: Set<number>; values: Set<string> }>();
   for (const value of values) {
-    if (value.length < shortestKnown) continue;
-    const start = value.slice(0, shortestKnown);
+    if (value.length < shortest) continue;
+    const start = value.slice(0, shortest);
     const group = byStart.get(start) ?? { lengths: new Set(), values: new Set() };
     byStart.set(start, group);
     group.lengths.add(value.length);
@@ -39,10 +39,8 @@ export function finderOf(values: Iterable<string>): (text: string) => Span[] {
   const firsts = new Set([...byStart.keys()].map((start) => start.charCodeAt(0)));
   return (text) => {
     const spans: Span[] = [];
-    for (let start = 0; start + shortestKnown <= text.length; start++) {
-      const group = firsts.has(text.charCodeAt(start))
-        ? byStart.get(text.slice(start, start + shortestKnown))
-        : undefined;
+    for (let start = 0; start + shortest <= text.length; start++) {
+      const group = firsts.has(text.charCodeAt(start)) ? byStart.get(text.slice(start, start + shortest)) : undefined;
       if (!group) continue;
       for (const length of group.lengths) {
         const end = start + length;

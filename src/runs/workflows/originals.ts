@@ -7,6 +7,8 @@ import type { Told } from "../../core/model/text/reader.ts";
 import { toJson } from "../../core/results/normalise.ts";
 import type { Original } from "../../core/results/prepare.ts";
 import { Removed } from "../../core/results/removed.ts";
+import { redacted } from "../../core/results/secrets.ts";
+import { shownFields } from "../../core/results/shown-fields.ts";
 import { type LogEntry, readLog, type StepResult } from "../log.ts";
 import type { Ending, RunRecord } from "../record.ts";
 
@@ -26,8 +28,9 @@ export class Originals {
     this.#kernel = kernel;
     this.#context = `run ${runId}`;
     for (const entry of log) {
-      const pairs = entry.kind === "done" && this.#unseal<Original["removed"]>(entry.body.sealedRemoved);
-      if (pairs) this.#removed.add(pairs);
+      if (entry.kind !== "done") continue;
+      const removed = this.#unseal<Original["removed"]>(entry.body.sealedRemoved);
+      if (removed) this.#learn({ removed, output: this.#unseal<Json>(entry.body.sealedOutput) ?? null }, entry.body);
     }
   }
 
@@ -41,7 +44,7 @@ export class Originals {
 
   /** Two names that are hidden alike must still differ. */
   stepName(name: string): string {
-    const shown = typeof name === "string" ? this.hide(name) : name;
+    const shown = typeof name === "string" ? this.#removed.hideInStepName(name) : name;
     return shown === name ? name : `${shown} ${this.#kernel.dataKey.sign(this.#context, name).slice(0, 8)}`;
   }
 
@@ -82,7 +85,7 @@ export class Originals {
   }
 
   forLog({ original, ...result }: FreshResult): StepResult {
-    if (original) this.#removed.add(original.removed);
+    if (original) this.#learn(original, { ...result, output: this.hide(result.output) });
     else if (this.#removed.isEmpty) return result;
     const { output, altered } = this.#marked(result.output ?? null, (result.outcome as Marked | undefined)?.altered);
     const whole = original ? original.output : output === (result.output ?? null) ? undefined : result.output;
@@ -102,6 +105,14 @@ export class Originals {
     const output = this.#unseal<Json>(result.sealedOutput);
     if (output !== undefined) return { ...result, output };
     return { error: { code: "INTERNAL", ...say("step_result_sealed") } };
+  }
+
+  /** `shown` must already be without the values of earlier results, or an echo of one would pass for ordinary data. */
+  #learn({ output, removed }: Original, shown: StepResult): void {
+    const fields = [...shownFields(output, shown.output)];
+    // The text of a page does not stand for its HTML.
+    const hasHtml = (shown.outcome as Marked | undefined)?.altered?.some(({ kind }) => kind === "html");
+    this.#removed.add(removed, hasHtml ? fields.filter((each) => [each.text, redacted].includes(each.shown)) : fields);
   }
 
   #marked(value: Json, before: Alteration[] = []): { output: Json } & Marked {
