@@ -22,6 +22,7 @@ describe("secrets", () => {
     `db:\n  client_secret: |\n    «${body}»\n`,
     "spring.datasource.password=«Root.123»",
     '{"api_key": "«two words»", "id": 7}',
+    "CLIENT_SECRET=«~Zb8t.X7d7M8yegq»\nDB_PASSWORD=«=7uvWNon.31fklbC»",
     `{"mch_id": "1900000109", "mch_key": "«${body}»", "apiV3Key": "«${body}»", "pay_key": "order-17"}`,
     '[{"name": "DB_PASSWORD", "value": "«letmein»"}]',
     'const password: string = "«my-secret-password»";',
