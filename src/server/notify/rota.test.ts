@@ -41,3 +41,10 @@ test("ten times the backlog costs no more reads", async () => {
   };
   expect(await readsFor(300)).toEqual(await readsFor(30));
 });
+
+test("owners take turns whatever their digests hold, and no notice comes twice", async () => {
+  const { take } = await rotaOf({ _a_1: 3, _a_2: 3, __: 3 });
+  const notices = await take(20);
+  expect(new Set(notices.slice(0, 3).map(({ owner }) => owner)).size).toBe(3);
+  expect([notices.length, new Set(notices.map(({ id }) => id)).size]).toEqual([9, 9]);
+});

@@ -9,17 +9,19 @@ export const queued = "queued";
 /** How many parts of an id name a group that takes turns: the topic, the tenant and the owner. */
 const levels = 3;
 const pageSize = 16;
+/** No digest holds it. */
+const separator = ".";
 
 type Queued = StoredRecord<Notice>;
 
 /** Sorts a notice with those of its groups, and after the earlier ones of its owner and its call. */
 export function noticeId({ id, version, tenant, owner }: Call, about: Notice["about"]): string {
   const topic = about === "approval" ? "approval" : "attention";
-  return [topic, nameOf(tenant), owner, id, String(version).padStart(10, "0")].join("_");
+  return [topic, nameOf(tenant), owner, id, String(version).padStart(10, "0")].join(separator);
 }
 
 function groupOf(id: string, level: number): string {
-  return id.split("_").slice(0, level).join("_");
+  return id.split(separator).slice(0, level).join(separator);
 }
 
 /** Sorts after every id in the group. */
@@ -44,14 +46,15 @@ export class Rota {
 
   /** Up to `count` notices, in their order. */
   async next(count: number): Promise<Queued[]> {
-    const notices: Queued[] = [];
+    // An id of format 1 is a group of its own, and may be the start of another.
+    const notices = new Map<string, Queued>();
     const [first] = await this.#read("", "", 1);
     if (!first) {
       this.#servedLast.clear();
-      return notices;
+      return [];
     }
-    for await (const notice of this.#inTurn(first, 0)) if (notices.push(notice) >= count) break;
-    return notices;
+    for await (const notice of this.#inTurn(first, 0)) if (notices.set(notice.id, notice).size >= count) break;
+    return [...notices.values()];
   }
 
   /** Its groups have had their turn. */
