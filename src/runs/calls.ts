@@ -75,11 +75,15 @@ export function wakeForPerson(kernel: Kernel, call: Call, before: Call | undefin
 }
 
 /** A workflow that was called as a tool is usually quick, so its caller parks only if it does. Gives its waits. */
-async function awaitHandOff({ kernel, watchers }: Lease, callId: string, deadline: number): Promise<RunWait[]> {
+async function awaitHandOff(
+  { kernel, watchers, readAwaited: read }: Lease,
+  callId: string,
+  deadline: number,
+): Promise<RunWait[]> {
   const [call] = await kernel.store.calls([callId]);
   if (call?.handedTo === undefined) return [];
   const timeoutMs = Math.min(handOffWaitMs, deadline - kernel.clock.now());
-  const { body } = await watchers.until(call.handedTo, ({ state }) => state !== "running", { timeoutMs });
+  const { body } = await watchers.until(call.handedTo, ({ state }) => state !== "running", { timeoutMs, read });
   return body.waitingFor;
 }
 

@@ -1,4 +1,4 @@
-import type { Kernel } from "../core/kernel.ts";
+import type { Kernel, Watch } from "../core/kernel.ts";
 import type { Usage } from "../core/model/codec.ts";
 import { StoreError } from "../core/model/errors.ts";
 import type { LoggedResponse } from "../core/model/journal.ts";
@@ -45,6 +45,8 @@ export interface LeaseSetting {
   watchers: Watchers;
   /** Whether due times in the store bring the run back, as they do unless an engine was given. */
   embedded: boolean;
+  /** Reads a run that another waits for, and works on it if it is due. The one that waits lends it its place. */
+  readAwaited?(runId: string, watch: Watch): Promise<RunRecord | undefined>;
 }
 
 /** Staged writes wait this long for a commit to ride with. */
@@ -82,6 +84,7 @@ export class Lease {
   wakeAt: number | undefined;
   readonly kernel: Kernel;
   readonly watchers: Watchers;
+  readonly readAwaited: LeaseSetting["readAwaited"];
   readonly #embedded: boolean;
   readonly #holder: string | undefined;
   #change: Partial<RunBody> = {};
@@ -93,9 +96,10 @@ export class Lease {
   #companion: Promise<unknown> | undefined;
   #dropped = false;
 
-  constructor({ kernel, watchers, embedded }: LeaseSetting, record: RunRecord) {
+  constructor({ kernel, watchers, embedded, readAwaited }: LeaseSetting, record: RunRecord) {
     this.kernel = kernel;
     this.watchers = watchers;
+    this.readAwaited = readAwaited;
     this.record = record;
     this.#embedded = embedded;
     this.#holder = record.body.lease?.holder;

@@ -30,7 +30,8 @@ export class Runner {
     this.definitions = definitions;
     this.watchers = new Watchers(kernel);
     this.#engine = engine;
-    this.#worker = new Worker({ kernel, watchers: this.watchers, embedded: !engine }, definitions);
+    const readAwaited = engine ? undefined : this.#readAndDispatch;
+    this.#worker = new Worker({ kernel, watchers: this.watchers, embedded: !engine, readAwaited }, definitions);
     this.#dispatch = engine ? engineDispatch(kernel, engine) : embeddedDispatch(kernel, this.#worker, definitions);
     // A process with no agents or workflows cannot know which engine the others use, so it leaves runs alone.
     if (engine || definitions.size > 0) sweepRuns(kernel, this.#worker, this.#dispatch);
@@ -108,7 +109,13 @@ export class Runner {
     const record = await readRun(this.kernel, runId, watch);
     if (this.#background || !record) return record;
     const earlier = record.body.request ? (record.body.behind ?? []) : [];
-    for (const id of earlier) await this.#dispatchIfDue(await readRun(this.kernel, id, watch), watch);
+    for (const id of earlier) await this.#readAndDispatch(id, watch);
+    await this.#dispatchIfDue(record, watch);
+    return record;
+  };
+
+  readonly #readAndDispatch = async (runId: string, watch: Watch): Promise<RunRecord | undefined> => {
+    const record = await readRun(this.kernel, runId, watch);
     await this.#dispatchIfDue(record, watch);
     return record;
   };

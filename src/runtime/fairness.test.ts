@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { defineWorkflow } from "../index.ts";
+import { fakeClock } from "../quality/testing/index.ts";
 import { sqlite } from "../stores/sqlite/index.ts";
 import { deferred, Finance, gist, readTool, started, tempFile } from "./harness.fixture.ts";
 
@@ -182,4 +183,29 @@ test("a turn reads no more rows however many turns with a hold came before it", 
     rows.push(count.rows - before);
   }
   expect(rows[39]).toBe(rows[4]);
+});
+
+test("resumed workflows that fill every place still run the workflows that they call", async () => {
+  const [clock, done] = [fakeClock(), []];
+  const input = z.object({ n: z.number() });
+  const tool = { authorize: () => true, approval: "never" };
+  const child = defineWorkflow({
+    name: "child",
+    description: "Counts.",
+    input,
+    tool,
+    run: ({ input }) => done.push(input.n),
+  });
+  const parent = defineWorkflow({
+    name: "parent",
+    input,
+    async run({ input, step }) {
+      await step.sleep("nap", { ms: 5000 });
+      await step.call("go", "child", input);
+    },
+  });
+  const { runtime } = await started({ clock, workflows: [child, parent] });
+  for (let n = 0; n < 180; n++) await runtime.as("alice").run("parent", { input: { n } });
+  await clock.advance(6000);
+  await expect.poll(() => done.length, { timeout: 20_000 }).toBe(180);
 });
