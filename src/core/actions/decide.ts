@@ -84,11 +84,13 @@ async function signatureStep(services: PipelineServices, person: Person, call: C
   const set = progressFields(call, signed, tally, at);
   const details = { by, operator, for: terms.for, cover, step, digest: approval.digest };
   if (!tally.isMet) return { event: "signed", details, set };
+  // Not `at`: behind a backlog, a sweep looks first at what has only just come due.
+  const dueAt = Math.max(services.clock.now(), call.notBefore ?? 0);
   return {
     event: "approved",
     details,
     to: { state: "ready", notBefore: call.notBefore },
-    set: { approval: { ...set.approval, decidedAt: at }, awaited: undefined, dueAt: Math.max(at, call.notBefore ?? 0) },
+    set: { approval: { ...set.approval, decidedAt: at }, awaited: undefined, dueAt },
   };
 }
 

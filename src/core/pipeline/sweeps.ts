@@ -1,5 +1,5 @@
 import type { Call } from "../model/call.ts";
-import type { StoredRecord } from "../model/store.ts";
+import type { DueItem, StoredRecord } from "../model/store.ts";
 import { DueQueue } from "../scheduling/due-queue.ts";
 import { DueReader } from "../scheduling/due-reader.ts";
 import { type Places, Shares } from "../scheduling/shares.ts";
@@ -7,7 +7,7 @@ import { advance, canAdvance, isDue } from "./advance.ts";
 import type { PipelineServices } from "./services.ts";
 
 const manyStuck = 200;
-/** How often the calls of a tool that this process lacks are read, where there are many, to see if time has ended any. */
+/** How often the calls of a tool that this process lacks are read, to see if time has ended any. */
 const lackingToolsEveryMs = 60_000;
 
 /**
@@ -18,7 +18,8 @@ class CallSweep {
   readonly #services: PipelineServices;
   readonly #reader: DueReader;
   readonly #queue: DueQueue<Call>;
-  #stuck = { idsByTool: new Map<string | undefined, Set<string>>(), revision: 0, since: 0 };
+  /** By tool, the due time of each call that this process could do nothing for. */
+  #stuck = { byTool: new Map<string | undefined, Map<string, number | undefined>>(), revision: 0, since: 0 };
 
   constructor(services: PipelineServices) {
     const { ledger, background, clock, limits, registry, report } = services;
@@ -47,22 +48,23 @@ class CallSweep {
     const { clock, registry } = this.#services;
     const now = clock.now();
     if (this.#stuck.revision !== registry.revision || now - this.#stuck.since >= lackingToolsEveryMs) {
-      if ([...this.#stuck.idsByTool.keys()].some((tool) => this.#isLeftAlone(tool))) this.#reader.rewind();
-      this.#stuck = { idsByTool: new Map(), revision: registry.revision, since: now };
+      if (this.#stuck.byTool.size > 0) this.#reader.rewind();
+      this.#stuck = { byTool: new Map(), revision: registry.revision, since: now };
     }
-    return this.#queue.sweep((offer) => this.#reader.read(now, (item) => this.#isLeftAlone(item.tool) || offer(item)));
+    return this.#queue.sweep((offer) => this.#reader.read(now, (item) => this.#isLeftAlone(item) || offer(item)));
   }
 
-  #isLeftAlone(tool: string | undefined): boolean {
-    return (this.#stuck.idsByTool.get(tool)?.size ?? 0) >= manyStuck;
+  #isLeftAlone({ id, tool, dueAt }: Pick<DueItem, "id" | "tool"> & { dueAt?: number }): boolean {
+    const stuck = this.#stuck.byTool.get(tool);
+    return stuck !== undefined && (stuck.size >= manyStuck || stuck.get(id) === dueAt);
   }
 
   async #advance(due: Call): Promise<void> {
     const { clock, closing, registry } = this.#services;
     if (!canAdvance(this.#services, due)) {
-      const { idsByTool } = this.#stuck;
-      if (registry.get(due.tool) || this.#isLeftAlone(due.tool)) return;
-      return void idsByTool.set(due.tool, (idsByTool.get(due.tool) ?? new Set<string>()).add(due.id));
+      const { byTool } = this.#stuck;
+      if (registry.get(due.tool) || this.#isLeftAlone(due)) return;
+      return void byTool.set(due.tool, (byTool.get(due.tool) ?? new Map()).set(due.id, due.dueAt));
     }
     for (let call = due, version = 0; call.version !== version && isDue(call, clock.now()) && !closing.aborted; ) {
       version = call.version;
