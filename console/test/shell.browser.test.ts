@@ -175,3 +175,16 @@ test("a call in a finished chat follows the stored call", async () => {
   await see(page.locator(".chat-call .badge"), "Succeeded");
   await see(page, "Test Operator chose “It happened”: On the statement");
 });
+
+test("a console that was loaded on a full inbox can leave it", async () => {
+  const { signIn, propose } = await office();
+  const { approval } = await propose("refund_order", { order: "A-1", amount: 40 });
+  const page = await signIn("first", "#/inbox");
+  for (const name of ["Controls", "Activity", "Tools"]) {
+    await page.waitForURL(`**/#/inbox/${approval.id}`);
+    await open(page.getByRole("navigation"), name);
+    await see(page.getByRole("heading", { level: 1 }), name);
+    expect(new URL(page.url()).hash).toBe(`#/${name.toLowerCase()}`);
+    await open(page.getByRole("navigation"), "Inbox");
+  }
+});

@@ -6,7 +6,7 @@ import { Back, Segments } from "../parts/layout.tsx";
 import { Ago, Badge } from "../parts/marks.tsx";
 import { Empty, Loaded, More } from "../parts/states.tsx";
 import { Plain, summaryOf } from "../parts/values.tsx";
-import { linkTo, usePlace } from "../shell/route.ts";
+import { linkTo, placeOf, usePlace } from "../shell/route.ts";
 import { useText } from "../text/index.ts";
 import { ApprovalById, useShown } from "./approval.tsx";
 import { BatchById, BatchLinks } from "./batch.tsx";
@@ -54,13 +54,16 @@ export function InboxPage(): ReactNode {
   const view = query.get("view") === "requested" ? "requested" : "decide";
   const pages = usePages("GET api/approvals", { view });
   const approvals = itemsOf(pages.data);
-  const [, openId, batchId] = path;
+  const [page = "inbox", openId, batchId] = path;
   const firstId = pages.isFetching ? undefined : approvals[0]?.id;
 
   // The open approval is named in the address, so that no live change can put another under the Approve button.
   useEffect(() => {
-    if (!openId && firstId && matchMedia("(width > 1000px)").matches) location.replace(inboxLink(view, firstId));
-  }, [openId, firstId, view]);
+    if (page !== "inbox" || openId || !firstId || !matchMedia("(width > 1000px)").matches) return;
+    // A link may have been followed since this was rendered.
+    const [pageNow = "inbox", openNow] = placeOf(location.hash).path;
+    if (pageNow === "inbox" && !openNow) location.replace(inboxLink(view, firstId));
+  }, [page, openId, firstId, view]);
 
   const next = approvals.find(({ id }) => id !== openId);
   return (

@@ -6,9 +6,16 @@ export interface Place {
   query: URLSearchParams;
 }
 
+const readers = new Set<() => void>();
+
+// React renders between one listener and the next. With one each, a page would see the next page's address as its own.
+window.addEventListener("hashchange", () => {
+  for (const changed of readers) changed();
+});
+
 function subscribe(changed: () => void): () => void {
-  window.addEventListener("hashchange", changed);
-  return () => window.removeEventListener("hashchange", changed);
+  readers.add(changed);
+  return () => void readers.delete(changed);
 }
 
 function decode(segment: string): string {
@@ -20,11 +27,13 @@ function decode(segment: string): string {
   }
 }
 
-export function usePlace(): Place {
-  const [path = "", ...query] = useSyncExternalStore(subscribe, () => location.hash)
-    .slice(1)
-    .split("?");
+export function placeOf(hash: string): Place {
+  const [path = "", ...query] = hash.slice(1).split("?");
   return { path: path.split("/").filter(Boolean).map(decode), query: new URLSearchParams(query.join("?")) };
+}
+
+export function usePlace(): Place {
+  return placeOf(useSyncExternalStore(subscribe, () => location.hash));
 }
 
 export function linkTo(...path: string[]): string {
