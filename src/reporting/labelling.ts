@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { Kernel } from "../core/kernel.ts";
 import type { Labels, StaleLabels } from "../core/model/archive.ts";
-import { namesFinder } from "./names.ts";
+import { type NameSource, namesFinder } from "./names.ts";
 import { sealPending } from "./sealing.ts";
 import { wordsOf } from "./words.ts";
 
@@ -10,7 +10,7 @@ const callsPerCommit = 250;
 /** A search brings this many calls into the index itself. A longer backlog is left to background work. */
 const mostAwaited = 2500;
 
-type Source = Pick<Kernel, "store" | "view" | "principal">;
+type Source = NameSource & Pick<Kernel, "view">;
 
 /** `stale` was read before the calls are, so the store can tell if one has changed or been erased since. */
 async function label(source: Source, stale: readonly StaleLabels[]): Promise<void> {

@@ -25,14 +25,16 @@ function* valuesIn(value: Json | undefined): Generator<string> {
 }
 
 /** What a call can be found by. It comes from the requester's view, so no search can probe for what was removed. */
-function textsOf(call: CallView, people: readonly string[]): string[] {
+function textsOf(call: CallView, knownAs: readonly string[]): string[] {
   const { approval } = call;
-  const names = [call.tool, ...people, call.conversation, call.runId, approval?.preview.resource];
+  const names = [call.tool, ...knownAs, call.conversation, call.runId, approval?.preview.resource];
   const results: string[] = [];
   for (const value of valuesIn(call.output)) {
     if (value.length <= longestResultValue && results.push(value) === mostResultValues) break;
   }
-  const given = [...valuesIn([call.arguments, approval?.preview.details ?? null])];
+  const given = [
+    ...valuesIn([call.arguments, approval?.preview.details ?? null, approval?.preview.wording?.details ?? null]),
+  ];
   // The shortest come first, so that a long letter does not use up the words before its order number is reached.
   const values = [...results, ...given].sort((left, right) => left.length - right.length);
   return [...names.filter((name) => name !== undefined), ...values].map((text) => folded(text.slice(0, longestValue)));
@@ -48,9 +50,9 @@ function shortened(word: string): string {
 }
 
 /** The words under which the store indexes a call. "INV2003" is also found as "2003". */
-export function wordsOf(call: CallView, people: readonly string[]): string[] {
+export function wordsOf(call: CallView, knownAs: readonly string[]): string[] {
   const words = new Set<string>();
-  for (const text of textsOf(call, people)) {
+  for (const text of textsOf(call, knownAs)) {
     for (const [run, isUnspaced] of text.matchAll(runs)) {
       for (const word of isUnspaced ? pairsOf(run) : [run, ...(run.match(/(?<=^\p{L}+)\d{2,}/u) ?? [])]) {
         if (words.add(shortened(word)).size === mostWords) return [...words];
@@ -63,7 +65,7 @@ export function wordsOf(call: CallView, people: readonly string[]): string[] {
 export interface TextSearch {
   /** The index has all of these for any call that should be found. With none, the index can't help. */
   words: SearchWord[];
-  matches(call: CallView, people: readonly string[]): boolean;
+  matches(call: CallView, knownAs: readonly string[]): boolean;
 }
 
 /** Each space-separated part of `text` must be in one of a call's values. Its last word may be only a beginning. */
@@ -79,8 +81,8 @@ export function searchFor(text: string): TextSearch {
   return {
     // A pasted paragraph is narrowed down well enough by its first words.
     words: words.slice(0, 16),
-    matches(call, people): boolean {
-      const texts = textsOf(call, people);
+    matches(call, knownAs): boolean {
+      const texts = textsOf(call, knownAs);
       return parts.every((part) => texts.some((each) => each.includes(part)));
     },
   };

@@ -27,6 +27,11 @@ const columns: Record<string, (call: CallView) => string | undefined> = {
   error_message: (call) => textCell(call.error?.message),
   arguments: (call) => textCell(JSON.stringify(call.arguments)),
   client: (call) => textCell(call.client),
+  undo_state: (call) => call.compensation?.state,
+  undo_id: (call) => call.compensation?.callId,
+  undoes: (call) => call.undoes,
+  repeat_of: (call) => call.repeatOf,
+  replaced_by: (call) => call.replacedBy,
 };
 
 /**

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { z } from "zod";
+import { defineTool, localized } from "../../../index.ts";
 import { eventually, serve } from "../server.fixture.ts";
 
 test("calls are filtered, searched and paged, newest first", async () => {
@@ -136,4 +138,33 @@ test("a conversation's id may hold any text", async () => {
   const trace = await as("alice").ok(`GET api/conversations/${encodeURIComponent(conversation)}/trace`);
   expect(trace).toMatchObject({ conversation, turns: [{ prompt: "hello" }] });
   expect((await as("alice").send("GET api/conversations/%E0%A4%A/trace")).status).toBe(400);
+});
+
+test("an export links an undone change and its undo", async () => {
+  const { as } = await serve();
+  const paid = await as("alice").call("send_payment", { to: "x", amount: 5 });
+  const undo = await as("alice").ok(`POST api/calls/${paid.callId}/undo`);
+  expect(parseCsv(await as("alice").ok("GET api/calls.csv"))).toMatchObject([
+    { id: undo.callId, undo_state: "", undo_id: "", undoes: paid.callId },
+    { id: paid.callId, state: "succeeded", undo_state: "succeeded", undo_id: undo.callId, undoes: "" },
+  ]);
+});
+
+test("a search finds a call by its tool's title and its preview, in any language", async () => {
+  const tool = defineTool({
+    name: "pay",
+    title: { en: "Remittance", "zh-CN": "付款" },
+    description: "Pays.",
+    effect: "write",
+    input: z.object({ amount: z.number() }),
+    authorize: () => true,
+    approval: ({ input }) => (input.amount > 1 ? "self" : "never"),
+    preview: () => ({ kind: localized({ en: "Rent", "zh-CN": "房租" }) }),
+    execute: () => ({}),
+  });
+  const { as } = await serve({ runtime: { tools: [tool], agents: [] } });
+  const [ran, held] = [await as("alice").call("pay", { amount: 1 }), await as("alice").call("pay", { amount: 2 })];
+  const found = async (q) => (await as("alice").ok(`GET api/calls?q=${q}`)).items.map(({ id }) => id);
+  for (const q of ["付款", "remit"]) expect(await found(q)).toEqual([held.callId, ran.callId]);
+  expect(await found("房租")).toEqual([held.callId]);
 });
