@@ -39,7 +39,7 @@ test("a page that missed an edit can't approve either version", async () => {
   expect(await runtime.as("first").approvals()).toMatchObject([{ preview: { arguments: { amount: 900 } } }]);
   expect(bank.refunds).toEqual([]);
   await open(page, "See the edited call");
-  await see(page.getByRole("article"), /^900$/);
+  await see(page.getByRole("article"), /^€900$/);
 });
 
 test("an approval of a target that has since changed runs nothing, and says so", async () => {

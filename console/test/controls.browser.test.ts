@@ -67,7 +67,7 @@ test("fifty like calls are one list with a total, and only what was listed and c
     held.push(await propose("refund_order", { order: `A-${place}`, amount: 10.1 }));
   const page = await signIn("first");
   await open(page, "Decide 50 together");
-  await see(page, /^505$/);
+  await see(page, /^€505$/);
   await expectAccessible(page);
   await page.setViewportSize(phone.viewport);
   expect(await page.locator(".batch .table").evaluate((list) => list.scrollWidth - list.clientWidth)).toBe(0);
@@ -76,7 +76,7 @@ test("fifty like calls are one list with a total, and only what was listed and c
   await propose("refund_order", { order: "late", amount: 900 });
   await see(page, "Decide 51 together");
   await press(page, "Approve 49");
-  await see(page.getByRole("dialog"), /^494\.9$/);
+  await see(page.getByRole("dialog"), /^€494\.90$/);
   await runtime.as("clerk").edit(held[1].approval.id, { arguments: { order: "A-2", amount: 999 } });
   await press(page, "Confirm");
   await see(page, "48 decisions recorded. 1 not recorded");
@@ -112,4 +112,35 @@ test("a pause is on every page with its reason, and what waited behind it runs o
   await press(operator, "Confirm");
   await see(clerk, "Approved and done.");
   expect(bank.refunds).toHaveLength(1);
+});
+
+test("a batch's total is in its field's own currency and unit", async () => {
+  const input = z.object({ payment: z.object({ fen: z.number(), ccy: z.string() }), cost_center: z.number() });
+  const fields = { "payment.fen": { label: "Sum", currencyField: "ccy", decimals: 2 } };
+  const { signIn, propose } = await office({ more: [payTool({ approval: "self", input, fields }).tool] });
+  for (const [fen, ccy] of [
+    [150_000, "CNY"],
+    [250_000, "CNY"],
+    [900, "USD"],
+  ]) {
+    await propose("pay", { payment: { fen, ccy }, cost_center: 4100 });
+  }
+  const page = await signIn("clerk");
+  await open(page, "Decide 2 together");
+  await see(page, "CN¥4,000");
+  expect(await page.getByText(/^Total/).allTextContents()).toEqual(["Total: Sum"]);
+});
+
+test("an approval tells a budget's use when the call was held from its use now", async () => {
+  const { tool } = payTool({ approval: ({ input }) => (input.to === "Lyon" ? { role: "finance" } : "never") });
+  const budgets = [{ name: "daily", amounts: { pay: ({ input }) => input.amount }, limit: 500, window: { ms: 1e8 } }];
+  const { signIn, propose } = await office({ more: [tool], budgets });
+  await propose("pay", { to: "Lyon", amount: 60 });
+  await propose("pay", { to: "Oslo", amount: 100 });
+  const page = await signIn("first");
+  await see(page, "when this call was held, 0 of 500 was used and 500 was left");
+  await see(page, "100 of 500 is used, and 400 is left.");
+  await propose("pay", { to: "Bern", amount: 350 });
+  await see(page, "450 of 500 is used, and 50 is left. This call does not fit.");
+  await expectAccessible(page);
 });

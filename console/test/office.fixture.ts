@@ -40,6 +40,7 @@ export async function openOffice(
         note: z.string().optional(),
         password: z.string().optional(),
       }),
+      fields: { amount: { currency: "EUR" } },
       load: () => ({ balance: bank.balance }),
       preview: ({ target }) => target,
       approval: ({ input }) => ({ role: "finance", count: input.amount > 1000 ? 2 : 1 }),

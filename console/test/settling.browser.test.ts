@@ -22,7 +22,9 @@ async function lostBooking() {
     approval: "never",
     input: z.object({ reference: z.string(), version: z.number() }),
     execute: ({ input }) =>
-      input.reference === "B7" ? hotel.cancelled.push(input) : refuse("CONFLICT", "No such booking."),
+      ["B7", "20261231.10"].includes(input.reference)
+        ? hotel.cancelled.push(input)
+        : refuse("CONFLICT", "No such booking."),
   };
   const { signIn, propose, runtime } = await office({ more: [book, cancel] });
   const { callId } = await propose("book_room", { room: "12" });
@@ -95,4 +97,15 @@ test("take it back: the form asks for what the undo needs, and a slip can be put
   await open(page, "Activity");
   await see(page.getByRole("row", { name: /book_room/ }), "Undone");
   expect(hotel.cancelled).toEqual([{ reference: "B7", version: 1 }]);
+});
+
+test("take it back: a reference that a number would change stays text, and a number is called one", async () => {
+  const { page, fill, settle, hotel } = await lostBooking();
+  await settle("Take it back", { Reference: "20261231.1", Version: "1" });
+  await see(page.getByRole("dialog"), "This is sent as the number 20261231.1.");
+  await see(page.getByRole("dialog"), "The undo can't use what was given for reference, version.");
+  await fill("Reference", "20261231.10");
+  await press(page, "Confirm");
+  await see(page, "Nothing needs attention");
+  await expect.poll(() => hotel.cancelled).toEqual([{ reference: "20261231.10", version: 1 }]);
 });

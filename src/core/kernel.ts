@@ -5,7 +5,7 @@ import type { DataKey } from "./ledger/data-key.ts";
 import type { WholeResult } from "./ledger/originals.ts";
 import type { Approval, CallActor, CallView, Decision } from "./model/api.ts";
 import type { Requirement } from "./model/approval-rule.ts";
-import type { Budget } from "./model/budget.ts";
+import type { Budget, BudgetPreview } from "./model/budget.ts";
 import type { Call, Waker } from "./model/call.ts";
 import type { ClientSpan } from "./model/client-span.ts";
 import type { Clock } from "./model/clock.ts";
@@ -14,6 +14,7 @@ import type { Skills } from "./model/host.ts";
 import type { Json } from "./model/json.ts";
 import type { Limits } from "./model/limits.ts";
 import type { Outcome } from "./model/outcome.ts";
+import type { Roster } from "./model/pause.ts";
 import type { Identity, Principal } from "./model/principal.ts";
 import type { CommitOptions, RecordWrite, Store, StoredRecord, Write } from "./model/store.ts";
 import type { DisplayNames, Told } from "./model/text/reader.ts";
@@ -53,11 +54,15 @@ export interface Kernel {
   /** A unique id that sorts by time. */
   newId(prefix: string): string;
   budgets(): readonly Budget[];
+  /** How the budgets in a preview stand now. */
+  presentUse(held: readonly BudgetPreview[]): Promise<BudgetPreview[]>;
   /** The signing secrets, newest first. Known once started. */
   secrets(): readonly string[];
   /** Encrypts and signs what must outlive a rotation of the secret. Usable once started. */
   readonly dataKey: Omit<DataKey, "open">;
   principal(id: string): Promise<Principal | undefined>;
+  /** Gives the names that a pause is checked against, beside the host's and the store's. */
+  setRoster(read: () => Promise<Roster>): void;
   roleNames(): Required<DisplayNames>["roles"];
   /** What the people, roles and tools in an approval are called. */
   displayNames(approval: Approval): Promise<Required<DisplayNames>>;

@@ -2,56 +2,64 @@ import Big from "big.js";
 import type { Approval } from "../core/model/api.ts";
 import { canonicalJson } from "../core/model/digest.ts";
 import { isRecord, type Json } from "../core/model/json.ts";
+import { currencyOf, inWords, wordingAt } from "../core/model/text/fields.ts";
+import type { ToolWording } from "../core/model/text/wording.ts";
+
+export interface Total {
+  /** A field's dotted path, or a budget's name. */
+  name: string;
+  from: "arguments" | "details" | "budget";
+  /** An exact decimal. With a `currency`, it is in that currency's main unit, even if the field counts cents. */
+  sum: string;
+  currency?: string;
+}
 
 /** Approvals of one tool that wait for the same people. Each is still decided by its own digest. */
 export interface Batch<Item extends Approval = Approval> {
   tool: string;
   approvals: Item[];
-  /** Exact sums of the amounts that every one of them has: arguments, fields of the preview, and budgets' charges. */
-  totals: { name: string; from: "arguments" | "details" | "budget"; sum: string; currency?: string }[];
+  /** Of the declared money and the budgets' charges that every one of them has. */
+  totals: Total[];
   /** How many carry a warning, which their approver should read one by one. */
   flagged: number;
 }
 
-const amountWords = /amount|total|price|cost|fee|cents|yuan|usd|eur\b|金额|总额|价格|费用/i;
+/** Money whose sum over calls is nothing that anyone pays: a price for one, a limit or a balance. */
+const notAdditive = /\b(?:unit price|unit cost|per|rate|limit|balance)\b|单价|限额|余额/i;
 
-/** Whether a field's name says that it is a sum of money. Ids and dates are numbers too, and must not be added up. */
-export function isAmountName(name: string): boolean {
-  return amountWords.test(name) && !/limit|balance|(?:\b|_)id$|[a-z]Id$/.test(name.replace(/Limit|Balance/, "limit"));
+/** Only what the tool declares as money. No name says whether a number is an amount, or in what unit. */
+function moneyIn(record: Json, wording: ToolWording, within: string[] = []): Omit<Total, "from">[] {
+  if (!isRecord(record)) return [];
+  return Object.entries(record).flatMap(([name, value]) => {
+    const path = [...within, name];
+    if (typeof value !== "number" && typeof value !== "string") return moneyIn(value, wording, path);
+    const field = wordingAt(wording, path);
+    const currency = currencyOf(String(value), field, record);
+    if (!currency || path.some((part) => notAdditive.test(inWords(part)))) return [];
+    return { name: path.join("."), sum: new Big(`${value}e-${field.decimals ?? 0}`).toFixed(), currency };
+  });
 }
 
-function fieldsIn(value: Json, prefix = ""): [path: string, value: Json][] {
-  if (!isRecord(value)) return [];
-  return Object.entries(value).flatMap(([name, field]) =>
-    isRecord(field) ? fieldsIn(field, `${prefix}${name}.`) : [[prefix + name, field] as [string, Json]],
-  );
-}
-
-function currencyOf({ preview }: Approval): string | undefined {
-  const fields = [...fieldsIn(preview.arguments), ...fieldsIn(preview.details)];
-  const found = fields.find(([path, value]) => /currency|币种/i.test(path) && typeof value === "string");
-  return found && String(found[1]);
-}
-
-export function amountsOf({ preview }: Approval): Batch["totals"] {
-  const named = (["arguments", "details"] as const).flatMap((from) =>
-    fieldsIn(preview[from])
-      .filter(([path]) => isAmountName(path.split(".").at(-1) ?? ""))
-      .filter(([, value]) => typeof value === "number" || /^-?\d{1,60}(?:\.\d{1,60})?$/.test(String(value)))
-      .map(([name, value]) => ({ name, from, sum: String(value) })),
+export function amountsOf({ preview }: Approval): Total[] {
+  const declared = (["arguments", "details"] as const).flatMap((from) =>
+    moneyIn(preview[from], preview.wording ?? {}).map((money) => ({ ...money, from })),
   );
   const charged = (preview.budgets ?? []).map(({ name, amount }) => ({ name, from: "budget" as const, sum: amount }));
-  return [...named, ...charged];
+  return [...declared, ...charged];
 }
 
-function totalsOf(approvals: readonly Approval[]): Batch["totals"] {
+function currenciesOf(approval: Approval): string[] {
+  return [...new Set(amountsOf(approval).flatMap(({ currency }) => currency ?? []))].sort();
+}
+
+function totalsOf(approvals: readonly Approval[]): Total[] {
   const [first = [], ...others] = approvals.map(amountsOf);
-  const currency = approvals[0] && currencyOf(approvals[0]);
-  return first.flatMap(({ name, from, sum }) => {
-    const rest = others.map((amounts) => amounts.find((each) => each.name === name && each.from === from)?.sum);
+  return first.flatMap((amount) => {
+    const isLike = ({ name, from, currency }: Total): boolean =>
+      name === amount.name && from === amount.from && currency === amount.currency;
+    const rest = others.map((amounts) => amounts.find(isLike)?.sum);
     if (!rest.every((each) => each !== undefined)) return [];
-    const total = rest.reduce((sofar, each) => sofar.plus(each), new Big(sum)).toFixed();
-    return { name, from, sum: total, ...(from !== "budget" && { currency }) };
+    return { ...amount, sum: rest.reduce((sofar, each) => sofar.plus(each), new Big(amount.sum)).toFixed() };
   });
 }
 
@@ -65,7 +73,7 @@ export function batchesOf<Item extends Approval>(approvals: readonly Item[]): Ba
   const groups = new Map<string, Item[]>();
   for (const approval of approvals) {
     const { tool, tenant, requirements, step } = approval;
-    const key = canonicalJson({ tool, tenant, requirements, step, currency: currencyOf(approval) });
+    const key = canonicalJson({ tool, tenant, requirements, step, currencies: currenciesOf(approval) });
     groups.set(key, [...(groups.get(key) ?? []), approval]);
   }
   return [...groups.values()].map((group) => ({

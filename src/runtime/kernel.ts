@@ -20,6 +20,7 @@ import { finishHandOff, wakeWhenSettled } from "../core/pipeline/hand-off.ts";
 import { sweepRecords } from "../core/pipeline/sweeps.ts";
 import { storedFiles } from "../core/results/files.ts";
 import { compareStandIns } from "../core/results/stand-ins.ts";
+import { presentUseOf } from "../core/rules/budgets/present-use.ts";
 import { callActor } from "./actor.ts";
 
 function subscribe<Observer>(observers: Set<Observer>, observer: Observer): () => void {
@@ -49,9 +50,13 @@ export function createKernel(services: ConversationServices): Kernel {
     tools: registry,
     save: (writes, options) => ledger.write(writes, options),
     budgets: () => services.host.budgets ?? [],
+    presentUse: (held) => presentUseOf(services, held),
     secrets: () => signer.secrets,
     dataKey: services.dataKey,
     principal: (id) => findPrincipal(services, id),
+    setRoster(read) {
+      services.local.roster = read;
+    },
     roleNames: () => services.host.roleNames ?? {},
     displayNames: (approval) => displayNamesIn(services, approval),
     exposed: (principal, contexts = []) => exposedAmong(services, registry.list(), principal, contexts),

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { systemClock } from "../core/model/clock.ts";
 import { defineWorkflow } from "../index.ts";
 import { Finance, gist, readTool, tempFile } from "./harness.fixture.ts";
-import { answer, day, hour, office } from "./rules.fixture.ts";
+import { answer, company, day, hour, office } from "./rules.fixture.ts";
 
 test("a pause refuses new calls on every node within a second, answers repeats, and is audited", async () => {
   const path = tempFile();
@@ -139,4 +140,28 @@ test("reconcile goes on being asked about a call whose resend waits", async () =
   await clock.advance(3000);
   await reaches(lost, "succeeded");
   expect(attempts).toBe(1);
+});
+
+test("a misspelt principal or client is refused, but not someone who has left", async () => {
+  const people = company();
+  const { ops, pay } = await office({ people });
+  await pay(1, { signIn: { client: "agent" } });
+  await expect(ops.pause({ principal: "Alice" })).rejects.toThrow('Did you mean "alice"?');
+  await expect(ops.pause({ principal: "zzz" })).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+  await expect(ops.pause({ client: "agnet" })).rejects.toThrow('Did you mean "agent"?');
+  people.delete("alice");
+  await ops.pause({ principal: "alice" });
+});
+
+test("a directory that ignores case does not vouch for the wrong spelling", async () => {
+  const { ops } = await office({ principal: (id) => ({ id: id.toLowerCase() }) });
+  await expect(ops.pause({ principal: "Alice" })).rejects.toThrow('Did you mean "alice"?');
+});
+
+test.each([
+  ["fails", () => Promise.reject(new Error("down"))],
+  ["hangs", () => new Promise(() => {})],
+])("a directory that %s does not stop a pause", async (_, principal) => {
+  const { ops } = await office({ principal, clock: systemClock, limits: { guardMs: 600_000 } });
+  expect(await ops.pause({ principal: "alice" })).toMatchObject({ principal: "alice" });
 });

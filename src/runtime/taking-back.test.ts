@@ -42,7 +42,7 @@ test.each([
 ])("the result %j, which the undo can't work from, is refused and settles nothing", async (output, missing) => {
   const { resolve, call } = await lostBooking();
   const { error } = await resolve("compensate", output);
-  expect(error.message).toContain("must give reference, version");
+  expect(error.message).toContain(`${missing.length > 0 ? "must give" : "given for"} reference, version`);
   expect((error.issues ?? []).map(({ path }) => path)).toEqual(missing);
   expect((await call()).state).toBe("unknown");
 });

@@ -11,6 +11,7 @@ import { Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
 import { useLanguage } from "../text/reader.ts";
+import { BudgetsNow } from "./budgets-now.tsx";
 import { Decision } from "./decision.tsx";
 import { History } from "./history.tsx";
 
@@ -93,6 +94,7 @@ function ApprovalDocument({ approval, inline, next }: Placement & { approval: Ap
 
       <Mismatch call={call} />
       <ApprovalPreview shown={shown} language={language} hrefOfCall={(id) => linkTo("activity", "calls", id)}>
+        {approval.budgetsNow && <BudgetsNow id={approval.id} />}
         <History approval={approval} />
       </ApprovalPreview>
       {!(inline && approval.can.decide && approval.requirements.length === 1) && (

@@ -1,5 +1,5 @@
 import Big from "big.js";
-import { localize, renderPreview, renderValue } from "countersign/text";
+import { labelOf, localize, renderPreview, renderValue } from "countersign/text";
 import { Check, Layers, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { ApiError, api } from "../api/client.ts";
@@ -9,7 +9,7 @@ import { Confirm, DialogButton, ReasonField, reasonIn } from "../parts/dialog.ts
 import { Table } from "../parts/layout.tsx";
 import { Badge, Notice } from "../parts/marks.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
-import { Field, Plain, useFieldLabel } from "../parts/values.tsx";
+import { Field, Plain } from "../parts/values.tsx";
 import { linkTo } from "../shell/route.ts";
 import { useFormat, useText } from "../text/index.ts";
 import { useLanguage, useMessage, useNames } from "../text/reader.ts";
@@ -25,8 +25,7 @@ function Totals({ batch, chosen }: { batch: Batch<BatchItem>; chosen: BatchItem[
   const t = useText();
   const format = useFormat();
   const language = useLanguage();
-  const { wording, budgets } = batch.approvals[0]?.preview ?? {};
-  const labelOf = useFieldLabel(wording);
+  const { wording = {}, budgets } = batch.approvals[0]?.preview ?? {};
   return (
     <div className="sheet">
       <dl className="cs-fields">
@@ -36,11 +35,14 @@ function Totals({ batch, chosen }: { batch: Batch<BatchItem>; chosen: BatchItem[
             amounts.filter((each) => each.name === name && each.from === from),
           );
           const sum = parts.reduce((sofar, each) => sofar.plus(each.sum), new Big(0)).toFixed();
-          const { kind, text } = renderValue({ [name]: sum }, language, wording).fields?.[0] ?? {};
+          const { kind, text } = renderValue({ sum }, language, { fields: { sum: { currency } } }).fields?.[0] ?? {};
           const budget =
             from === "budget" && localize(budgets?.find((each) => each.name === name)?.title ?? name, language);
           return (
-            <Field key={from + name} label={budget ? t.batch.charged(budget) : t.batch.total(labelOf(name))}>
+            <Field
+              key={from + name}
+              label={budget ? t.batch.charged(budget) : t.batch.total(labelOf(wording, name.split("."), language))}
+            >
               <strong className="number">
                 <Plain>{kind === "number" && text ? text : `${format.decimal(sum)} ${currency ?? ""}`.trim()}</Plain>
               </strong>

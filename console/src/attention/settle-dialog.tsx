@@ -4,7 +4,7 @@ import type { AttentionItem, Json, Resolution } from "../api/wire.ts";
 import { Confirm, ReasonField, reasonIn } from "../parts/dialog.tsx";
 import { parametersOf } from "../parts/schema.ts";
 import { useSchemaForm } from "../parts/schema-form.tsx";
-import { useTypedJson } from "../parts/typed-json.ts";
+import { digitsToKeepIn, useTypedJson } from "../parts/typed-json.ts";
 import { isObject, useFieldLabel } from "../parts/values.tsx";
 import { useText } from "../text/index.ts";
 
@@ -23,7 +23,10 @@ export function SettleDialog({ item, action }: { item: AttentionItem; action: Re
   /** Undefined if the operator gave no result, or left the one that the call has. */
   function outputIn(form: FormData): Json | undefined {
     if (!takesResult) return undefined;
-    if (parameters.length === 0) return parse(t.call.result, String(form.get("output")));
+    if (parameters.length === 0) {
+      const text = String(form.get("output"));
+      return (result?.schema === undefined && digitsToKeepIn(text)) || parse(t.call.result, text);
+    }
     const values = fields.read();
     if (JSON.stringify(values) === JSON.stringify(stated)) return undefined;
     // The server shows a marker in place of each secret. Sent back, the marker would be kept as the value.

@@ -1,11 +1,12 @@
 import type { ToolWording } from "countersign/text";
+import { isSafeNumber } from "lossless-json";
 import { type ReactNode, useId, useState } from "react";
 import { ApiError } from "../api/client.ts";
 import type { Json } from "../api/wire.ts";
 import { useText } from "../text/index.ts";
 import { useLanguage } from "../text/reader.ts";
 import type { Parameter } from "./schema.ts";
-import { useTypedJson } from "./typed-json.ts";
+import { digitsIn, digitsToKeepIn, useTypedJson } from "./typed-json.ts";
 import { useFieldLabel } from "./values.tsx";
 
 /** "any" has no type to go by: what is not JSON is text. */
@@ -21,6 +22,13 @@ function kindOf({ type }: Parameter, value: Json | undefined): Kind {
   if (type === "number" || type === "integer") return "number";
   if (type === "string" || (!type && typeof value === "string")) return "text";
   return type || value !== undefined ? "json" : "any";
+}
+
+/** The number that a field of no stated type would send. */
+function guessedNumber({ type, choices }: Parameter, kind: Kind, text: string): number | undefined {
+  const digits = type || choices || kind === "text" ? undefined : digitsIn(text);
+  if (!digits || !isSafeNumber(digits) || (kind === "any" && digitsToKeepIn(text))) return undefined;
+  return Number(digits);
 }
 
 function Input(props: {
@@ -49,6 +57,7 @@ function Input(props: {
   const text = isNull ? "" : (typed ?? initial);
   const shared = { id, value: text, onChange: (event: { target: { value: string } }) => onChange(event.target.value) };
   const choices = type === "boolean" ? [true, false] : parameter.choices;
+  const guessed = guessedNumber(parameter, kind, typed ?? "");
 
   function control(): ReactNode {
     if (choices) {
@@ -84,6 +93,7 @@ function Input(props: {
         )}
       </div>
       {control()}
+      {guessed !== undefined && <small>{form.asNumber(guessed)}</small>}
       {description && isReadable && <small>{description}</small>}
       {fallback !== undefined && <small>{form.byDefault(JSON.stringify(fallback))}</small>}
     </div>
@@ -106,14 +116,12 @@ export function useSchemaForm(
     const label = labelOf(parameter.name);
     const kind = kindOf(parameter, initial.get(parameter.name));
     if (kind === "text") return text || (parameter.required ? "" : undefined);
-    // A Chinese input method may give full-width digits.
-    const digits = text.normalize("NFKC").trim();
-    const isNumber = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(digits);
-    if (kind === "number" && digits && !isNumber) {
-      throw new ApiError({ code: "INVALID_ARGUMENT", message: form.notNumber(label) });
-    }
-    if (kind === "any" && digits && !isNumber && !/^(["[{]|(true|false|null)$)/.test(digits)) return text;
-    return parse(label, isNumber ? digits : text);
+    const digits = digitsIn(text);
+    if (digits) return (kind === "any" && digitsToKeepIn(text)) || parse(label, digits);
+    const plain = text.normalize("NFKC").trim();
+    if (kind === "number" && plain) throw new ApiError({ code: "INVALID_ARGUMENT", message: form.notNumber(label) });
+    if (kind === "any" && plain && !/^(["[{]|(true|false|null)$)/.test(plain)) return text;
+    return parse(label, text);
   }
 
   return {

@@ -7,6 +7,11 @@ export const en = {
     checkOrigin: "Check origin",
     trace: "View trace",
     digest: "Digest",
+    budgetNow: {
+      title: (budget: string) => `Budget now: ${budget}`,
+      use: (used: string, limit: string, left: string, isOver: boolean) =>
+        `${used} of ${limit} is used, and ${left} is left.${isOver ? " This call does not fit." : ""}`,
+    },
     approve: "Approve",
     approveAnyway: "Approve anyway",
     reject: "Reject",
@@ -34,6 +39,11 @@ export const zhCN: typeof en = {
     checkOrigin: "来源可疑",
     trace: "查看调用链",
     digest: "摘要",
+    budgetNow: {
+      title: (budget) => `当前额度：${budget}`,
+      use: (used, limit, left, isOver) =>
+        `总额 ${limit}，已用 ${used}，剩余 ${left}。${isOver ? "本次调用将超出额度。" : ""}`,
+    },
     approve: "批准",
     approveAnyway: "仍然批准",
     reject: "驳回",

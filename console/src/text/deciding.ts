@@ -5,6 +5,7 @@ export const en = {
     none: "None",
     leftOut: "(left out)",
     byDefault: (value: string) => `If it is left blank: ${value}`,
+    asNumber: (value: number) => `This is sent as the number ${value}. For text, put it in double quotes.`,
     notNumber: (field: string) => `${field} must be a number, such as 1200 or 12.5, with no commas or units.`,
   },
   editing: {
@@ -60,6 +61,7 @@ export const zhCN: typeof en = {
     none: "无",
     leftOut: "（未填）",
     byDefault: (value) => `留空时取 ${value}`,
+    asNumber: (value) => `将作为数字 ${value} 发送。如需作为文本，请加上英文双引号。`,
     notNumber: (field) => `${field}必须是数字，例如 1200 或 12.5，不带逗号或单位。`,
   },
   editing: {

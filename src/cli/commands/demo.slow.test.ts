@@ -44,7 +44,7 @@ test("--terminal tells the story, and a key in the environment does not choose a
     "REJECTED",
     "no answer came",
     "The manager approves it.\n  ✎ Finance approves it",
-    'goes over the budget "daily small claims"',
+    'went over the budget "daily small claims"',
     "not to be asked about this recipient[^‖]*share_expense ran[^‖]*share_expense ran",
     "EXP-2003 drafted by employee\n  EXP-2003 submitted by employee\n  EXP-2004 submitted by employee\n",
     "EXP-2008 submitted by employee\n  EXP-2009 shared by employee\n  EXP-2010 shared by employee\n  Mails sent: 0",

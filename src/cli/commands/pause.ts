@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Decider } from "../../core/model/api.ts";
 import type { Pause, PauseRequest } from "../../core/model/pause.ts";
 import { reportDecision } from "../call-text.ts";
 import { type StoreFlags, storeCommand, withOperator } from "../open-store.ts";
@@ -8,6 +9,19 @@ function whatIsStopped({ tool, source, principal, client, tenant }: Pause): stri
   const named = Object.entries({ tool, source, principal, client }).filter(([, name]) => name !== undefined);
   const what = named.map(([kind, name]) => `${kind} ${name}`).join(", ") || "every change";
   return tenant ? `${what} in ${tenant}` : what;
+}
+
+/** This process has no directory, so it can only say that a name is not on the newest calls. */
+async function unseenCallers(operator: Decider, { principal, client }: PauseRequest): Promise<string[]> {
+  const calls = (principal ?? client) === undefined ? [] : await operator.calls({ limit: 1000 });
+  const doubts: string[] = [];
+  if (principal !== undefined && !calls.some((call) => [call.principal, call.delegate].includes(principal))) {
+    doubts.push("No recent call is that principal's. Check that it is their id, and not their name.");
+  }
+  if (client !== undefined && !calls.some((call) => call.client === client)) {
+    doubts.push("No recent call came through a client of that name. Check its spelling.");
+  }
+  return doubts;
 }
 
 export function register(program: Command): void {
@@ -26,6 +40,7 @@ export function register(program: Command): void {
         const isUnseen =
           request.tool !== undefined && (await operator.calls({ tool: request.tool, limit: 1 })).length === 0;
         if (isUnseen) console.error("This store has no call to a tool of that name. Check its spelling.");
+        for (const doubt of await unseenCallers(operator, request)) console.error(doubt);
       });
     });
 

@@ -45,8 +45,10 @@ test("an operator remembers an approval, sees its use, revokes it and pauses the
 });
 
 test("an operator arranges cover, and approves like calls from one list", async () => {
-  const { run, pay, wait, inbox } = await beside({ pay: { approval: { people: ["bob"] } } });
-  const held = [await pay(0.1), await pay(0.2)];
+  const { run, pay, wait, inbox } = await beside({
+    pay: { approval: { people: ["bob"] }, fields: { cents: { currency: "USD", decimals: 2 } } },
+  });
+  const held = [await pay(10), await pay(20)];
   const [id] = /cover_\w+/.exec(await run("cover add --for bob --by dave --tenant acme --until 14d"));
   expect([await inbox("dave"), await run("cover list")]).toEqual([
     held.map(({ callId }) => callId),
@@ -55,7 +57,18 @@ test("an operator arranges cover, and approves like calls from one list", async 
   await run(`cover end ${id}`);
   expect(await inbox("dave")).toEqual([]);
   const listed = await run("approvals batches");
-  expect(listed).toContain("2 × pay; cents 0.3 in all");
+  expect(listed).toContain("2 × pay; cents 0.3 USD in all");
   await run(/countersign (approvals approve-all .*)/.exec(listed)[1]);
   expect((await Promise.all(held.map((each) => wait(each)))).map(gist)).toEqual(["succeeded", "succeeded"]);
+});
+
+test("a pause of a principal or client that no call names comes with a warning", async () => {
+  const { run, pay } = await beside();
+  const warn = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  await pay(1, { signIn: { client: "agent" } });
+  await run("pause --principal alice --client agent");
+  expect(warn).not.toHaveBeenCalled();
+  await run("pause --principal Alice --client agnet");
+  expect(warn).toHaveBeenCalledTimes(2);
 });

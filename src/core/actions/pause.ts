@@ -9,9 +9,8 @@ import type { PipelineServices } from "../pipeline/services.ts";
 import type { StoredPause } from "../rules/pauses.ts";
 import { asStoreError } from "../scheduling/persist.ts";
 import { checkFields, type FieldRule, isText } from "../tools/field-rules.ts";
-import { nearestName } from "../tools/nearest.ts";
 import { acting, cleanReason } from "./deciding.ts";
-import { refusalOfMisspeltTool } from "./misspelt-tool.ts";
+import { checkPauseNames } from "./pause-names.ts";
 
 const wakesPerCommit = 100;
 
@@ -34,21 +33,12 @@ function tenantOperatedBy(services: PipelineServices, person: Person | undefined
   return person.operator ? undefined : (person.principal.tenant ?? "");
 }
 
-async function checkNames(services: PipelineServices, { tool, source }: PauseRequest): Promise<void> {
-  const misspelt = tool === undefined ? undefined : await refusalOfMisspeltTool(services, tool);
-  if (misspelt) throw misspelt;
-  // A source that is down has no tools here, so only a near miss is refused.
-  const sources = new Set(services.registry.list().flatMap(({ definition }) => definition.source ?? []));
-  const nearest = source === undefined || sources.has(source) ? undefined : nearestName(source, sources);
-  if (source && nearest) throw refuse("INVALID_ARGUMENT", say("unknown_source", { name: source, nearest }));
-}
-
 /** Throws its refusal, so that a caller who looks at nothing but the id cannot believe that calls have stopped. */
 export async function pause(services: PipelineServices, asker: Asker, request: PauseRequest): Promise<Pause> {
   const person = await personOf(services, asker);
   const tenant = tenantOperatedBy(services, person);
   checkFields("pause", request, requestRules, []);
-  await checkNames(services, request);
+  await checkPauseNames(services, request, tenant);
   const { tool, source, principal, client } = request;
   const reason = cleanReason(request.reason);
   const wanted = { id: services.newId("pause"), tool, source, principal, client, reason, tenant };

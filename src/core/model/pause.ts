@@ -17,3 +17,10 @@ export interface Pause extends PauseRequest {
   by: string;
   since: string;
 }
+
+/** The names that a server's settings list, some of which may have made no call yet. */
+export interface Roster {
+  principals: string[];
+  /** Another server's key has no `principal` here. */
+  keys: { name: string; principal?: string }[];
+}

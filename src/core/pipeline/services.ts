@@ -1,6 +1,7 @@
 import type { CheckServices } from "../checks/authorise.ts";
 import type { DataKey } from "../ledger/data-key.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Roster } from "../model/pause.ts";
 import type { ProvenanceIndex } from "../provenance/index.ts";
 import type { Mask } from "../results/redact.ts";
 import type { ApprovalServices } from "../rules/approvals/credential.ts";
@@ -22,6 +23,8 @@ export interface LocalState {
   succeeded: Set<string>;
   /** The newest call that the store held when this process started. */
   newestAtStart?: string;
+  /** Set by a process that serves HTTP. */
+  roster?: () => Promise<Roster>;
 }
 
 /** What it takes to record and run calls, beyond checking them. A function that needs little picks from it. */

@@ -1,6 +1,12 @@
-import { isAmountName } from "../../reporting/batches.ts";
 import type { Rule } from "./rule.ts";
 import { actionOf } from "./verbs.ts";
+
+const amountWords = /amount|total|price|cost|fee|cents|yuan|usd|eur\b|金额|总额|价格|费用/i;
+
+/** Whether a field's name says that it is a sum of money. */
+function isAmountName(name: string): boolean {
+  return amountWords.test(name) && !/limit|balance|(?:\b|_)id$|[a-z]Id$/.test(name.replace(/Limit|Balance/, "limit"));
+}
 
 /** Whether a rule's source, in JavaScript or CEL, sets something that is named as money against a bound. */
 function comparesAmount(source: string): boolean {

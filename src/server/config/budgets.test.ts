@@ -33,7 +33,7 @@ test("a config's budget, chain, cover, batch and pause work over HTTP", async ()
 
   await bob.ok("POST api/covers", { by: "eve", until: new Date(Date.now() + 60_000).toISOString() });
   const [batch] = (await eve.ok("GET api/approvals/batches")).items;
-  expect(batch.totals).toContainEqual({ name: "amount", from: "arguments", sum: "0.3" });
+  expect(batch.totals).toEqual([{ name: "daily", from: "budget", sum: "0.3" }]);
   const approvals = batch.approvals.map(({ id, digest }) => ({ id, digest }));
   expect((await eve.ok("POST api/approvals/approve", { approvals })).decisions).toEqual([
     { accepted: true },

@@ -40,7 +40,7 @@ async function furnished() {
   const { callId, approval } = held;
   const until = new Date(Date.now() + 3_600_000).toISOString();
   const cover = await alice.ok("POST api/covers", { by: "bob", until });
-  const pause = await server.as("olga").ok("POST api/pauses", { client: "nobody's" });
+  const pause = await server.as("olga").ok("POST api/pauses", { client: "olga's agent", tool: "close_books" });
   const kept = await alice.call("keep_note", { text: secret });
   const remembered = { digest: kept.approval.digest, remember: { same: ["text"] } };
   const { grant } = await alice.ok(`POST api/approvals/${kept.approval.id}/approve`, remembered);
@@ -86,7 +86,7 @@ async function furnished() {
     arrangeCover: ["POST api/covers", { for: "alice", by: "bob", until }],
     endCover: [`POST api/covers/${cover.id}/end`],
     listPauses: ["GET api/pauses"],
-    pause: ["POST api/pauses", { client: "nobody's" }],
+    pause: ["POST api/pauses", { client: "olga's agent", tool: "close_books" }],
     resume: [`POST api/pauses/${pause.id}/resume`],
     listBudgets: ["GET api/budgets"],
     listAgents: ["GET api/agents"],

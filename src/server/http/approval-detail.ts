@@ -58,6 +58,7 @@ export function approvalDescriber(
     const people = await Promise.all([...new Set(named.flat())].map(principalOf));
     const { principal, caller, operates } = visitor;
     const isHeld = view.state === "held";
+    const { budgets } = view.approval.preview;
     const tool = kernel.tools.get(call.tool);
     return {
       ...view.approval,
@@ -72,6 +73,7 @@ export function approvalDescriber(
         inputSchema: tool.inputSchema,
         canUndo: tool.definition.undo !== undefined,
       },
+      budgetsNow: isHeld && budgets ? await kernel.presentUse(budgets) : undefined,
       awaiting: isHeld ? lacking(view.approval) : [],
       can: {
         decide: yourTurn !== undefined && caller.canApprove,

@@ -18,6 +18,7 @@ import { createMetrics } from "./metrics.ts";
 import type { Handler, HandlerOptions, Log } from "./options.ts";
 import { HttpProblem, problemOf, problemResponse } from "./problem.ts";
 import { createQuotas } from "./quotas.ts";
+import { rosterOf } from "./roster.ts";
 import { createRouter } from "./router.ts";
 import { probes } from "./routes/probes.ts";
 import { challengeFor } from "./routes/resource-metadata.ts";
@@ -97,6 +98,7 @@ export function createHandler(options: HandlerOptions): Handler {
   const metrics = createMetrics(kernel, draining.signal);
   const service: Service = { ...parts, feed: new ChangeFeed(kernel), metrics, log, draining: draining.signal };
   draining.signal.addEventListener("abort", logChanges(kernel, log));
+  kernel.setRoster(() => rosterOf(options.directory));
   sweepTickets(kernel);
   labelInBackground(kernel);
   sweepEndedKeys(options.runtime);

@@ -6,7 +6,7 @@
 
 import type { RowField } from "../../core/audit/rows.ts";
 import type { Approval, CallView, Decision, Resolution } from "../../core/model/api.ts";
-import type { BudgetView } from "../../core/model/budget.ts";
+import type { BudgetPreview, BudgetView } from "../../core/model/budget.ts";
 import type { Cover } from "../../core/model/cover.ts";
 import type { CallError, ErrorCode, Issue } from "../../core/model/errors.ts";
 import type { Grant, Remember } from "../../core/model/grant.ts";
@@ -261,13 +261,15 @@ export interface ApprovalDetail extends Approval {
   said?: string;
   /** The tool, where this server has it. `inputSchema` labels the arguments and shapes the edit form. */
   about?: { description: string; effect: Effect; inputSchema: JsonSchema; canUndo: boolean };
+  /** While the call is held: how the budgets in its preview stand now. No signature covers this. */
+  budgetsNow?: BudgetPreview[];
   /** Signatures still missing, at any step. With neither `role` nor `people`, the requester's. */
   awaiting: { role?: string; people?: string[]; count: number; step?: number }[];
   can: { decide: boolean; cancel: boolean };
 }
 
 export interface CallsQuery {
-  /** A call's or approval's id, or text in the tool, principal, conversation or arguments. */
+  /** A call's or approval's id, or text in the tool's name or title, the principal, conversation or arguments. */
   q?: string;
   tool?: string;
   /** Comma-separated `CallState`s. */

@@ -64,7 +64,9 @@ export const refusals = {
     `The undo of "${read.tool(tool)}" must return { name, arguments }, with the name of a tool that this runtime has.`,
   undo_needs_result: ({ why }: { why: string }) => `The undo needs the result. ${why}`,
   undo_needs_fields: ({ fields, fault }: { fields: string[]; fault?: Told }, read: Reader) =>
-    `Nothing was recorded. To take it back, the result must give ${fields.join(", ")}.${fault ? ` ${read.tell(fault)}` : ""}`,
+    fault
+      ? `Nothing was recorded. The undo can't use what was given for ${fields.join(", ")}. ${read.tell(fault)}`
+      : `Nothing was recorded. To take it back, the result must give ${fields.join(", ")}.`,
   undo_not_kept: "The record of the compensating call is no longer kept.",
   arguments_erased: "The call's arguments were erased, so it cannot be undone.",
   undo_under_way: "The call's compensation is under way.",
@@ -107,6 +109,10 @@ export const refusals = {
     `${count} pauses are in force already. Resume some, or make a wider one.`,
   unknown_source: ({ name, nearest }: { name: string; nearest: string }) =>
     `There is no source named ${JSON.stringify(name)}. Did you mean "${nearest}"?`,
+  unknown_principal: ({ name, nearest }: { name: string; nearest?: string }) =>
+    `Nobody whom you can pause has the id ${JSON.stringify(name)}, so nothing was paused.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
+  unknown_client: ({ name, nearest }: { name: string; nearest?: string }) =>
+    `No API key or recent client that you can pause is named ${JSON.stringify(name)}, so nothing was paused.${nearest ? ` Did you mean "${nearest}"?` : ""}`,
   no_such_pause: "There is no such pause, or it is not yours to end.",
   pause_ended: "That pause has already ended.",
   paused: ({ tool, reason }: { tool: string; reason?: string }, read: Reader) =>

@@ -15,8 +15,9 @@ function sourceOf({ kind, name = "", field }: SourceName, read: Reader): string 
   return `${field ? `the ${field} field of ` : ""}what ${tool} returned`;
 }
 
-function spending({ name, title = name, amount, used, limit, left }: Spent, read: Reader): string {
-  return `"${read.text(title)}": ${used} of ${limit} is used, ${left} is left, and this call needs ${amount}.`;
+/** An approver may read this long after, when other calls have used more. */
+function spending({ amount, used, limit, left }: Spent): string {
+  return `${used} of ${limit} was used and ${left} was left. It needs ${amount}.`;
 }
 
 function repeated(what: string, tools: string[] = []): string {
@@ -45,8 +46,10 @@ const phrases = {
   repeats_open: repeated("is in the same response, and has not ended."),
   repeats_errored: ({ at, answer }: { at: string; answer: string }, read: Reader) =>
     repeated(`may have partly acted at ${read.time(at)}. The target answered: ${JSON.stringify(answer)}.`),
-  within_budget: (spent: Spent, read: Reader) => `Budget ${spending(spent, read)}`,
-  over_budget: (spent: Spent, read: Reader) => `This goes over the budget ${spending(spent, read)}`,
+  within_budget: (spent: Spent, read: Reader) =>
+    `Budget "${read.text(spent.title ?? spent.name)}": when this call was held, ${spending(spent)}`,
+  over_budget: (spent: Spent, read: Reader) =>
+    `When this call was held, it went over the budget "${read.text(spent.title ?? spent.name)}": ${spending(spent)}`,
 
   // Where a value came from
   value_from: ({ value, path, source }: Sighted, read: Reader) =>

@@ -41,11 +41,17 @@ export function labelOf(wording: ToolWording, path: readonly string[], language:
   );
 }
 
-/** Nothing is rounded: an amount that can't be written exactly is not written as money. */
-function moneyOf(amount: string, field: FieldWording, beside: JsonObject, language: Language): string | undefined {
+/** The currency of a value that its tool declares as money. An amount that can't be written exactly has none. */
+export function currencyOf(amount: string, field: FieldWording, beside: JsonObject): string | undefined {
   const currency = field.currencyField === undefined ? field.currency : entryOf(beside, field.currencyField);
-  if (typeof currency !== "string" || !/^[a-z]{3}$/i.test(currency) || !/^-?\d{1,40}(\.\d{1,10})?$/.test(amount))
-    return;
+  const isMoney =
+    typeof currency === "string" && /^[a-z]{3}$/i.test(currency) && /^-?\d{1,40}(\.\d{1,10})?$/.test(amount);
+  return isMoney ? currency.toUpperCase() : undefined;
+}
+
+function moneyOf(amount: string, field: FieldWording, beside: JsonObject, language: Language): string | undefined {
+  const currency = currencyOf(amount, field, beside);
+  if (!currency) return;
   const options = { style: "currency", currency, maximumFractionDigits: 20, trailingZeroDisplay: "stripIfInteger" };
   const { format } = new Intl.NumberFormat(language, options as Intl.NumberFormatOptions);
   return format(`${amount}e-${field.decimals ?? 0}` as unknown as number);

@@ -48,9 +48,7 @@ test("a reader gets the closest language that there is", () => {
 });
 
 test("no sentence of the Chinese catalogue was left in English", () => {
-  const entries = Object.entries(catalogues["zh-CN"].phrases).filter(
-    ([code]) => !/^(own_words|within_budget)$/.test(code),
-  );
+  const entries = Object.entries(catalogues["zh-CN"].phrases).filter(([code]) => code !== "own_words");
   expect(entries.filter(([, entry]) => !/\p{Script=Han}/u.test(String(entry)))).toEqual([]);
 });
 

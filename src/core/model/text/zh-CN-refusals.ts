@@ -62,7 +62,9 @@ export const refusals: typeof english = {
     `“${read.tool(tool)}”的 undo 须返回 { name, arguments }，且 name 须是已有的工具。`,
   undo_needs_result: ({ why }) => `撤销需要原调用的结果，但该结果不可用：${why}`,
   undo_needs_fields: ({ fields, fault }, read) =>
-    `没有记录任何内容。要撤销，结果中须填写 ${fields.join("、")}。${fault ? read.tell(fault) : ""}`,
+    fault
+      ? `没有记录任何内容。撤销无法使用所填写的 ${fields.join("、")}。${read.tell(fault)}`
+      : `没有记录任何内容。要撤销，结果中须填写 ${fields.join("、")}。`,
   undo_not_kept: "撤销调用的记录已不再保留。",
   arguments_erased: "此调用的参数已被清除，无法撤销。",
   undo_under_way: "此调用正在撤销。",
@@ -98,6 +100,10 @@ export const refusals: typeof english = {
   not_yours_to_pause: "只有运维人员可以暂停或恢复。",
   too_many_pauses: ({ count }) => `已有 ${count} 项暂停生效。请先恢复一些，或改用范围更大的暂停。`,
   unknown_source: ({ name, nearest }) => `没有名为“${name}”的来源。是否是指“${nearest}”？`,
+  unknown_principal: ({ name, nearest }) =>
+    `你可以暂停的用户中没有 ID 为“${name}”的，因此没有暂停任何调用。${nearest ? `是否是指“${nearest}”？` : ""}`,
+  unknown_client: ({ name, nearest }) =>
+    `你可以暂停的 API 密钥和近期客户端中没有名为“${name}”的，因此没有暂停任何调用。${nearest ? `是否是指“${nearest}”？` : ""}`,
   no_such_pause: "该暂停不存在，或你无权结束。",
   pause_ended: "该暂停已结束。",
   paused: ({ tool, reason }, read) => `“${read.tool(tool)}”已被运维人员暂停，没有执行${reason ? `：${reason}` : ""}。`,

@@ -14,8 +14,8 @@ function sourceOf({ kind, name = "" }: SourceName, read: Reader): string {
   return `“${read.tool(name)}”返回的${kind === "error" ? "错误信息" : "内容"}`;
 }
 
-function spending({ name, title = name, amount, used, limit, left }: Spent, read: Reader): string {
-  return `“${read.text(title)}”：总额 ${limit}，已用 ${used}，剩余 ${left}，本次需要 ${amount}。`;
+function spending({ amount, used, limit, left }: Spent): string {
+  return `总额 ${limit}，当时已用 ${used}，剩余 ${left}。本次需要 ${amount}。`;
 }
 
 function repeated(what: string, tools: string[] = []): string {
@@ -40,8 +40,9 @@ const phrases: Catalogue["phrases"] = {
   repeats_open: repeated("已在同一次回复中提出，且尚未结束。"),
   repeats_errored: ({ at, answer }, read) =>
     repeated(`在 ${read.time(at)} 可能已部分生效。目标系统的答复是：${JSON.stringify(answer)}。`),
-  within_budget: spending,
-  over_budget: (spent, read) => `本次调用将超出额度${spending(spent, read)}`,
+  within_budget: (spent, read) => `提交审批时的额度“${read.text(spent.title ?? spent.name)}”：${spending(spent)}`,
+  over_budget: (spent, read) =>
+    `提交审批时，本次调用超出额度“${read.text(spent.title ?? spent.name)}”：${spending(spent)}`,
 
   // Where a value came from
   value_from: ({ value, path, source }, read) => `${read.field(path)}中的“${value}”来自${sourceOf(source, read)}。`,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { currentId } from "../../auth/persons.ts";
 import { wordingOfTool } from "../call-detail.ts";
 import { peopleAmong, principalsOf } from "../people.ts";
 import { accepted, found } from "../problem.ts";
@@ -113,7 +114,11 @@ export const standingRoutes: Route[] = [
         .partial(),
       reply: replies.pause,
     },
-    ({ visitor, body }) => visitor.actor.pause(body),
+    async ({ service, visitor, body }) => {
+      // Calls carry one id for a person whom tokens call by several names.
+      const principal = body.principal && (await currentId(service.kernel.store, body.principal));
+      return visitor.actor.pause({ ...body, principal });
+    },
   ),
   route(
     {
