@@ -190,3 +190,23 @@ test("hundreds of replays do not hide the change that overtook an earlier one", 
   for (let time = 0; time < 510; time++) await pay(2);
   expect([gist(await pay(1)), finance.effects]).toEqual(["held", ["x:1", "x:2"]]);
 });
+
+test("a late success does not swallow a call that repeats another success", async () => {
+  const [finance, reply] = [new Finance(), deferred()];
+  const execute = ({ input }) => (finance.pay(input).number === 1 ? reply.promise : "paid");
+  const { runtime, call, approve, wait } = await started({ tools: [finance.payTool({ execute, timeoutMs: 20 })] });
+  const [pay, olga] = [() => call("pay", { to: "x", cents: 1 }), runtime.as("olga")];
+  const first = await pay();
+  await olga.resolve(first.callId, { action: "absent" });
+  await wait(first);
+  const [second, third] = [await pay(), await pay()];
+  expect([first, second, third].map(gist)).toEqual(["unknown", "succeeded", "held"]);
+  reply.resolve("paid");
+  await expect.poll(async () => (await olga.inspect(first.callId)).state).toBe("succeeded");
+  await approve("alice", third);
+  // The late success is news, so she is asked once more.
+  const alice = runtime.as("alice");
+  await expect.poll(() => alice.approvals()).toHaveLength(1);
+  await approve("alice", { approval: (await alice.approvals())[0] });
+  expect([(await wait(third)).callId, finance.effects.length]).toEqual([third.callId, 3]);
+});

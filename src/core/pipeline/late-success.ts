@@ -41,6 +41,12 @@ function supersededStep(retry: Call, late: Call): Step {
   return endStep("denied", plainError(retry.id, "CONFLICT", message), { callId: late.id });
 }
 
+/** Such a call is no retry of `late`: its requester had an identical success already, and asked for one more. */
+async function followsAnotherSuccess(ledger: Ledger, { mayRepeat }: Call, late: Call): Promise<boolean> {
+  const earlier = mayRepeat && (await ledger.finalOf(mayRepeat.callId));
+  return earlier?.state === "succeeded" && earlier.id !== late.id && stands(ledger, earlier);
+}
+
 /** Where `step` shows that a written-off call landed or was accepted, it takes its keys back from any retry that is still unsent. */
 export async function takingBackClaims(ledger: Ledger, call: Call, step: Step): Promise<Step> {
   if (call.state !== "failed") return step;
@@ -57,7 +63,8 @@ export async function takingClaims(ledger: Ledger, call: Call, wanted: readonly 
   for (const { name, call: holder } of claims) {
     const retry = holder && (await ledger.final(holder));
     if (!retry || retry.id === call.id) continue;
-    if (isUnsent(retry)) others.push([retry, supersededStep(retry, call)]);
+    if (isUnsent(retry) && !(await followsAnotherSuccess(ledger, retry, call)))
+      others.push([retry, supersededStep(retry, call)]);
     else if (await stands(ledger, retry)) continue;
     names.push(name);
   }
