@@ -89,3 +89,8 @@ export function modelFailure(cause: unknown): { reason: RunReason; error: RunErr
     error,
   };
 }
+
+/** Whether the provider refused what the request held, so that sending it again cannot help. */
+export function isUnfitRequest({ provider }: RunError): boolean {
+  return provider === "context_full" || provider === "bad_request";
+}

@@ -32,7 +32,6 @@ export interface Ending {
   sealedOutput?: string;
 }
 
-/** It is rewritten at each step, so nothing in it grows with the run: that goes in the log. */
 /** The beginning of an agent's log, which a compaction has replaced, so that a pass need not read it. */
 export interface Skipped {
   lastSequence: number;
@@ -41,6 +40,7 @@ export interface Skipped {
   toldOfOpenCalls: boolean;
 }
 
+/** It is rewritten at each step, so nothing in it grows with the run: that goes in the log. */
 export interface RunBody {
   kind: RunKind;
   /** Its code was given secrets or masked values, which its views must hide. */

@@ -1,5 +1,5 @@
 import { numbersIn } from "./numbers.ts";
-import { hasStrayMarks, tokensOf, unspaced } from "./tokens.ts";
+import { hasStrayMarks, invisible, tokensOf, unspaced } from "./tokens.ts";
 
 const month =
   "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
@@ -40,9 +40,7 @@ const looseMarks = new RegExp(
 
 /** As it looks: an input method writes full-width letters and digits, and a phone adds invisible marks to a number. */
 function plainly(text: string): string {
-  return text
-    .replace(/[０-９Ａ-Ｚａ-ｚ＃＝＋－\u3000]/g, (wide) => wide.normalize("NFKC"))
-    .replace(/\p{Default_Ignorable_Code_Point}/gu, "");
+  return text.replace(/[０-９Ａ-Ｚａ-ｚ＃＝＋－\u3000]/g, (wide) => wide.normalize("NFKC")).replace(invisible, "");
 }
 
 const brackets = /[(（〔]|([)）〕])/g;
@@ -71,7 +69,8 @@ export class PhraseIndex {
   add(text: string): void {
     const plain = plainly(text);
     const named = (each: string): string => each.replace(incidentalNumber, " ");
-    for (const reading of new Set([named(text), named(plain), named(plain).replace(looseMarks, " ")])) {
+    const namedPlain = named(plain);
+    for (const reading of new Set([named(text), namedPlain, namedPlain.replace(looseMarks, " ")])) {
       for (const token of tokensOf(reading)) for (const each of [token, ...alikeIdsIn(token)]) this.#singles.add(each);
     }
     for (const number of plain.replace(amount, "，").match(groupedNumber) ?? [])

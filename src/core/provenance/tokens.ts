@@ -31,7 +31,7 @@ const otherAddress = new RegExp(
     .join("|"),
 );
 const unspacedEnding = new RegExp(`(?<![\\w.-])([a-z][\\w.-]{1,252})\\.[${unspaced}]{2,4}(/?)`, "giu");
-const invisible = /\p{Default_Ignorable_Code_Point}/gu;
+export const invisible = /\p{Default_Ignorable_Code_Point}/gu;
 
 /**
  * The units in which values are compared. An address, a link or an id is one token, so that a fragment or a look-alike

@@ -6,7 +6,7 @@ import { isFinal } from "../../core/model/outcome.ts";
 import type { Principal } from "../../core/model/principal.ts";
 import { say } from "../../core/model/text/phrase.ts";
 import { describeCause } from "../../core/results/redact.ts";
-import { type Asking, modelFailure } from "../ask.ts";
+import { type Asking, isUnfitRequest, modelFailure } from "../ask.ts";
 import { awaitCalls, callsOf, withdraw } from "../calls.ts";
 import { Interrupted, type Lease, type Seen, type Verdict } from "../lease.ts";
 import type { LogBodies, LogEntry, Prefix } from "../log.ts";
@@ -273,7 +273,7 @@ export class AgentLoop {
       if (this.#stop) return this.#stop;
       lease.kernel.report(cause);
       const failure = modelFailure(cause);
-      const isUnfit = failure.error.provider === "context_full" || failure.error.provider === "bad_request";
+      const isUnfit = isUnfitRequest(failure.error);
       // Kept, one oversized message would fail every later request in the conversation.
       if (isUnfit && this.#progress.steps === 0 && !step) lease.append(stream, "retracted", { reason: failure.reason });
       return { status: "failed", ...failure };

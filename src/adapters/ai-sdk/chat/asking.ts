@@ -1,6 +1,6 @@
 import { sleep } from "../../../core/model/clock.ts";
 import { modelError } from "../../../providers/errors.ts";
-import { discardedError, modelFailure, retryDelayMs } from "../../../runs/ask.ts";
+import { discardedError, isUnfitRequest, modelFailure, retryDelayMs } from "../../../runs/ask.ts";
 import { type StepRequest, type StepResult, type Taken, takeStep } from "./model-step.ts";
 import { standInsFor } from "./stand-ins.ts";
 
@@ -44,6 +44,6 @@ export async function askForStep(request: StepRequest): Promise<Taken> {
   const result = await survivingRefusedResults(request);
   if (result.kind === "taken") return result;
   request.conversation.kernel.report(result.error);
-  const { message, provider } = modelFailure(modelError(result.error)).error;
-  return { ending: { error: message, isUnfit: provider === "context_full" || provider === "bad_request" } };
+  const { error } = modelFailure(modelError(result.error));
+  return { ending: { error: error.message, isUnfit: isUnfitRequest(error) } };
 }
